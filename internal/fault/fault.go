@@ -1,0 +1,55 @@
+// Package fault is the one shape that failures on hosts and masters take: a
+// stable code for programs, and a cause and a hint for people.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Unexpected is the code of an error that nobody classified.
+const Unexpected = "unexpected"
+
+// Error is a classified failure. Codes are promised to users and listed in
+// docs/troubleshooting.md. No field ever holds a secret.
+type Error struct {
+	Code  string `json:"code"`
+	Cause string `json:"cause"`
+	Hint  string `json:"hint"`
+
+	wrapped error
+}
+
+// New builds the cause as fmt.Errorf would, so %w keeps an error reachable.
+func New(code, format string, args ...any) *Error {
+	err := fmt.Errorf(format, args...)
+	return &Error{Code: code, Cause: err.Error(), wrapped: err}
+}
+
+// WithHint returns a copy that tells the operator what to do next.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	hinted := *e
+	hinted.Hint = fmt.Sprintf(format, args...)
+	return &hinted
+}
+
+func (e *Error) Error() string { return e.Cause }
+
+func (e *Error) Unwrap() error { return e.wrapped }
+
+// From classifies any error. Context that was wrapped around an Error becomes
+// part of its cause. It returns nil for nil.
+func From(err error) *Error {
+	if err == nil {
+		return nil
+	}
+	if known, ok := errors.AsType[*Error](err); ok {
+		return &Error{Code: known.Code, Cause: err.Error(), Hint: known.Hint, wrapped: err}
+	}
+	return New(Unexpected, "%w", err).WithHint("run again with -v to see the remote output")
+}
+
+// Is reports whether err has the given code.
+func Is(err error, code string) bool {
+	return err != nil && From(err).Code == code
+}

@@ -1,0 +1,44 @@
+package pki
+
+import "regexp"
+
+// Entry is what one master holds for one id: a file in any of four directories.
+type Entry struct {
+	Accepted PublicKey `json:"accepted,omitempty"`
+	Pending  PublicKey `json:"pending,omitempty"`
+	Rejected PublicKey `json:"rejected,omitempty"`
+	Denied   PublicKey `json:"denied,omitempty"`
+}
+
+// State names one of the four directories.
+type State string
+
+// The states, as salt-key names them.
+const (
+	Accepted State = "accepted"
+	Pending  State = "pending"
+	Rejected State = "rejected"
+	Denied   State = "denied"
+)
+
+// Filed is a key and the directory that it lies in.
+type Filed struct {
+	State State
+	Key   PublicKey
+}
+
+// Files lists the files that exist.
+func (e Entry) Files() []Filed {
+	var files []Filed
+	for _, f := range []Filed{{Accepted, e.Accepted}, {Pending, e.Pending}, {Rejected, e.Rejected}, {Denied, e.Denied}} {
+		if f.Key != "" {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+var safeID = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._@+:=-]{0,254}$`)
+
+// SafeID reports whether id is harmless as a file name and in salt's target lists.
+func SafeID(id string) bool { return safeID.MatchString(id) }

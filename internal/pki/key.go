@@ -1,0 +1,57 @@
+// Package pki makes, compares and fingerprints Salt's RSA keys.
+package pki
+
+import (
+	"crypto/md5"  //nolint:gosec // master_finger may be written with any hash_type.
+	"crypto/sha1" //nolint:gosec // As above.
+	"crypto/sha256"
+	"crypto/sha512"
+	"fmt"
+	"hash"
+	"strings"
+)
+
+// PublicKey is PEM text as Salt cleans it before comparing, so == is Salt's
+// own comparison. The zero value means that there is no key.
+type PublicKey string
+
+// Blank stands for a key file that exists but holds nothing. To Salt that is
+// not the same as no file: an empty rejected file still shuts the id out.
+const Blank PublicKey = "(empty file)"
+
+// Clean turns the content of an existing key file into a PublicKey.
+func Clean(text string) PublicKey {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return Blank
+	}
+	return PublicKey(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+}
+
+// File is the content to store on hosts and masters alike.
+func (k PublicKey) File() []byte { return []byte(k + "\n") }
+
+// Fingerprint is what salt-key -f prints, or empty for no key.
+func (k PublicKey) Fingerprint() string { return k.fingerprint(sha256.New()) }
+
+// HasFingerprint checks a master_finger value, whose length tells its hash_type.
+func (k PublicKey) HasFingerprint(want string) bool {
+	for _, h := range []hash.Hash{sha256.New(), md5.New(), sha1.New(), sha256.New224(), sha512.New384(), sha512.New()} { //nolint:gosec // As above.
+		if k != "" && k.fingerprint(h) == want {
+			return true
+		}
+	}
+	return false
+}
+
+// Salt hashes the base64 lines with their line ends, not the key they encode.
+func (k PublicKey) fingerprint(h hash.Hash) string {
+	if k == "" {
+		return ""
+	}
+	lines := strings.FieldsFunc(string(k), func(r rune) bool { return r == '\n' })
+	for i := 1; i < len(lines)-1; i++ {
+		h.Write([]byte(lines[i] + "\n"))
+	}
+	return strings.ReplaceAll(fmt.Sprintf("% x", h.Sum(nil)), " ", ":")
+}

@@ -1,0 +1,63 @@
+package provision
+
+import "time"
+
+// Goal is what a run sets out to do.
+type Goal string
+
+// The goals. Status only looks.
+const (
+	Apply   Goal = "apply"
+	Rekey   Goal = "rekey"
+	Destroy Goal = "destroy"
+	Status  Goal = "status"
+)
+
+// Options are the operator's choices for one run. The zero value is usable.
+type Options struct {
+	// Parallel bounds the hosts worked on at once. Zero means pool_size or the default.
+	Parallel int
+	// Packages is a local directory of Salt packages to install from.
+	Packages string
+
+	// Repair lets Apply replace an accepted key with the one that the host holds.
+	Repair bool
+	// Force lets Rekey take over another minion's machine or a rejected id.
+	Force bool
+	// OlderThan limits Rekey to keys of at least this age.
+	OlderThan time.Duration
+	// Purge makes Destroy remove the packages and the repository that we added.
+	Purge bool
+	// AllowDownMasters lets a run go on without the masters that it cannot reach.
+	AllowDownMasters bool
+
+	// Batch is how many hosts change before the next ones start. Zero means no batches.
+	Batch int
+	// MaxFailures is how many hosts may fail before no more are started. Nil means any number.
+	MaxFailures *int
+
+	// HostKeyPolicy is "strict", "accept-new" (also when empty) or "off".
+	HostKeyPolicy string
+	// ReplaceHostKey holds the ids of hosts whose recorded SSH key may be replaced.
+	ReplaceHostKey []string
+	// Wait keeps trying hosts that do not answer SSH yet.
+	Wait time.Duration
+	// Password and SudoPassword serve hosts whose files give none.
+	Password, SudoPassword string
+	// AskPassphrase is called at most once for each encrypted key file. It may be nil.
+	AskPassphrase func(keyFile string) (string, error)
+
+	// Progress and Log may be nil, and are called from many goroutines.
+	Progress func(Event)
+	// Log gets each line of remote output, without secrets or control characters.
+	Log func(machine, line string)
+}
+
+// Event says what a host is doing now.
+type Event struct {
+	ID string
+	// Doing is a few words such as "installing salt-minion 3007.8". It is empty when
+	// the host's part of Plan or Execute is over; Result then says how it went.
+	Doing  string
+	Result Result
+}

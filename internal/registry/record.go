@@ -1,0 +1,151 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/pki"
+)
+
+// State says whether masters should trust a record's key.
+type State string
+
+// The states. A revoked record stays, so that a master that was off learns of it.
+const (
+	Accepted State = "accepted"
+	Revoked  State = "revoked"
+)
+
+// Revision names one version of a record. It is empty when there is no record.
+type Revision string
+
+// Record is what the registry knows about one minion id.
+type Record struct {
+	ID string
+	// PublicKey may be empty in a revoked record, when the key was not known.
+	PublicKey pki.PublicKey
+	// Masters holds addresses as the operator's files name them.
+	Masters  []string
+	State    State
+	Revision Revision
+
+	// The rest is kept by Put, which ignores what the caller sets.
+
+	// Since is when the record got this key.
+	Since time.Time
+	// FormerKeys holds the fingerprints of the keys that the id had before.
+	FormerKeys []string
+	// FormerMasters holds the masters that the id was taken away from.
+	FormerMasters []string
+}
+
+// Revokes reports whether the record says that key must no longer be trusted.
+func (r Record) Revokes(key pki.PublicKey) bool {
+	if key == "" {
+		return false
+	}
+	return r.State == Revoked && key == r.PublicKey || slices.Contains(r.FormerKeys, key.Fingerprint())
+}
+
+const (
+	format = 1
+	// maxHistory bounds FormerKeys and FormerMasters: twenty years of weekly re-keying.
+	maxHistory = 1024
+)
+
+// document is a record as both databases store it.
+type document struct {
+	Format        int           `bson:"format"                   json:"format"`
+	Revision      Revision      `bson:"revision"                 json:"revision"`
+	State         State         `bson:"state"                    json:"state"`
+	PublicKey     pki.PublicKey `bson:"public_key"               json:"public_key"`
+	Masters       []string      `bson:"masters"                  json:"masters"`
+	Since         time.Time     `bson:"since"                    json:"since"`
+	FormerKeys    []string      `bson:"former_keys,omitempty"    json:"former_keys,omitempty"`
+	FormerMasters []string      `bson:"former_masters,omitempty" json:"former_masters,omitempty"`
+}
+
+// row is what a database holds for one id, before it is checked.
+type row struct {
+	id  string
+	doc document
+	// err is why doc could not be decoded in full.
+	err error
+}
+
+func (r row) record() (Record, error) {
+	doc := r.doc
+	if doc.Format > format {
+		return Record{}, fault.New(CodeFormat, "the registry's record of %q has format %d, and this saltstrap reads format %d", r.id, doc.Format, format).
+			WithHint("upgrade saltstrap on this machine")
+	}
+	if doc.PublicKey != "" {
+		doc.PublicKey = pki.Clean(string(doc.PublicKey))
+	}
+	record := Record{
+		ID: r.id, PublicKey: doc.PublicKey, Masters: doc.Masters, State: doc.State, Revision: doc.Revision,
+		Since: doc.Since, FormerKeys: doc.FormerKeys, FormerMasters: doc.FormerMasters,
+	}
+	err := r.err
+	if err == nil && (doc.Format != format || doc.Revision == "") {
+		err = errors.New("it has no format or no revision")
+	}
+	if err == nil {
+		err = record.check()
+	}
+	if err != nil {
+		return Record{}, fault.New(CodeFormat, "what the registry holds for %q is not a saltstrap record: %w", r.id, err).
+			WithHint("remove it, or give saltstrap a prefix or field that nothing else uses")
+	}
+	return record, nil
+}
+
+func (r Record) check() error {
+	switch {
+	case !pki.SafeID(r.ID):
+		return errors.New("the id is not safe as a file name")
+	case r.State != Accepted && r.State != Revoked:
+		return fmt.Errorf("the state %q is unknown", r.State)
+	case r.State == Revoked && r.PublicKey == "":
+		return nil
+	case !OnlyPublicKey(r.PublicKey):
+		return errors.New("the key is not one RSA public key")
+	}
+	return nil
+}
+
+// succeed builds the document that replaces r, and remembers what it takes away.
+func (r Record) succeed(next Record, revision Revision, now time.Time) document {
+	doc := document{
+		Format: format, Revision: revision, State: next.State, PublicKey: next.PublicKey,
+		Masters: append([]string{}, next.Masters...), Since: r.Since,
+	}
+	keys := r.FormerKeys
+	if r.PublicKey != next.PublicKey {
+		doc.Since = now.UTC().Truncate(time.Millisecond)
+		keys = append(slices.Clone(keys), r.PublicKey.Fingerprint())
+	}
+	doc.FormerKeys = history(keys, []string{next.PublicKey.Fingerprint()})
+	doc.FormerMasters = history(slices.Concat(r.FormerMasters, r.Masters), next.Masters)
+	return doc
+}
+
+func history(past, current []string) []string {
+	var kept []string
+	for _, item := range past {
+		if item != "" && !slices.Contains(current, item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept[max(0, len(kept)-maxHistory):]
+}
+
+// OnlyPublicKey reports whether the text is an RSA public key with no other PEM
+// block beside it, so that a pasted pair cannot carry its private half along.
+func OnlyPublicKey(key pki.PublicKey) bool {
+	return key.Valid() && strings.Count(string(key), "-----BEGIN") == 1
+}

@@ -202,11 +202,11 @@ func (e *etcd) follow(ctx context.Context, deliver func([]row) error) error {
 	if err != nil {
 		return err
 	}
+	if err := deliver(rows); err != nil {
+		return err
+	}
 	next := e.watch(ctx, e.records, revision, clientv3.WithPrefix())
 	for {
-		if err := deliver(rows); err != nil {
-			return err
-		}
 		events, err := next()
 		if err != nil {
 			return err
@@ -215,7 +215,9 @@ func (e *etcd) follow(ctx context.Context, deliver func([]row) error) error {
 		for _, event := range events {
 			latest[string(event.Kv.Key)] = e.row(event.Kv)
 		}
-		rows = slices.Collect(maps.Values(latest))
+		if err := deliver(slices.Collect(maps.Values(latest))); err != nil {
+			return err
+		}
 	}
 }
 

@@ -113,3 +113,13 @@ func decode(rows []row) Update {
 	}
 	return update
 }
+
+// ByID is List as a map.
+func ByID(ctx context.Context, store Store) (map[string]Record, error) {
+	list, err := store.List(ctx)
+	records := make(map[string]Record, len(list))
+	for _, record := range list {
+		records[record.ID] = record
+	}
+	return records, err
+}

@@ -1,0 +1,174 @@
+package fed
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
+	"saltstrap/internal/pki"
+	"saltstrap/internal/registry"
+	"saltstrap/provision/internal/keysync"
+)
+
+// maxRequests bounds the requests worked on at once. Pings among them share one salt process.
+const maxRequests = 1024
+
+// cloudTag is the only kind of event that a watcher fires: other tags can set jobs going.
+var cloudTag = regexp.MustCompile(`^salt/cloud/[^/\s]+/[a-z_]+$`)
+
+func (w *Watcher) serve(ctx context.Context) error {
+	listening, stop := context.WithCancel(ctx)
+	defer stop()
+	inbox, err := w.Store.Listen(listening, requests(w.Address))
+	if err != nil {
+		return err
+	}
+	// This is no reply to anything. It shows at once whether we may reply.
+	if err := send(ctx, w.Store, replies(w.Address), "", reply{}); err != nil {
+		return err
+	}
+	var (
+		handlers errgroup.Group
+		underway sync.Map
+	)
+	handlers.SetLimit(maxRequests)
+	defer func() { _ = handlers.Wait() }()
+	return receive(inbox, func(call string, req request) {
+		if req.Protocol == protocol && req.Verb != verbInfo && time.Now().After(req.Expires) {
+			return
+		}
+		if _, repeated := underway.LoadOrStore(call, true); repeated {
+			return
+		}
+		handlers.Go(func() error {
+			defer underway.Delete(call)
+			answer, err := w.answer(ctx, req)
+			answer.Error = fault.From(err)
+			if err := send(ctx, w.Store, replies(w.Address), call, answer); err != nil && ctx.Err() == nil {
+				w.logf("replying to a request: %v", err)
+			}
+			return nil
+		})
+	})
+}
+
+func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err error) {
+	if req.Protocol != protocol {
+		return answer, fault.New(codeUnsupported, "the watcher on master %s speaks protocol %d, not %d", w.Address, protocol, req.Protocol).
+			WithHint("run the same version of saltstrap there and here")
+	}
+	if slices.ContainsFunc(req.IDs, func(id string) bool { return !pki.SafeID(id) }) {
+		return answer, errUnsafeID
+	}
+	dated, canDate := w.Local.(Dated)
+	switch {
+	case req.Verb == verbInfo:
+		answer.Info, answer.Now = w.Local.Info(), time.Now()
+		answer.Info.RotationOwed = false // The watcher sees to that itself.
+	case req.Verb == verbKeys:
+		answer.Keys, err = w.Local.Keys(ctx)
+	case req.Verb == verbRead:
+		answer.Keys, err = w.read(ctx, req.IDs)
+	case req.Verb == verbWritten && canDate:
+		answer.Written, err = dated.Written(ctx, req.IDs...)
+	case req.Verb == verbWrite:
+		answer.Results, err = w.acknowledge(ctx, req.Changes)
+	case req.Verb == verbPing && len(req.IDs) == 1:
+		answer.Yes, err = w.Local.Ping(ctx, req.IDs[0])
+	case req.Verb == verbFire && cloudTag.MatchString(req.Event.Tag):
+		err = w.Local.Fire(ctx, req.Event)
+	case req.Verb == verbRotate:
+		answer.Yes, err = w.Local.Rotate(ctx)
+	default:
+		err = fault.New(codeUnsupported, "the watcher on master %s does not take this %q request", w.Address, req.Verb).
+			WithHint("reach the master over SSH for that")
+	}
+	withholdPrivateKeys(answer.Keys)
+	return answer, err
+}
+
+var errUnsafeID = fault.New("unsafe-id", "the id is not safe as a file name").WithHint("handle it with salt-key")
+
+var privateKey = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY`)
+
+// withholdPrivateKeys keeps a private key that somebody filed by mistake out of the registry.
+func withholdPrivateKeys(keys map[string]pki.Entry) {
+	for id, entry := range keys {
+		for _, key := range []*pki.PublicKey{&entry.Accepted, &entry.Pending, &entry.Rejected, &entry.Denied} {
+			if privateKey.MatchString(string(*key)) {
+				*key = "(a private key, withheld)"
+				keys[id] = entry
+			}
+		}
+	}
+}
+
+// acknowledge carries out an operator's changes. Their records were stored first, so
+// following those may have taken the files part of the way, or all of it.
+func (w *Watcher) acknowledge(ctx context.Context, changes []master.Change) ([]*fault.Error, error) {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	ids := make([]string, len(changes))
+	for i, change := range changes {
+		if ids[i] = change.ID; !pki.SafeID(change.ID) {
+			return nil, errUnsafeID
+		}
+	}
+	have, err := w.read(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	records, err := w.records(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]*fault.Error, len(changes))
+	var (
+		todo   []master.Change
+		places []int
+	)
+	for i, change := range changes {
+		record, now := records[change.ID], have[change.ID]
+		if followed, _ := keysync.Follow(record, w.Address, change.From); now == followed {
+			change.From = now
+		}
+		if results[i] = vet(change, record); results[i] == nil && now != change.To {
+			todo, places = append(todo, change), append(places, i)
+		}
+	}
+	for i, err := range w.write(ctx, todo) {
+		results[places[i]] = fault.From(err)
+	}
+	return results, nil
+}
+
+func vet(change master.Change, record registry.Record) *fault.Error {
+	switch key := change.To.Accepted; {
+	case key == "" || key == change.From.Accepted:
+		return nil
+	case !registry.OnlyPublicKey(key):
+		return fault.New("bad-key", "the key for %s is not one RSA public key", change.ID).WithHint("give the host a new key with saltstrap rekey")
+	case record.Revokes(key):
+		return fault.New("key-revoked", "the registry says that this key of %s was revoked", change.ID).WithHint("give the host a new key with saltstrap rekey")
+	}
+	return nil
+}
+
+func (w *Watcher) records(ctx context.Context, ids []string) (records map[string]registry.Record, err error) {
+	if len(ids) > fewIDs {
+		return registry.ByID(ctx, w.Store)
+	}
+	records = map[string]registry.Record{}
+	for _, id := range ids {
+		if records[id], err = w.Store.Get(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}

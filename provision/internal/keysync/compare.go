@@ -1,0 +1,117 @@
+package keysync
+
+import (
+	"slices"
+
+	"saltstrap/internal/pki"
+	"saltstrap/internal/registry"
+)
+
+// Layout is what a map says about which minion belongs to which masters, so that
+// the masters of one datacenter are not measured against those of another.
+type Layout struct {
+	masters map[string][]string
+	// together holds each pair of masters that share a host, and each master with itself.
+	together map[[2]string]bool
+}
+
+// NewLayout takes each id's master addresses. Without any, every id belongs everywhere.
+func NewLayout(masters map[string][]string) Layout {
+	l := Layout{masters: masters, together: map[[2]string]bool{}}
+	for _, addresses := range masters {
+		for _, a := range addresses {
+			for _, b := range addresses {
+				l.together[pair(a, b)] = true
+			}
+		}
+	}
+	return l
+}
+
+func pair(a, b string) [2]string { return [2]string{Canonical(a), Canonical(b)} }
+
+// Shared reports whether two masters, each known by one or more addresses, should
+// hold the same key for an id. A master that the map does not name shares everything.
+func (l Layout) Shared(id string, a, b []string) bool {
+	if listed, mapped := l.masters[id]; mapped {
+		serves := func(address string) bool { return names(listed, address) || !l.together[pair(address, address)] }
+		return slices.ContainsFunc(a, serves) && slices.ContainsFunc(b, serves)
+	}
+	for _, x := range a {
+		for _, y := range b {
+			if l.together[pair(x, y)] || !l.together[pair(x, x)] || !l.together[pair(y, y)] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Holding is one master's keys and the addresses under which minions know it.
+type Holding struct {
+	Addresses []string
+	Keys      Keys
+}
+
+// Finding is how one id looks across the masters.
+type Finding struct {
+	ID string
+	// Disagree means that the masters, or they and the registry, do not trust the same key.
+	Disagree bool
+	// Unmapped is set only when there is a map.
+	Unmapped bool
+	// Twin is another id under which one of its keys is accepted.
+	Twin string
+}
+
+// Compare returns a finding, sorted, for each id on a master or accepted in the registry for one.
+func (l Layout) Compare(masters []Holding, records map[string]registry.Record) []Finding {
+	var all []Keys
+	recorded := Keys{}
+	for _, m := range masters {
+		all = append(all, m.Keys)
+		for id, record := range records {
+			if m.wanted(record) != "" {
+				recorded[id] = pki.Entry{}
+			}
+		}
+	}
+	holders := acceptedUnder(all...)
+	var findings []Finding
+	for _, id := range ids(append(all, recorded)...) {
+		_, mapped := l.masters[id]
+		finding := Finding{ID: id, Unmapped: !mapped && len(l.masters) > 0}
+		for _, m := range masters {
+			finding.Disagree = finding.Disagree || l.dissents(id, m, masters, records[id])
+			if under := holders[m.Keys[id].Accepted]; len(under) > 1 {
+				finding.Twin = another(under, id)
+			}
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func (h Holding) wanted(record registry.Record) pki.PublicKey {
+	for _, address := range h.Addresses {
+		if key := wanted(record, address); key != "" {
+			return key
+		}
+	}
+	return ""
+}
+
+func (l Layout) dissents(id string, m Holding, masters []Holding, record registry.Record) bool {
+	key, want := Trusted(m.Keys[id]), m.wanted(record)
+	if record.Revokes(key) || want != "" && want != key {
+		return true
+	}
+	return slices.ContainsFunc(masters, func(other Holding) bool {
+		theirs := Trusted(other.Keys[id])
+		if key != "" {
+			return theirs != "" && theirs != key
+		}
+		// A record says better than the map where its key belongs.
+		return theirs != "" && other.wanted(record) == "" && l.Shared(id, m.Addresses, other.Addresses)
+	})
+}

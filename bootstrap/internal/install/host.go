@@ -1,0 +1,171 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"embed"
+	"maps"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"saltstrap/bootstrap/internal/install/upstream"
+	"saltstrap/bootstrap/internal/install/version"
+	"saltstrap/internal/fault"
+	"saltstrap/internal/remote"
+)
+
+const (
+	// stateDir is common.sh's $state.
+	stateDir = "/var/lib/saltstrap/install"
+	// stepTimeout comes on top of the wait for locks.
+	stepTimeout    = 30 * time.Minute
+	upgradeTimeout = 2 * time.Hour
+)
+
+//go:embed scripts services
+var files embed.FS
+
+func embedded(name string) string {
+	content, err := files.ReadFile(name)
+	if err != nil {
+		panic(err)
+	}
+	return string(content)
+}
+
+var managerScripts = map[string][]string{
+	"apt": {"policy", "apt"}, "dnf": {"rpm", "dnf"}, "yum": {"rpm", "dnf"}, "zypper": {"rpm", "zypper"}, "apk": {"apk"},
+}
+
+var services = map[string]string{"systemd": "systemd.service", "openrc": "openrc.sh"}
+
+var policyText = "policy_script=" + shellescape.Quote(embedded("scripts/policy-rc.d.sh")) + "\n"
+
+// Guarded wraps a script so that, on a dpkg system, the packages that it installs
+// do not start the minion. The script keeps its variables, input and exit status.
+func Guarded(script string) string {
+	return policyText + embedded("scripts/policy.sh") + embedded("scripts/guard.sh") + "(\n:\n" + script + "\n)\n"
+}
+
+// vars are shell variables for a step.
+type vars map[string]string
+
+func flag(on bool) string {
+	if on {
+		return "1"
+	}
+	return ""
+}
+
+// host runs the steps of scripts/steps.sh for one run of a Job.
+type host struct {
+	job    *Job
+	runner remote.Runner
+	// scratch is the directory for packages, which the step that uses them removes.
+	scratch string
+}
+
+func (j *Job) on(runner remote.Runner) host {
+	h := host{job: j, runner: runner, scratch: stateDir}
+	if j.request.TmpDir != "" {
+		// Others may be able to write there, so the name must not be guessable.
+		h.scratch = j.request.TmpDir + "-saltstrap-" + rand.Text()
+	}
+	return h
+}
+
+func (h host) script(step string) string {
+	var script strings.Builder
+	script.WriteString("facts() {\n" + FactsScript + "}\n" + policyText + embedded("scripts/common.sh"))
+	for _, name := range managerScripts[h.job.system.Manager] {
+		script.WriteString(embedded("scripts/" + name + ".sh"))
+	}
+	script.WriteString(embedded("scripts/onedir.sh") + embedded("scripts/steps.sh") + "step_" + step + " \"$@\"\n")
+	return script.String()
+}
+
+// vars sets every variable that the scripts read.
+func (h host) vars() vars {
+	j, s := h.job, h.job.system
+	all := vars{
+		"manager": s.Manager, "arch": s.Arch, "machine": upstream.MachineName(s.Arch), "init": s.init,
+		"downloader": s.downloader, "origin": string(s.origin), "shared": s.shared, "broken": flag(s.Broken),
+		"scratch": h.scratch, "extras": strings.Join(j.request.ExtraPackages, " "),
+		"upgrade": flag(j.request.UpgradeSystem), "insecure": flag(j.request.SkipTLSVerify),
+		"lock_wait": strconv.Itoa(int(j.lockWait.Seconds())), "lock_messages": lockMessages,
+		"service": embedded("services/" + cmp.Or(services[s.init], "sysv.sh")),
+	}
+	for name := range strings.FieldsSeq("proxy repository keys key_url best version pin downgrade fresh needs tarball_url sha256") {
+		all[name] = ""
+	}
+	if j.proxy != nil {
+		all["proxy"] = j.proxy.String()
+	}
+	return all
+}
+
+func (h host) step(ctx context.Context, name string, extra vars, args ...string) (answer, error) {
+	all := h.vars()
+	maps.Copy(all, extra)
+	timeout := stepTimeout
+	if h.job.request.UpgradeSystem {
+		timeout = upgradeTimeout
+	}
+	result, err := h.runner.Run(ctx, remote.Command{
+		Name: "install: " + name, Script: h.script(name), Vars: all, Args: args, Timeout: timeout + h.job.lockWait,
+		// A tool may echo the proxy's URL.
+		Private:      h.job.proxy != nil && h.job.proxy.User != nil,
+		KillOnCancel: name == "get",
+	})
+	if err != nil {
+		return answer{}, err
+	}
+	reply := parseAnswer(result.Stdout+"\n"+result.Stderr, h.job.proxy)
+	if result.Status != 0 {
+		return reply, reply.failure(result.Status)
+	}
+	return reply, nil
+}
+
+// change runs a step that should leave the given version installed, and checks that it did.
+func (h host) change(ctx context.Context, name, chosen string, extra vars, args ...string) error {
+	all := vars{
+		"version": chosen, "pin": h.job.pin(chosen),
+		"downgrade": flag(version.ComparePackages(chosen, h.job.system.Installed) < 0),
+	}
+	maps.Copy(all, extra)
+	reply, err := h.step(ctx, name, all, args...)
+	if err != nil {
+		return err
+	}
+	installed := ParseFacts(strings.Join(reply.all("fact"), "\n")).Installed
+	if installed != version.Clean(chosen) {
+		return fault.New("wrong-version", "salt-minion %s was to be installed, but the host has %s", version.Clean(chosen), cmp.Or(installed, "no whole minion")).
+			WithHint("look for a hold, lock or exclusion on Salt's packages, and for packages left half installed")
+	}
+	return nil
+}
+
+func (h host) upload(ctx context.Context, file *os.File, path string) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return h.runner.Upload(ctx, remote.File{Path: path, Mode: 0o644, Size: info.Size(), Content: file, TmpDir: h.job.request.TmpDir})
+}
+
+// abandonOn clears away uploads if err says that they will not be used, and returns err.
+func (h host) abandonOn(ctx context.Context, err error) error {
+	if err != nil {
+		const patience = 5 * time.Second
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+		defer cancel()
+		_, _ = h.step(ctx, "abandon", nil) // The next install clears what this cannot.
+	}
+	return err
+}

@@ -1,0 +1,124 @@
+package install
+
+import (
+	"bufio"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"strings"
+
+	"saltstrap/bootstrap/internal/install/pkgfile"
+	"saltstrap/bootstrap/internal/install/upstream"
+	"saltstrap/internal/fault"
+)
+
+func (j *Job) installLocalTarball(ctx context.Context, h host) error {
+	file, err := os.Open(j.tarball.Path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	return j.sendTarball(ctx, h, file, j.tarball.Version)
+}
+
+// installPublishedTarball lets the host download the tarball. For a host that
+// lacks the tools or the route, this machine does.
+func (j *Job) installPublishedTarball(ctx context.Context, h host) error {
+	if j.system.downloader == "" || j.system.lacksXZ {
+		return j.relayTarball(ctx, h)
+	}
+	tarball, err := j.repository.FindTarball(ctx, h.get, j.want, j.system.Arch)
+	if err == nil {
+		download := vars{"tarball_url": tarball.URL, "sha256": tarball.SHA256}
+		return j.unpack(ctx, h, h.scratch+"/salt.tar.xz", tarball.Version, download)
+	}
+	if !outOfReach(err) || errors.Is(err, upstream.ErrNotFound) {
+		return err
+	}
+	if relayErr := j.relayTarball(ctx, h); !outOfReach(relayErr) {
+		return relayErr
+	}
+	return err
+}
+
+func (j *Job) relayTarball(ctx context.Context, h host) error {
+	tarball, err := j.repository.FindTarball(ctx, j.client().Get, j.want, j.system.Arch)
+	if err != nil {
+		return err
+	}
+	return withUnnamedFile(func(file *os.File) error {
+		if err := j.client().Download(ctx, file, tarball.URL, tarball.SHA256); err != nil {
+			return err
+		}
+		return j.sendTarball(ctx, h, file, tarball.Version)
+	})
+}
+
+func (j *Job) sendTarball(ctx context.Context, h host, tarball *os.File, release string) error {
+	send := func(file *os.File, name string) error {
+		path := h.scratch + "/" + name
+		if err := h.abandonOn(ctx, h.upload(ctx, file, path)); err != nil {
+			return err
+		}
+		return j.unpack(ctx, h, path, release, nil)
+	}
+	if !j.system.lacksXZ {
+		return send(tarball, "salt.tar.xz")
+	}
+	return withUnnamedFile(func(file *os.File) error {
+		if err := xzToGzip(file, io.NewSectionReader(tarball, 0, math.MaxInt64)); err != nil {
+			return fault.New("bad-packages", "recompressing the onedir tarball for a host without xz: %w", err).
+				WithHint("fetch the tarball again, or install xz on the host")
+		}
+		return send(file, "salt.tar.gz")
+	})
+}
+
+func (j *Job) unpack(ctx context.Context, h host, path, release string, download vars) error {
+	if err := h.change(ctx, "onedir", release, download, path); err != nil {
+		return err
+	}
+	if !j.request.UpgradeSystem && len(j.request.ExtraPackages) == 0 {
+		return nil
+	}
+	_, err := h.step(ctx, "install", nil)
+	return err
+}
+
+// get is an upstream.Getter that downloads on the host.
+func (h host) get(ctx context.Context, url string) ([]byte, error) {
+	answer, err := h.step(ctx, "get", nil, url)
+	if err != nil && notFoundMessage.MatchString(answer.text) {
+		return nil, upstream.NotFound(url)
+	}
+	return []byte(strings.Join(answer.all("line"), "\n")), err
+}
+
+func xzToGzip(w io.Writer, r io.Reader) error {
+	plain, err := pkgfile.Decompress(".xz", bufio.NewReader(r))
+	if err != nil {
+		return err
+	}
+	packed, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(packed, plain)
+	return errors.Join(err, packed.Close(), plain.Close())
+}
+
+// withUnnamedFile lends a file that leaves nothing on this machine, even after a kill.
+func withUnnamedFile(use func(*os.File) error) error {
+	file, err := os.CreateTemp("", "saltstrap-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if err := os.Remove(file.Name()); err != nil {
+		return err
+	}
+	return use(file)
+}

@@ -1,0 +1,152 @@
+#!/bin/sh
+# Debian, Ubuntu and their relatives.
+# shellcheck disable=SC2154,SC2086 # Variables come from Job.vars. $extras is a list of checked names.
+
+export DEBIAN_FRONTEND=noninteractive APT_LISTCHANGES_FRONTEND=none APT_LISTBUGS_FRONTEND=none
+export NEEDRESTART_SUSPEND=1 UCF_FORCE_CONFFOLD=1
+
+source_file=/etc/apt/sources.list.d/saltstrap.list
+key_file=/etc/apt/keyrings/saltstrap.asc
+pin_file=/etc/apt/preferences.d/saltstrap
+
+# The settings are in a file, and not arguments, because of the proxy's password.
+{
+	echo 'Acquire { Retries "1"; http::Timeout "20"; https::Timeout "20"; }; Dpkg::Use-Pty "false";'
+	echo 'Dpkg::Options { "--force-confdef"; "--force-confold"; };'
+	[ -z "$proxy" ] || printf 'Acquire { http::Proxy "%s"; https::Proxy "%s"; };\n' "$proxy" "$proxy"
+	[ -z "$insecure" ] || echo 'Acquire::https { Verify-Peer "false"; Verify-Host "false"; };'
+} >"$run/private/apt.conf"
+
+apt_with() {
+	tool=$1
+	shift
+	"$tool" -c "$run/private/apt.conf" "$@"
+}
+
+run_dpkg() { dpkg --force-confdef --force-confold "$@"; }
+
+# existing_source prints a file in which the host names the repository already.
+# A second entry with another key would make apt refuse to do anything at all.
+existing_source() {
+	for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources; do
+		if [ "$file" = "$source_file" ] || [ ! -f "$file" ] || grep -Eiq '^Enabled: *(no|false)' "$file"; then
+			continue
+		fi
+		grep -v '^[[:space:]]*#' "$file" | grep -Fq "${repository#*:}" && echo "$file" && return
+	done
+	return 1
+}
+
+source_entry() { echo "deb [arch=$arch signed-by=$1] $repository stable main"; }
+
+# with_source runs an apt tool on one source file, leaving the others' lists and the cache alone.
+with_source() {
+	apt_with "$@" -o Dir::Etc::SourceList="$only" -o Dir::Etc::SourceParts=- \
+		-o APT::Get::List-Cleanup=false -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
+}
+
+versions() { awk -F ' *[|] *' '$3 ~ / Packages$/ { print $2 }'; }
+
+repository_offers() {
+	if ! only=$(existing_source); then
+		only=$run/salt.list
+		printf '%s' "$keys" >"$run/salt.asc"
+		source_entry "$run/salt.asc" >"$only"
+	fi
+	# apt checks signatures as its own user, in a temporary directory; /tmp may be full.
+	mkdir -m 700 "$run/tmp" && chown _apt "$run/tmp" 2>/dev/null
+	export TMPDIR="$run/tmp"
+	must with_source apt-get -q update
+	# A source that cannot be reached or verified is only a warning to apt.
+	! logged '^Err:' || die "$(cat "$log")"
+	with_source apt-cache madison salt-minion | versions | say_each offer
+}
+
+host_offers() { apt-cache madison salt-minion 2>/dev/null | versions; }
+
+# One dead source must not stop an install that needs only the others.
+refresh() {
+	patiently apt_with apt-get -q update || ! logged "$lock_messages" || die "$(cat "$log")"
+	grep -A 1 '^Err:' "$log" | head -n 6
+	refreshed=1
+}
+
+add_repository() {
+	if existing_source >/dev/null; then
+		rm -f "$source_file" "$key_file"
+		return
+	fi
+	printf '%s' "$keys" | put "$key_file" || exit
+	{ echo "# $signature." && source_entry "$key_file"; } | put "$source_file" || exit
+}
+
+# The priority is one above that of the pin in Salt's install guide.
+write_pin() {
+	[ -n "$repository" ] || [ -e "$pin_file" ] || return 0
+	[ "$pin" = "${pin%%.*}" ] && pattern="$pin.*" || pattern=$version
+	printf '# %s.\nPackage: salt-*\nPin: version %s\nPin-Priority: 1002\n' "$signature" "$pattern" | put "$pin_file" || exit
+}
+
+remove_repository() {
+	if [ -e "$source_file" ]; then
+		apt-get indextargets -o Dir::Etc::SourceList="$source_file" -o Dir::Etc::SourceParts=- \
+			-o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= --format "\$(FILENAME)" |
+			while read -r file; do rm -f "${file%%_dists_stable_*}"_dists_stable_*; done
+	fi
+	rm -f "$source_file" "$key_file" "$pin_file"
+}
+
+tidy() { release_service; }
+
+# What dpkg cannot finish here, such as a package cut off while unpacking, the install replaces.
+repair() {
+	hold_service || die "cannot write $policy"
+	for file in /var/lib/dpkg/updates/[0-9]*; do
+		[ -e "$file" ] && broken=1
+	done
+	[ -z "$broken" ] || patiently run_dpkg --configure -a || ! logged "$lock_messages" || die "$(cat "$log")"
+}
+
+upgrade_system() {
+	refresh
+	must apt_with apt-get -qy --allow-downgrades upgrade
+}
+
+# The host's lists are refreshed only once they have proved too old.
+apt_install() {
+	set -- apt_with apt-get -qy --no-install-recommends --no-remove --allow-downgrades ${broken:+--reinstall} install "$@" $extras
+	patiently "$@" && return
+	if [ -z "${refreshed:-}" ] && logged 'unmet dependencies|Unable to locate|no installation candidate|Failed to fetch'; then
+		refresh
+		must "$@"
+	else
+		die "$(tail -n 60 "$log")"
+	fi
+}
+
+install_version() { apt_install "salt-minion=$version" "salt-common=$version"; }
+
+install_extras() { [ -z "$extras" ] || apt_install; }
+
+# dpkg alone saves reading apt's lists, but checks dependencies too late to undo.
+# So it gets only a first install, with every dependency in place.
+install_files() {
+	if [ -n "$fresh" ] && [ -z "$extras$broken" ] && [ "$(present $needs | wc -l)" -eq "$(echo $needs | wc -w)" ]; then
+		patiently run_dpkg -i "$@" && return
+		logged 'dependency problems' || die "$(tail -n 60 "$log")"
+	fi
+	apt_install "$@"
+}
+
+present() {
+	dpkg-query -W -f '${Status},${Package},${Provides}\n' | awk -F ', *' -v names="$*" '
+		$1 ~ / installed$/ { for (i = 2; i <= NF; i++) { sub(/ .*/, "", $i); have[$i] = 1 } }
+		END { n = split(names, name, " "); for (i = 1; i <= n; i++) if (name[i] in have) print name[i] }'
+}
+
+remove_packages() {
+	repair
+	set -- salt-minion
+	[ -n "$shared" ] || set -- "$@" salt-common
+	must run_dpkg --purge --force-remove-reinstreq "$@"
+}

@@ -1,0 +1,101 @@
+#!/bin/sh
+# Prints what decides how Salt is installed here. It runs on every host in every
+# run, so it changes nothing and starts neither Python nor a package manager.
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+ID='' ID_LIKE='' VERSION_ID=''
+for file in /etc/os-release /usr/lib/os-release; do
+	# shellcheck disable=SC1090
+	[ -r "$file" ] && . "$file" && break
+done
+platform=$(uname -sm)
+arch=${platform##* }
+[ "${platform% *}" = Linux ] || echo "kernel=${platform% *}"
+
+manager=''
+case " $ID $ID_LIKE " in
+*" debian "* | *" ubuntu "*) has apt-get && manager=apt ;;
+*suse* | *" sles "*) has zypper && manager=zypper ;;
+*" rhel "* | *" fedora "* | *" centos "*) if has dnf; then manager=dnf; elif has yum; then manager=yum; fi ;;
+*" alpine "*) has apk && manager=apk ;;
+esac
+
+# One line for each Salt package: its name, its version and whether it is whole.
+salt_packages() {
+	roles='salt-minion salt-master salt-ssh salt-syndic salt-api salt-cloud'
+	# shellcheck disable=SC2086
+	case $manager in
+	apt) dpkg-query -W -f '${Package} ${Version} ${Status}\n' salt-common $roles |
+		sed -n -e '/ config-files$/d; / not-installed$/d' \
+			-e 's/ [a-z]* ok installed$/ whole/p; t' -e 's/ [a-z]* ok triggers-[a-z]*$/ whole/p; t' -e p ;;
+	dnf | yum | zypper) rpm -q --qf '%{NAME} %{VERSION}-%{RELEASE} whole\n' salt $roles | sed -n '/ whole$/p' ;;
+	apk) sed -n '/^P:salt\(-minion\|-master\)\{0,1\}$/{N;s/^P:\(.*\)\nV:\(.*\)/\1 \2 whole/p;}' /lib/apk/db/installed ;;
+	esac 2>/dev/null
+}
+
+minion='' base='' broken='' origin=''
+while read -r name version state; do
+	[ -n "$name" ] || continue
+	[ "$state" = whole ] || broken=1
+	case $name in
+	salt-minion) [ -z "$minion" ] || broken=1; minion=$version ;;
+	salt | salt-common) [ -z "$base" ] || broken=1; base=$version ;;
+	*) echo "shared=$version" ;;
+	esac
+done <<END
+$(salt_packages)
+END
+[ -z "$minion" ] || [ "${base:-$minion}" = "$minion" ] || broken=1
+[ -z "$broken" ] || minion=''
+[ -z "$base" ] || echo "base=$base"
+
+if [ -z "$minion$broken" ]; then
+	if [ -r /opt/saltstack/salt/.saltstrap ]; then
+		origin=onedir
+		read -r minion </opt/saltstack/salt/.saltstrap
+	elif has salt-minion && [ ! -e /var/lib/saltstrap/install ]; then
+		origin=other minion=unknown
+		for file in /usr/lib*/python*/*-packages/salt-[0-9]*-info /usr/local/lib*/python*/*-packages/salt-[0-9]*-info \
+			/opt/saltstack/salt/lib/python*/site-packages/salt-[0-9]*-info; do
+			[ -e "$file" ] && minion=${file##*/salt-} && minion=${minion%%-*} && minion=${minion%.[a-z]*}
+		done
+	fi
+fi
+[ ! -e /var/lib/saltstrap/install ] || broken=1
+[ -e /usr/sbin/policy-rc.d ] && grep -qs 'Written by saltstrap' /usr/sbin/policy-rc.d && broken=1
+
+service=''
+if [ -d /run/systemd/system ]; then
+	init=systemd
+	for file in /etc/systemd/system /run/systemd/system /usr/local/lib/systemd/system /usr/lib/systemd/system /lib/systemd/system; do
+		[ -e "$file/salt-minion.service" ] && service=1
+	done
+elif [ -d /run/openrc ]; then
+	init=openrc
+else
+	init=sysv
+fi
+[ -e /etc/init.d/salt-minion ] && service=1
+
+glibc=''
+for file in /lib64/ld-linux-x86-64.so.2 /lib/ld-linux-aarch64.so.1 /lib64/ld-linux-aarch64.so.1; do
+	[ -e "$file" ] && glibc=1
+done
+# A 32-bit system may run on a 64-bit kernel.
+[ -n "$glibc" ] || [ "$manager" != apt ] || arch=$(dpkg --print-architecture)
+for file in /lib/ld-musl-*; do
+	[ -e "$file" ] && [ "$manager" != apt ] && glibc=''
+done
+
+downloader=''
+for file in /usr/libexec/platform-python python3 wget curl; do
+	has "$file" && downloader=$file
+done
+[ "$manager" != apt ] || downloader=apt
+
+printf '%s\n' "os=${ID:-linux}" "release=$VERSION_ID" "arch=$arch" "manager=$manager" "minion=$minion" "origin=$origin" \
+	"broken=$broken" "init=$init" "downloader=$downloader"
+[ -n "$service" ] || echo lacks=service
+[ -n "$glibc" ] || echo lacks=glibc
+has xz || echo lacks=xz

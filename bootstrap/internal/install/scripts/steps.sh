@@ -1,0 +1,97 @@
+#!/bin/sh
+# The steps that saltstrap asks for, each one round trip.
+# shellcheck disable=SC2154 # The variables come from Job.vars and common.sh.
+
+# Lists the versions of salt-minion in the source, and configures nothing.
+step_offers() {
+	if [ -n "$repository" ]; then
+		trust_mirror
+		repository_offers
+		return
+	fi
+	# Refreshing every source is slow, so it is left out when the best version is known.
+	offers=$(host_offers)
+	if [ -z "$best" ] || ! printf '%s\n' "$offers" | sed 's/$/-/' | grep -q "^\([0-9]*:\)\{0,1\}${best}[-+]"; then
+		refresh
+		offers=$(host_offers)
+	fi
+	printf '%s\n' "$offers" | say_each offer
+}
+
+# Says which of the named requirements the host already meets.
+step_present() { present "$@" | say_each present; }
+
+step_get() {
+	must download "$1" "$run/private/document"
+	say_each line <"$run/private/document"
+}
+
+# Installs the uploaded files or, with none, $version from the source.
+step_install() {
+	begin_change
+	repair
+	[ -z "$repository" ] || add_repository
+	[ -z "$pin" ] || write_pin
+	[ -z "$upgrade" ] || upgrade_system
+	if [ $# -gt 0 ]; then
+		install_files "$@"
+	elif [ -n "$version" ]; then
+		install_version
+	else
+		install_extras
+	fi
+	conclude
+}
+
+step_onedir() {
+	begin_change
+	install_onedir "$1"
+	conclude
+}
+
+step_finish() {
+	begin_change
+	repair
+	[ "$origin" != onedir ] || link_onedir
+	conclude
+}
+
+step_abandon() { begin_change; }
+
+step_purge() {
+	begin_change
+	trap 'finish; rmdir "${state%/*}" 2>/dev/null' EXIT
+	[ -z "$purge_packages" ] || remove_packages
+	remove_onedir
+	remove_service
+	[ -z "$purge_repository" ] || remove_repository
+}
+
+conclude() {
+	found=$(set +u && facts)
+	case $found in *"
+minion=
+"*) ;; *lacks=service*) add_service ;; esac
+	printf '%s\n' "$found" | say_each fact
+}
+
+add_service() {
+	if [ "$init" = systemd ]; then
+		file=/etc/systemd/system/salt-minion.service mode=644
+	else
+		file=/etc/init.d/salt-minion mode=755
+	fi
+	program=$(command -v salt-minion) || die "the install brought no salt-minion command"
+	printf '%s' "$service" | sed "s|/usr/bin/salt-minion|$program|" | put "$file" "$mode" || exit
+	[ "$init" != systemd ] || must systemctl daemon-reload
+}
+
+remove_service() {
+	if is_ours /etc/systemd/system/salt-minion.service; then
+		rm -f /etc/systemd/system/salt-minion.service /etc/systemd/system/*.wants/salt-minion.service
+		[ "$init" != systemd ] || systemctl daemon-reload
+	fi
+	if is_ours /etc/init.d/salt-minion; then
+		rm -f /etc/init.d/salt-minion /etc/rc?.d/[SK]??salt-minion /etc/runlevels/*/salt-minion
+	fi
+}

@@ -1,0 +1,148 @@
+package jinja
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// The limits. Steps pay for memory as well as time, so that one budget bounds both.
+const (
+	maxSteps     = 40_000_000
+	maxText      = 64 << 20  // bytes in the output or in any one string
+	maxRange     = 1_000_000 // numbers in one range()
+	maxCalls     = 100       // macros, includes and imports inside one another
+	maxNesting   = 100       // tags and brackets inside one another
+	maxDepth     = 5000      // operations or values inside one another
+	bytesPerStep = 8
+	objectSteps  = 8 // the price of a token, a scope, a dict or one of its entries
+)
+
+// renderer is the state of one call of Render.
+type renderer struct {
+	Template
+	at                  position // what is being worked on, for errors
+	out                 *output
+	steps, depth, calls int
+	context             map[string]any
+	files               map[string]*parsedFile
+	modules             map[string]*module
+	patterns            map[string]*pattern
+}
+
+func newRenderer(t Template) *renderer {
+	return &renderer{
+		Template: t,
+		files:    map[string]*parsedFile{},
+		modules:  map[string]*module{},
+		patterns: map[string]*pattern{},
+	}
+}
+
+type source struct{ name, text string }
+
+type position struct {
+	*source
+	offset int
+}
+
+func (p position) fail(format string, args ...any) {
+	before := p.text[:p.offset]
+	panic(&Error{
+		File:    p.name,
+		Line:    strings.Count(before, "\n") + 1,
+		Column:  utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1,
+		Message: fmt.Sprintf(format, args...),
+	})
+}
+
+// fail refuses the template. It does not return; the result lets a caller write "return r.fail".
+func (r *renderer) fail(format string, args ...any) any {
+	r.at.fail(format, args...)
+	return nil
+}
+
+func (r *renderer) spend(steps int) {
+	if r.steps += steps; r.steps > maxSteps {
+		r.fail("the template takes more than %d steps; shorten its loops, or grow long lists with append instead of +", maxSteps)
+	}
+}
+
+// spendText pays for reading or making a string, before it is made.
+func (r *renderer) spendText(size int) {
+	r.checkSize(size)
+	r.spend(size / bytesPerStep)
+}
+
+func (r *renderer) checkSize(size int) {
+	if size > maxText {
+		r.fail("the template makes more than %d MiB of text", maxText>>20)
+	}
+}
+
+// enter and leave bracket every recursion, which keeps the stack small.
+func (r *renderer) enter() {
+	r.spend(1)
+	if r.depth++; r.depth > maxDepth {
+		r.fail("operations or values are nested more than %d deep; does a value contain itself?", maxDepth)
+	}
+}
+
+func (r *renderer) leave() { r.depth-- }
+
+func (r *renderer) write(b *strings.Builder, parts ...string) {
+	for _, part := range parts {
+		r.checkSize(b.Len() + len(part))
+		r.spendText(len(part))
+		b.WriteString(part)
+	}
+}
+
+// output collects text. The top template's output also notes the source of each line.
+type output struct {
+	strings.Builder
+	lines   []int
+	settled bool // the last line has more than blanks, so its source is known
+}
+
+// emit writes text that comes from a line of the template. Literal text moves on through the lines.
+func (r *renderer) emit(text string, line int, literal bool) {
+	o := r.out
+	r.write(&o.Builder, text)
+	if o.lines == nil {
+		return
+	}
+	for part := range strings.Lines(text) {
+		if !o.settled {
+			o.lines[len(o.lines)-1] = line
+			o.settled = strings.TrimLeft(part, " \t") != ""
+		}
+		if strings.HasSuffix(part, "\n") {
+			r.spend(1)
+			if literal {
+				line++
+			}
+			o.lines, o.settled = append(o.lines, line), false
+		}
+	}
+}
+
+// capture runs body and returns its text.
+func (r *renderer) capture(body block, s *scope) string {
+	outer, at := r.out, r.at
+	r.out = &output{}
+	body.run(s)
+	text := r.out.String()
+	r.out, r.at = outer, at
+	return text
+}
+
+// captureCall is capture for a macro or another file, which may recurse.
+func (r *renderer) captureCall(body block, s *scope) string {
+	if r.calls++; r.calls > maxCalls {
+		r.fail("macros, includes and imports are nested more than %d deep; does one call itself for ever?", maxCalls)
+	}
+	text := r.capture(body, s)
+	r.calls--
+	return text
+}

@@ -50,7 +50,10 @@ func (j *Job) relayTarball(ctx context.Context, h host) error {
 		return err
 	}
 	return withUnnamedFile(func(file *os.File) error {
-		if err := j.client().Download(ctx, file, tarball.URL, tarball.SHA256); err != nil {
+		if err := j.client().Download(ctx, file, tarball.URL); err != nil {
+			return err
+		}
+		if err := upstream.CheckSum(fromStart(file), tarball.URL, tarball.SHA256); err != nil {
 			return err
 		}
 		return j.sendTarball(ctx, h, file, tarball.Version)
@@ -69,7 +72,7 @@ func (j *Job) sendTarball(ctx context.Context, h host, tarball *os.File, release
 		return send(tarball, "salt.tar.xz")
 	}
 	return withUnnamedFile(func(file *os.File) error {
-		if err := xzToGzip(file, io.NewSectionReader(tarball, 0, math.MaxInt64)); err != nil {
+		if err := xzToGzip(file, fromStart(tarball)); err != nil {
 			return fault.New("bad-packages", "recompressing the onedir tarball for a host without xz: %w", err).
 				WithHint("fetch the tarball again, or install xz on the host")
 		}
@@ -96,6 +99,8 @@ func (h host) get(ctx context.Context, url string) ([]byte, error) {
 	}
 	return []byte(strings.Join(answer.all("line"), "\n")), err
 }
+
+func fromStart(file *os.File) io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) }
 
 func xzToGzip(w io.Writer, r io.Reader) error {
 	plain, err := pkgfile.Decompress(".xz", bufio.NewReader(r))

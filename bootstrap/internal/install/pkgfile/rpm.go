@@ -106,6 +106,10 @@ func readRPM(file *io.SectionReader) (Package, error) {
 	if err != nil {
 		return Package{}, err
 	}
+	return rpm.describe(), nil
+}
+
+func (rpm rpmFile) describe() Package {
 	pkg := Package{
 		Name:     rpm.header.text(tagName),
 		Version:  rpm.header.text(tagVersion) + "-" + rpm.header.text(tagRelease),
@@ -117,16 +121,23 @@ func readRPM(file *io.SectionReader) (Package, error) {
 			pkg.Needs = append(pkg.Needs, []string{name})
 		}
 	}
-	return pkg, nil
+	return pkg
 }
 
-// VerifyRPM succeeds if verify accepts an OpenPGP signature that covers both
-// the package's header and its payload.
-func VerifyRPM(file *io.SectionReader, verify func(signed, signature io.Reader) error) error {
+// Verifier checks a detached OpenPGP signature.
+type Verifier func(signed, signature io.Reader) error
+
+// VerifyRPM describes an rpm, and fails unless a signature that verify accepts
+// covers both its header and its payload.
+func VerifyRPM(file *io.SectionReader, verify Verifier) (Package, error) {
 	rpm, err := openRPM(file)
 	if err != nil {
-		return err
+		return Package{}, err
 	}
+	return rpm.describe(), rpm.verify(verify)
+}
+
+func (rpm rpmFile) verify(verify Verifier) error {
 	header := bytes.NewReader(rpm.header.raw)
 	if signature := rpm.signatures.blob(sigWholeRSA); len(signature) > 0 {
 		return verify(io.MultiReader(header, rpm.payload), bytes.NewReader(signature))

@@ -45,10 +45,15 @@ func (c Client) Get(ctx context.Context, url string) ([]byte, error) {
 	return body.Bytes(), err
 }
 
-// Download copies a package to w, and fails unless it has the given SHA-256 sum.
-func (c Client) Download(ctx context.Context, w io.Writer, url, sum string) error {
+// Download copies a package to w, unverified.
+func (c Client) Download(ctx context.Context, w io.Writer, url string) error {
+	return c.copy(ctx, w, url, maxPackage)
+}
+
+// CheckSum fails unless what came from a URL has the given SHA-256 sum.
+func CheckSum(content io.Reader, url, sum string) error {
 	hash := sha256.New()
-	if err := c.copy(ctx, io.MultiWriter(w, hash), url, maxPackage); err != nil {
+	if _, err := io.Copy(hash, content); err != nil {
 		return err
 	}
 	if hex.EncodeToString(hash.Sum(nil)) != sum {

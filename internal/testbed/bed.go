@@ -41,7 +41,8 @@ type Bed struct {
 	// Signer is the same key, loaded.
 	Signer ssh.Signer
 
-	t T
+	t            T
+	sayWhichSalt sync.Once
 }
 
 // New returns an empty bed, whose hosts end with the test. Where hosts cannot
@@ -55,6 +56,10 @@ func New(t T) *Bed {
 		t.Skipf("%v", errUnavailable)
 	}
 	b := &Bed{t: t}
+	if RealSalt() {
+		_, err := realSalt()
+		b.check(err)
+	}
 	b.Home = b.tempDir("home")
 	b.Key = filepath.Join(b.Home, ".ssh", "id_ed25519")
 	var private []byte

@@ -36,6 +36,10 @@ type Option func(*settings)
 type settings struct {
 	packages []string
 	setup    []func(*Host)
+
+	version      string
+	masterConfig []string
+	ownKeyPair   bool
 }
 
 // With adds Debian packages. Each distinct set is downloaded once and cached.
@@ -84,7 +88,7 @@ func (b *Bed) newHost(name string, options []Option) *Host {
 	for _, option := range options {
 		option(&h.settings)
 	}
-	base, err := baseImage()
+	base, err := hostImage()
 	b.check(err)
 	h.image, err = base.with(h.settings.packages)
 	b.check(err)
@@ -105,6 +109,9 @@ func (h *Host) install() {
 	b.check(h.image.mount(h.upper(), h.work(), h.root()))
 	b.check(h.powerOn())
 	h.identify()
+	if RealSalt() {
+		h.supplyInitScripts()
+	}
 	for _, setup := range h.settings.setup {
 		setup(h)
 	}

@@ -99,12 +99,13 @@ func (h *Host) Exists(path string) bool {
 	return h.onDisk("test", "-e", path).Run() == nil
 }
 
-// Upload copies a file or directory of this machine to path on the host's disk.
+// Upload copies a file or directory of this machine to path on the host.
 func (h *Host) Upload(local, path string) {
 	h.bed.t.Helper()
 	h.Run(`mkdir -p "${1%/*}/"`, path)
 	// Resolved on the host, since an absolute link would lead out of its root here.
-	h.bed.check(run(tool("cp", "-RLT", "--preserve=mode", local, h.root()+h.Run(`realpath "$1"`, path))))
+	target := fmt.Sprintf("/proc/%d/root%s", h.current().init.Pid, h.Run(`realpath "$1"`, path))
+	h.bed.check(run(tool("cp", "-RLT", "--preserve=mode", local, target)))
 }
 
 // Saltstrap prepares a saltstrap command that runs on the host, as root with

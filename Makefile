@@ -1,0 +1,43 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PKGS ?= ./...
+TESTFLAGS ?=
+
+# Programs that Debian lacks are installed here, by scripts/setup.sh.
+TOOLS ?= /var/cache/saltstrap-test/tools
+export TOOLS
+export PATH := $(PATH):$(TOOLS)/bin:/usr/sbin:/sbin
+
+# One setting for every build, so that they all share Go's build cache.
+export CGO_ENABLED ?= 0
+
+.PHONY: build setup test test-vm lint demo clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/saltstrap ./cmd/saltstrap
+
+setup:
+	@scripts/setup.sh scripts/deps/*
+
+# Go's test cache cannot see the programs that tests build and run, hence -count.
+test: setup
+	@scripts/test-scope.sh
+	go test -count=1 -timeout=30m -parallel=6 $(TESTFLAGS) $(PKGS)
+
+test-vm:
+	@scripts/setup.sh scripts/deps/testbed.apt scripts/vm.apt
+	go test -count=1 -timeout=30m -tags=vm -v $(TESTFLAGS) ./internal/testbed/vm
+
+lint:
+	@scripts/setup.sh scripts/lint.apt scripts/lint.conda
+	golangci-lint run $(PKGS)
+	find $(patsubst %/...,%,$(PKGS)) -name .git -prune -o -type f \( -name '*.sh' -o -path '*/.ci/run' \) \
+		-exec shellcheck {} +
+
+demo:
+	@scripts/setup.sh scripts/deps/testbed.apt
+	@go run ./internal/testbed/demo
+
+clean:
+	rm -rf bin dist
+
+-include mk/*.mk

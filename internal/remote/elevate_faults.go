@@ -1,0 +1,104 @@
+package remote
+
+import (
+	"regexp"
+	"strings"
+
+	"saltstrap/internal/fault"
+)
+
+// What sshd, PAM, sudo, sudo-rs and doas say in the C locale.
+var (
+	saysExpired       = regexp.MustCompile(`(?i)password (has|is) expired|password change required|required to change your password|(new|current)( unix)? password`)
+	saysNeedsTerminal = regexp.MustCompile(`must have a tty`)
+	saysDoasAsks      = regexp.MustCompile(`doas: (Authentication|Authorization) required`)
+	saysNeedsPassword = regexp.MustCompile(`a password is required|interactive authentication is required|` + saysDoasAsks.String())
+	saysWrongPassword = regexp.MustCompile(`Sorry, try again|incorrect password attempt|Authentication failed`)
+	saysForbidden     = regexp.MustCompile(`not in the sudoers file|not allowed to|may not run sudo|afraid I can't do that|doas: Operation not permitted|doas is not enabled`)
+	saysBooting       = regexp.MustCompile(`System is booting up`)
+)
+
+// explain says why the root shell did not start.
+func (a *startup) explain(mask masker) error {
+	said := a.noise.String()
+	detail := quoted(mask(said))
+	switch {
+	case saysExpired.MatchString(said):
+		return passwordExpired(a.user)
+	case a.uid == "":
+		return a.noShell(said, detail)
+	case a.missing != "":
+		return missingTool(a.missing)
+	case a.unprivileged && a.noSudo:
+		return fault.New(codeNoPrivilege, "%s is not root, and the files say sudo: false", a.user).
+			WithHint("remove sudo: false, or set ssh_username: root")
+	case a.unprivileged:
+		return fault.New(codeNoPrivilege, "%s is not root, and neither sudo nor doas is installed", a.user).
+			WithHint("log in as root (ssh_username: root), or install sudo")
+	case saysWrongPassword.MatchString(said):
+		return fault.New(codeSudoPasswordWrong, "the password for becoming root as %s was not accepted", a.user).
+			WithHint("set sudo_password, which defaults to the login password, or use --ask-sudo-pass")
+	case a.terminalWouldHelp(said):
+		return errNeedsTerminal
+	case saysNeedsPassword.MatchString(said):
+		return a.passwordNeeded()
+	case saysForbidden.MatchString(said):
+		return fault.New(codeSudoForbidden, "%s may not run sh as root%s", a.user, detail).
+			WithHint("allow it in sudoers (%s ALL=(root) ALL) or doas.conf, or set ssh_username to a user who may", a.user)
+	case detail == "":
+		return connectionLost("while the root shell was starting")
+	}
+	return fault.New(codeNoPrivilege, "%s could not become root%s", a.user, detail).
+		WithHint("check that \"sudo sh\" works for %s on that machine", a.user)
+}
+
+func (a *startup) terminalWouldHelp(said string) bool {
+	doasAsks := saysDoasAsks.MatchString(said) && a.usablePassword() != ""
+	return !a.terminal && !a.local && (doasAsks || saysNeedsTerminal.MatchString(said))
+}
+
+func (a *startup) noShell(said, detail string) error {
+	switch {
+	case saysBooting.MatchString(said):
+		return stillBooting()
+	case detail == "":
+		return fault.New(codeNoShell, "the session of %s ended before a shell started", a.user).
+			WithHint("check that the account has a login shell, and that the machine stayed up")
+	}
+	return fault.New(codeNoShell, "%s logged in but got no working shell%s", a.user, detail).
+		WithHint("set ssh_username to an account that may run commands, on a Linux system with coreutils or BusyBox")
+}
+
+func (a *startup) passwordNeeded() error {
+	needed := fault.New(codeSudoPasswordNeeded, "%s needs a password to become root", a.user)
+	switch {
+	case a.local:
+		return needed.WithHint("run saltstrap as root, or run \"sudo -v\" first")
+	case a.password != "":
+		return needed.WithHint("the one given holds a line break, which sudo cannot read; check sudo_password for a trailing newline")
+	}
+	return needed.WithHint("set sudo_password or use --ask-sudo-pass")
+}
+
+func passwordExpired(user string) error {
+	return fault.New(codePasswordExpired, "the password of %s has expired", user).
+		WithHint("log in once with ssh and choose a new one; saltstrap never answers that prompt")
+}
+
+func missingTool(name string) error {
+	return fault.New(codeMissingTool, "the machine has no %s command", name).
+		WithHint("install coreutils, sed and util-linux, or BusyBox")
+}
+
+func connectionLost(when string) error {
+	return fault.New(codeConnectionLost, "the connection was lost %s", when).
+		WithHint("check the network and that the machine is up, then run again")
+}
+
+// quoted turns a machine's last words into the end of a cause.
+func quoted(said string) string {
+	if said = lastLines(said, 3); said == "" {
+		return ""
+	}
+	return ": " + strings.ReplaceAll(said, "\n", "; ")
+}

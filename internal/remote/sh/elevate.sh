@@ -1,0 +1,47 @@
+# shellcheck shell=sh disable=SC2154
+# Runs as the login user and starts the root shell on the same input and output.
+# Given: nonce, password, may_elevate, terminal.
+exec 2>&1
+export LC_ALL=C PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin${PATH:+:$PATH}"
+uid=$(id -u)
+printf '\n%s user %s\n' "$nonce" "$uid"
+
+for tool in setsid base64 sed sleep; do
+	command -v $tool >/dev/null || { echo "$nonce missing $tool" && exit 1; }
+done
+
+# Input up to the nonce is a password that nobody asked for.
+# shellcheck disable=SC2016
+load='if [ -t 0 ]; then stty raw -echo; fi; echo; echo "$0 root"
+while read -r word size && [ "$word" != "$0" ]; do :; done
+eval "$(dd bs="$size" count=1 iflag=fullblock status=none)"'
+
+# In a session of its own the shell gets no signal from a terminal or from sudo.
+# shellcheck disable=SC2016
+set -- sh -c 'PATH=$PATH:/usr/bin:/bin; setsid sh -c "$1" "$2"; exit 0' saltstrap "$load" "$nonce"
+
+if [ "$uid" = 0 ]; then
+	setsid sh -c "$load" "$nonce"
+	exit
+fi
+[ -n "$may_elevate" ] || { echo "$nonce unprivileged" && exit 1; }
+
+if command -v sudo >/dev/null; then
+	if [ -z "$password" ]; then
+		sudo -n "$@" && exit
+	# A trial on a pipe of its own gives a wrong password exactly one attempt.
+	# On the real input, sudo would take the lines that follow for more attempts.
+	elif printf '%s\n' "$password" | sudo -S -p '' sh -c :; then
+		sudo -S -p 'password: ' "$@" && exit
+	fi
+elif ! command -v doas >/dev/null; then
+	echo "$nonce unprivileged"
+fi
+
+if command -v doas >/dev/null; then
+	if [ -n "$terminal" ] && [ -n "$password" ]; then
+		doas "$@"
+	else
+		doas -n "$@"
+	fi
+fi

@@ -1,0 +1,203 @@
+# shellcheck shell=sh disable=SC2154
+# The root shell. It reads requests on its input and runs each script as a job.
+# Given: mark, patience.
+#
+# Requests are a line each; SIZE bytes follow, of which the last is padding.
+#   beat
+#   data SIZE                       more input for the next job
+#   lock SIZE JOB                   a call of take_lock that guards the next job
+#   run SIZE JOB SECONDS LIMIT FORMAT
+#   stop PID
+# Answers are lines "MARK JOB KIND TEXT" on descriptor 4, each short enough to
+# be one atomic write. Descriptors 7 to 9 hold locks.
+#
+# Descriptors are closed only by exec: any other redirection makes the shell
+# keep a hidden copy, which its forks would inherit along with the lock.
+unset data payload line piece
+export LC_ALL=C HOME=~root PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH"
+umask 022
+cd / || exit
+exec 4>&1 >/dev/null 2>&1
+trap : PIPE
+
+say() { printf '%s %s %s %s\n' "$mark" "$job" "$1" "$2" >&4; }
+
+say_encoded() {
+	for piece in $(base64); do say "$1+" "$piece"; done
+}
+
+# relay KIND forwards one output stream of a job, up to the line that ends it.
+relay() {
+	trap '' PIPE
+	exec >/dev/null 3>&- 7>&- 8>&- 9>&-
+	relayed=0
+	while IFS= read -r line; do
+		if [ ${#line} -le 950 ]; then
+			say "$1" "$line"
+		else
+			printf '%s\n' "$line" | say_encoded "$1"
+		fi
+		case $line in *"$mark "[0-9]*) break ;; esac
+		# read costs a system call a byte, so a flood goes in bulk, at its end.
+		relayed=$((relayed + ${#line} + 1))
+		if [ "$limit" -gt 0 ] && [ $relayed -gt "$limit" ]; then
+			sed "/$mark [0-9]*\$/q" | say_encoded "$1"
+			break
+		fi
+	done
+	# A daemon may still hold the pipe, and would die of writing to a closed one.
+	exec 4>&-
+	read -r line && read -r line && exec cat
+}
+
+# signal_job SIGNAL PID reaches everything but daemons, which leave the session.
+signal_job() {
+	signal=$1 leader=$2
+	kill "-$signal" "-$leader" || kill "-$signal" "$leader"
+	for stat in /proc/[0-9]*/stat; do
+		read -r line <"$stat" || continue
+		# shellcheck disable=SC2086
+		set -- ${line##*) }
+		if [ "$4" = "$leader" ] && [ "$3" != "$leader" ]; then
+			stat=${stat%/stat}
+			kill "-$signal" "${stat#/proc/}"
+		fi
+	done
+}
+
+stop_job() {
+	exec 4>&- 7>&- 8>&- 9>&-
+	signal_job TERM "$1"
+	sleep 2
+	signal_job KILL "$1"
+}
+
+stop_when_late() {
+	exec </dev/null >/dev/null 3>&- 5>&-
+	trap 'kill -KILL $!; exit' TERM
+	sleep "$seconds" 4>&- &
+	wait $! || exit
+	trap '' TERM PIPE
+	say late
+	stop_job "$1"
+}
+
+# run_script prints the process id of its timer and returns the script's status.
+run_script() {
+	exec 7>&- 8>&- 9>&-
+	{
+		exec 3>&- 4>&- 5>&-
+		printf %s "$payload"
+		# shellcheck disable=SC2059
+		printf "$format" "$data"
+	} | {
+		read -r script line </proc/self/stat
+		trap '' PIPE
+		say pid "$script"
+		trap - PIPE
+		stop_when_late "$script" &
+		echo $!
+		exec >&3 2>&5 3>&- 4>&- 5>&-
+		# shellcheck disable=SC2016
+		exec setsid sh -c 'eval "$(dd bs="$1" count=1 iflag=fullblock status=none)"' saltstrap ${#payload}
+	}
+}
+
+# supervise is the only process of a job that keeps the locks.
+supervise() {
+	exec 5>&1 </dev/null
+	timer=$(run_script)
+	status=$?
+	kill "$timer"
+	exec 7>&- 8>&- 9>&-
+	trap '' PIPE
+	# The empty line is for a sed that reads one line ahead.
+	printf '%s %s\n\n' "$mark" $status >&3
+	printf '%s %s\n\n' "$mark" $status
+}
+
+# start_job does without "&", whose commands and their daemons ignore SIGINT and
+# SIGQUIT for good. The job kills the two shells that would wait for it instead.
+start_job() (
+	read -r parent line </proc/self/stat
+	{
+		exec 3>&1
+		read -r parent line </proc/self/stat
+		supervise | { kill -KILL "$parent" && relay err; }
+	} | { kill -KILL "$parent" && relay out; }
+)
+
+# take_lock DESCRIPTOR PATH HOLDER
+take_lock() {
+	case $held in *$1*) return ;; esac
+	command -v flock || { say unlockable 'flock is not installed' && return 1; }
+	if ! line=$(umask 077 && exec 2>&1 && mkdir -p "${2%/*}/" && : >>"$2"); then
+		say unlockable "$(printf %.500s "$line" | tr '\n' ' ')"
+		return 1
+	fi
+	eval "command exec $1>>\"\$2\""
+	# A run that has just ended may need a moment to let go.
+	for pause in 0.1 0.2 0.3 0.4 ''; do
+		if flock -n "$1"; then
+			held=$held$1
+			printf '%s\n' "$3" >"$2"
+			return 0
+		fi
+		[ -z "$pause" ] || sleep $pause
+	done
+	eval "exec $1>&-"
+	IFS= read -r line <"$2"
+	say busy "$(printf %.500s "$line")"
+	return 1
+}
+
+# receive fails on a request that a lost connection cut short.
+receive() {
+	payload=$(exec dd bs="$1" count=1 iflag=fullblock status=none 4>&- 7>&- 8>&- 9>&-)
+	[ ${#payload} = "$1" ]
+}
+
+watch_heartbeat() {
+	exec 4>&-
+	trap 'kill -KILL $!; exit' TERM
+	trap 'kill -KILL $!' USR1
+	until
+		sleep "$patience" &
+		wait $!
+	do :; done
+	kill $$
+}
+
+trap '' USR1
+watch_heartbeat &
+watchdog=$!
+trap - USR1
+
+job=0 data='' held='' refused=''
+echo >&4
+say ready $$
+while read -r verb size job seconds limit format; do
+	case $verb in
+	beat)
+		kill -USR1 $watchdog
+		jobs # forgets those that have ended
+		;;
+	data)
+		kill -USR1 $watchdog
+		receive "$size" || break
+		data=$data${payload%?}
+		;;
+	lock)
+		receive "$size" || break
+		eval "$payload" || refused=$job
+		;;
+	run)
+		receive "$size" || break
+		[ "$refused" = "$job" ] || start_job
+		data=''
+		;;
+	stop) stop_job "$size" & ;;
+	*) break ;;
+	esac
+done
+kill $watchdog

@@ -1,0 +1,147 @@
+package remote
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"saltstrap/internal/fault"
+)
+
+// answerBuffer holds the longest line that sh/serve.sh writes.
+const answerBuffer = 2048
+
+// pace holds the intervals by which each side notices that the other has gone.
+type pace struct {
+	// beat separates heartbeats, and keepalives.
+	beat time.Duration
+	// patience is how long either side waits for one.
+	patience time.Duration
+}
+
+var defaultPace = pace{beat: 10 * time.Second, patience: time.Minute}
+
+// Shell is a Runner: one root shell on one machine, which runs each command as a
+// job of its own. sh/serve.sh is the other end, and describes the protocol.
+type Shell struct {
+	host, user string
+	port       int
+	notes      []string
+	pace       pace
+	mask       masker
+	// log is nil when nobody listens.
+	log func(line string)
+	// conn is nil on this machine.
+	conn *connection
+
+	proc process
+	mark string
+	// uid is the login user's and pid the root shell's.
+	uid, pid string
+
+	// sending keeps the parts of one request together.
+	sending sync.Mutex
+	files   fileChannel
+
+	mu      sync.Mutex
+	jobs    map[int]*job
+	lastJob int
+	locks   []string
+
+	ending sync.Once
+	ended  chan struct{}
+	// closed tells Close from a lost connection, once ended is closed.
+	closed bool
+}
+
+var _ Runner = (*Shell)(nil)
+
+// Endpoint returns where the shell runs and who logged in, as the SSH
+// configuration resolved them. A local shell has port 0.
+func (s *Shell) Endpoint() (host string, port int, user string) { return s.host, s.port, s.user }
+
+// Notes returns what the operator should know about the login.
+func (s *Shell) Notes() []string { return slices.Clone(s.notes) }
+
+// Close ends the shell without waiting for it. Running scripts carry on, and the
+// shell's locks go when the last of them has returned.
+func (s *Shell) Close() error {
+	s.end(true)
+	return nil
+}
+
+func (s *Shell) end(closed bool) {
+	s.ending.Do(func() {
+		s.closed = closed
+		close(s.ended)
+		if s.conn != nil {
+			s.conn.close()
+		} else {
+			s.proc.close()
+		}
+	})
+}
+
+func (s *Shell) endedError(name string) error {
+	if s.closed {
+		return fault.New(codeConnectionLost, "the connection was closed during %s", name).WithHint("run again")
+	}
+	return connectionLost("during " + name)
+}
+
+// receive hands each answer to its job until the shell's output ends.
+func (s *Shell) receive(answers *bufio.Reader) {
+	defer s.end(false)
+	mark := []byte(s.mark + " ")
+	for {
+		line, err := answers.ReadSlice('\n')
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return
+		}
+		// Whatever else shares the output, such as a login script's child, is noise.
+		_, answer, ours := bytes.Cut(line, mark)
+		if !ours {
+			continue
+		}
+		number, answer, _ := bytes.Cut(answer, []byte(" "))
+		kind, text, _ := bytes.Cut(bytes.TrimSuffix(answer, []byte("\n")), []byte(" "))
+		id, _ := strconv.Atoi(string(number))
+		s.mu.Lock()
+		addressee := s.jobs[id]
+		s.mu.Unlock()
+		if addressee != nil {
+			addressee.accept(string(kind), text)
+		}
+	}
+}
+
+// beat tells the shell that somebody still wants it and its locks.
+func (s *Shell) beat() {
+	ticker := time.NewTicker(s.pace.beat)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.ended:
+			return
+		case <-s.proc.exited:
+			// Jobs can hold the output open, but no request will be read again.
+			time.AfterFunc(time.Second, func() { s.end(false) })
+			return
+		case <-ticker.C:
+			s.sendLine("beat")
+		}
+	}
+}
+
+func (s *Shell) sendLine(request string) {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	if _, err := io.WriteString(s.proc.stdin, request+"\n"); err != nil {
+		s.end(false)
+	}
+}

@@ -12,8 +12,19 @@ type Fleet struct {
 	Registry *Registry
 	// PoolSize is salt-cloud's pool_size, or 0.
 	PoolSize int
-	Warnings []Problem
+	// Profiles gives the provider of each profile, and Providers the drivers of
+	// each provider alias. Both include those of other drivers than saltify.
+	Profiles  map[string]Provider
+	Providers map[string][]string
+	// QuerySelection is query.selection, the fields that salt-cloud -S lists.
+	QuerySelection []string
+	Warnings       []Problem
+
+	sources *sources
 }
+
+// Provider names one entry of the providers' files.
+type Provider struct{ Alias, Driver string }
 
 // Host is one machine with every layer of settings resolved.
 type Host struct {
@@ -34,7 +45,8 @@ type Host struct {
 
 	// Minion holds the minion settings that the user wrote, without grains. It
 	// always has "id" and "master", and "master_finger" when that was set.
-	// Values are nil, bool, string, json.Number, []any or map[string]any.
+	// Values are nil, bool, string, json.Number, []any or map[string]any. An
+	// unquoted 0123 or 3006.10 has a string type of its own that keeps its spelling.
 	// Hosts may share nested values, so treat them as read-only.
 	Minion map[string]any
 	// Grains is minion.grains overlaid by grains, with values as in Minion.

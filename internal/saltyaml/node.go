@@ -2,7 +2,10 @@
 // resolves it, with decimal leading zeros, dates as text and no duplicate keys.
 package saltyaml
 
-import "fmt"
+import (
+	"encoding/json"
+	"fmt"
+)
 
 // Kind is the type that Salt gives a value.
 type Kind uint8
@@ -51,6 +54,15 @@ func (n *Node) Get(key string) *Node {
 	}
 	return nil
 }
+
+// IsNull reports whether the value is absent or null.
+func (n *Node) IsNull() bool { return n == nil || n.Kind == Null }
+
+// IsMap reports whether the value is present and a mapping.
+func (n *Node) IsMap() bool { return n != nil && n.Kind == Map }
+
+// IsScalar reports whether the value is text, a number or a boolean.
+func (n *Node) IsScalar() bool { return n != nil && n.Kind != Null && n.Kind != List && n.Kind != Map }
 
 // Value converts the node as Salt would, to nil, bool, string, json.Number, []any or map[string]any.
 func (n *Node) Value() any {
@@ -104,6 +116,9 @@ func Decode(data []byte) (map[string]any, error) {
 	case nil:
 		return map[string]any{}, nil
 	case map[string]any:
+		if id, ok := value["id"].(json.Number); ok {
+			value["id"] = string(id) // Salt does this for the id alone.
+		}
 		return value, nil
 	default:
 		return nil, Error{Place: root.Place, Message: "the file is not a mapping of settings"}

@@ -1,0 +1,134 @@
+package mapfile
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"saltstrap/internal/saltyaml"
+	"saltstrap/mapfile/internal/layer"
+	"saltstrap/mapfile/internal/report"
+)
+
+// Setting is one resolved value of a host, and where it came from.
+type Setting struct {
+	// Name is dotted for a nested value, as in minion.master.
+	Name string `json:"name"`
+	// Value is YAML on one line, with secrets masked.
+	Value string `json:"value"`
+	// File is a path, a flag such as --master, or "default". Line is 0 for the last two.
+	File string `json:"file"`
+	Line int    `json:"line,omitempty"`
+}
+
+var (
+	secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|credential|priv_key|(^|[._-])(api|access|private|auth)?_?key$|(^|[._-])pw$|^script_env$`)
+	publicName = regexp.MustCompile(`^(pub_key|ssh_host_key|ssh_gateway_(host_|private_)?key)$`)
+	// secretText matches a login in a URL or before a host, and NAME=VALUE for a secret's name.
+	secretText = regexp.MustCompile(`(?i)(://|-H\s*)\S+(@)|((?:pass|secret|token)\w*\\?["']?\s*[=:]\s*).*()`)
+)
+
+// Explain lists the settings that bear on one host, by name. It takes an id or a map name.
+func (f *Fleet) Explain(id string) ([]Setting, error) {
+	hosts, err := f.Select([]string{id}, nil)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(hosts, func(h Host) bool { return h.ID == id }); i >= 0 {
+		hosts = hosts[i : i+1]
+	}
+	if len(hosts) > 1 {
+		return nil, Problem{Message: report.Quote(id) + " matches several hosts", Hint: "give one id"}
+	}
+	if f.sources != nil {
+		i, found := slices.BinarySearchFunc(f.sources.entries, hosts[0].ID, func(e sourceEntry, id string) int { return cmp.Compare(e.id, id) })
+		if found {
+			return newResolver(f.sources, &report.Report{}).explain(f.sources.entries[i]), nil
+		}
+	}
+	return nil, Problem{Message: report.Quote(id) + " was not read from a file"}
+}
+
+// explain resolves the host again, and notes each setting that is looked at.
+func (r *resolver) explain(entry sourceEntry) []Setting {
+	g := r.group(entry.Entry)
+	s := r.settings(g, entry.Settings)
+	used, lookup := map[string]*saltyaml.Node{}, s.Lookup
+	s.Lookup = func(name string) *saltyaml.Node {
+		used[name] = lookup(name)
+		return used[name]
+	}
+	h := r.host(g, entry.Entry, s)
+	s.Lookup("requires")
+
+	name := cmp.Or(s.Node("name"), entry.Name)
+	minion := r.minionSettings(s, name, r.install(&h, s))
+	used["grains"] = layer.Shallow(s.In(minion).Mapping("grains"), s.Mapping("grains"))
+	used["minion"] = layer.Without(minion, "grains")
+	used["saltstrap"] = layer.Without(used["saltstrap"], "masters", "registry")
+	used["ssh_host"] = cmp.Or(s.Node("ssh_host"), name)
+	used["id"] = layer.Text(h.ID, minion.Get("id").Place)
+	used["profile"] = layer.Text(h.Profile, cmp.Or(entry.Group, entry.Name).Place)
+	used["provider"] = layer.Text(h.Provider, cmp.Or(lookup("provider"), &saltyaml.Node{}).Place)
+	if r.options.SaltVersion != "" {
+		used["salt version"] = layer.Text(h.Install.Version, flagPlace("--salt-version"))
+	}
+
+	var settings []Setting
+	for name, n := range used {
+		if n != nil && (!n.IsMap() || len(n.Pairs) > 0) {
+			settings = r.flatten(settings, name, n, hidden(name))
+		}
+	}
+	slices.SortFunc(settings, func(a, b Setting) int { return cmp.Compare(a.Name, b.Name) })
+	return settings
+}
+
+func hidden(name string) bool { return secretName.MatchString(name) && !publicName.MatchString(name) }
+
+func (r *resolver) flatten(settings []Setting, name string, n *saltyaml.Node, secret bool) []Setting {
+	if len(n.Pairs) > 0 && r.config.SDB.Origin(n) == "" {
+		for _, pair := range n.Pairs {
+			key := pair.Key.Text
+			// In {password: a,b} the tail of the secret is a key.
+			if pair.Value.IsNull() && pair.Value.Text == "" && pair.Key.Line == n.Line && r.config.SDB.Origin(pair.Value) == "" {
+				key = mask
+			}
+			settings = r.flatten(settings, name+"."+key, pair.Value, secret || hidden(key))
+		}
+		return settings
+	}
+	value := strings.ReplaceAll(saltyaml.Inline(r.shown(n, secret)), `"`+mask+`"`, mask)
+	return append(settings, Setting{report.Printable(name), value, cmp.Or(n.File, "default"), n.Line})
+}
+
+// shown gives a value for display. One from sdb:// is shown as its address.
+func (r *resolver) shown(n *saltyaml.Node, secret bool) any {
+	switch origin := r.config.SDB.Origin(n); {
+	case origin != "":
+		return origin
+	case secret && !n.IsNull():
+		return mask
+	case n.Kind == saltyaml.List:
+		items := make([]any, len(n.Items))
+		for i, item := range n.Items {
+			items[i] = r.shown(item, false)
+		}
+		return items
+	case n.Kind == saltyaml.Map:
+		entries := map[string]any{}
+		for _, pair := range n.Pairs {
+			entries[pair.Key.Text] = r.shown(pair.Value, hidden(pair.Key.Text))
+		}
+		return entries
+	case n.Kind == saltyaml.Number:
+		return n.KeepSpelling()
+	case n.Kind == saltyaml.String && strings.Contains(n.Text, "PRIVATE KEY-----"):
+		return mask
+	case n.Kind == saltyaml.String:
+		return secretText.ReplaceAllString(n.Text, "${1}${3}"+mask+"${2}")
+	default:
+		return n.Value()
+	}
+}

@@ -1,0 +1,119 @@
+// Package source reads the operator's files: as text, as YAML, and through include.
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"saltstrap/internal/saltyaml"
+	"saltstrap/mapfile/internal/report"
+)
+
+// Read returns a file's text, whether it was saved as UTF-8 or UTF-16, with LF line ends.
+func Read(path string) (string, error) {
+	file, err := os.Open(path) //nolint:gosec // The operator names the file.
+	if err != nil {
+		return "", err
+	}
+	defer file.Close() //nolint:errcheck // Read only.
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), saltyaml.MaxBytes+1))
+	if len(data) > saltyaml.MaxBytes {
+		return "", fmt.Errorf("it is larger than the limit of %d MiB", saltyaml.MaxBytes>>20)
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
+}
+
+// Cause gives the reason for a file error, without the path.
+func Cause(err error) string {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathError.Err.Error()
+	}
+	return err.Error()
+}
+
+// Parse reads YAML and reports its mistakes. The result is a mapping, or nil for an empty or
+// broken file. sourceLine, which may be nil, maps lines of rendered text to the template's.
+func Parse(r *report.Report, path, text string, sourceLine func(int) int) *saltyaml.Node {
+	root, mistakes := saltyaml.Parse([]byte(text), func(line, column int) saltyaml.Place {
+		if sourceLine != nil && line > 0 {
+			line = sourceLine(line)
+		}
+		return saltyaml.Place{File: path, Line: line, Column: column}
+	})
+	for _, mistake := range mistakes {
+		if mistake.Key != "" {
+			mistake.Message = strings.Replace(mistake.Message, "a key", report.Quote(mistake.Key), 1)
+		}
+		r.Error(mistake.Place, mistake.Message, mistake.Hint)
+	}
+	if !root.IsMap() {
+		if !root.IsNull() {
+			r.Error(root.Place, "the file is not a mapping", "each top-level line must be NAME: with its content indented below")
+		}
+		return nil
+	}
+	return root
+}
+
+// Home expands a leading ~ or ~user.
+func Home(path string) string {
+	if !strings.HasPrefix(path, "~") {
+		return path
+	}
+	name, rest, _ := strings.Cut(path[1:], "/")
+	if name == "" {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	} else if owner, err := user.Lookup(name); err == nil {
+		return filepath.Join(owner.HomeDir, rest)
+	}
+	return path
+}
+
+// Beside resolves path against dir, unless it is absolute.
+func Beside(dir, path string) string {
+	if path = Home(path); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+var escapeGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+
+// Glob lists the files that pattern matches in dir, sorted. As in Python, * skips
+// hidden files, which keeps out what editors and macOS leave behind.
+func Glob(dir, pattern string) []string {
+	matches, _ := filepath.Glob(Beside(escapeGlob.Replace(dir), pattern)) // A malformed pattern matches nothing.
+	matches = slices.DeleteFunc(matches, func(path string) bool {
+		return strings.HasPrefix(filepath.Base(path), ".") && !strings.HasPrefix(filepath.Base(pattern), ".")
+	})
+	slices.Sort(matches)
+	return matches
+}
+
+// Seen remembers files, so that includes may overlap or form a cycle.
+type Seen map[string]bool
+
+// First reports whether path has not been met before under any name.
+func (s Seen) First(path string) bool {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	first := !s[path]
+	s[path] = true
+	return first
+}

@@ -1,0 +1,148 @@
+// Package mapfile turns salt-cloud's files, or a salt-ssh roster, into resolved hosts.
+// It reads local files and the environment, and never touches the network.
+package mapfile
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/hashicorp/go-multierror"
+
+	"saltstrap/internal/saltyaml"
+	"saltstrap/mapfile/internal/address"
+	"saltstrap/mapfile/internal/cloud"
+	"saltstrap/mapfile/internal/inventory"
+	"saltstrap/mapfile/internal/layer"
+	"saltstrap/mapfile/internal/option"
+	"saltstrap/mapfile/internal/report"
+	"saltstrap/mapfile/internal/scriptargs"
+	"saltstrap/mapfile/internal/source"
+)
+
+// Options name the files to read, and the flags that bear on them.
+type Options struct {
+	// ConfigDir is empty for $SALT_CONFIG_DIR or /etc/salt, which need not exist.
+	ConfigDir   string
+	Map, Roster string
+	// Profile and ProfileHosts stand in for a map, as in salt-cloud -p.
+	Profile      string
+	ProfileHosts []string
+	// Masters and SaltVersion beat the files.
+	Masters     []string
+	SaltVersion string
+	// ScriptArgs loses to the script_args of a provider, profile or map.
+	ScriptArgs string
+	// Lenient makes a missing key file or an unset variable a warning.
+	Lenient bool
+}
+
+// sources is what the hosts are resolved from. A Fleet keeps it for Explain.
+type sources struct {
+	options   Options
+	config    *cloud.Config
+	inventory *inventory.Inventory
+	// global holds the settings of the master's file, the cloud file and the flags.
+	global *saltyaml.Node
+	// entries is sorted by id.
+	entries []sourceEntry
+}
+
+type sourceEntry struct {
+	id string
+	inventory.Entry
+}
+
+// Load reads and checks the files. With no map, roster or profile it reads the map
+// that the cloud file names, and failing that gives a Fleet without hosts.
+// The error is a *multierror.Error of Problem values, and holds every mistake found.
+func Load(options Options) (*Fleet, error) {
+	r := &report.Report{Lenient: options.Lenient}
+	s := &sources{options: checkFlags(options, r), config: cloud.Load(options.ConfigDir, r)}
+	s.global = globalSettings(s.config, options.ScriptArgs)
+	s.inventory = inventory.New(s.config, r)
+	s.readHosts(r)
+
+	fleet := newResolver(s, r).fleet()
+	if r.Failed() {
+		all := &multierror.Error{ErrorFormat: oneALine}
+		for _, problem := range problems(r.Errors()) {
+			all.Errors = append(all.Errors, problem)
+		}
+		return nil, all
+	}
+	fleet.Warnings = problems(r.Warnings())
+	return fleet, nil
+}
+
+func flagPlace(flag string) saltyaml.Place { return saltyaml.Place{File: flag} }
+
+func checkFlags(options Options, r *report.Report) Options {
+	if options.SaltVersion != "" {
+		var ok bool
+		if options.SaltVersion, ok = scriptargs.Version(options.SaltVersion); !ok {
+			r.Error(flagPlace("--salt-version"), "neither a major nor a release", "give one such as 3007 or 3007.8; without it a new host gets its master's version")
+		}
+	}
+	for _, master := range options.Masters {
+		if _, _, err := address.Master(master); err != nil {
+			r.Error(flagPlace("--master"), "the address "+err.Error(), "repeat the flag for several masters")
+		}
+	}
+	switch {
+	case options.Profile != "" && options.Map != "":
+		r.Error(flagPlace("-p"), "a profile and a map cannot be used together", "")
+	case (options.Profile == "") != (len(options.ProfileHosts) == 0):
+		r.Error(flagPlace("-p"), "a profile and the names of its hosts go together", "write -p PROFILE NAME...")
+	}
+	return options
+}
+
+// globalSettings leaves out of the master's file what salt-cloud would never take from it.
+func globalSettings(config *cloud.Config, scriptArgs string) *saltyaml.Node {
+	master := layer.Without(config.Master, "keysize", "script", "start_action", "deploy", "password", "ssh_password",
+		"key_filename", "ssh_keyfile", "ssh_options", "gateway", "pub_key", "priv_key", "use_fqdn", "domain", "requires")
+	global := layer.Filter(layer.Shallow(master, config.Cloud), option.Known)
+	if scriptArgs != "" {
+		global = layer.With(global, "script_args", layer.Text(scriptArgs, flagPlace("--script-args")))
+	}
+	return global
+}
+
+func (s *sources) readHosts(r *report.Report) {
+	if preset := s.config.Cloud.Get("map"); preset.IsScalar() && s.options.Map+s.options.Roster+s.options.Profile == "" {
+		if s.options.Map = preset.Text; !strings.HasPrefix(preset.Text, "salt://") {
+			s.options.Map = source.Beside(s.config.Dir, preset.Text)
+		}
+	}
+	if s.options.Map != "" {
+		s.inventory.ReadMap(s.options.Map)
+	}
+	if s.options.Roster != "" {
+		s.inventory.ReadRoster(s.options.Roster)
+	}
+	if file := cmp.Or(s.options.Map, s.options.Roster); file != "" && len(s.inventory.Entries) == 0 && !r.Failed() {
+		r.Error(saltyaml.Place{File: file}, "no hosts are defined", "a map lists hosts below a profile or group, and a roster gives each host its fields")
+	}
+	if s.options.Profile != "" {
+		profile := layer.Text(s.options.Profile, flagPlace("-p"))
+		for _, name := range s.options.ProfileHosts {
+			s.inventory.Add(profile, layer.Text(name, flagPlace("-p")), nil)
+		}
+	}
+}
+
+func problems(notes []report.Note) []Problem {
+	var list []Problem
+	for _, note := range notes {
+		list = append(list, Problem{File: note.File, Line: note.Line, Column: note.Column, Message: note.Message, Hint: note.Hint})
+	}
+	return list
+}
+
+func oneALine(all []error) string {
+	lines := make([]string, len(all))
+	for i, err := range all {
+		lines[i] = err.Error()
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,200 @@
+package mapfile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"saltstrap/internal/saltyaml"
+	"saltstrap/mapfile/internal/cloud"
+	"saltstrap/mapfile/internal/inventory"
+	"saltstrap/mapfile/internal/option"
+	"saltstrap/mapfile/internal/report"
+)
+
+// maxValues bounds what is built for all hosts together, since each may inherit a lot.
+const maxValues = 20_000_000
+
+// resolver turns entries into hosts. Whatever hosts inherit is checked and converted once.
+type resolver struct {
+	*sources
+	report *report.Report
+	// read has no settings of its own; see option.Reader.In.
+	read option.Reader
+
+	groups   map[groupKey]*group
+	checked  map[*saltyaml.Node]bool
+	memo     map[memoKey]any
+	built    int
+	searches int
+
+	masters    map[string]Master
+	registry   *Registry
+	definedAt  map[string]saltyaml.Place
+	keyHolders map[Secret]string
+}
+
+func newResolver(s *sources, r *report.Report) *resolver {
+	return &resolver{
+		sources: s, report: r, read: option.Reader{Report: r, SDB: s.config.SDB},
+		groups: map[groupKey]*group{}, checked: map[*saltyaml.Node]bool{}, memo: map[memoKey]any{},
+		masters: map[string]Master{}, definedAt: map[string]saltyaml.Place{}, keyHolders: map[Secret]string{},
+	}
+}
+
+type memoKey struct {
+	purpose string
+	// subject is a node, or the text of a setting.
+	subject any
+}
+
+// once gives what build made the first time that it was asked about subject.
+func once[T any](r *resolver, purpose string, subject any, build func() T) T {
+	key := memoKey{purpose, subject}
+	if made, ok := r.memo[key].(T); ok {
+		return made
+	}
+	made := build()
+	r.memo[key] = made
+	return made
+}
+
+// resolved is a host, with what the checks across hosts need.
+type resolved struct {
+	host     *Host
+	entry    inventory.Entry
+	requires *saltyaml.Node
+}
+
+func (r *resolver) fleet() *Fleet {
+	r.checkLayer(r.config.Cloud, option.Global)
+	r.collectOwn(r.config.Master.Get("saltstrap"))
+	for _, block := range r.inventory.Shared {
+		r.collectOwn(block)
+	}
+	if len(r.inventory.Entries) == 0 {
+		r.collectDeclared()
+	}
+	hosts := r.hosts()
+	r.checkFed()
+
+	global := r.read.In(r.config.Global)
+	fleet := &Fleet{
+		Hosts: hosts, Masters: r.masters, Registry: r.registry, sources: r.sources,
+		PoolSize:       global.Int("pool_size", 0, inventory.MaxHosts),
+		QuerySelection: global.Texts("query.selection"),
+	}
+	fleet.Profiles, fleet.Providers = listings(r.config)
+	return fleet
+}
+
+func (r *resolver) hosts() []Host {
+	hosts := make([]Host, 0, len(r.inventory.Entries))
+	all := make([]resolved, 0, len(r.inventory.Entries))
+	skipped := map[string]bool{}
+	for _, entry := range r.inventory.Entries {
+		if r.report.Full() || !r.withinLimit(entry) {
+			return nil
+		}
+		g := r.group(entry)
+		if g == nil {
+			skipped[entry.Name.Text] = true
+			continue
+		}
+		r.checkLayer(entry.Settings, option.Entry)
+		settings := r.settings(g, entry.Settings)
+		hosts = append(hosts, r.host(g, entry, settings))
+		all = append(all, resolved{&hosts[len(hosts)-1], entry, settings.Node("requires")})
+	}
+	r.checkDistinct(all)
+	r.linkRequires(all, skipped)
+	r.entries = make([]sourceEntry, len(all))
+	for i, one := range all {
+		r.entries[i] = sourceEntry{one.host.ID, one.entry}
+	}
+	slices.SortFunc(r.entries, func(a, b sourceEntry) int { return cmp.Compare(a.id, b.id) })
+	slices.SortFunc(hosts, func(a, b Host) int { return cmp.Compare(a.ID, b.ID) })
+	return hosts
+}
+
+func (r *resolver) withinLimit(entry inventory.Entry) bool {
+	if r.built > maxValues {
+		r.report.Error(entry.Name.Place, fmt.Sprintf("the hosts up to here have more than the limit of %d settings between them", maxValues), "split the map")
+	}
+	return r.built <= maxValues
+}
+
+func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
+	refuseUnsupported(s)
+	name := entry.Name
+	if s.Word("name") != "" {
+		name = s.Node("name")
+	}
+	h := Host{
+		Name: entry.Name.Text, Profile: g.profile, Provider: g.provider,
+		CloudGrain:            s.Flag("enable_cloud_grains", true),
+		ForceConfig:           s.Flag("force_minion_config", false),
+		LoginOnly:             !s.Flag("deploy", true),
+		RemoveConfigOnDestroy: s.Flag("remove_config_on_destroy", true),
+		ShutdownOnDestroy:     s.Flag("shutdown_on_destroy", false),
+		Hooks:                 r.hooks(s),
+		Wake:                  wake(s),
+	}
+	h.Hold, h.EnrolOnly = hostOwn(s)
+	installer := r.install(&h, s)
+	r.configure(&h, s, r.minionSettings(s, name, installer))
+	// An unsafe id is a poor address too, and one mistake is enough.
+	if h.ID == "" {
+		name = nil
+	}
+	h.Login = r.login(s, name)
+	r.keys(&h, s)
+	if h.Install.Script != nil {
+		r.renderScript(&h, s, g, entry)
+	}
+	return h
+}
+
+func refuseUnsupported(s option.Reader) {
+	if s.Flag("make_master", false) {
+		s.Refuse("make_master", "is not supported: saltstrap installs minions only", "install the master first, then name it in minion.master")
+	}
+	if !s.Flag("make_minion", true) {
+		s.Refuse("make_minion", "is false, and saltstrap installs minions only", "remove the host, or write deploy: false to test its login")
+	}
+	if s.Text("win_installer") != "" {
+		s.Refuse("win_installer", "marks a Windows host, and those are not supported", "move Windows hosts to a map of their own")
+	}
+	if s.Text("deploy_command") != "" {
+		s.Refuse("deploy_command", "is not supported", "put the command in a file, and name that in script")
+	}
+}
+
+// checkLayer looks once at each mapping of settings that is in use.
+func (r *resolver) checkLayer(settings *saltyaml.Node, level option.Level) {
+	if settings == nil || r.checked[settings] {
+		return
+	}
+	if level != option.Entry || settings.Anchored {
+		r.checked[settings] = true
+	}
+	option.Check(r.report, settings, level)
+	r.collectOwn(settings.Get("saltstrap"))
+}
+
+func listings(config *cloud.Config) (map[string]Provider, map[string][]string) {
+	profiles, providers := map[string]Provider{}, map[string][]string{}
+	for name, profile := range config.Profiles {
+		if profile.Broken == nil && profile.Provider.Broken == nil {
+			profiles[name] = Provider{profile.Provider.Name, profile.Provider.Driver}
+		}
+	}
+	for alias, entries := range config.Providers {
+		for _, entry := range entries {
+			if entry.Broken == nil {
+				providers[alias] = append(providers[alias], entry.Driver)
+			}
+		}
+	}
+	return profiles, providers
+}

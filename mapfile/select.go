@@ -1,0 +1,137 @@
+package mapfile
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"maps"
+	"path"
+	"strings"
+
+	"github.com/hashicorp/go-multierror"
+
+	"saltstrap/mapfile/internal/report"
+)
+
+// Select gives the hosts whose id or map name matches one of names and none of exclude, in order.
+// Both hold names or globs, and no names means every host. One that matches no host is an error,
+// a *multierror.Error of Problem values.
+func (f *Fleet) Select(names, exclude []string) ([]Host, error) {
+	byName := map[string][]int{}
+	if len(names)+len(exclude) > 0 {
+		for i := range f.Hosts {
+			for _, name := range []string{f.Hosts[i].ID, f.Hosts[i].Name} {
+				byName[name] = append(byName[name], i)
+			}
+		}
+	}
+	mistakes := &multierror.Error{ErrorFormat: oneALine}
+	wanted, unwanted := f.match(names, byName, mistakes), f.match(exclude, byName, mistakes)
+	if err := mistakes.ErrorOrNil(); err != nil {
+		return nil, err
+	}
+	var hosts []Host
+	if len(names) == 0 {
+		hosts = make([]Host, 0, len(f.Hosts))
+	}
+	for i := range f.Hosts {
+		if (len(names) == 0 || wanted[i]) && !unwanted[i] {
+			hosts = append(hosts, f.Hosts[i])
+		}
+	}
+	return hosts, nil
+}
+
+func (f *Fleet) match(patterns []string, byName map[string][]int, mistakes *multierror.Error) []bool {
+	const maxSearches = 10
+	matched := make([]bool, len(f.Hosts))
+	for _, pattern := range patterns {
+		found := byName[pattern]
+		if len(found) == 0 && strings.ContainsAny(pattern, "*?[") {
+			found = f.glob(pattern)
+		}
+		for _, i := range found {
+			matched[i] = true
+		}
+		if len(found) > 0 && pattern != "" {
+			continue
+		}
+		problem := Problem{Message: "no host matches " + report.Quote(pattern)}
+		if strings.ContainsAny(pattern, ", ") {
+			problem.Hint = "give each name as an argument of its own"
+		} else if mistakes.Len() < maxSearches {
+			problem.Hint = suggestName(pattern, byName)
+		}
+		mistakes.Errors = append(mistakes.Errors, problem)
+	}
+	return matched
+}
+
+func suggestName(name string, byName map[string][]int) string {
+	likely := ""
+	for known := range byName {
+		if strings.HasPrefix(known, name+".") && (likely == "" || known < likely) {
+			likely = known
+		}
+	}
+	if likely != "" {
+		return "did you mean " + report.Quote(likely) + "?"
+	}
+	return report.Suggest(name, maps.Keys(byName), "saltstrap validate lists the hosts")
+}
+
+func (f *Fleet) glob(pattern string) []int {
+	pattern = strings.ReplaceAll(pattern, "[!", "[^") // Salt and the shell negate with !.
+	var found []int
+	for i := range f.Hosts {
+		// A malformed pattern matches nothing.
+		byID, _ := path.Match(pattern, f.Hosts[i].ID)
+		byName, _ := path.Match(pattern, f.Hosts[i].Name)
+		if byID || byName {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+// Shard gives part index, from 1, of hosts split into count parts. Hosts linked by requires stay
+// together. A host's part follows from its id, or from the first id among those linked to it, so
+// it does not change as other hosts come and go.
+func Shard(hosts []Host, index, count int) []Host {
+	if index < 1 || index > count {
+		return nil
+	}
+	leaders := linked{}
+	for i := range hosts {
+		for _, need := range hosts[i].Requires {
+			leaders.join(hosts[i].ID, need)
+		}
+	}
+	var part []Host
+	for i := range hosts {
+		sum := sha256.Sum256([]byte(leaders.first(hosts[i].ID)))
+		if binary.BigEndian.Uint64(sum[:])%uint64(count) == uint64(index-1) { //nolint:gosec // Both are positive.
+			part = append(part, hosts[i])
+		}
+	}
+	return part
+}
+
+// linked maps an id to an earlier one in its group.
+type linked map[string]string
+
+func (l linked) first(id string) string {
+	first := id
+	for l[first] != "" {
+		first = l[first]
+	}
+	for id != first {
+		id, l[id] = l[id], first
+	}
+	return first
+}
+
+func (l linked) join(a, b string) {
+	if a, b = l.first(a), l.first(b); a != b {
+		l[max(a, b)] = min(a, b)
+	}
+}

@@ -1,0 +1,226 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"mvdan.cc/sh/v3/shell"
+
+	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/internal/fault"
+	"saltstrap/mapfile"
+	"saltstrap/provision"
+)
+
+// scripted plays a run in which each host fares as its name says.
+type scripted struct {
+	opts      provision.Options
+	hosts     []mapfile.Host
+	planError error
+	masters   []provision.MasterReport
+	interrupt func()
+	executed  bool
+	called    bool
+}
+
+func (r *scripted) Plan(_ context.Context, _ provision.Goal, hosts []mapfile.Host) (provision.Report, error) {
+	r.hosts = hosts
+	return r.report(), r.planError
+}
+
+func (r *scripted) PlanRetire(ctx context.Context, ids, _ []string) (provision.Report, error) {
+	var hosts []mapfile.Host
+	for _, id := range ids {
+		hosts = append(hosts, mapfile.Host{ID: id})
+	}
+	return r.Plan(ctx, provision.Destroy, hosts)
+}
+
+func (r *scripted) Execute(context.Context) provision.Report {
+	r.executed = true
+	if r.opts.Log != nil {
+		r.opts.Log("new", "Unpacking \x1b[2Jsalt-minion")
+	}
+	if r.interrupt != nil {
+		r.interrupt()
+	}
+	return r.report()
+}
+
+func (r *scripted) Call(context.Context, []mapfile.Host, ...string) (map[string]json.RawMessage, error) {
+	r.called = true
+	return map[string]json.RawMessage{"good": []byte("true")}, nil
+}
+
+func (r *scripted) Close() {}
+
+func (r *scripted) report() provision.Report {
+	report := provision.Report{Masters: r.masters}
+	work := []provision.Step{{Action: "start", Summary: "start the minion"}}
+	for _, host := range r.hosts {
+		h := provision.HostReport{ID: host.ID, Result: provision.Changed, Steps: work}
+		switch kind := strings.TrimRight(host.ID, "0123456789"); {
+		case kind == "good":
+			h.Result = provision.Unchanged
+		case kind == "held":
+			h.Result = provision.Skipped
+		case kind == "down":
+			h.Result, h.Error = provision.Failed, &provision.Failure{Code: provision.CodeUnreachable, Cause: "no route"}
+		case kind == "crash" && r.executed:
+			h.Result, h.Error = provision.Failed, &provision.Failure{Code: "minion-silent", Cause: "it \u009b2Jcrashed"}
+		case kind == "late" && r.executed:
+			h.Result, h.Left = provision.Skipped, work
+		}
+		report.Hosts = append(report.Hosts, h)
+	}
+	return report
+}
+
+// play runs a command line, in a directory with a map of every kind of host.
+func (r *scripted) play(t *testing.T, line string) (code int, stdout, stderr string) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	text := "servers:\n"
+	for _, id := range strings.Fields("good good2 new new2 held down down2 crash late") {
+		text += "  - " + id + ": {ssh_host: " + id + ".invalid, minion: {master: master.invalid}}\n"
+	}
+	if err := os.WriteFile("my map", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	args, err := shell.Fields(line+" -c . -m 'my map'", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	if r.interrupt != nil {
+		r.interrupt = cancel
+	}
+	var out, errOut strings.Builder
+	s := newSession(console.New(strings.NewReader(""), &out, &errOut))
+	s.open = func(_ *mapfile.Fleet, opts provision.Options) runner {
+		r.opts = opts
+		return r
+	}
+	code = s.run(ctx, args)
+	return code, out.String(), errOut.String()
+}
+
+func TestExitCodes(t *testing.T) {
+	failedMaster := []provision.MasterReport{{Master: "m", Error: &provision.Failure{Code: "master-down"}}}
+	for _, c := range []struct {
+		line     string
+		run      scripted
+		code     int
+		executed bool
+	}{
+		{line: "plan new"},
+		{line: "plan good held --detailed-exitcode"},
+		{line: "plan new --detailed-exitcode", code: 2},
+		{line: "plan new down --detailed-exitcode", code: 1},
+		{line: "plan new down --detailed-exitcode --tolerate-unreachable 1", code: 2},
+		{line: "status good"},
+		{line: "status good down", code: 1},
+		{line: "rekey new --dry-run -y"},
+		{line: "destroy --all --dry-run", code: 1},
+		{line: "apply -y good", executed: true},
+		{line: "apply -y new held", executed: true},
+		{line: "apply -y new crash", code: 1, executed: true},
+		{line: "apply -y late", code: 1, executed: true},
+		{line: "apply -y new", run: scripted{masters: failedMaster}, code: 1, executed: true},
+		{line: "apply -y 'new*' --max-changes 2", executed: true},
+		{line: "apply -y 'new*' --max-changes 1", code: 64},
+		{line: "apply -y new --max-changes 0", code: 64},
+		{line: "apply -y 'new*' 'down*' --tolerate-unreachable 50%", executed: true},
+		{line: "apply -y 'new*' 'down*' --tolerate-unreachable 49%", code: 1, executed: true},
+		{line: "apply -y crash --tolerate-unreachable 100%", code: 1, executed: true},
+		{line: "apply -y new", run: scripted{planError: fault.New("bad-packages", "no debs")}, code: 64},
+		{line: "apply -y new", run: scripted{planError: fault.New("registry-unreachable", "down")}, code: 1},
+		{line: "apply -y new late", run: scripted{interrupt: func() {}}, code: 130, executed: true},
+	} {
+		for _, format := range []string{"", " --json"} {
+			t.Run(c.line+format, func(t *testing.T) {
+				run := c.run
+				code, stdout, stderr := run.play(t, c.line+format)
+				if code != c.code || run.executed != c.executed {
+					t.Errorf("exit %d, executed %v; want %d, %v\n%s%s", code, run.executed, c.code, c.executed, stdout, stderr)
+				}
+				if strings.ContainsAny(stdout+stderr, "\x1b\u009b") {
+					t.Errorf("control characters in %q", stdout+stderr)
+				}
+				var doc struct{ Hosts []provision.HostReport }
+				if err := json.Unmarshal([]byte(stdout), &doc); format != "" && (err != nil || doc.Hosts == nil) {
+					t.Errorf("not one document: %v\n%s", err, stdout)
+				}
+			})
+		}
+	}
+}
+
+func TestRetryCommand(t *testing.T) {
+	const files = " --config-dir . --map 'my map'"
+	for line, want := range map[string]string{
+		"apply -y new held":                                     "",
+		"apply -y --exclude 'down*' --repair":                   "saltstrap apply --yes --repair" + files + " crash late",
+		"rekey -y --all --shard 1/1 --batch 10%":                "saltstrap rekey --yes --batch 10%" + files + " crash down down2 late",
+		"apply -y 'down*'":                                      "saltstrap apply --yes" + files + " 'down*'",
+		"destroy -y --id new --id crash --master m":             "saltstrap destroy --yes --master m" + files + " --id crash",
+		"-y --script-args '-H http://u:secret@proxy' new crash": `saltstrap salt-cloud --yes --script-args "$SCRIPT_ARGS"` + files + " crash",
+	} {
+		_, stdout, stderr := new(scripted).play(t, line)
+		if _, got, _ := strings.Cut(stdout, "To retry:"); strings.TrimSpace(got) != want {
+			t.Errorf("%s\n got %s\nwant %s\n%s", line, strings.TrimSpace(got), want, stderr)
+		}
+	}
+}
+
+func TestFlagsReachTheRun(t *testing.T) {
+	none := 0
+	for line, want := range map[string]provision.Options{
+		"apply -y --repair --batch 25% --max-failures 0 --parallel 010 --packages debs": {Repair: true, Batch: 2, MaxFailures: &none, Parallel: 10, Packages: "debs"},
+		"rekey -y new --force --older-than 1.5d --batch 1% --replace-host-key 'new*'":   {Force: true, OlderThan: 36 * time.Hour, Batch: 1, ReplaceHostKey: []string{"new", "new2"}},
+		"destroy -y new --purge --allow-down-masters --host-key-policy strict":          {Purge: true, AllowDownMasters: true, HostKeyPolicy: "strict"},
+		"status --wait 10m --ping-timeout 5s":                                           {Wait: 10 * time.Minute, PingTimeout: 5 * time.Second},
+	} {
+		var run scripted
+		run.play(t, line)
+		if run.opts.Progress = nil; !reflect.DeepEqual(run.opts, want) {
+			t.Errorf("%s\n got %+v\nwant %+v", line, run.opts, want)
+		}
+	}
+}
+
+func TestRemoteOutputIsCleanAndOffStdout(t *testing.T) {
+	const line = `new | Unpacking \x1b[2Jsalt-minion`
+	_, stdout, stderr := new(scripted).play(t, "apply -y new -v --log-file run.log")
+	log, err := os.ReadFile("run.log")
+	if err != nil || !strings.Contains(string(log), line) || !strings.Contains(string(log), "Result: 1 changed") {
+		t.Errorf("log: %v\n%s", err, log)
+	}
+	if !strings.Contains(stderr, line) || strings.Contains(stdout, "Unpacking") {
+		t.Errorf("stdout:\n%s\nstderr:\n%s", stdout, stderr)
+	}
+}
+
+func TestEmptySelectionRebootsNothing(t *testing.T) {
+	var run scripted
+	if code, _, stderr := run.play(t, "-y -a reboot --exclude '*'"); run.called {
+		t.Errorf("the masters were called; exit %d\n%s", code, stderr)
+	}
+}
+
+func TestUnansweredActionFails(t *testing.T) {
+	code, stdout, _ := new(scripted).play(t, "-y -a reboot good down --out json")
+	var doc struct {
+		Missing []string `json:"Not Found"`
+	}
+	if err := json.Unmarshal([]byte(stdout), &doc); err != nil || code != 1 || !slices.Equal(doc.Missing, []string{"down"}) {
+		t.Errorf("exit %d, %v\n%s", code, err, stdout)
+	}
+}

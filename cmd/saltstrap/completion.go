@@ -1,0 +1,61 @@
+package main
+
+import (
+	"embed"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"saltstrap/cmd/saltstrap/internal/cmdline"
+	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/mapfile"
+)
+
+// completeVerb is how the completion scripts ask for candidates.
+const completeVerb = "__complete"
+
+//go:embed completions
+var completionScripts embed.FS
+
+func (s *session) completionCommand() *cli.Command {
+	return &cli.Command{
+		Name: "completion", Usage: "print the completion script for a shell", ArgsUsage: "bash|zsh|fish",
+		Description: "Print a script that completes verbs, flags and the host names of the map.",
+		UsageText: `source <(saltstrap completion bash)
+saltstrap completion fish > ~/.config/fish/completions/saltstrap.fish`,
+		Action: func(*cli.Context) error {
+			script, err := completionScripts.ReadFile("completions/saltstrap." + strings.Join(s.call.Names, " "))
+			if err != nil {
+				return usageError("completion needs one of bash, zsh and fish")
+			}
+			s.con.Print(string(script))
+			return nil
+		},
+	}
+}
+
+// complete prints the candidates for the last of words, which is being typed.
+func (s *session) complete(words []string) {
+	for _, candidate := range cmdline.Complete(s.app, words, hostsToComplete) {
+		s.con.Print(console.Clean(candidate) + "\n")
+	}
+}
+
+func hostsToComplete(call cmdline.Call) []string {
+	files := mapfile.Options{Lenient: true}
+	paths := map[string]*string{"map": &files.Map, "roster": &files.Roster, "config-dir": &files.ConfigDir}
+	for _, option := range call.Options {
+		if path := paths[option.Name]; path != nil {
+			// The shell has expanded nothing yet.
+			if *path = option.Value; strings.HasPrefix(*path, "~/") {
+				*path = os.Getenv("HOME") + option.Value[1:]
+			}
+		}
+	}
+	fleet, err := mapfile.Load(files)
+	if err != nil {
+		return nil
+	}
+	return idsOf(fleet.Hosts)
+}

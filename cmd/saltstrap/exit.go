@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+
+	"github.com/hashicorp/go-multierror"
+
+	"saltstrap/cmd/saltstrap/internal/cmdline"
+	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/cmd/saltstrap/internal/report"
+	"saltstrap/internal/fault"
+	"saltstrap/mapfile"
+	"saltstrap/provision"
+)
+
+const (
+	exitFailed      = 1
+	exitPending     = 2
+	exitUsage       = 64
+	exitInterrupted = 130
+)
+
+const exitCodes = `Exit codes:
+  0    done
+  1    a host or master failed or is unhealthy, or the answer was no
+  2    changes are pending (plan --detailed-exitcode, keys list --check)
+  64   bad usage or files; nothing was touched
+  130  interrupted
+`
+
+// Codes of failures that concern a whole run.
+const (
+	codeBadFiles       = "bad-files"
+	codeNotConfirmed   = "not-confirmed"
+	codeTooManyChanges = "too-many-changes"
+	codeDeclined       = "declined"
+	codeInterrupted    = "interrupted"
+)
+
+// exitStatus is an outcome that the verb has already explained.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+const (
+	errFailed  = exitStatus(exitFailed)
+	errPending = exitStatus(exitPending)
+)
+
+func usageError(format string, args ...any) *fault.Error {
+	return fault.New(cmdline.BadUsage, format, args...)
+}
+
+// document is what --json prints.
+type document struct {
+	// Hosts is a list, even when empty.
+	Hosts    any                      `json:"hosts"`
+	Masters  []provision.MasterReport `json:"masters,omitempty"`
+	Retry    string                   `json:"retry,omitempty"`
+	Error    *fault.Error             `json:"error,omitempty"`
+	Problems []mapfile.Problem        `json:"problems,omitempty"`
+	Warnings []mapfile.Problem        `json:"warnings,omitempty"`
+}
+
+// finish is the one exit point: it explains err, prints the document, and picks the code.
+func (s *session) finish(ctx context.Context, err error) int {
+	code := 0
+	status, explained := errors.AsType[exitStatus](err)
+	switch {
+	case ctx.Err() != nil:
+		code = exitInterrupted
+		s.doc.Error = fault.New(codeInterrupted, "interrupted").WithHint("run the same command again to finish")
+	case explained:
+		code = int(status)
+	case err != nil:
+		code = s.explain(err)
+	}
+	if err := errors.Join(s.printDocument(), s.closeLog()); err != nil {
+		s.con.Say(report.Error(s.con.Err, err.Error(), ""))
+		if code == 0 || code == exitPending {
+			code = exitFailed
+		}
+	}
+	return code
+}
+
+func (s *session) explain(err error) int {
+	if s.doc.Problems = problemsIn(err); len(s.doc.Problems) > 0 {
+		for _, problem := range s.doc.Problems {
+			s.con.Say(report.Error(s.con.Err, problem.Error(), problem.Hint))
+		}
+		first := s.doc.Problems[0]
+		s.doc.Error = fault.New(codeBadFiles, "%w", first).WithHint("%s", first.Hint)
+		return exitUsage
+	}
+	s.doc.Error = fault.From(err)
+	s.con.Say(report.Error(s.con.Err, s.doc.Error.Cause, s.doc.Error.Hint))
+	switch s.doc.Error.Code {
+	case cmdline.BadUsage, codeNotConfirmed, codeTooManyChanges, "bad-packages", "bad-bundle", "bad-mirror":
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func problemsIn(err error) []mapfile.Problem {
+	errs := []error{err}
+	if many, ok := errors.AsType[*multierror.Error](err); ok {
+		errs = many.Errors
+	}
+	var problems []mapfile.Problem
+	for _, err := range errs {
+		if problem, ok := errors.AsType[mapfile.Problem](err); ok {
+			problems = append(problems, problem)
+		}
+	}
+	return problems
+}
+
+func (s *session) printDocument() error {
+	encode, result := s.encode, s.result
+	if encode == nil && s.opts.json {
+		encode = console.JSON
+	}
+	if result == nil {
+		result = s.doc
+	}
+	if encode != nil {
+		text, err := encode(result)
+		if err != nil {
+			return err
+		}
+		s.con.Print(text)
+	}
+	if err := s.con.PrintError(); err != nil && !errors.Is(err, syscall.EPIPE) {
+		return fmt.Errorf("the output is incomplete: %w", err)
+	}
+	return nil
+}

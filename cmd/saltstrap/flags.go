@@ -1,0 +1,139 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"saltstrap/cmd/saltstrap/internal/cmdline"
+	"saltstrap/mapfile"
+	"saltstrap/provision"
+)
+
+// options holds the values of the flags that several verbs share.
+type options struct {
+	files mapfile.Options
+	run   provision.Options
+
+	masters, exclude, replaceHostKey, retire cli.StringSlice
+
+	shard                 shard
+	batch, tolerate       share
+	maxChanges            *int
+	yes, dryRun, detailed bool
+	json, verbose, quiet  bool
+	logFile               string
+}
+
+func (s *session) fileFlags() []cli.Flag {
+	const category = "Files"
+	return []cli.Flag{
+		&cli.StringFlag{Name: "map", Aliases: []string{"m"}, Category: category, Destination: &s.opts.files.Map,
+			Usage: "read the hosts from this salt-cloud map `FILE`"},
+		&cli.StringFlag{Name: "roster", Category: category, Destination: &s.opts.files.Roster,
+			Usage: "read the hosts from this salt-ssh roster `FILE`"},
+		&cli.StringFlag{Name: "config-dir", Aliases: []string{"c"}, Category: category, Destination: &s.opts.files.ConfigDir,
+			Usage: "read cloud, providers and profiles from `DIR` (default: $SALT_CONFIG_DIR, or /etc/salt)"},
+		&cli.StringSliceFlag{Name: "master", Category: category, Destination: &s.opts.masters,
+			Usage: "use the master at `ADDRESS` in place of those in the files; repeatable"},
+	}
+}
+
+// hostFlags serve every verb that selects hosts, so that a script can pass one set to all.
+func (s *session) hostFlags() []cli.Flag {
+	const category = "Hosts"
+	return slices.Concat(s.fileFlags(), []cli.Flag{
+		&cli.StringSliceFlag{Name: "exclude", Category: category, Destination: &s.opts.exclude,
+			Usage: "leave out hosts by `NAME` or glob; repeatable"},
+		cmdline.Value("shard", category, "work on part `I/N` of a stable split of the map, such as 2/4", &s.opts.shard, parseShard),
+		&cli.StringFlag{Name: "salt-version", Category: category, Destination: &s.opts.files.SaltVersion,
+			Usage: "install this `VERSION`, such as 3007 or 3007.8 (default: the master's, on new hosts)"},
+		&cli.StringFlag{Name: "packages", Category: category, Destination: &s.opts.run.Packages,
+			Usage: "push Salt's packages from this local `DIR`"},
+		cmdline.Value("parallel", category, "work on `N` hosts at once (default: pool_size, or 50)", &s.opts.run.Parallel, parsePositive),
+	})
+}
+
+const connecting = "Connecting"
+
+func (s *session) loginFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.BoolFlag{Name: "ask-pass", Category: connecting, Usage: "ask once for the SSH password of hosts whose files give none"},
+		&cli.BoolFlag{Name: "ask-sudo-pass", Category: connecting, Usage: "likewise for the sudo password"},
+		cmdline.Choice("host-key-policy", connecting, "which SSH host keys to trust: `strict|accept-new|off` (default accept-new)", &s.opts.run.HostKeyPolicy),
+	}
+}
+
+// reachFlags serve the verbs that log in to hosts.
+func (s *session) reachFlags() []cli.Flag {
+	return slices.Concat(s.loginFlags(), []cli.Flag{
+		&cli.StringSliceFlag{Name: "replace-host-key", Category: connecting, Destination: &s.opts.replaceHostKey,
+			Usage: "accept a changed SSH host key from the reinstalled host `NAME`; repeatable"},
+		cmdline.Value("wait", connecting, "keep trying hosts that are still booting for this `TIME`, such as 10m", &s.opts.run.Wait, parseDuration),
+		cmdline.Value("ping-timeout", connecting, "give a minion this `TIME` to answer (default 60s)", &s.opts.run.PingTimeout, parseDuration),
+		cmdline.Value("tolerate-unreachable", connecting, "do not fail for up to `N|N%` hosts that do not answer SSH", &s.opts.tolerate, parseShare),
+		&cli.BoolFlag{Name: "allow-down-masters", Category: connecting, Destination: &s.opts.run.AllowDownMasters,
+			Usage: "go on without the masters that cannot be reached"},
+	})
+}
+
+const changing = "Changing"
+
+func (s *session) yesFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y", "assume-yes"}, Category: changing, Destination: &s.opts.yes, Usage: "do not ask before changing things"}
+}
+
+func (s *session) dryRunFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "dry-run", Category: changing, Destination: &s.opts.dryRun, Usage: "show the plan and stop"}
+}
+
+func (s *session) maxChangesFlag() cli.Flag {
+	return cmdline.Value("max-changes", changing, "refuse a plan that changes more than `N` hosts", &s.opts.maxChanges, parseLimit)
+}
+
+func (s *session) rollingFlags() []cli.Flag {
+	return []cli.Flag{
+		s.yesFlag(),
+		s.dryRunFlag(),
+		s.maxChangesFlag(),
+		cmdline.Value("batch", changing, "change `N|N%` hosts at a time, each batch before the next", &s.opts.batch, parseBatch),
+		cmdline.Value("max-failures", changing, "start no more hosts once over `N` have failed", &s.opts.run.MaxFailures, parseLimit),
+	}
+}
+
+const output = "Output"
+
+// jsonFlag has no destination: run looks for it before anything is parsed.
+func jsonFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "json", Category: output, Usage: "print one JSON document on stdout"}
+}
+
+func (s *session) outputFlags() []cli.Flag {
+	return []cli.Flag{
+		jsonFlag(),
+		&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Category: output, Destination: &s.opts.verbose,
+			Usage: "show the output of hosts and masters"},
+		&cli.StringFlag{Name: "log-file", Category: output, Destination: &s.opts.logFile,
+			Usage: "append that output, the steps and the result to `FILE`"},
+		&cli.BoolFlag{Name: "no-color", Category: output, Usage: "use no colour, as does setting NO_COLOR",
+			Action: func(*cli.Context, bool) error {
+				s.con.Out, s.con.Err = false, false
+				return nil
+			}},
+	}
+}
+
+// lookingFlags are all the shared flags of a verb that changes nothing.
+func (s *session) lookingFlags(own ...cli.Flag) []cli.Flag {
+	return slices.Concat(own, s.hostFlags(), s.reachFlags(), s.outputFlags(), []cli.Flag{unneededYesFlag()})
+}
+
+// changingFlags are all the shared flags of apply, rekey and destroy.
+func (s *session) changingFlags(own ...cli.Flag) []cli.Flag {
+	return slices.Concat(own, s.hostFlags(), s.rollingFlags(), s.reachFlags(), s.outputFlags())
+}
+
+// unneededYesFlag lets a script pass --yes to every verb.
+func unneededYesFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Hidden: true}
+}

@@ -1,0 +1,89 @@
+package console
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// CanAsk reports whether somebody is at stdin to answer.
+func (c *Console) CanAsk() bool {
+	_, ok := terminal(c.stdin)
+	return ok
+}
+
+// Confirm shows text and asks a question to which only "y" or "yes" agrees.
+func (c *Console) Confirm(ctx context.Context, text, question string) (bool, error) {
+	answer, err := c.ask(ctx, text+"\n"+question+" [y/N] ", func(terminal io.Writer) (string, error) {
+		line, err := bufio.NewReader(c.stdin).ReadString('\n')
+		if errors.Is(err, io.EOF) {
+			_, err = fmt.Fprintln(terminal)
+			return "", err
+		}
+		return line, err
+	})
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes", err
+}
+
+// Secret asks for a line without echoing it.
+func (c *Console) Secret(ctx context.Context, prompt string) (string, error) {
+	fd, _ := terminal(c.stdin)
+	state, err := term.GetState(fd)
+	if err != nil {
+		return "", fmt.Errorf("stdin is not a terminal: %w", err)
+	}
+	// An interrupted read never returns, and would leave echo off.
+	defer func() { _ = term.Restore(fd, state) }()
+	return c.ask(ctx, Clean(prompt)+": ", func(terminal io.Writer) (string, error) {
+		secret, err := term.ReadPassword(fd)
+		_, _ = fmt.Fprintln(terminal)
+		return string(secret), err
+	})
+}
+
+// ask holds back all other output until there is an answer or ctx ends.
+func (c *Console) ask(ctx context.Context, prompt string, read func(terminal io.Writer) (string, error)) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	c.redraw("", nil)
+
+	out := c.stderr
+	if _, ok := terminal(out); !ok {
+		tty, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0)
+		if err != nil {
+			return "", fmt.Errorf("cannot ask on the terminal: %w", err)
+		}
+		defer func() { _ = tty.Close() }()
+		out = tty
+	}
+	if _, err := io.WriteString(out, prompt); err != nil {
+		return "", err
+	}
+
+	type reply struct {
+		text string
+		err  error
+	}
+	replies := make(chan reply, 1)
+	go func() {
+		text, err := read(out)
+		replies <- reply{text, err}
+	}()
+	select {
+	case r := <-replies:
+		return r.text, r.err
+	case <-ctx.Done():
+		_, _ = fmt.Fprintln(out)
+		return "", ctx.Err()
+	}
+}

@@ -1,0 +1,145 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/provision"
+)
+
+// Outcome is the closing summary of a run.
+func Outcome(style console.Style, outcome provision.Report) string {
+	p := &page{style: style}
+	if changed := With(outcome, provision.Changed); len(changed) > 0 {
+		p.hostBlock(style.Green("Changed:"), changed)
+	}
+	p.troubles(outcome)
+	for _, same := range foldBy(outcome.Hosts, left) {
+		p.hostBlock(style.Yellow("Left to do on"), same.hosts)
+		for _, line := range console.Lines(same.text) {
+			p.line(1, line)
+		}
+	}
+	p.totals("Result: ", outcome, "changed", "unchanged", "failed")
+	return p.String()
+}
+
+func left(host provision.HostReport) []string {
+	if len(host.Left) == 0 {
+		return nil
+	}
+	var b strings.Builder
+	for _, step := range host.Left {
+		b.WriteString(console.Clean(step.Summary) + "\n")
+	}
+	return []string{b.String()}
+}
+
+// Status is a table with a row for each host and master, and then what is wrong.
+func Status(style console.Style, status provision.Report) string {
+	rows := [][]string{{"ID", "VERSION", "SERVICE", "MASTER", "KEY", "PING"}}
+	for _, host := range status.Hosts {
+		seen := cmp.Or(host.Status, &provision.HostStatus{})
+		cells := []string{host.ID, cmp.Or(seen.Version, "-"), cmp.Or(seen.Service, "unknown")}
+		if len(seen.Masters) == 0 {
+			rows = append(rows, append(cells, "-", "-", "-"))
+			continue
+		}
+		for _, master := range seen.Masters {
+			if master.Denied {
+				master.Key += "+denied"
+			}
+			rows = append(rows, append(cells[:3:3], master.Master, master.Key, master.Ping))
+		}
+	}
+	p := &page{style: style}
+	p.WriteString(Table(rows))
+	p.troubles(status)
+	p.totals("Status: ", status, "", "healthy", "unhealthy")
+	return p.String()
+}
+
+// troubles lists notes, skipped hosts and failures, the worst last, where the eye lands.
+func (p *page) troubles(r provision.Report) {
+	var noted []provision.HostReport
+	for _, host := range r.Hosts {
+		if host.Result != provision.Skipped {
+			noted = append(noted, host)
+		}
+	}
+	if folds := foldBy(noted, func(h provision.HostReport) []string { return h.Notes }); len(folds) > 0 {
+		p.block("Notes:")
+		p.folds(folds)
+	}
+	for _, same := range foldBy(With(r, provision.Skipped), func(h provision.HostReport) []string { return []string{strings.Join(h.Notes, "\n")} }) {
+		p.hostBlock(p.style.Yellow("Skipped:"), same.hosts)
+		p.text(1, "", same.text)
+	}
+	for _, master := range r.Masters {
+		p.master(master)
+	}
+	p.failures(With(r, provision.Failed))
+}
+
+func (p *page) master(master provision.MasterReport) {
+	name := p.style.Bold(console.Clean(master.Master))
+	if master.Error == nil {
+		p.block("Master " + name + ":")
+	} else {
+		p.block(p.style.Red("Failed ("+console.Clean(master.Error.Code)+"):") + " master " + name)
+		p.text(1, "", master.Error.Cause)
+		p.text(1, "hint: ", master.Error.Hint)
+	}
+	for _, note := range master.Notes {
+		p.text(1, "", note)
+	}
+}
+
+// failures makes one block of the hosts that share a code and a remedy, even
+// where the details of their causes differ.
+func (p *page) failures(failed []provision.HostReport) {
+	failure := func(h provision.HostReport) *provision.Failure { return cmp.Or(h.Error, &provision.Failure{}) }
+	for _, same := range foldBy(failed, func(h provision.HostReport) []string { return []string{failure(h).Code + "\n" + failure(h).Hint} }) {
+		code, hint, _ := strings.Cut(same.text, "\n")
+		p.hostBlock(p.style.Red("Failed ("+console.Clean(code)+"):"), same.hosts)
+		causes := foldBy(same.hosts, func(h provision.HostReport) []string { return []string{failure(h).Cause} })
+		if len(causes) == 1 {
+			p.text(1, "", causes[0].text)
+		} else {
+			p.folds(causes)
+		}
+		p.text(1, "hint: ", hint)
+	}
+}
+
+func (p *page) folds(folds []fold) {
+	for _, same := range folds {
+		if names := nameList(same.hosts); len(names) == 1 {
+			p.text(1, names[0]+": ", same.text)
+			continue
+		}
+		p.hosts(1, "", same.hosts)
+		p.text(2, "", same.text)
+	}
+}
+
+// totals ends the page. An empty word for changed leaves that count out.
+func (p *page) totals(label string, r provision.Report, changed, unchanged, failed string) {
+	count := func(result provision.Result, word string) string {
+		return fmt.Sprintf("%d %s", len(With(r, result)), word)
+	}
+	var parts []string
+	if changed != "" {
+		parts = append(parts, count(provision.Changed, changed))
+	}
+	parts = append(parts, count(provision.Unchanged, unchanged))
+	if len(With(r, provision.Skipped)) > 0 {
+		parts = append(parts, p.style.Yellow(count(provision.Skipped, "skipped")))
+	}
+	if len(With(r, provision.Failed)) > 0 {
+		parts = append(parts, p.style.Red(count(provision.Failed, failed)))
+	}
+	p.block(p.style.Bold(label) + strings.Join(parts, ", ") + ".")
+}

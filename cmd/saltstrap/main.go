@@ -1,0 +1,47 @@
+// Command saltstrap turns machines that answer SSH into Salt minions.
+//
+// This package holds the verbs and flags. A verb reports how it went by the error
+// that it returns; only finish turns that into a message and an exit code.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"saltstrap/cmd/saltstrap/internal/console"
+)
+
+// version is set by the Makefile.
+var version string
+
+func main() {
+	con := console.New(os.Stdin, os.Stdout, os.Stderr)
+	os.Exit(newSession(con).run(interruptible(con), os.Args[1:]))
+}
+
+// interruptible ends the context at the first signal, and the process at the second.
+func interruptible(con *console.Console) context.Context {
+	// A closed pipe, as in "| head", must not kill a run half way.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		<-signals
+		cancel()
+		// A lost terminal hangs up more than once, and nobody is there to be impatient.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+		go con.Say("Interrupted: letting hosts reach a safe point. Interrupt again to quit at once.")
+		for <-signals == syscall.SIGHUP {
+			continue
+		}
+		os.Exit(exitInterrupted)
+	}()
+	return ctx
+}

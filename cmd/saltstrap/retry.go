@@ -1,0 +1,77 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"saltstrap/cmd/saltstrap/internal/cmdline"
+	"saltstrap/mapfile"
+	"saltstrap/provision"
+)
+
+// retryCommand is this command line narrowed to the hosts that are not done, or "".
+func (s *session) retryCommand(fleet *mapfile.Fleet, outcome provision.Report) string {
+	var ids []string
+	for _, host := range outcome.Hosts {
+		if unfinished(host) {
+			ids = append(ids, host.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return ""
+	}
+	call := s.call
+	if len(ids) < len(outcome.Hosts) {
+		call = narrow(call, fleet, ids)
+	}
+
+	words := slices.Concat([]string{program}, call.Path)
+	for _, option := range call.Options {
+		words = append(words, "--"+option.Name)
+		switch {
+		case option.Name == "script-args": // It may hold a proxy's password or a token.
+			words = append(words, `"$SCRIPT_ARGS"`)
+		case option.Value != "":
+			words = append(words, shellescape.Quote(option.Value))
+		}
+	}
+	if slices.ContainsFunc(call.Names, func(name string) bool { return strings.HasPrefix(name, "-") }) {
+		words = append(words, "--")
+	}
+	for _, name := range call.Names {
+		words = append(words, shellescape.Quote(name))
+	}
+	return strings.Join(words, " ")
+}
+
+// narrow replaces whatever selected hosts in call by ids.
+func narrow(call cmdline.Call, fleet *mapfile.Fleet, ids []string) cmdline.Call {
+	narrowed := cmdline.Call{Path: call.Path}
+	for _, option := range call.Options {
+		if !slices.Contains([]string{"all", "exclude", "shard", "id"}, option.Name) {
+			narrowed.Options = append(narrowed.Options, option)
+		}
+	}
+	names := namesByID(fleet)
+	for _, id := range ids {
+		switch {
+		case call.Has("id"):
+			narrowed.Options = append(narrowed.Options, cmdline.Option{Name: "id", Value: id})
+		case call.Has("profile"): // A profile's hosts are made from their names, before append_domain.
+			narrowed.Names = append(narrowed.Names, names[id])
+		default:
+			narrowed.Names = append(narrowed.Names, id)
+		}
+	}
+	return narrowed
+}
+
+func namesByID(fleet *mapfile.Fleet) map[string]string {
+	names := make(map[string]string, len(fleet.Hosts))
+	for _, host := range fleet.Hosts {
+		names[host.ID] = host.Name
+	}
+	return names
+}

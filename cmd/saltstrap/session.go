@@ -1,0 +1,244 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"saltstrap/cmd/saltstrap/internal/cmdline"
+	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/cmd/saltstrap/internal/progress"
+	"saltstrap/cmd/saltstrap/internal/report"
+	"saltstrap/internal/fault"
+	"saltstrap/mapfile"
+	"saltstrap/provision"
+)
+
+// runner is a provision.Run.
+type runner interface {
+	Plan(ctx context.Context, goal provision.Goal, hosts []mapfile.Host) (provision.Report, error)
+	PlanRetire(ctx context.Context, ids, masters []string) (provision.Report, error)
+	Execute(ctx context.Context) provision.Report
+	Call(ctx context.Context, hosts []mapfile.Host, function ...string) (map[string]json.RawMessage, error)
+	Close()
+}
+
+// session is one invocation of the program.
+type session struct {
+	con  *console.Console
+	app  *cli.App
+	open func(*mapfile.Fleet, provision.Options) runner
+
+	call cmdline.Call
+	opts options
+
+	// doc is printed under --json, unless the verb sets a result of another shape.
+	doc    document
+	result any
+	// encode, when set, prints the result whether or not --json was given.
+	encode func(result any) (string, error)
+
+	logFile *os.File
+	logLost atomic.Pointer[error]
+	tracker atomic.Pointer[progress.Tracker]
+}
+
+func newSession(con *console.Console) *session {
+	s := &session{
+		con:  con,
+		doc:  document{Hosts: []struct{}{}},
+		open: func(fleet *mapfile.Fleet, opts provision.Options) runner { return provision.Open(fleet, opts) },
+	}
+	s.app = s.newApp()
+	return s
+}
+
+// load reads the operator's files and shows their warnings.
+func (s *session) load(lenient bool) (*mapfile.Fleet, error) {
+	files := s.opts.files
+	files.Masters, files.Lenient = s.opts.masters.Value(), lenient
+	fleet, err := mapfile.Load(files)
+	if fleet != nil {
+		s.doc.Warnings = fleet.Warnings
+		for _, warning := range fleet.Warnings {
+			s.con.Say(report.Warning(s.con.Err, warning))
+		}
+	}
+	return fleet, err
+}
+
+// loadHosts is load for the verbs that work on a selection of hosts.
+func (s *session) loadHosts(lenient bool) (*mapfile.Fleet, []mapfile.Host, error) {
+	fleet, err := s.load(lenient)
+	if err != nil {
+		return nil, nil, err
+	}
+	hosts, err := s.selectHosts(fleet)
+	return fleet, hosts, err
+}
+
+func (s *session) selectHosts(fleet *mapfile.Fleet) ([]mapfile.Host, error) {
+	if s.lacksMap(fleet) {
+		mistake := usageError("no map was given")
+		if _, err := os.Stat(defaultMap); err == nil {
+			return nil, mistake.WithHint("add -m %s", defaultMap)
+		}
+		return nil, mistake.WithHint("name one with -m FILE; saltstrap init writes a first one")
+	}
+	hosts, err := fleet.Select(s.call.Names, s.opts.exclude.Value())
+	if err != nil || s.opts.shard.count == 0 {
+		return hosts, err
+	}
+	return mapfile.Shard(hosts, s.opts.shard.index, s.opts.shard.count), nil
+}
+
+func (s *session) lacksMap(fleet *mapfile.Fleet) bool {
+	return len(fleet.Hosts) == 0 && !s.call.Has("map", "roster")
+}
+
+// runOptions completes the flags' options for a run on that many hosts. It may ask for passwords.
+func (s *session) runOptions(ctx context.Context, fleet *mapfile.Fleet, hosts int) (provision.Options, error) {
+	opts := s.opts.run
+	if s.call.Has("batch") {
+		opts.Batch = max(s.opts.batch.of(hosts), 1)
+	}
+	if names := s.opts.replaceHostKey.Value(); len(names) > 0 {
+		replaced, err := fleet.Select(names, nil)
+		if err != nil {
+			return opts, err
+		}
+		opts.ReplaceHostKey = idsOf(replaced)
+	}
+	if err := s.openLog(); err != nil {
+		return opts, err
+	}
+	if s.opts.verbose || s.logFile != nil {
+		opts.Log = s.logRemote
+	}
+	opts.Progress = s.observe
+	if s.con.CanAsk() {
+		opts.AskPassphrase = func(keyFile string) (string, error) { return s.con.Secret(ctx, "Passphrase for "+keyFile) }
+	}
+	var err error
+	if opts.Password, err = s.askPassword(ctx, "ask-pass", "SSH password"); err != nil {
+		return opts, err
+	}
+	opts.SudoPassword, err = s.askPassword(ctx, "ask-sudo-pass", "sudo password")
+	return opts, err
+}
+
+func (s *session) askPassword(ctx context.Context, flag, prompt string) (string, error) {
+	switch {
+	case !s.call.Has(flag):
+		return "", nil
+	case !s.con.CanAsk():
+		return "", usageError("--%s needs a terminal on stdin", flag).
+			WithHint("in a script, have the map read the password from the environment: {{ salt['environ.get']('NAME') }}")
+	}
+	return s.con.Secret(ctx, prompt)
+}
+
+// mayAsk refuses before any connection is made, so that a script that lacks --yes
+// fails on its first day rather than on the day when there is work to do.
+func (s *session) mayAsk() error {
+	if s.opts.yes || s.opts.dryRun || s.con.CanAsk() {
+		return nil
+	}
+	return fault.New(codeNotConfirmed, "this command changes things, and there is no terminal on which to confirm it").
+		WithHint("add --yes to go ahead, or --dry-run to see the plan")
+}
+
+// confirm shows the plan: with the question, or under --yes as part of the output.
+func (s *session) confirm(ctx context.Context, plan, question string) error {
+	if s.opts.yes {
+		s.print(plan + "\n")
+		return nil
+	}
+	agreed, err := s.con.Confirm(ctx, plan, question)
+	if err == nil && !agreed {
+		return fault.New(codeDeclined, "not confirmed; nothing was changed")
+	}
+	return err
+}
+
+// print writes text for people, unless stdout is kept for a document.
+func (s *session) print(text string) {
+	if !s.opts.json && s.encode == nil {
+		s.con.Print(text)
+	}
+}
+
+// track shows progress until the returned function is called.
+func (s *session) track(phase progress.Phase) (stop func()) {
+	if s.opts.quiet || len(phase.IDs) == 0 {
+		return func() {}
+	}
+	tracker := progress.Start(s.con, s.con.Err, phase)
+	s.tracker.Store(tracker)
+	return func() { s.tracker.Swap(nil).Stop() }
+}
+
+func (s *session) observe(event provision.Event) {
+	if tracker := s.tracker.Load(); tracker != nil {
+		tracker.Observe(event)
+	}
+	if event.Doing != "" {
+		s.log(event.ID + ": " + event.Doing)
+	}
+}
+
+func (s *session) logRemote(machine, line string) {
+	line = console.Clean(machine + " | " + line)
+	if s.opts.verbose {
+		s.con.Say(s.con.Err.Dim(line))
+	}
+	s.log(line)
+}
+
+func (s *session) openLog() error {
+	if s.opts.logFile == "" {
+		return nil
+	}
+	file, err := os.OpenFile(s.opts.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return usageError("--log-file: %w", err)
+	}
+	s.logFile = file
+	return nil
+}
+
+func (s *session) log(text string) {
+	if s.logFile == nil {
+		return
+	}
+	stamp := time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
+	for _, line := range console.Lines(text) {
+		if _, err := fmt.Fprintln(s.logFile, stamp, line); err != nil {
+			s.logLost.Store(&err)
+		}
+	}
+}
+
+func (s *session) closeLog() error {
+	if s.logFile == nil {
+		return nil
+	}
+	err := s.logFile.Close()
+	if lost := s.logLost.Load(); lost != nil {
+		return fmt.Errorf("the log is incomplete: %w", *lost)
+	}
+	return err
+}
+
+func idsOf(hosts []mapfile.Host) []string {
+	ids := make([]string, len(hosts))
+	for i, host := range hosts {
+		ids[i] = host.ID
+	}
+	return ids
+}

@@ -19,7 +19,7 @@ import (
 // The database that MongoDB.Config names, and the password of its user root.
 const (
 	Database = "inventory"
-	Password = "s3cret-pass" //nolint:gosec // Of a throwaway server.
+	Password = "s3cret-pass"
 )
 
 // MongoDB is a replica set of one on loopback that demands TLS, a client certificate and a login.

@@ -50,7 +50,7 @@ func (s *Server) Start(t testing.TB) {
 	log, err := os.Create(s.log)
 	must(t, err)
 	defer func() { _ = log.Close() }()
-	s.process = exec.Command(s.args[0], s.args[1:]...) //nolint:gosec,noctx // Our own arguments; Kill ends it.
+	s.process = exec.Command(s.args[0], s.args[1:]...)
 	s.process.Stdout, s.process.Stderr = log, log
 	s.process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	must(t, s.process.Start())

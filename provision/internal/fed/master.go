@@ -22,11 +22,6 @@ const (
 	pause    = 250 * time.Millisecond
 )
 
-// Dated is a master that can tell when its accepted keys were written.
-type Dated interface {
-	Written(ctx context.Context, ids ...string) (map[string]time.Time, error)
-}
-
 type remote struct {
 	store   registry.Store
 	address string
@@ -108,10 +103,7 @@ func (r *remote) exchange(ctx context.Context, req request, tries int, wait time
 		}
 		select {
 		case answer := <-answered:
-			if answer.Error != nil {
-				return reply{}, answer.Error
-			}
-			return answer, nil
+			return answer, answer.err()
 		case <-ctx.Done():
 			return reply{}, ctx.Err()
 		case <-time.After(wait):

@@ -60,6 +60,16 @@ type reply struct {
 	Yes     bool           `json:"yes,omitempty"`
 }
 
+func (r reply) err() error {
+	switch {
+	case r.Error == nil:
+		return nil
+	case r.Error.Code == master.ErrStopped.Code:
+		return master.ErrStopped
+	}
+	return r.Error
+}
+
 func requests(address string) string { return "to/" + keysync.Canonical(address) }
 func replies(address string) string  { return "from/" + keysync.Canonical(address) }
 

@@ -66,31 +66,41 @@ func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err er
 	if slices.ContainsFunc(req.IDs, func(id string) bool { return !pki.SafeID(id) }) {
 		return answer, errUnsafeID
 	}
-	dated, canDate := w.Local.(Dated)
 	switch {
 	case req.Verb == verbInfo:
-		answer.Info, answer.Now = w.Local.Info(), time.Now()
-		answer.Info.RotationOwed = false // The watcher sees to that itself.
+		answer.Info, err = w.inspect(ctx)
+		answer.Now = time.Now()
 	case req.Verb == verbKeys:
-		answer.Keys, err = w.Local.Keys(ctx)
+		answer.Keys, err = w.local.Keys(ctx)
 	case req.Verb == verbRead:
 		answer.Keys, err = w.read(ctx, req.IDs)
-	case req.Verb == verbWritten && canDate:
-		answer.Written, err = dated.Written(ctx, req.IDs...)
+	case req.Verb == verbWritten:
+		answer.Written, err = keysync.MasterDates(w.local)(ctx, req.IDs...)
 	case req.Verb == verbWrite:
 		answer.Results, err = w.acknowledge(ctx, req.Changes)
 	case req.Verb == verbPing && len(req.IDs) == 1:
-		answer.Yes, err = w.Local.Ping(ctx, req.IDs[0])
+		answer.Yes, err = w.local.Ping(ctx, req.IDs[0])
 	case req.Verb == verbFire && cloudTag.MatchString(req.Event.Tag):
-		err = w.Local.Fire(ctx, req.Event)
+		err = w.local.Fire(ctx, req.Event)
 	case req.Verb == verbRotate:
-		answer.Yes, err = w.Local.Rotate(ctx)
+		answer.Yes, err = w.local.Rotate(ctx)
 	default:
 		err = fault.New(codeUnsupported, "the watcher on master %s does not take this %q request", w.Address, req.Verb).
 			WithHint("reach the master over SSH for that")
 	}
 	withholdPrivateKeys(answer.Keys)
 	return answer, err
+}
+
+// inspect looks afresh: over a watcher's life the master is stopped, upgraded and given new keys.
+func (w *Watcher) inspect(ctx context.Context) (master.Info, error) {
+	fresh, err := w.Open(ctx)
+	if err != nil {
+		return master.Info{}, err
+	}
+	info := fresh.Info()
+	info.RotationOwed = false // The watcher sees to that itself.
+	return info, fresh.Close()
 }
 
 var errUnsafeID = fault.New("unsafe-id", "the id is not safe as a file name").WithHint("handle it with salt-key")

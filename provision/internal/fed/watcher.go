@@ -26,12 +26,14 @@ const (
 // Watcher keeps the master on this machine in step with the registry.
 type Watcher struct {
 	Store registry.Store
-	Local master.Master
+	// Open opens the master on this machine.
+	Open func(context.Context) (master.Master, error)
 	// Address is the master's name in records.
 	Address string
 	// Log gets a line for each change and each trouble, from several goroutines.
 	Log func(line string)
 
+	local master.Master
 	// writing keeps records and requests from changing keys at the same time.
 	writing sync.Mutex
 	owed    atomic.Bool
@@ -39,10 +41,14 @@ type Watcher struct {
 
 // Run outlasts any outage of the registry. It returns nil when ctx ends, and an
 // error when the master cannot be read or the registry refuses what a watcher needs.
-func (w *Watcher) Run(ctx context.Context) error {
+func (w *Watcher) Run(ctx context.Context) (err error) {
+	if w.local, err = w.Open(ctx); err != nil {
+		return err
+	}
+	defer func() { _ = w.local.Close() }()
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	w.owed.Store(w.Local.Info().RotationOwed)
+	w.owed.Store(w.local.Info().RotationOwed)
 	var jobs sync.WaitGroup
 	jobs.Go(func() { stop(w.persist(running, "following the records", w.follow)) })
 	jobs.Go(func() { stop(w.persist(running, "listening for requests", w.serve)) })
@@ -51,7 +57,7 @@ func (w *Watcher) Run(ctx context.Context) error {
 	}
 	jobs.Wait()
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Being told to stop is how a watcher ends well.
+		return nil
 	}
 	return context.Cause(running)
 }
@@ -81,7 +87,7 @@ func (w *Watcher) rotate(ctx context.Context) {
 	if !w.owed.Swap(false) {
 		return
 	}
-	if asked, err := w.Local.Rotate(ctx); err != nil {
+	if asked, err := w.local.Rotate(ctx); err != nil {
 		w.owed.Store(true)
 		w.logf("asking for an AES rotation: %v", err)
 	} else if asked {
@@ -153,11 +159,11 @@ func (w *Watcher) apply(ctx context.Context, records []registry.Record) error {
 
 func (w *Watcher) read(ctx context.Context, ids []string) (keys map[string]pki.Entry, err error) {
 	if len(ids) > fewIDs {
-		return w.Local.Keys(ctx)
+		return w.local.Keys(ctx)
 	}
 	keys = map[string]pki.Entry{}
 	for _, id := range ids {
-		if keys[id], err = w.Local.Read(ctx, id); err != nil {
+		if keys[id], err = w.local.Read(ctx, id); err != nil {
 			return nil, err
 		}
 	}
@@ -168,7 +174,7 @@ func (w *Watcher) write(ctx context.Context, changes []master.Change) []error {
 	if len(changes) == 0 {
 		return nil
 	}
-	results := w.Local.Write(ctx, changes...)
+	results := w.local.Write(ctx, changes...)
 	for i, change := range changes {
 		if results[i] != nil || change.From.Accepted == change.To.Accepted {
 			continue

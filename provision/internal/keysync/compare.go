@@ -71,7 +71,7 @@ func (l Layout) Compare(masters []Holding, records map[string]registry.Record) [
 	for _, m := range masters {
 		all = append(all, m.Keys)
 		for id, record := range records {
-			if m.wanted(record) != "" {
+			if wanted(record, m.Addresses...) != "" {
 				recorded[id] = pki.Entry{}
 			}
 		}
@@ -92,17 +92,8 @@ func (l Layout) Compare(masters []Holding, records map[string]registry.Record) [
 	return findings
 }
 
-func (h Holding) wanted(record registry.Record) pki.PublicKey {
-	for _, address := range h.Addresses {
-		if key := wanted(record, address); key != "" {
-			return key
-		}
-	}
-	return ""
-}
-
 func (l Layout) dissents(id string, m Holding, masters []Holding, record registry.Record) bool {
-	key, want := Trusted(m.Keys[id]), m.wanted(record)
+	key, want := Trusted(m.Keys[id]), wanted(record, m.Addresses...)
 	if record.Revokes(key) || want != "" && want != key {
 		return true
 	}
@@ -112,6 +103,6 @@ func (l Layout) dissents(id string, m Holding, masters []Holding, record registr
 			return theirs != "" && theirs != key
 		}
 		// A record says better than the map where its key belongs.
-		return theirs != "" && other.wanted(record) == "" && l.Shared(id, m.Addresses, other.Addresses)
+		return theirs != "" && wanted(record, other.Addresses...) == "" && l.Shared(id, m.Addresses, other.Addresses)
 	})
 }

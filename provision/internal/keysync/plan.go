@@ -1,5 +1,5 @@
-// Package keysync decides, without any I/O, how to bring one master's keys in
-// line with another's or with the registry, and where masters disagree.
+// Package keysync decides how to bring one master's keys in line with another's or
+// with the registry, and where masters disagree. Only Target does any I/O.
 package keysync
 
 import (
@@ -211,7 +211,7 @@ func another(ids []string, id string) string {
 const fewKeys, manyKeys = 3, 100
 
 func (s Sync) checkLoss(items []Item) error {
-	lost, held := 0, Count(s.Target)
+	lost, held := 0, len(TrustedKeys(s.Target))
 	for _, item := range items {
 		if item.removesKey() {
 			lost++
@@ -224,14 +224,15 @@ func (s Sync) checkLoss(items []Item) error {
 		WithHint("check that the source is the right one, see the list with --force --dry-run, then use --force")
 }
 
-// Count is the number of minions that a master trusts.
-func Count(keys Keys) (count int) {
-	for _, entry := range keys {
-		if Trusted(entry) != "" {
-			count++
+// TrustedKeys is the key of each minion that a master lets sign in.
+func TrustedKeys(keys Keys) map[string]pki.PublicKey {
+	trusted := map[string]pki.PublicKey{}
+	for id, entry := range keys {
+		if key := Trusted(entry); key != "" {
+			trusted[id] = key
 		}
 	}
-	return count
+	return trusted
 }
 
 // CheckAge lets a replacement go on only if the target's key is no newer than the

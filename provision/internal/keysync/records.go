@@ -28,8 +28,9 @@ func Concerns(record registry.Record, address string) bool {
 	return names(record.Masters, address) || names(record.FormerMasters, address)
 }
 
-func wanted(record registry.Record, address string) pki.PublicKey {
-	if record.State == registry.Accepted && names(record.Masters, address) {
+// wanted is the key that a record gives to the master at any of the addresses.
+func wanted(record registry.Record, addresses ...string) pki.PublicKey {
+	if record.State == registry.Accepted && slices.ContainsFunc(addresses, func(address string) bool { return names(record.Masters, address) }) {
 		return record.PublicKey
 	}
 	return ""
@@ -37,11 +38,11 @@ func wanted(record registry.Record, address string) pki.PublicKey {
 
 // FromRecords is the registry as a source for one master. It has an entry, empty
 // for a revoked or moved id, for each record that concerns the master.
-func FromRecords(records map[string]registry.Record, address string) Keys {
+func FromRecords(records map[string]registry.Record, addresses ...string) Keys {
 	keys := Keys{}
 	for id, record := range records {
-		if Concerns(record, address) {
-			keys[id] = pki.Entry{Accepted: wanted(record, address)}
+		if slices.ContainsFunc(addresses, func(address string) bool { return Concerns(record, address) }) {
+			keys[id] = pki.Entry{Accepted: wanted(record, addresses...)}
 		}
 	}
 	return keys

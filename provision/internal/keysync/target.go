@@ -1,0 +1,147 @@
+package keysync
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
+	"saltstrap/internal/registry"
+)
+
+// pings is how often a minion must stay silent: one ping is easily lost.
+const pings = 2
+
+// Target is one master and its plan.
+type Target struct {
+	Name   string
+	Master master.Master
+	Items  []Item
+	Notes  []string
+	// Err is a failure of the master as a whole.
+	Err error
+}
+
+// Dates tells when accepted keys were written. It leaves out those that it cannot date.
+type Dates func(ctx context.Context, ids ...string) (map[string]time.Time, error)
+
+// MasterDates dates a master's keys by their files.
+func MasterDates(m master.Master) Dates {
+	if dated, ok := m.(interface {
+		Written(ctx context.Context, ids ...string) (map[string]time.Time, error)
+	}); ok {
+		return dated.Written
+	}
+	return RecordDates(nil)
+}
+
+// RecordDates dates the registry's keys.
+func RecordDates(records map[string]registry.Record) Dates {
+	return func(_ context.Context, ids ...string) (map[string]time.Time, error) {
+		dates := map[string]time.Time{}
+		for _, id := range ids {
+			dates[id] = records[id].Since
+		}
+		return dates, nil
+	}
+}
+
+// Check settles the checks that the items owe. No id is pinged before its age is settled.
+func (t *Target) Check(ctx context.Context, targetDates, sourceDates Dates) {
+	t.checkAges(ctx, targetDates, sourceDates)
+	var work sync.WaitGroup
+	for i, item := range t.Items {
+		if item.NeedsSilence {
+			work.Go(func() { t.Items[i] = item.CheckSilence(t.answers(ctx, item)) })
+		}
+	}
+	work.Wait()
+}
+
+func (t *Target) checkAges(ctx context.Context, targetDates, sourceDates Dates) {
+	var ids []string
+	for _, item := range t.Items {
+		if item.NeedsAge {
+			ids = append(ids, item.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return
+	}
+	here, hereErr := targetDates(ctx, ids...)
+	there, thereErr := sourceDates(ctx, ids...)
+	for i, item := range t.Items {
+		if err := errors.Join(hereErr, thereErr); item.NeedsAge && err != nil {
+			t.Items[i] = item.Refused(fault.From(err))
+		} else if item.NeedsAge {
+			t.Items[i] = item.CheckAge(here[item.ID], there[item.ID])
+		}
+	}
+}
+
+func (t *Target) answers(ctx context.Context, item Item) (answered bool, err error) {
+	for try := 0; try < pings && !answered && err == nil; try++ {
+		answered, err = t.Master.Ping(ctx, item.ID)
+	}
+	switch {
+	case !errors.Is(err, master.ErrStopped):
+		return answered, err
+	case item.Action == Prune:
+		// It is best to delete a key before the master starts and trusts it again.
+		// At worst its minion comes back as pending, where a replacement would deny it.
+		return false, nil
+	}
+	return false, master.ErrStopped.WithHint("start it, so that it can ask whether the old key is in use, or use --force")
+}
+
+// Write makes the confirmed changes in one round trip, and asks for the AES rotation that is owed.
+func (t *Target) Write(ctx context.Context, confirmed func(Item) bool) {
+	// Prunes go first, so that a key can pass from one id to another.
+	var prunes, others []int
+	for i, item := range t.Items {
+		switch {
+		case !item.Writes():
+		case !confirmed(item):
+			t.Items[i] = item.Refused(fault.New(master.CodeChanged, "it changed since the plan was made").WithHint("run again"))
+		case item.Action == Prune:
+			prunes = append(prunes, i)
+		default:
+			others = append(others, i)
+		}
+	}
+	if t.write(ctx, slices.Concat(prunes, others)) || t.Master.Info().RotationOwed {
+		var asked bool
+		if asked, t.Err = t.Master.Rotate(ctx); asked {
+			t.Notes = append(t.Notes, "asked for an AES rotation")
+		}
+	}
+}
+
+func (t *Target) write(ctx context.Context, order []int) (revoked bool) {
+	if len(order) == 0 {
+		return false
+	}
+	changes := make([]master.Change, len(order))
+	for n, i := range order {
+		changes[n] = master.Change{ID: t.Items[i].ID, From: t.Items[i].From, To: t.Items[i].To}
+	}
+	for n, err := range t.Master.Write(ctx, changes...) {
+		if item := &t.Items[order[n]]; err != nil {
+			*item = item.Refused(fault.From(err))
+		} else {
+			revoked = revoked || item.removesKey()
+		}
+	}
+	return revoked
+}
+
+// PairNotes warns when the source's minions could not use the target whatever keys it accepts.
+func PairNotes(source, target master.Info) []string {
+	if source.PublicKey == target.PublicKey || source.SignKey != "" && source.SignKey == target.SignKey {
+		return nil
+	}
+	return []string{"its master key is not the source's, so no minion can use both until they share a key pair or a signing key"}
+}

@@ -76,7 +76,7 @@ func (s *session) run(ctx context.Context, args []string) int {
 func (s *session) dispatch(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		s.con.Say(s.manual().Overview())
-		return exitStatus(exitUsage)
+		return exitError(exitUsage)
 	}
 	switch args[0] {
 	case "-h", "--help":

@@ -74,10 +74,7 @@ func (s *session) carryOut(ctx context.Context, j job) (provision.Report, error)
 		return plan, s.conclude(plan, report.Status)
 	}
 
-	var changing []string
-	for _, host := range report.With(plan, provision.Changed) {
-		changing = append(changing, host.ID)
-	}
+	changing := report.IDs(report.With(plan, provision.Changed))
 	if refusal := s.checkSize(len(changing)); refusal != nil || s.opts.dryRun {
 		return plan, s.concludePlan(plan, len(changing) > 0, refusal)
 	}
@@ -93,7 +90,7 @@ func (s *session) carryOut(ctx context.Context, j job) (provision.Report, error)
 	outcome := run.Execute(ctx)
 	stop()
 	err = s.conclude(outcome, report.Outcome)
-	if s.doc.Retry = s.retryCommand(j.fleet, outcome); s.doc.Retry != "" {
+	if s.doc.Retry = s.retryCommand(j, outcome); s.doc.Retry != "" {
 		s.print("\nTo retry:\n  " + console.Clean(s.doc.Retry) + "\n")
 	}
 	return outcome, err

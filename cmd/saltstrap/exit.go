@@ -40,14 +40,14 @@ const (
 	codeInterrupted    = "interrupted"
 )
 
-// exitStatus is an outcome that the verb has already explained.
-type exitStatus int
+// exitError is an outcome that the verb has already explained.
+type exitError int
 
-func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 const (
-	errFailed  = exitStatus(exitFailed)
-	errPending = exitStatus(exitPending)
+	errFailed  = exitError(exitFailed)
+	errPending = exitError(exitPending)
 )
 
 func usageError(format string, args ...any) *fault.Error {
@@ -68,7 +68,7 @@ type document struct {
 // finish is the one exit point: it explains err, prints the document, and picks the code.
 func (s *session) finish(ctx context.Context, err error) int {
 	code := 0
-	status, explained := errors.AsType[exitStatus](err)
+	status, explained := errors.AsType[exitError](err)
 	switch {
 	case ctx.Err() != nil:
 		code = exitInterrupted
@@ -92,8 +92,11 @@ func (s *session) explain(err error) int {
 		for _, problem := range s.doc.Problems {
 			s.con.Say(report.Error(s.con.Err, problem.Error(), problem.Hint))
 		}
-		first := s.doc.Problems[0]
-		s.doc.Error = fault.New(codeBadFiles, "%w", first).WithHint("%s", first.Hint)
+		first, code := s.doc.Problems[0], codeBadFiles
+		if s.loaded {
+			code = cmdline.BadUsage // such as a name that matches no host
+		}
+		s.doc.Error = fault.New(code, "%w", first).WithHint("%s", first.Hint)
 		return exitUsage
 	}
 	s.doc.Error = fault.From(err)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // retryCommand is this command line narrowed to the hosts that are not done, or "".
-func (s *session) retryCommand(fleet *mapfile.Fleet, outcome provision.Report) string {
+func (s *session) retryCommand(j job, outcome provision.Report) string {
 	var ids []string
 	for _, host := range outcome.Hosts {
 		if unfinished(host) {
@@ -22,9 +23,11 @@ func (s *session) retryCommand(fleet *mapfile.Fleet, outcome provision.Report) s
 	if len(ids) == 0 {
 		return ""
 	}
+	// Hosts that are done are left alone anyway, but for a rekey, so a screenful of names would add nothing.
+	const readable = 30
 	call := s.call
-	if len(ids) < len(outcome.Hosts) {
-		call = narrow(call, fleet, ids)
+	if len(ids) < len(outcome.Hosts) && (len(ids) <= readable || j.goal == provision.Rekey) {
+		call = narrow(call, j.fleet, ids)
 	}
 
 	words := slices.Concat([]string{program}, call.Path)
@@ -60,7 +63,7 @@ func narrow(call cmdline.Call, fleet *mapfile.Fleet, ids []string) cmdline.Call 
 		case call.Has("id"):
 			narrowed.Options = append(narrowed.Options, cmdline.Option{Name: "id", Value: id})
 		case call.Has("profile"): // A profile's hosts are made from their names, before append_domain.
-			narrowed.Names = append(narrowed.Names, names[id])
+			narrowed.Names = append(narrowed.Names, cmp.Or(names[id], id))
 		default:
 			narrowed.Names = append(narrowed.Names, id)
 		}

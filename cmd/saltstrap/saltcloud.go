@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
 	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/cmd/saltstrap/internal/report"
 	"saltstrap/cmd/saltstrap/internal/saltcloud"
 	"saltstrap/internal/fault"
 	"saltstrap/mapfile"
@@ -109,7 +111,7 @@ func (s *session) changeAsSaltCloud(ctx context.Context, fleet *mapfile.Fleet, t
 	} else {
 		hosts, err := s.selectHosts(fleet)
 		if err != nil {
-			return err
+			return cmp.Or(s.mistypedVerb(fleet), err)
 		}
 		j = hostJob(ctx, goal, fleet, hosts)
 	}
@@ -118,6 +120,18 @@ func (s *session) changeAsSaltCloud(ctx context.Context, fleet *mapfile.Fleet, t
 		s.result = shape(outcome, fleet.Hosts)
 	}
 	return err
+}
+
+// mistypedVerb recognises "-m map.yml aply", which reads as salt-cloud's way to name a host.
+func (s *session) mistypedVerb(fleet *mapfile.Fleet) error {
+	if len(s.call.Names) == 0 || cmdline.NearVerb(s.app, s.call.Names[0]) == "" {
+		return nil
+	}
+	if _, err := fleet.Select(s.call.Names[:1], nil); err == nil {
+		return nil
+	}
+	return usageError("%q is no host, nor a verb that takes the flags before it", s.call.Names[0]).
+		WithHint("did you mean %s? Put it first", cmdline.NearVerb(s.app, s.call.Names[0]))
 }
 
 func (s *session) reboot(ctx context.Context, fleet *mapfile.Fleet) error {
@@ -135,7 +149,7 @@ func (s *session) reboot(ctx context.Context, fleet *mapfile.Fleet) error {
 		return fault.From(err).WithHint("add --yes to go ahead")
 	}
 	if len(hosts) > 0 {
-		list := strings.Join(console.Wrap(strings.Fields(console.Clean(strings.Join(idsOf(hosts), ", "))), 80), "\n")
+		list := strings.Join(report.Names(idsOf(hosts), 0, 0), "\n")
 		if err := s.confirm(ctx, list+"\n", "Reboot "+console.Count(len(hosts), "host")+"?"); err != nil {
 			return err
 		}

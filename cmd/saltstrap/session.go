@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
@@ -36,6 +38,8 @@ type session struct {
 
 	call cmdline.Call
 	opts options
+	// loaded is true once the files have been found sound.
+	loaded bool
 
 	// doc is printed under --json, unless the verb sets a result of another shape.
 	doc    document
@@ -63,7 +67,7 @@ func (s *session) load(lenient bool) (*mapfile.Fleet, error) {
 	files := s.opts.files
 	files.Masters, files.Lenient = s.opts.masters.Value(), lenient
 	fleet, err := mapfile.Load(files)
-	if fleet != nil {
+	if s.loaded = err == nil; fleet != nil {
 		s.doc.Warnings = fleet.Warnings
 		for _, warning := range fleet.Warnings {
 			s.con.Say(report.Warning(s.con.Err, warning))
@@ -84,11 +88,7 @@ func (s *session) loadHosts(lenient bool) (*mapfile.Fleet, []mapfile.Host, error
 
 func (s *session) selectHosts(fleet *mapfile.Fleet) ([]mapfile.Host, error) {
 	if s.lacksMap(fleet) {
-		mistake := usageError("no map was given")
-		if _, err := os.Stat(defaultMap); err == nil {
-			return nil, mistake.WithHint("add -m %s", defaultMap)
-		}
-		return nil, mistake.WithHint("name one with -m FILE; saltstrap init writes a first one")
+		return nil, s.missingMap()
 	}
 	hosts, err := fleet.Select(s.call.Names, s.opts.exclude.Value())
 	if err != nil || s.opts.shard.count == 0 {
@@ -99,6 +99,16 @@ func (s *session) selectHosts(fleet *mapfile.Fleet) ([]mapfile.Host, error) {
 
 func (s *session) lacksMap(fleet *mapfile.Fleet) bool {
 	return len(fleet.Hosts) == 0 && !s.call.Has("map", "roster")
+}
+
+func (s *session) missingMap() error {
+	mistake := usageError("no map was given")
+	for _, path := range append(slices.Clone(s.call.Names), defaultMap) {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			return mistake.WithHint("name it with -m, as in: -m %s", shellescape.Quote(path))
+		}
+	}
+	return mistake.WithHint("name one with -m FILE; saltstrap init writes a first one, and saltstrap help lists the verbs")
 }
 
 // runOptions completes the flags' options for a run on that many hosts. It may ask for passwords.

@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cpuguy83/go-md2man/v2/md2man"
 	"github.com/urfave/cli/v2"
-
-	"saltstrap/cmd/saltstrap/internal/console"
 )
 
 const (
 	helpWidth  = 80
 	flagColumn = 30
+	// own is the title of the flags that have no category, and so belong to one verb.
+	own = "Flags"
 )
 
 // Manual writes about an app whose commands hold their examples in UsageText.
@@ -46,7 +45,7 @@ func (m Manual) Help(verb Verb) string {
 		fmt.Fprintf(&b, "\n%s:\n", title)
 		for _, flag := range flags[title] {
 			_, usage := describe(flag)
-			for i, line := range console.Wrap(strings.Fields(usage), helpWidth-flagColumn) {
+			for i, line := range wrap(strings.Fields(usage), helpWidth-flagColumn) {
 				left := ""
 				if i == 0 {
 					left = synopsis(flag)
@@ -56,24 +55,6 @@ func (m Manual) Help(verb Verb) string {
 		}
 	}
 	return b.String() + "\n" + m.Closing
-}
-
-// Man is the manual page, in roff.
-func (m Manual) Man() string {
-	literal := strings.NewReplacer("*", `\*`, "_", `\_`, "[", `\[`, "<", `\<`)
-	var b strings.Builder
-	fmt.Fprintf(&b, "%% %s 1 \"\" \"%s\"\n\n# NAME\n\n%s - %s\n\n", strings.ToUpper(m.App.Name), m.App.Version, m.App.Name, m.App.Usage)
-	fmt.Fprintf(&b, "# SYNOPSIS\n\n**%s** VERB \\[NAME|GLOB ...] \\[FLAGS]\n\n", m.App.Name)
-	fmt.Fprintf(&b, "# DESCRIPTION\n\n%s\n\n```\n%s\n```\n\n# VERBS\n\n", literal.Replace(m.App.Description), m.App.UsageText)
-	for _, verb := range Leaves(m.App.VisibleCommands()) {
-		fmt.Fprintf(&b, "## %s\n\n%s\n\n```\n%s\n```\n\n", literal.Replace(m.usage(verb)), literal.Replace(cmp.Or(verb.Description, verb.Usage)), verb.UsageText)
-		for _, flag := range visible(verb.Flags) {
-			_, usage := describe(flag)
-			fmt.Fprintf(&b, "**%s**\n: %s\n\n", synopsis(flag), literal.Replace(usage))
-		}
-	}
-	fmt.Fprintf(&b, "# EXIT STATUS\n\n```\n%s```\n", m.Closing)
-	return string(md2man.Render([]byte(b.String())))
 }
 
 func (m Manual) usage(verb Verb) string {
@@ -86,7 +67,6 @@ func (m Manual) usage(verb Verb) string {
 
 // byCategory keeps the order of definition, with the verb's own flags first.
 func byCategory(flags []cli.Flag) (titles []string, grouped map[string][]cli.Flag) {
-	const own = "Flags"
 	grouped = map[string][]cli.Flag{}
 	for _, flag := range visible(flags) {
 		title := own
@@ -131,6 +111,19 @@ func synopsis(flag cli.Flag) string {
 		placeholder = "WORD" // The usage beside it lists them.
 	}
 	return strings.TrimSpace(text + " " + placeholder)
+}
+
+// wrap fills lines of the given width with words. A longer word gets a line of its own.
+func wrap(words []string, width int) []string {
+	var lines []string
+	for _, word := range words {
+		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
 }
 
 func indent(text string) string {

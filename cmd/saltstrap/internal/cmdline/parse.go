@@ -54,7 +54,7 @@ func Find(commands []*cli.Command, args []string) (verb Verb, rest []string, ok 
 func Parse(app *cli.App, verb Verb, args []string) (Call, error) {
 	call, err := Scan(verb.Flags, args)
 	call.Path = verb.Path
-	unknown, ok := errors.AsType[*UnknownFlag](err)
+	unknown, ok := errors.AsType[*unknownFlagError](err)
 	if !ok {
 		return call, err
 	}
@@ -83,11 +83,14 @@ func UnknownVerb(app *cli.App, words []string) error {
 			WithHint("see %s help %s", app.Name, word)
 	}
 	mistake := fault.New(BadUsage, "unknown verb %q", word)
-	if near := Nearest(word, names(commands)); near != "" {
+	if near := NearVerb(app, word); near != "" {
 		return mistake.WithHint("did you mean %s?", near)
 	}
 	return mistake.WithHint("the verbs are %s", strings.Join(names(commands), ", "))
 }
+
+// NearVerb gives the verb that word is probably a slip for, or "".
+func NearVerb(app *cli.App, word string) string { return nearest(word, names(app.VisibleCommands())) }
 
 func names(commands []*cli.Command) []string {
 	var list []string

@@ -155,16 +155,16 @@ func (s *scanner) unknown(name string) error {
 	for _, flag := range visible(s.flags) {
 		known = append(known, flag.Names()[0])
 	}
-	return &UnknownFlag{Name: name, Near: Nearest(name, known)}
+	return &unknownFlagError{Name: name, Near: nearest(name, known)}
 }
 
-// UnknownFlag is a flag that the command does not have. Near may be empty.
-type UnknownFlag struct{ Name, Near string }
+// unknownFlagError is a flag that the command does not have. Near may be empty.
+type unknownFlagError struct{ Name, Near string }
 
-func (e *UnknownFlag) Error() string { return "unknown flag " + dashed(e.Name) }
+func (e *unknownFlagError) Error() string { return "unknown flag " + dashed(e.Name) }
 
-// Nearest gives the candidate that word is probably a slip for, or "".
-func Nearest(word string, candidates []string) string {
+// nearest gives the candidate that word is probably a slip for, or "".
+func nearest(word string, candidates []string) string {
 	const likely, boostAbove, prefix = 0.8, 0.7, 4
 	if len(word) < 2 {
 		return ""

@@ -4,7 +4,6 @@
 package console
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -14,7 +13,8 @@ import (
 )
 
 const (
-	eraseBelow = "\r\x1b[J"
+	// Line by line, since tmux copies the screen into its history when all of it is erased at once.
+	eraseLineAbove = "\x1b[2K\r\x1b[A\x1b[2K"
 	// Without wrapping, each line of the footer takes one row however narrow the terminal.
 	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
 )
@@ -84,9 +84,7 @@ func (c *Console) SetFooter(lines []string) {
 // redraw makes one write, so that the footer does not flicker.
 func (c *Console) redraw(above string, footer []string) {
 	var b strings.Builder
-	if len(c.footer) > 0 {
-		fmt.Fprintf(&b, "\x1b[%dA%s", len(c.footer), eraseBelow)
-	}
+	b.WriteString(strings.Repeat(eraseLineAbove, len(c.footer)))
 	b.WriteString(above)
 	if len(footer) > 0 {
 		b.WriteString(wrapOff + strings.Join(footer, "\n") + wrapOn + "\n")

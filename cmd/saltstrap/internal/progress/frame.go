@@ -90,7 +90,7 @@ func stepRows(running []*host, now time.Time, style console.Style) []string {
 }
 
 func firstFew(ids []string) string {
-	const few = 4
+	const few = 2
 	if len(ids) <= few {
 		return strings.Join(ids, ", ")
 	}

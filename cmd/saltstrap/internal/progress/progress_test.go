@@ -82,7 +82,7 @@ func TestManyHostsAreCountedByStep(t *testing.T) {
 		}
 		time.Sleep(time.Second)
 		s.expect(t, `Applying to 500 hosts: 10 done, 91 running, 399 waiting (1m1s)
-  10 failed: web0, web10, web20, web30 and 6 more
+  10 failed: web0, web10 and 8 more
      1 waiting for apt's lock (longest: web499, 1m1s)
     90 installing (longest: web1, 1s)`)
 		for height := range maxRows {

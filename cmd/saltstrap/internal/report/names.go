@@ -1,120 +1,99 @@
 package report
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"saltstrap/cmd/saltstrap/internal/console"
-	"saltstrap/provision"
 )
+
+// smallestFamily is how many names it takes for braces to read better than a list.
+const smallestFamily = 5
 
 var digitRun = regexp.MustCompile(`[0-9]+`)
 
-// nameList names every host, in counting order, with runs written as "web1..web40".
-func nameList(hosts []provision.HostReport) []string {
-	const shortestRun = 5
-	ids := countingOrder(hosts)
-	var words []string
-	for len(ids) > 0 {
-		n := runLength(ids)
-		if n < shortestRun {
-			n = 1
-			words = append(words, console.Clean(ids[0])+",")
-		} else {
-			words = append(words, console.Clean(ids[0]+".."+ids[n-1])+",")
+// A family is the names that differ in one number.
+type family struct{ prefix, suffix string }
+
+// Names lists every id, with a family written as "web{1..40,42}.dc1". The lines
+// fit the page when the first one starts at column start and the others at indent.
+func Names(ids []string, start, indent int) []string {
+	var lines []string
+	line, column := "", start
+	for _, piece := range pieces(ids) {
+		if line != "" && column+len(line)+len(piece) > width {
+			lines, line, column = append(lines, strings.TrimSpace(line)), "", indent
 		}
-		ids = ids[n:]
+		line += console.Clean(piece)
 	}
-	if last := len(words) - 1; last >= 0 {
-		words[last] = strings.TrimSuffix(words[last], ",")
-	}
-	return console.Wrap(words, width-4)
+	return append(lines, strings.TrimSuffix(line, ", "))
 }
 
-// countingOrder puts web2 before web10.
-func countingOrder(hosts []provision.HostReport) []string {
-	const digits = 20
-	ids, padded := make([]string, len(hosts)), make(map[string]string, len(hosts))
-	for i, host := range hosts {
-		ids[i] = host.ID
-		padded[host.ID] = digitRun.ReplaceAllStringFunc(host.ID, func(n string) string {
-			return strings.Repeat("0", max(digits-len(n), 0)) + n
-		})
+// pieces cuts the list at the places where a line may break.
+func pieces(ids []string) []string {
+	sizes := map[family]int{}
+	for _, id := range ids {
+		for _, span := range digitRun.FindAllStringIndex(id, -1) {
+			sizes[family{id[:span[0]], id[span[1]:]}]++
+		}
 	}
-	slices.SortStableFunc(ids, func(a, b string) int { return strings.Compare(padded[a], padded[b]) })
-	return ids
+	var order []family
+	numbers := map[family][]string{}
+	for _, id := range slices.Sorted(slices.Values(ids)) {
+		best, number := family{prefix: id}, ""
+		for _, span := range digitRun.FindAllStringIndex(id, -1) {
+			if f := (family{id[:span[0]], id[span[1]:]}); number == "" || sizes[f] > sizes[best] {
+				best, number = f, id[span[0]:span[1]]
+			}
+		}
+		if numbers[best] == nil {
+			order = append(order, best)
+		}
+		numbers[best] = append(numbers[best], number)
+	}
+
+	var all []string
+	for _, f := range order {
+		all = append(all, f.pieces(numbers[f])...)
+	}
+	return all
 }
 
-// runLength counts the ids at the start in which one number goes up by one.
-func runLength(ids []string) int {
-	first, longest := ids[0], 1
-	for _, span := range digitRun.FindAllStringIndex(first, -1) {
-		digits := first[span[0]:span[1]]
-		start, err := strconv.Atoi(digits)
+func (f family) pieces(numbers []string) []string {
+	slices.SortFunc(numbers, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
+	var parts []string
+	if len(numbers) < smallestFamily || numbers[0] == "" {
+		for _, number := range numbers {
+			parts = append(parts, f.prefix+number+f.suffix+", ")
+		}
+		return parts
+	}
+	for len(numbers) > 0 {
 		n := 1
-		for ; err == nil && n < len(ids); n++ {
-			next := strconv.Itoa(start + n)
-			if ids[n] != first[:span[0]]+strings.Repeat("0", max(len(digits)-len(next), 0))+next+first[span[1]:] {
-				break
-			}
+		for n < len(numbers) && numbers[n] == successor(numbers[n-1]) {
+			n++
 		}
-		longest = max(longest, n)
+		part := numbers[0]
+		if n > 1 {
+			part += ".." + numbers[n-1]
+		}
+		parts, numbers = append(parts, part+","), numbers[n:]
 	}
-	return longest
+	last := len(parts) - 1
+	parts[0] = f.prefix + "{" + parts[0]
+	parts[last] = strings.TrimSuffix(parts[last], ",") + "}" + f.suffix + ", "
+	return parts
 }
 
-// A fold is a text and the hosts of which it is true.
-type fold struct {
-	text  string
-	hosts []provision.HostReport
-}
-
-// foldBy groups hosts whose texts differ only by their own id and address, which
-// then read NAME and ADDRESS. Folds are in the order of their first hosts.
-func foldBy(hosts []provision.HostReport, texts func(provision.HostReport) []string) []fold {
-	var folds []fold
-	index := map[string]int{}
-	for _, host := range hosts {
-		for _, text := range texts(host) {
-			general := replaceWord(replaceWord(text, host.ID, "NAME"), host.Host, "ADDRESS")
-			i, seen := index[general]
-			if !seen {
-				i, index[general] = len(folds), len(folds)
-				folds = append(folds, fold{text: text})
-			}
-			if folds[i].text != text {
-				folds[i].text = general
-			}
-			folds[i].hosts = append(folds[i].hosts, host)
-		}
+// successor keeps leading zeros. It is empty for a number too big to count with.
+func successor(digits string) string {
+	n, err := strconv.ParseUint(digits, 10, 32)
+	if err != nil {
+		return ""
 	}
-	return folds
-}
-
-// replaceWord leaves word alone where it is part of a longer name or address.
-func replaceWord(text, word, with string) string {
-	if word == "" {
-		return text
-	}
-	var b strings.Builder
-	for {
-		before, after, found := strings.Cut(text, word)
-		b.WriteString(before)
-		if !found {
-			return b.String()
-		}
-		written, following := b.String(), strings.TrimPrefix(after, ".")
-		if written != "" && inName(written[len(written)-1]) || following != "" && inName(following[0]) {
-			b.WriteString(word)
-		} else {
-			b.WriteString(with)
-		}
-		text = after
-	}
-}
-
-func inName(c byte) bool {
-	return c == '-' || c == '_' || c == '.' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+	next := strconv.FormatUint(n+1, 10)
+	return strings.Repeat("0", max(len(digits)-len(next), 0)) + next
 }

@@ -13,11 +13,11 @@ import (
 func Outcome(style console.Style, outcome provision.Report) string {
 	p := &page{style: style}
 	if changed := With(outcome, provision.Changed); len(changed) > 0 {
-		p.hostBlock(style.Green("Changed:"), changed)
+		p.hostBlock(style.Green, "Changed:", changed)
 	}
 	p.troubles(outcome)
 	for _, same := range foldBy(outcome.Hosts, left) {
-		p.hostBlock(style.Yellow("Left to do on"), same.hosts)
+		p.hostBlock(style.Yellow, "Left to do on", same.hosts)
 		for _, line := range console.Lines(same.text) {
 			p.line(1, line)
 		}
@@ -74,7 +74,7 @@ func (p *page) troubles(r provision.Report) {
 		p.folds(folds)
 	}
 	for _, same := range foldBy(With(r, provision.Skipped), func(h provision.HostReport) []string { return []string{strings.Join(h.Notes, "\n")} }) {
-		p.hostBlock(p.style.Yellow("Skipped:"), same.hosts)
+		p.hostBlock(p.style.Yellow, "Skipped:", same.hosts)
 		p.text(1, "", same.text)
 	}
 	for _, master := range r.Masters {
@@ -103,7 +103,7 @@ func (p *page) failures(failed []provision.HostReport) {
 	failure := func(h provision.HostReport) *provision.Failure { return cmp.Or(h.Error, &provision.Failure{}) }
 	for _, same := range foldBy(failed, func(h provision.HostReport) []string { return []string{failure(h).Code + "\n" + failure(h).Hint} }) {
 		code, hint, _ := strings.Cut(same.text, "\n")
-		p.hostBlock(p.style.Red("Failed ("+console.Clean(code)+"):"), same.hosts)
+		p.hostBlock(p.style.Red, "Failed ("+console.Clean(code)+"):", same.hosts)
 		causes := foldBy(same.hosts, func(h provision.HostReport) []string { return []string{failure(h).Cause} })
 		if len(causes) == 1 {
 			p.text(1, "", causes[0].text)
@@ -116,12 +116,12 @@ func (p *page) failures(failed []provision.HostReport) {
 
 func (p *page) folds(folds []fold) {
 	for _, same := range folds {
-		if names := nameList(same.hosts); len(names) == 1 {
-			p.text(1, names[0]+": ", same.text)
-			continue
+		names := Names(IDs(same.hosts), 2, 2)
+		last := len(names) - 1
+		for _, line := range names[:last] {
+			p.line(1, line)
 		}
-		p.hosts(1, "", same.hosts)
-		p.text(2, "", same.text)
+		p.text(1, names[last]+": ", same.text)
 	}
 }
 

@@ -41,29 +41,29 @@ func (p *page) text(depth int, label, text string) {
 	}
 }
 
-// hosts writes label and then every name, with their number unless it is plain to see.
-func (p *page) hosts(depth int, label string, hosts []provision.HostReport) {
-	const countable = 3
-	lines := nameList(hosts)
-	for i, line := range lines {
-		line = p.style.Bold(line)
-		if i == len(lines)-1 && len(hosts) > countable {
-			line += fmt.Sprintf(" (%d hosts)", len(hosts))
-		}
-		if i == 0 {
-			p.line(depth, label+line)
-		} else {
-			p.line(depth, "  "+line)
-		}
+// hostBlock starts a block with a label and every name, and their number unless it is plain to see.
+func (p *page) hostBlock(paint func(string) string, label string, hosts []provision.HostReport) {
+	const countable, indent = 3, 2
+	lines := Names(IDs(hosts), len(label)+1, 2*indent)
+	for i := range lines {
+		lines[i] = p.style.Bold(lines[i])
+	}
+	if len(hosts) > countable {
+		lines[len(lines)-1] += fmt.Sprintf(" (%d hosts)", len(hosts))
+	}
+	p.block(paint(label) + " " + lines[0])
+	for _, line := range lines[1:] {
+		p.line(indent, line)
 	}
 }
 
-// hostBlock starts a block that is about the hosts.
-func (p *page) hostBlock(label string, hosts []provision.HostReport) {
-	if p.Len() > 0 {
-		p.WriteString("\n")
+// IDs gives the ids of hosts.
+func IDs(hosts []provision.HostReport) []string {
+	ids := make([]string, len(hosts))
+	for i, host := range hosts {
+		ids[i] = host.ID
 	}
-	p.hosts(0, label+" ", hosts)
+	return ids
 }
 
 // Table aligns rows in columns.

@@ -12,7 +12,7 @@ import (
 func Plan(style console.Style, plan provision.Report) string {
 	p := &page{style: style}
 	for _, same := range foldBy(With(plan, provision.Changed), work) {
-		p.hostBlock(style.Yellow("~"), same.hosts)
+		p.hostBlock(style.Yellow, "~", same.hosts)
 		p.steps(same)
 	}
 	p.troubles(plan)

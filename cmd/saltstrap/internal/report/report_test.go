@@ -1,10 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -96,22 +100,49 @@ func TestGolden(t *testing.T) {
 	}
 }
 
-func TestNameList(t *testing.T) {
+func TestNames(t *testing.T) {
 	for ids, want := range map[string]string{
-		"b a":                                 "a, b",
-		"n1 n2 n3 n4":                         "n1, n2, n3, n4",
-		"n08 n09 n10 n11 n12 n14":             "n08..n12, n14",
-		"n1 n2 n03 n4 n5":                     "n1, n2, n03, n4, n5",
-		"w1.dc1 w2.dc1 w3.dc1 w4.dc1 w5.dc1":  "w1.dc1..w5.dc1",
-		"w1.dc1 w2.dc1 w3.dc2 w4.dc1 w5.dc1":  "w1.dc1, w2.dc1, w3.dc2, w4.dc1, w5.dc1",
-		"n99999999999999999999999999999999 n": "n, n99999999999999999999999999999999",
+		"b a":                     "a, b",
+		"n10 n2 n3 n":             "n, n2, n3, n10",
+		"n08 n09 n10 n11 n12 n14": "n{08..12,14}",
+		"n1 n2 n03 n4 n5":         "n{1..2,4..5,03}",
+		"w1.dc1 w2.dc1 w3.dc1 w4.dc1 w5.dc1 w1.dc2":            "w{1..5}.dc1, w1.dc2",
+		"n1 n2 n3 n99999999999999999999 n99999999999999999998": "n{1..3,99999999999999999998,99999999999999999999}",
 	} {
-		var hosts []provision.HostReport
-		for id := range strings.FieldsSeq(ids) {
-			hosts = append(hosts, provision.HostReport{ID: id})
-		}
-		if got := strings.Join(nameList(hosts), "\n"); got != want {
+		if got := strings.Join(Names(strings.Fields(ids), 0, 0), "\n"); got != want {
 			t.Errorf("%s: got %q, want %q", ids, got, want)
+		}
+	}
+}
+
+// A plan that asks to destroy hosts must name each of them, and no other.
+func TestNamesExpandToTheSameHosts(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		var ids []string
+		for range 1 + random.IntN(150) {
+			ids = append(ids, fmt.Sprintf([]string{"a%d.dc%d", "b%02d-%d", "%d.%03d"}[random.IntN(3)], random.IntN(25), random.IntN(3)))
+		}
+		slices.Sort(ids)
+		ids = slices.Compact(ids)
+		lines := Names(ids, 0, 0)
+		var got []string
+		for _, m := range regexp.MustCompile(`([^ ,{]*)\{(.*?)\}([^ ,]*)|[^ ,{]+`).FindAllStringSubmatch(strings.Join(lines, ""), -1) {
+			if m[2] == "" {
+				got = append(got, m[0])
+				continue
+			}
+			for span := range strings.SplitSeq(m[2], ",") {
+				from, to, _ := strings.Cut(span, "..")
+				first, _ := strconv.Atoi(from)
+				last, _ := strconv.Atoi(cmp.Or(to, from))
+				for n := first; n <= last; n++ {
+					got = append(got, fmt.Sprintf("%s%0*d%s", m[1], len(from), n, m[3]))
+				}
+			}
+		}
+		if slices.Sort(got); !slices.Equal(got, ids) || slices.ContainsFunc(lines, func(line string) bool { return len(line) > width }) {
+			t.Fatalf("%v became:\n%s", ids, strings.Join(lines, "\n"))
 		}
 	}
 }

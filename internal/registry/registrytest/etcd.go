@@ -21,10 +21,11 @@ type Etcd struct {
 	Admin *clientv3.Client
 }
 
-// StartEtcd returns once the cluster has a leader.
-func StartEtcd(t testing.TB, size int) *Etcd {
+// StartEtcd returns once the cluster has a leader. Each member also listens, with
+// the same port, on the further addresses, such as that of the test hosts' bridge.
+func StartEtcd(t testing.TB, size int, further ...string) *Etcd {
 	t.Helper()
-	e := &Etcd{Authority: NewAuthority(t)}
+	e := &Etcd{Authority: NewAuthority(t, further...)}
 	addresses := FreeAddresses(t, 2*size)
 	var cluster []string
 	for i := range size {
@@ -32,9 +33,13 @@ func StartEtcd(t testing.TB, size int) *Etcd {
 	}
 	for i := range size {
 		client, peer := "https://"+addresses[i], "http://"+addresses[size+i]
+		listen := client
+		for _, address := range further {
+			listen += "," + strings.Replace(client, "127.0.0.1", address, 1)
+		}
 		e.Members = append(e.Members, newServer(t, addresses[i], "etcd",
 			"--name", fmt.Sprint("m", i), "--data-dir", t.TempDir(), "--initial-cluster", strings.Join(cluster, ","),
-			"--listen-client-urls", client, "--advertise-client-urls", client,
+			"--listen-client-urls", listen, "--advertise-client-urls", client,
 			"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer,
 			"--client-cert-auth", "--trusted-ca-file", e.Authority.CA, "--cert-file", e.Authority.Cert, "--key-file", e.Authority.Key,
 			"--bcrypt-cost", "4"))

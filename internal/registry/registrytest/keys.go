@@ -1,10 +1,13 @@
 package registrytest
 
 import (
+	"bytes"
 	"crypto/rsa"
+	"crypto/sha256"
 	"crypto/x509"
 	"encoding/pem"
 	"math/big"
+	"strconv"
 
 	"saltstrap/internal/pki"
 )
@@ -12,8 +15,9 @@ import (
 // Key returns a well-formed 2048-bit public key, another for each number.
 // Nobody has its private half, which makes thousands of them cheap.
 func Key(number int) pki.PublicKey {
-	modulus := new(big.Int).Lsh(big.NewInt(1), 2047)
-	modulus.Add(modulus, big.NewInt(2*int64(number)+1))
+	sum := sha256.Sum256([]byte(strconv.Itoa(number)))
+	modulus := new(big.Int).SetBytes(bytes.Repeat(sum[:], 8))
+	modulus.SetBit(modulus, 2047, 1).SetBit(modulus, 0, 1)
 	der, err := x509.MarshalPKIXPublicKey(&rsa.PublicKey{N: modulus, E: 65537})
 	if err != nil {
 		panic(err)

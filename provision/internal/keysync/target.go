@@ -19,8 +19,10 @@ const pings = 2
 type Target struct {
 	Name   string
 	Master master.Master
-	Items  []Item
-	Notes  []string
+	// SourceDates dates the keys that would replace this master's.
+	SourceDates Dates
+	Items       []Item
+	Notes       []string
 	// Err is a failure of the master as a whole.
 	Err error
 }
@@ -49,9 +51,18 @@ func RecordDates(records map[string]registry.Record) Dates {
 	}
 }
 
+// Excuse lets off their checks the items that have only just passed them.
+func (t *Target) Excuse(passed func(Item) bool) {
+	for i, item := range t.Items {
+		if passed(item) {
+			t.Items[i].NeedsAge, t.Items[i].NeedsSilence = false, false
+		}
+	}
+}
+
 // Check settles the checks that the items owe. No id is pinged before its age is settled.
-func (t *Target) Check(ctx context.Context, targetDates, sourceDates Dates) {
-	t.checkAges(ctx, targetDates, sourceDates)
+func (t *Target) Check(ctx context.Context) {
+	t.checkAges(ctx)
 	var work sync.WaitGroup
 	for i, item := range t.Items {
 		if item.NeedsSilence {
@@ -61,7 +72,7 @@ func (t *Target) Check(ctx context.Context, targetDates, sourceDates Dates) {
 	work.Wait()
 }
 
-func (t *Target) checkAges(ctx context.Context, targetDates, sourceDates Dates) {
+func (t *Target) checkAges(ctx context.Context) {
 	var ids []string
 	for _, item := range t.Items {
 		if item.NeedsAge {
@@ -71,8 +82,8 @@ func (t *Target) checkAges(ctx context.Context, targetDates, sourceDates Dates) 
 	if len(ids) == 0 {
 		return
 	}
-	here, hereErr := targetDates(ctx, ids...)
-	there, thereErr := sourceDates(ctx, ids...)
+	here, hereErr := MasterDates(t.Master)(ctx, ids...)
+	there, thereErr := t.SourceDates(ctx, ids...)
 	for i, item := range t.Items {
 		if err := errors.Join(hereErr, thereErr); item.NeedsAge && err != nil {
 			t.Items[i] = item.Refused(fault.From(err))

@@ -27,6 +27,10 @@ type spy struct {
 
 func (s *spy) Info() master.Info { return master.Info{} }
 
+func (s *spy) Written(context.Context, ...string) (map[string]time.Time, error) {
+	return map[string]time.Time{"older": time.Unix(1, 0), "slow": time.Unix(1, 0), "newer": time.Unix(3, 0)}, nil
+}
+
 func (s *spy) Ping(_ context.Context, id string) (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -56,10 +60,9 @@ func checked(t *testing.T, m *spy) *Target {
 		target.Items = append(target.Items, Item{ID: id, Action: Replace, NeedsAge: true, NeedsSilence: true})
 	}
 	target.Items = append(target.Items, Item{ID: "pruned", Action: Prune, NeedsSilence: true})
-	at := func(second int64) registry.Record { return registry.Record{Since: time.Unix(second, 0)} }
-	target.Check(t.Context(),
-		RecordDates(map[string]registry.Record{"older": at(1), "newer": at(3), "slow": at(1)}),
-		RecordDates(map[string]registry.Record{"older": at(2), "newer": at(2), "slow": at(2), "undated": at(2)}))
+	at := registry.Record{Since: time.Unix(2, 0)}
+	target.SourceDates = RecordDates(map[string]registry.Record{"older": at, "newer": at, "slow": at, "undated": at})
+	target.Check(t.Context())
 	return target
 }
 

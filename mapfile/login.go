@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 
 	"saltstrap/internal/saltyaml"
@@ -58,6 +57,9 @@ func sshHost(s option.Reader, name *saltyaml.Node) string {
 	what, hint := "ssh_host", ""
 	n := s.Node("ssh_host")
 	if n == nil {
+		if empty := s.Lookup("ssh_host"); empty != nil && empty.Text == "" && !s.Written("ssh_host") {
+			s.Warn(empty.Place, "ssh_host is empty, so the host's name stands in for it", "")
+		}
 		n, what, hint = name, "the host's name, which stands in for ssh_host,", "add ssh_host"
 	}
 	if n == nil || !n.IsScalar() {
@@ -149,12 +151,7 @@ func unreadable(path string) string {
 }
 
 func (r *resolver) nestedGateway(s option.Reader, nested *saltyaml.Node) *Login {
-	for _, pair := range nested.Pairs {
-		if !slices.Contains(option.Gateway, pair.Key.Text) {
-			message, hint := option.Unknown(pair, "gateway setting", option.Gateway)
-			s.Warn(pair.Key.Place, message, hint)
-		}
-	}
+	s.Only(nested, "gateway", option.Gateway...)
 	if len(nested.Pairs) > 0 && !s.In(nested).Written("ssh_gateway") {
 		s.Refuse("gateway", "has no ssh_gateway", "add the jump host's address")
 	}

@@ -3,7 +3,7 @@ package mapfile
 import "fmt"
 
 // Problem is a mistake in the operator's files or flags. It never holds a secret.
-type Problem struct {
+type Problem struct { //nolint:errname // It is a warning as often as an error.
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	Column  int    `json:"column,omitempty"`

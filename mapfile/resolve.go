@@ -20,7 +20,8 @@ type resolver struct {
 	*sources
 	report *report.Report
 	// read has no settings of its own; see option.Reader.In.
-	read option.Reader
+	read    option.Reader
+	checker option.Checker
 
 	groups   map[groupKey]*group
 	checked  map[*saltyaml.Node]bool
@@ -36,7 +37,7 @@ type resolver struct {
 
 func newResolver(s *sources, r *report.Report) *resolver {
 	return &resolver{
-		sources: s, report: r, read: option.Reader{Report: r, SDB: s.config.SDB},
+		sources: s, report: r, read: option.Reader{Report: r, SDB: s.config.SDB}, checker: option.Checker{Report: r},
 		groups: map[groupKey]*group{}, checked: map[*saltyaml.Node]bool{}, memo: map[memoKey]any{},
 		masters: map[string]Master{}, definedAt: map[string]saltyaml.Place{}, keyHolders: map[Secret]string{},
 	}
@@ -126,6 +127,7 @@ func (r *resolver) withinLimit(entry inventory.Entry) bool {
 
 func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
 	refuseUnsupported(s)
+	warnOfStrays(s)
 	name := entry.Name
 	if s.Word("name") != "" {
 		name = s.Node("name")
@@ -170,6 +172,23 @@ func refuseUnsupported(s option.Reader) {
 	}
 }
 
+// companions lists settings that mean nothing without the one before them.
+var companions = [][]string{option.Gateway, {"wake_on_lan_mac", "wol_sender_node", "wol_boot_wait"}, {"use_fqdn", "domain"}, {"domain", "use_fqdn"}}
+
+// warnOfStrays skips a leader that is set to null, which is how a host opts out of what it inherits.
+func warnOfStrays(s option.Reader) {
+	for _, names := range companions {
+		if s.Lookup(names[0]) != nil {
+			continue
+		}
+		for _, name := range names[1:] {
+			if n := s.Lookup(name); n.IsScalar() && n.Value() != false {
+				s.Warn(n.Place, name+" has no effect without "+names[0], "")
+			}
+		}
+	}
+}
+
 // checkLayer looks once at each mapping of settings that is in use.
 func (r *resolver) checkLayer(settings *saltyaml.Node, level option.Level) {
 	if settings == nil || r.checked[settings] {
@@ -178,8 +197,12 @@ func (r *resolver) checkLayer(settings *saltyaml.Node, level option.Level) {
 	if level != option.Entry || settings.Anchored {
 		r.checked[settings] = true
 	}
-	option.Check(r.report, settings, level)
+	r.checker.Check(settings, level)
 	r.collectOwn(settings.Get("saltstrap"))
+	// A higher layer would merge over a block that sdb:// failed to supply, and hide its loss.
+	for _, name := range []string{"minion", "grains", "gateway", "file_map", "script_env"} {
+		r.config.SDB.Usable(settings.Get(name), r.report)
+	}
 }
 
 func listings(config *cloud.Config) (map[string]Provider, map[string][]string) {

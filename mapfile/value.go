@@ -10,7 +10,8 @@ import (
 // quantities holds the last words of the names of minion settings that are numbers.
 var quantities = strings.Fields(`port interval timeout time delay tries retries dns seconds minutes hours days splay start end
 	max min size keysize count umask limit threads workers ttl hwm backlog bytes cnt idle intvl expiration default
-	memory maxrunning percent every files backoff uid gid pull pub level buffer event jobs`)
+	memory maxrunning percent every files backoff uid gid pull pub buffer event jobs
+	queue timer niceness body`)
 
 // quantity reports whether the minion setting called name needs a number, however that is spelled.
 func quantity(name string) bool {

@@ -68,8 +68,19 @@ func (d *Definition) inherit(find func(reference *saltyaml.Node) (*Definition, *
 	}
 }
 
+// DropEmptyBlocks removes a minion: or grains: with nothing below it, so that what it
+// inherits survives a commented-out body. salt-cloud crashes on those.
+func (c *Config) DropEmptyBlocks(settings *saltyaml.Node) *saltyaml.Node {
+	for _, name := range []string{"minion", "grains", "saltstrap"} {
+		if n := settings.Get(name); n != nil && n.IsNull() && c.SDB.Origin(n) == "" {
+			settings = layer.Without(settings, name)
+		}
+	}
+	return settings
+}
+
 func (c *Config) declare(name, settings *saltyaml.Node, what string) *Definition {
-	d := &Definition{Name: name.Text, Own: settings}
+	d := &Definition{Name: name.Text, Own: c.DropEmptyBlocks(settings)}
 	if !settings.IsMap() {
 		d.fail(name.Place, what+" "+report.Quote(d.Name)+" is not a mapping of settings", "indent its settings below its name")
 	}

@@ -51,7 +51,7 @@ func (v *Inventory) Add(group, name, settings *saltyaml.Node) {
 		v.report.Error(saltyaml.Place{File: name.File}, fmt.Sprintf("there are more hosts than the limit of %d", MaxHosts), "split the map")
 		return
 	}
-	v.Entries = append(v.Entries, Entry{group, name, settings})
+	v.Entries = append(v.Entries, Entry{group, name, v.config.DropEmptyBlocks(settings)})
 }
 
 // read renders and parses one map or roster. It gives nil if the file is empty, broken or already read.

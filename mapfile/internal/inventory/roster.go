@@ -35,9 +35,17 @@ func (v *Inventory) ReadRoster(path string) {
 		case fields.Kind == saltyaml.String:
 			v.Add(nil, pair.Key, v.translate(layer.With(defaults, "host", fields)))
 		case v.config.SDB.Usable(fields, v.report):
-			v.report.Warn(pair.Key.Place, report.Quote(pair.Key.Text)+" is skipped, as salt-ssh skips it: it has neither fields nor an address",
-				"add host: ADDRESS below it; a salt-cloud map is read with -m")
+			v.skip(pair)
 		}
+	}
+}
+
+func (v *Inventory) skip(pair saltyaml.Pair) {
+	name := report.Quote(pair.Key.Text)
+	if pair.Value.Kind == saltyaml.List {
+		v.report.Error(pair.Key.Place, name+" holds a list, not the fields of a host", "a salt-cloud map is read with -m")
+	} else {
+		v.report.Warn(pair.Key.Place, name+" is skipped, as salt-ssh skips it: it has neither fields nor an address", "add host: ADDRESS below it")
 	}
 }
 

@@ -91,8 +91,8 @@ func (v *Inventory) options() jinja.Dict {
 			providers = append(providers, jinja.Pair{Key: d.Name, Value: v.drivers(v.config.Providers[d.Name])})
 		}
 	}
-	global, _ := v.variable(layer.Without(v.config.Global, "providers", "profiles")).(jinja.Dict)
-	v.opts = append(global, jinja.Pair{Key: "providers", Value: providers}, jinja.Pair{Key: "profiles", Value: profiles})
+	v.opts, _ = v.variable(layer.Without(v.config.Global, "providers", "profiles")).(jinja.Dict)
+	v.opts = append(v.opts, jinja.Pair{Key: "providers", Value: providers}, jinja.Pair{Key: "profiles", Value: profiles})
 	return v.opts
 }
 

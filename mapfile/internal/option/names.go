@@ -2,6 +2,7 @@
 package option
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -38,7 +39,7 @@ var ignored = reasons(map[string]string{
 	"wait_for_passwd_maxtries ssh_connect_timeout wait_for_passwd_timeout wait_for_ip_timeout wait_for_ip_interval " +
 		"wait_for_ip_interval_multiplier wait_for_ip_max_failures wait_for_fun_timeout": "use --wait for hosts that are still booting",
 	"server_alive_interval server_alive_count_max bootstrap_delay delete_sshkeys ssh_auth use_sftp image size location os " +
-		"ssh_interface profile username eauth": "the saltify driver does not read it either",
+		"ssh_interface profile eauth volumes map_volumes": "the saltify driver does not read it either",
 	"make_syndic preseed_minion_keys salt_host": "only minions are installed",
 	"win_username win_password smb_port use_winrm winrm_port winrm_use_ssl winrm_verify_ssl " +
 		"win_delay_start win_install_dir": "Windows hosts are not supported",
@@ -47,7 +48,7 @@ var ignored = reasons(map[string]string{
 	"keep_tmp show_deploy_args": "temporary files are always removed, and secrets never shown",
 	"enable_hard_maps hard":     "hosts are destroyed only by name or with --all",
 	"update_cachedir diff_cache_events cache_event_strip_fields": "nothing is kept on this machine",
-	"volumes map_volumes": "the saltify driver does not read it either",
+	"username": "the SSH user is ssh_username",
 })
 
 // process matches settings of the cloud file that concern salt-cloud's own process.
@@ -100,11 +101,16 @@ const (
 	Entry
 )
 
-// Check warns of each key in settings that will have no effect.
-func Check(r *report.Report, settings *saltyaml.Node, level Level) {
-	if settings == nil {
-		return
-	}
+// Checker warns of keys that will have no effect.
+type Checker struct {
+	Report *report.Report
+	// unknown holds the note for each unknown name, which a template may repeat for every host.
+	unknown map[string][2]string
+}
+
+// Check looks at the keys of one mapping.
+func (c *Checker) Check(settings *saltyaml.Node, level Level) {
+	r := c.Report
 	for _, pair := range settings.Pairs {
 		name, at := pair.Key.Text, pair.Key.Place
 		switch {
@@ -123,10 +129,22 @@ func Check(r *report.Report, settings *saltyaml.Node, level Level) {
 		case ignored[name] != "":
 			r.Warn(at, name+" has no effect: "+ignored[name], "")
 		default:
-			message, hint := Unknown(pair, "setting", slices.Collect(maps.Keys(honoured)))
-			r.Warn(at, message, hint)
+			c.warnUnknown(pair)
 		}
 	}
+}
+
+func (c *Checker) warnUnknown(pair saltyaml.Pair) {
+	const maxSearches = 1000
+	note, ok := c.unknown[pair.Key.Text]
+	if !ok && len(c.unknown) < maxSearches {
+		if c.unknown == nil {
+			c.unknown = map[string][2]string{}
+		}
+		note[0], note[1] = Unknown(pair, "setting", slices.Collect(maps.Keys(honoured)))
+		c.unknown[pair.Key.Text] = note
+	}
+	c.Report.Warn(pair.Key.Place, cmp.Or(note[0], "unknown setting"), note[1])
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_. -]{1,64}$`)

@@ -69,7 +69,7 @@ func escaped(c string, inQuotes bool) string {
 	switch {
 	case c == "\n":
 		return ""
-	case inQuotes && !strings.Contains("$`\"\\", c):
+	case inQuotes && !strings.ContainsAny(c, "$`\"\\"):
 		return `\` + c
 	default:
 		return c

@@ -19,18 +19,20 @@ import (
 	"saltstrap/mapfile/internal/report"
 )
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Read returns a file's text, whether it was saved as UTF-8 or UTF-16, with LF line ends.
 func Read(path string) (string, error) {
 	file, err := os.Open(path) //nolint:gosec // The operator names the file.
 	if err != nil {
 		return "", err
 	}
-	defer file.Close() //nolint:errcheck // Read only.
+	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), saltyaml.MaxBytes+1))
 	if len(data) > saltyaml.MaxBytes {
 		return "", fmt.Errorf("it is larger than the limit of %d MiB", saltyaml.MaxBytes>>20)
 	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
+	return lineEnds.Replace(string(data)), err
 }
 
 // Cause gives the reason for a file error, without the path.

@@ -1,0 +1,85 @@
+package mapfile
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"saltstrap/internal/pki"
+	"saltstrap/internal/saltyaml"
+)
+
+func BenchmarkLoad(b *testing.B) {
+	const entry = "- h%[1]v:\n    ssh_host: h%[1]v.example.com\n    grains: {rack: r%[1]v, roles: [web]}\n"
+	for _, count := range []int{10_000, 100_000} {
+		var plain strings.Builder
+		for i := range count {
+			fmt.Fprintf(&plain, entry, i)
+		}
+		template := fmt.Sprintf("{%% for i in range(%d) %%}\n%s{%% endfor %%}", count, fmt.Sprintf(entry, "{{ i }}"))
+		for _, kind := range [][2]string{{"plain", plain.String()}, {"template", template}} {
+			b.Run(fmt.Sprint(kind[0], "/", count), func(b *testing.B) {
+				options := files{
+					"cloud":          "minion: {master: [m1, m2], mine_functions: {network.ip_addrs: []}}",
+					"cloud.profiles": "p: {provider: s, ssh_username: ops, password: x, script_args: stable 3007, grains: {dc: eu}}",
+					"map":            "p:\n" + kind[1],
+				}.withProfile().write(b, Options{})
+				b.ReportAllocs()
+				for b.Loop() {
+					if fleet, err := Load(options); err != nil || len(fleet.Hosts) != count {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
+}
+
+// FuzzLoad checks that any files are either refused with a Problem, or give hosts that are fit to deploy.
+func FuzzLoad(f *testing.F) {
+	maps, _ := filepath.Glob("../fixtures/maps/*/map")
+	for _, path := range maps {
+		text, _ := os.ReadFile(path)
+		f.Add(string(text), "minion: {master: m}", "")
+	}
+	f.Add("p: [a: &x {minion: {id: b, master: [m, n], grains: {a: 01}}, requires: c}, c: {<<: *x, name: d, minion: }]",
+		"e: {driver: env}\nsaltstrap: {masters: {m: [{ssh_host: a}]}, registry: {etcd: {endpoints: [a], key: k, cert: c}}}",
+		"p: {extends: q, script_args: -A a -j '{}' stable, script_env: {BS_SALT_MASTER_ADDRESS: b}}\nq: {provider: s, gateway: {ssh_gateway: sdb://e/X}}")
+	dir := files{"cloud.providers": "s: {driver: saltify}"}.write(f, Options{}).ConfigDir
+	f.Fuzz(func(t *testing.T, mapText, cloud, profiles string) {
+		// Settings that name other files would let a mutation read outside the test's directory.
+		for _, reader := range []string{"include", "import", "_config", "file", "script:", "map:"} {
+			mapText, cloud, profiles = strings.ReplaceAll(mapText, reader, "x"), strings.ReplaceAll(cloud, reader, "x"), strings.ReplaceAll(profiles, reader, "x")
+		}
+		for name, text := range map[string]string{"map": mapText, "cloud": cloud, "cloud.profiles": profiles} {
+			same(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600), nil)
+		}
+		for _, options := range []Options{{Map: dir + "/map"}, {Roster: dir + "/map"}} {
+			options.ConfigDir, options.Lenient = dir, true
+			if fleet, err := Load(options); err != nil {
+				problemsOf(t, err)
+			} else {
+				checkFit(t, fleet)
+			}
+		}
+	})
+}
+
+func checkFit(t *testing.T, fleet *Fleet) {
+	t.Helper()
+	for _, h := range fleet.Hosts {
+		if !pki.SafeID(h.ID) || h.Login.Host == "" || len(h.Masters) == 0 || h.Masters[0] == "" {
+			t.Fatalf("unfit host %+v", h)
+		}
+		want := map[string]any{"minion": h.Minion, "grains": h.Grains}
+		data, err := saltyaml.Encode(want)
+		if got, _ := saltyaml.Decode(data); err != nil || !saltyaml.Equal(got, want) {
+			t.Fatalf("%s would never converge: %v\n%s", h.ID, err, data)
+		}
+		if _, err := fleet.Explain(h.ID); err != nil {
+			t.Fatal(err)
+		}
+	}
+}

@@ -20,9 +20,13 @@ type Options struct {
 	// Packages is a local directory of Salt packages to install from.
 	Packages string
 
+	// Masters are those that Call uses when it is given no hosts. Empty means this machine.
+	Masters []string
+
 	// Repair lets Apply replace an accepted key with the one that the host holds.
 	Repair bool
-	// Force lets Rekey take over another minion's machine or a rejected id.
+	// Force lets Rekey take over another minion's machine or a rejected id, and
+	// Destroy delete a key that it would otherwise leave as rejected.
 	Force bool
 	// OlderThan limits Rekey to keys of at least this age.
 	OlderThan time.Duration
@@ -42,6 +46,8 @@ type Options struct {
 	ReplaceHostKey []string
 	// Wait keeps trying hosts that do not answer SSH yet.
 	Wait time.Duration
+	// PingTimeout is how long a minion gets to answer. Zero means a minute.
+	PingTimeout time.Duration
 	// Password and SudoPassword serve hosts whose files give none.
 	Password, SudoPassword string
 	// AskPassphrase is called at most once for each encrypted key file. It may be nil.

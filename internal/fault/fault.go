@@ -5,6 +5,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Unexpected is the code of an error that nobody classified.
@@ -24,6 +25,14 @@ type Error struct {
 func New(code, format string, args ...any) *Error {
 	err := fmt.Errorf(format, args...)
 	return &Error{Code: code, Cause: err.Error(), wrapped: err}
+}
+
+// Script describes a script that exited with an error, given its last words.
+func Script(code, task, output string) *Error {
+	if strings.Contains(output, "No space left on device") || strings.Contains(output, "Disk quota exceeded") {
+		return New("disk-full", "could not %s: %s", task, output).WithHint("free some disk space there, then run again")
+	}
+	return New(code, "could not %s: %s", task, output).WithHint("mend that, then run again; -v shows all remote output")
 }
 
 // WithHint returns a copy that tells the operator what to do next.

@@ -5,11 +5,18 @@ import (
 	"context"
 	"encoding/json"
 
+	"saltstrap/internal/fault"
 	"saltstrap/internal/pki"
 )
 
-// Codes of the faults that Write returns.
+// ErrStopped is what Ping and Call return while salt-master is not running.
+var ErrStopped = fault.New("master-stopped", "salt-master is not running").
+	WithHint("start it, or pass --allow-down-masters to go on without it")
+
+// Codes of the faults that a Master returns.
 const (
+	// CodeFailed means that a command on the master failed.
+	CodeFailed = "master-failed"
 	// CodeChanged means that the id's files were not as the Change expected.
 	CodeChanged = "master-changed"
 	// CodeKeyInUse means that another id holds the key to be accepted.
@@ -25,7 +32,8 @@ type Master interface {
 	// Read reads one id's files afresh.
 	Read(ctx context.Context, id string) (pki.Entry, error)
 	// Write applies each change by compare-and-swap under the master's lock, and
-	// returns one error or nil for each. Removing or replacing an accepted key
+	// returns one error or nil for each. Files that are already as wanted count as
+	// success. Removing or replacing an accepted key
 	// records on the master that an AES rotation is owed.
 	Write(ctx context.Context, changes ...Change) []error
 	// Ping makes one short attempt. Never ping a running minion from a master that
@@ -53,6 +61,10 @@ type Info struct {
 	Cluster     string `json:"cluster,omitempty"`
 	PublishPort int    `json:"publish_port"`
 	RequestPort int    `json:"request_port"`
+	// Store is the same for two addresses that lead to one key directory. It may be empty.
+	Store string `json:"store,omitempty"`
+	// Stopped is true when salt-master was not running. Its keys can still be changed.
+	Stopped bool `json:"stopped,omitempty"`
 	// RotationOwed is true when an earlier run revoked a key and did not call Rotate.
 	RotationOwed bool `json:"rotation_owed,omitempty"`
 }
@@ -65,8 +77,7 @@ type Change struct {
 
 // Answer is one minion's reply to a Call.
 type Answer struct {
-	Value  json.RawMessage
-	Failed bool
+	Value json.RawMessage
 }
 
 // Event is a tag and its free-form data.

@@ -1,0 +1,80 @@
+// Package bootstrap inspects and changes one host: its packages, key,
+// configuration, service and journal. It decides nothing; package provision does.
+//
+// Every method that changes the host is safe to repeat, and runs to its end even
+// if the connection is lost.
+package bootstrap
+
+import (
+	"context"
+	"embed"
+	"strings"
+
+	"saltstrap/bootstrap/internal/install"
+	"saltstrap/internal/fault"
+	"saltstrap/internal/filedump"
+	"saltstrap/internal/remote"
+)
+
+//go:embed scripts
+var scripts embed.FS
+
+// Host is one machine on which we have a root shell. Inspect or Lock comes first.
+// After that, Install may run beside any other method.
+type Host struct {
+	shell remote.Runner
+
+	// What the last look found.
+	system  install.System
+	pkiDir  string
+	logFile string
+
+	// newPKIDir is where the user's settings put the keys of a host that has none.
+	newPKIDir string
+	job       *install.Job
+	lastStart filedump.Dump
+}
+
+// New wraps a shell. pkiDir is the minion setting of that name, or empty.
+func New(shell remote.Runner, pkiDir string) *Host {
+	return &Host{shell: shell, newPKIDir: pkiDir}
+}
+
+// script joins embedded files.
+func script(names ...string) string {
+	var text strings.Builder
+	for _, name := range names {
+		content, err := scripts.ReadFile("scripts/" + name + ".sh")
+		if err != nil {
+			panic(err)
+		}
+		text.Write(content)
+	}
+	return text.String()
+}
+
+// change runs a script that stops at its first error, with our helpers defined.
+func (h *Host) change(ctx context.Context, cmd remote.Command) (filedump.Dump, error) {
+	cmd.Script = "set -e\n" + script("files", "service") + cmd.Script
+	result, err := h.shell.Run(ctx, cmd)
+	if err != nil {
+		return filedump.Dump{}, err
+	}
+	if result.Status != 0 {
+		return filedump.Dump{}, fault.Script("host-failed", cmd.Name, result.Tail(5))
+	}
+	return filedump.Parse(result.Stdout), nil
+}
+
+func (h *Host) do(ctx context.Context, task, text string, vars map[string]string) error {
+	_, err := h.change(ctx, remote.Command{Name: task, Script: text, Vars: vars})
+	return err
+}
+
+// flag spells a boolean for the shell's -n test.
+func flag(set bool) string {
+	if set {
+		return "yes"
+	}
+	return ""
+}

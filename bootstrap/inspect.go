@@ -1,0 +1,150 @@
+package bootstrap
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"saltstrap/bootstrap/internal/install"
+	"saltstrap/internal/fault"
+	"saltstrap/internal/filedump"
+	"saltstrap/internal/minion"
+	"saltstrap/internal/pki"
+	"saltstrap/internal/remote"
+	"saltstrap/internal/saltconf"
+)
+
+const (
+	// lockFile is on a memory file system, so that a full disk cannot keep us out.
+	lockFile    = "/run/saltstrap/lock"
+	journalFile = "/var/lib/saltstrap/journal.json"
+	blockFile   = "/etc/salt/minion.d/saltstrap-block.conf"
+	idFile      = "/etc/salt/minion_id"
+	// factsMark parts our facts from the installer's.
+	factsMark = "saltstrap-system-facts"
+)
+
+var inspectScript = filedump.Functions + script("files", "service", "inspect") + "\necho " + factsMark + "\n(\n" + install.FactsScript + "\n)\n"
+
+// Inspect looks at the host and changes nothing. It takes one round trip, unless
+// the minion's configuration includes other files or moves pki_dir.
+func (h *Host) Inspect(ctx context.Context) (minion.State, error) { return h.inspect(ctx, nil) }
+
+// Lock takes the host's lock for as long as the shell lives, then inspects. While
+// somebody else holds it, the error is a *remote.BusyError.
+func (h *Host) Lock(ctx context.Context, holder string) (minion.State, error) {
+	return h.inspect(ctx, &remote.Lock{Path: lockFile, Holder: holder})
+}
+
+func (h *Host) inspect(ctx context.Context, lock *remote.Lock) (minion.State, error) {
+	state, err := h.look(ctx, lock, cmp.Or(h.pkiDir, minion.DefaultPKIDir))
+	if err != nil {
+		return state, err
+	}
+	// A file that does not parse is the planner's to report.
+	config, _ := state.Config.Resolve()
+	h.logFile = strings.TrimPrefix(config.String("log_file", "/var/log/salt/minion"), "file://")
+	if dir := path.Clean(config.String("pki_dir", minion.DefaultPKIDir)); dir != state.PKIDir {
+		state, err = h.look(ctx, lock, dir)
+	}
+	if err == nil && state.Key == "" && h.newPKIDir != "" && path.Clean(h.newPKIDir) != state.PKIDir {
+		state, err = h.look(ctx, lock, path.Clean(h.newPKIDir))
+	}
+	h.pkiDir = state.PKIDir
+	return state, err
+}
+
+func (h *Host) look(ctx context.Context, lock *remote.Lock, pkiDir string) (minion.State, error) {
+	var keyFiles []string
+	for _, name := range []string{"minion.pem", "minion.pub", "minion_master.pub", "master_sign.pub"} {
+		keyFiles = append(keyFiles, filedump.Literal(path.Join(pkiDir, name)))
+	}
+	result, err := h.shell.Run(ctx, remote.Command{
+		Name: "inspect the host", Script: inspectScript, Vars: map[string]string{"pki_dir": pkiDir}, Args: keyFiles, Private: true, Lock: lock,
+	})
+	if err != nil {
+		return minion.State{}, err
+	}
+	ours, system, complete := strings.Cut("\n"+result.Stdout, "\n"+factsMark+"\n")
+	// Without awk the files would seem absent, and the host new.
+	if !complete || strings.Contains(result.Stderr, "awk") {
+		return minion.State{}, fault.Script("host-failed", "inspect the host", remote.Result{Stderr: result.Stderr}.Tail(5))
+	}
+	h.system = install.ParseFacts(system)
+	state, err := parseState(filedump.Parse(ours), pkiDir)
+	if err != nil {
+		return state, err
+	}
+	state.Version = h.system.Installed
+	state.Config, err = saltconf.Complete(ctx, h.shell, state.Config)
+	delete(state.Config.Files, blockFile)
+	return state, err
+}
+
+func parseState(dump filedump.Dump, pkiDir string) (minion.State, error) {
+	// What is not taken out of the dump is configuration.
+	take := func(file string) (string, bool) {
+		text, ok := dump.Files[file]
+		delete(dump.Files, file)
+		return text, ok
+	}
+	takeKey := func(name string) pki.PublicKey {
+		if text, ok := take(path.Join(pkiDir, name)); ok {
+			return pki.Clean(text)
+		}
+		return ""
+	}
+	state := minion.State{
+		Enabled: dump.Facts["enabled"] != "", PKIDir: pkiDir,
+		Config:    saltconf.Tree{Main: minion.ConfigFile, Files: dump.Files},
+		MasterKey: takeKey("minion_master.pub"), SignKey: takeKey("master_sign.pub"),
+	}
+	state.PID, _ = strconv.Atoi(dump.Facts["pid"])
+	_, state.Blocked = take(blockFile)
+	state.Grains, _ = take(minion.GrainsFile)
+	cachedID, _ := take(idFile)
+	state.CachedID, _, _ = strings.Cut(strings.TrimSpace(cachedID), "\n")
+
+	public := takeKey("minion.pub")
+	private, _ := take(path.Join(pkiDir, "minion.pem"))
+	if pair, err := pki.ParsePair([]byte(private)); err == nil {
+		state.Key, state.KeyDate = public, filedump.Time(dump.Facts["minion.pem"])
+		if !public.SameNumber(pair.Public) {
+			state.Key, state.PublicKeyWrong = pair.Public, true
+		}
+		state.KeyReplaced = state.Running() && keyReplaced(dump.Facts)
+	}
+
+	journal, found := take(journalFile)
+	if !found {
+		return state, nil
+	}
+	var err error
+	if state.Journal, err = decodeJournal(journal); state.Key != "" && state.Journal.Key == state.Key.Fingerprint() {
+		state.KeyDate = state.Journal.KeyDate
+	}
+	return state, err
+}
+
+// keyReplaced reports whether the running minion may hold another key than the one on disk.
+func keyReplaced(facts map[string]string) bool {
+	const ticksPerSecond, slack, timeToMakeKey = 100, 100 * time.Millisecond, time.Minute
+	seconds := func(name string) time.Duration {
+		// Some date programs print %N as it stands.
+		value, _ := strconv.ParseFloat(strings.TrimRight(facts[name], ".%N"), 64)
+		return time.Duration(value * float64(time.Second))
+	}
+	now := time.Unix(0, 0).Add(seconds("now"))
+	started := now.Add(seconds("start_ticks")/ticksPerSecond - seconds("uptime"))
+	written := filedump.Time(facts["minion.pem"])
+	// A date in the future says only that the clock was set back.
+	if written.Before(started.Add(slack)) || written.After(now.Add(time.Second)) {
+		return false
+	}
+	// A minion makes its own key as it starts, and saves the master's once that is accepted.
+	ownWork := written.Sub(started) < timeToMakeKey && !filedump.Time(facts["minion_master.pub"]).Before(written)
+	return !ownWork
+}

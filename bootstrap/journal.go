@@ -1,0 +1,37 @@
+package bootstrap
+
+import (
+	"context"
+	"encoding/json"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/minion"
+)
+
+// Record replaces the journal.
+func (h *Host) Record(ctx context.Context, journal minion.Journal) error {
+	return h.do(ctx, "write the journal", "write_journal", map[string]string{"journal": encodeJournal(journal)})
+}
+
+func encodeJournal(journal minion.Journal) string {
+	journal.Version = minion.JournalVersion
+	text, err := json.MarshalIndent(journal, "", "  ")
+	if err != nil {
+		panic(err) // A Journal holds only what JSON can express.
+	}
+	return string(text) + "\n"
+}
+
+func decodeJournal(text string) (minion.Journal, error) {
+	var journal minion.Journal
+	err := json.Unmarshal([]byte(text), &journal)
+	switch {
+	case journal.Version > minion.JournalVersion:
+		return journal, fault.New("journal-newer", "%s has format %d, and this saltstrap knows only %d", journalFile, journal.Version, minion.JournalVersion).
+			WithHint("upgrade saltstrap")
+	case err != nil || journal.Version < 1:
+		return journal, fault.New("journal-damaged", "%s is not a saltstrap journal", journalFile).
+			WithHint("remove it from the host; the next run works from the keys and configuration that it finds")
+	}
+	return journal, nil
+}

@@ -1,0 +1,104 @@
+package master
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"sync"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/filedump"
+	"saltstrap/internal/remote"
+)
+
+//go:embed scripts
+var scripts embed.FS
+
+func script(name string) string {
+	text, err := scripts.ReadFile("scripts/" + name)
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
+// Shell is a root shell on the master.
+type Shell interface {
+	remote.Runner
+	Close() error
+}
+
+// Dial opens a Shell.
+type Dial func(ctx context.Context) (Shell, error)
+
+// link is the one connection to a master, made anew when it breaks. Everything
+// sent over it must be safe to run twice.
+type link struct {
+	dial Dial
+
+	mu     sync.Mutex
+	shell  Shell
+	closed bool
+}
+
+// Run implements remote.Runner.
+func (l *link) Run(ctx context.Context, cmd remote.Command) (remote.Result, error) {
+	shell, err := l.connect(ctx, nil)
+	if err != nil {
+		return remote.Result{}, err
+	}
+	result, err := shell.Run(ctx, cmd)
+	if !fault.Is(err, "connection-lost") {
+		return result, err
+	}
+	if shell, err = l.connect(ctx, shell); err != nil {
+		return remote.Result{}, err
+	}
+	return shell.Run(ctx, cmd)
+}
+
+// Upload implements remote.Runner.
+func (*link) Upload(context.Context, remote.File) error { return errors.ErrUnsupported }
+
+func (l *link) connect(ctx context.Context, broken Shell) (Shell, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return nil, errors.New("the connection to the master is closed")
+	}
+	if l.shell != nil && l.shell != broken {
+		return l.shell, nil
+	}
+	shell, err := l.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if broken != nil {
+		_ = broken.Close() // It has failed already.
+	}
+	l.shell = shell
+	return shell, nil
+}
+
+func (l *link) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
+	if l.shell == nil {
+		return nil
+	}
+	return l.shell.Close()
+}
+
+// check runs one of our scripts and treats a non-zero exit as a failure.
+func (l *link) check(ctx context.Context, cmd remote.Command) (string, error) {
+	cmd.Script = filedump.Functions + script("common.sh") + cmd.Script
+	result, err := l.Run(ctx, cmd)
+	if err != nil {
+		return "", err
+	}
+	if result.Status != 0 {
+		return "", fault.Script(CodeFailed, cmd.Name, remote.Result{Stderr: result.Stderr}.Tail(5))
+	}
+	return result.Stdout, nil
+}

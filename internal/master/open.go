@@ -1,0 +1,120 @@
+package master
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/filedump"
+	"saltstrap/internal/pki"
+	"saltstrap/internal/remote"
+	"saltstrap/internal/saltconf"
+)
+
+const configFile = "/etc/salt/master"
+
+var release = regexp.MustCompile(`\d{4}(\.\d+)+`)
+
+// shellMaster is a master on which we have a root shell.
+type shellMaster struct {
+	*link
+	info Info
+	// keysDir holds the four state directories.
+	keysDir string
+
+	reads  batcher[string, pki.Entry]
+	writes batcher[Change, error]
+	events batcher[Event, struct{}]
+	pings  pinger
+}
+
+// Open connects to a master and reads its configuration and public keys.
+func Open(ctx context.Context, dial Dial) (Master, error) {
+	m := &shellMaster{link: &link{dial: dial}}
+	m.reads.run, m.writes.run, m.events.run = m.readAll, m.writeAll, m.fireAll
+	m.pings.publish = m.publish
+	if err := m.inspect(ctx); err != nil {
+		_ = m.Close() // The first error is the one that matters.
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *shellMaster) Info() Info { return m.info }
+
+func (m *shellMaster) inspect(ctx context.Context) error {
+	config, err := m.readConfig(ctx)
+	if err != nil {
+		return err
+	}
+	if err := checkKeyStore(config); err != nil {
+		return err
+	}
+	pkiDir := config.String("pki_dir", "/etc/salt/pki/master")
+	m.keysDir = path.Clean(pkiDir)
+	m.info.PublishPort, m.info.RequestPort = config.Int("publish_port", 4505), config.Int("ret_port", 4506)
+	publicFile := path.Join(pkiDir, "master.pub")
+	if m.info.Cluster = config.String("cluster_id", ""); m.info.Cluster != "" {
+		m.keysDir = path.Clean(config.String("cluster_pki_dir", pkiDir))
+		publicFile = path.Join(m.keysDir, "cluster.pub")
+	}
+	signFile := path.Join(pkiDir, config.String("master_sign_key_name", "master_sign")+".pub")
+
+	output, err := m.check(ctx, m.command("read the master's public key", "identity.sh", nil, filedump.Literal(publicFile), filedump.Literal(signFile)))
+	if err != nil {
+		return err
+	}
+	dump := filedump.Parse(output)
+	m.info.PublicKey, m.info.Store = pki.Clean(dump.Files[publicFile]), dump.Facts["store"]
+	if !m.info.PublicKey.Valid() || m.info.Store == "" {
+		return fault.New("not-a-master", "there is no master key at %s with a minions directory beside it", publicFile).
+			WithHint("check the address; a new master makes its keys when salt-master first starts")
+	}
+	if text, ok := dump.Files[signFile]; ok && config.Bool("master_sign_pubkey") {
+		m.info.SignKey = pki.Clean(text)
+	}
+	m.info.Stopped = dump.Facts["running"] == ""
+	m.info.RotationOwed = dump.Facts["rotation_owed"] != ""
+	return nil
+}
+
+func (m *shellMaster) readConfig(ctx context.Context) (saltconf.Config, error) {
+	output, err := m.check(ctx, remote.Command{Name: "read the master's configuration", Script: script("config.sh"), Private: true})
+	if err != nil {
+		return saltconf.Config{}, err
+	}
+	dump := filedump.Parse(output)
+	m.info.Version = release.FindString(dump.Facts["version"])
+	tree, err := saltconf.Complete(ctx, m.link, saltconf.Tree{Main: configFile, Files: dump.Files})
+	if err != nil {
+		return saltconf.Config{}, err
+	}
+	config, err := tree.Resolve()
+	if err != nil {
+		return config, fault.New("master-config", "cannot read its configuration: %w", err).WithHint("correct that file on the master")
+	}
+	return config, nil
+}
+
+// checkKeyStore refuses masters whose sign-in would not see the files that we write.
+func checkKeyStore(config saltconf.Config) error {
+	if driver := config.String("keys.cache_driver", "localfs_key"); driver != "localfs_key" {
+		return fault.New("key-driver", "it keeps keys with keys.cache_driver: %s, which saltstrap cannot write", driver).
+			WithHint("only localfs_key, Salt's default, is supported")
+	}
+	if config.Bool("cluster_isolated_filesystem") {
+		return fault.New("key-driver", "it sets cluster_isolated_filesystem, so its peers would not see the keys that saltstrap writes").
+			WithHint("only clusters that share cluster_pki_dir are supported")
+	}
+	return nil
+}
+
+// command builds a call of one of our scripts, with the variables that they all share.
+func (m *shellMaster) command(name, file string, vars map[string]string, args ...string) remote.Command {
+	all := map[string]string{"keys_dir": m.keysDir, "publish_port_hex": fmt.Sprintf("%04X", m.info.PublishPort)}
+	maps.Copy(all, vars)
+	return remote.Command{Name: name, Script: script(file), Vars: all, Args: args}
+}

@@ -1,0 +1,50 @@
+# Compares each change with the files on disk, and stages those that apply.
+#   holder minions/ID      an accepted key, to find one key under two ids
+#   change ID FROM TO      FROM and TO are digests of the four files, joined by commas
+#   put DIR, then |LINE    a file to write for the change above
+#   unlink DIR             a file to remove for it
+
+# A key's letters and digits are enough to tell it from any other. See digest in write.go.
+function digest(file,    line, text, status) {
+	while ((status = (getline line < file)) > 0) text = text line
+	close(file)
+	if (status < 0) return "-"
+	gsub(/[^A-Za-z0-9]/, "", text)
+	return "k" text
+}
+
+function finish_file() {
+	if (staged != "" && close(staged) != 0) exit 1
+	staged = ""
+}
+
+/^\|/ { if (applies) print substr($0, 2) > staged; next }
+
+{ finish_file() }
+
+$1 == "holder" { holder[digest(substr($0, 8))] = substr($0, 16) }
+
+$1 == "change" {
+	id = $2
+	accepted = digest("minions/" id)
+	found = accepted "," digest("minions_pre/" id) "," digest("minions_rejected/" id) "," digest("minions_denied/" id)
+	split($4, to, ",")
+	applies = 0
+	if (found != $3) {
+		print (found == $4 ? "done" : "changed"), id
+	} else if (to[1] != "-" && to[1] != accepted && (to[1] in holder)) {
+		print "in-use", id, holder[to[1]]
+	} else {
+		applies = 1
+		if (accepted != "-" && accepted != to[1]) printf "" > (stage "/revoked")
+		if ((accepted in holder) && holder[accepted] == id) delete holder[accepted]
+		holder[to[1]] = id
+		print "done", id
+	}
+}
+
+$1 == "put" && applies { staged = stage "/" $2 "/" id }
+
+$1 == "unlink" && applies { print $2 "/" id > (stage "/unlink") }
+
+END { finish_file() }

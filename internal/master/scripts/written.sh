@@ -1,0 +1,5 @@
+# shellcheck shell=sh disable=SC2154
+# Prints TIME/ID for each of the given ids that has an accepted key.
+cd "$keys_dir/minions" || exit
+printf '%s\0' "$@" | TZ=UTC xargs -0 stat -c %y/%n -- 2>/dev/null
+exit 0

@@ -1,0 +1,64 @@
+package minion
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// JournalVersion is the format that this release writes. docs/keys.md describes it.
+const JournalVersion = 1
+
+// Operation is a change that takes several steps.
+type Operation string
+
+// The operations. Configure covers moves, upgrades and restarts.
+const (
+	Enrol     Operation = "enrol"
+	Rekey     Operation = "rekey"
+	Repair    Operation = "repair"
+	Configure Operation = "configure"
+	Destroy   Operation = "destroy"
+)
+
+// Journal is all that saltstrap remembers about a host, and is kept on the host.
+// An entry is written before the step that it describes.
+type Journal struct {
+	Version int    `json:"version"`
+	ID      string `json:"id"`
+	// Operation is the one under way, or empty.
+	Operation Operation `json:"operation,omitempty"`
+	// Retired is set by a finished destroy.
+	Retired bool `json:"retired,omitempty"`
+
+	// NewKey is set while the operation gives the host a key. The host has it once
+	// its key no longer has the fingerprint OldKey.
+	NewKey bool   `json:"new_key,omitempty"`
+	OldKey string `json:"old_key,omitempty"`
+	// Key is the fingerprint of the key that KeyDate dates.
+	Key     string    `json:"key,omitempty"`
+	KeyDate time.Time `json:"key_date,omitzero"`
+
+	// Masters accepted the key when the last operation finished.
+	Masters []string `json:"masters,omitempty"`
+	// Behind were down, and were left out of the minion's configuration.
+	Behind []string `json:"behind,omitempty"`
+	// Former maps the masters that the host has left to the fingerprint of the key
+	// that they may still accept.
+	Former map[string]string `json:"former,omitempty"`
+	// Previous is what to go back to if the operation silences the minion.
+	Previous *Setup `json:"previous,omitempty"`
+
+	// HooksOwed is set from the start of an enrolment until its last hook has run.
+	HooksOwed bool     `json:"hooks_owed,omitempty"`
+	HooksDone []string `json:"hooks_done,omitempty"`
+
+	RepositoryAdded bool `json:"repository_added,omitempty"`
+}
+
+// Clone returns a copy that shares nothing that can change.
+func (j Journal) Clone() Journal {
+	j.Masters, j.Behind, j.HooksDone = slices.Clone(j.Masters), slices.Clone(j.Behind), slices.Clone(j.HooksDone)
+	j.Former = maps.Clone(j.Former)
+	return j
+}

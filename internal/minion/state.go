@@ -1,0 +1,115 @@
+// Package minion describes what is on one host. It does no I/O: package bootstrap
+// fills these values in, and the planner reads them.
+package minion
+
+import (
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"saltstrap/internal/pki"
+	"saltstrap/internal/saltconf"
+)
+
+// Where things lie on a host.
+const (
+	ConfigFile    = "/etc/salt/minion"
+	DropInFile    = "/etc/salt/minion.d/saltstrap.conf"
+	GrainsFile    = "/etc/salt/grains"
+	DefaultPKIDir = "/etc/salt/pki/minion"
+)
+
+// State is one look at a host.
+type State struct {
+	Journal Journal
+	// Version is empty when no minion is installed.
+	Version string
+	// PID is the oldest minion process, or 0.
+	PID int
+	// Enabled means started at boot. Blocked means that our start block is in place.
+	Enabled, Blocked bool
+
+	// Config leaves out the start block.
+	Config saltconf.Tree
+	// Grains is the content of GrainsFile, and CachedID that of minion_id.
+	Grains, CachedID string
+
+	PKIDir string
+	// Key is the public half of minion.pem, spelt as in minion.pub if that is right.
+	Key     pki.PublicKey
+	KeyDate time.Time
+	// PublicKeyWrong means that minion.pub is missing or belongs to another key.
+	PublicKeyWrong bool
+	// KeyReplaced means that minion.pem was written after the running minion
+	// started, and nothing shows that the minion wrote it.
+	KeyReplaced bool
+	// MasterKey is minion_master.pub and SignKey master_sign.pub.
+	MasterKey, SignKey pki.PublicKey
+}
+
+// Running reports whether any minion process exists.
+func (s State) Running() bool { return s.PID != 0 }
+
+// ID is the id that the minion would sign in with, or empty if it has yet to pick one.
+func (s State) ID(config saltconf.Config) string {
+	id, domain := config.String("id", s.CachedID), config.String("append_domain", "")
+	if id == "" || strings.HasSuffix(id, domain) || strings.HasSuffix(id, ".") {
+		return id
+	}
+	return id + "." + domain
+}
+
+// Setup returns the files that Setup describes as they are now.
+func (s State) Setup() Setup {
+	return Setup{DropIn: s.Config.Files[DropInFile], MasterKey: s.MasterKey, SignKey: s.SignKey}
+}
+
+// Setup is the files that tie a minion to its masters. An empty one is absent.
+type Setup struct {
+	DropIn    string        `json:"drop_in,omitempty"`
+	MasterKey pki.PublicKey `json:"master_key,omitempty"`
+	SignKey   pki.PublicKey `json:"sign_key,omitempty"`
+}
+
+// Install is the package work that a host needs. The zero value is none.
+type Install struct {
+	Summary        string
+	AddsRepository bool
+}
+
+// Endpoint is a master as the minion addresses it.
+type Endpoint struct {
+	Host                     string
+	RequestPort, PublishPort int
+}
+
+// Start says how to start a minion and when to stop waiting for it.
+type Start struct {
+	// Restart ends a minion that is running.
+	Restart bool
+	// Start returns once the minion holds this many connections to these ports.
+	Connections  int
+	PublishPorts []int
+}
+
+// Diagnosis is what a host can tell about why its minion is silent.
+type Diagnosis struct {
+	Running bool
+	// Version is the minion's as it is now.
+	Version string
+	// Unresolved lists master names, and Closed the ports that refuse or drop connections.
+	Unresolved, Closed []string
+	// Log is the minion's last words.
+	Log string
+}
+
+// SplitMaster takes a minion.master entry apart. The port is 0 when it has none.
+func SplitMaster(address string) (host string, requestPort int) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return address, 0
+	}
+	requestPort, _ = strconv.Atoi(port)
+	return host, requestPort
+}

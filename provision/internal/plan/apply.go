@@ -1,0 +1,260 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/minion"
+	"saltstrap/internal/pki"
+	"saltstrap/internal/registry"
+)
+
+// applying plans an apply, or a rekey, which is an apply with a new key.
+type applying struct {
+	want Want
+	seen Seen
+	host minion.State
+	who  identity
+	// up holds the machines that could be read, and down the addresses of the rest.
+	up   []Master
+	down []string
+
+	keyDecision
+	setup setupDecision
+	Plan
+}
+
+func planApply(want Want, seen Seen) (Plan, error) {
+	a := &applying{want: want, seen: seen, host: *seen.Host}
+	a.who = identify(want.Host.ID, a.host, seen.Masters)
+	if reason := a.notDue(); reason != "" {
+		return Plan{Skip: true, Notes: []string{reason}}, nil
+	}
+	if err := a.decide(); err != nil {
+		return Plan{}, err
+	}
+
+	a.quiesce()
+	a.install()
+	a.placeKey()
+	a.register()
+	a.configure()
+	a.startAndProve()
+
+	a.writeJournal()
+	return a.Plan, nil
+}
+
+func (a *applying) notDue() string {
+	switch age := a.want.Now.Sub(a.host.KeyDate); {
+	case !a.want.Rekey || a.want.OlderThan == 0 || a.who.journal.Operation == minion.Rekey:
+		return ""
+	case a.host.Key == "" || !a.who.used:
+		return "it has no key in use, so none is older than asked"
+	case age < a.want.OlderThan:
+		return "its key is not old enough: it dates from " + a.host.KeyDate.Format(time.DateOnly)
+	}
+	return ""
+}
+
+// decide makes every decision that can end in a refusal.
+func (a *applying) decide() (err error) {
+	// An old key on a master that is down would get the re-keyed minion denied.
+	if a.up, a.down, err = reachable(a.seen.Masters, a.want.AllowDown && !a.want.Rekey); err != nil {
+		return err
+	}
+	if a.who.broken != nil {
+		return a.who.broken
+	}
+	if a.keyDecision, err = a.decideKey(); err != nil {
+		return err
+	}
+	if a.Found = a.host.Key; !a.newKey {
+		a.Key = a.key
+	}
+	journal := a.who.journal
+	firstKey := a.newKey && len(journal.Masters) == 0 && (!a.who.used || a.host.Key == "")
+	a.Enrols = firstKey || a.who.other != "" || journal.Operation != "" && journal.HooksOwed
+	if err := a.leaveOutDownMasters(); err != nil {
+		return err
+	}
+	if a.setup, err = a.decideSetup(); err != nil {
+		return err
+	}
+	a.Setup = a.setup.files
+	inUse, failover := a.inUse(), isFailover(a.setup.config)
+	if a.Witnesses, err = witnesses(inUse, failover, a.want.AllowDown); err != nil {
+		return err
+	}
+	a.Endpoints = endpoints(inUse, a.setup.config)
+	a.Start = startAt(a.Endpoints, failover)
+	if note := versionTrouble(cmp.Or(a.want.Host.Install.Version, a.host.Version), inUse); note != "" {
+		a.Notes = append(a.Notes, note)
+	}
+	return a.checkInstallable()
+}
+
+// leaveOutDownMasters keeps a master that may hold another key for the id out of
+// the minion's configuration, unless the minion is known to get on with it.
+func (a *applying) leaveOutDownMasters() error {
+	journal := a.who.journal
+	for _, address := range a.down {
+		proven := slices.Contains(journal.Masters, address) || a.host.Running() && !a.host.Blocked && !a.host.KeyReplaced
+		keyStays := !a.newKey && !journal.NewKey && len(a.contested) == 0 && journal.Operation != minion.Repair
+		if proven && keyStays && slices.Contains(a.who.configured(), address) && !slices.Contains(journal.Behind, address) {
+			a.Notes = append(a.Notes, fmt.Sprintf("master %s is down, so its key and ping were not checked", address))
+			continue
+		}
+		a.Behind = append(a.Behind, address)
+		a.Notes = append(a.Notes, fmt.Sprintf("master %s is behind: it stays out of the minion's configuration until an apply reaches it", address))
+	}
+	if a.Masters = without(a.want.Host.Masters, a.Behind); len(a.inUse()) == 0 {
+		return where(a.seen.Masters, func(m Master) bool { return m.Down != nil })[0].Down
+	}
+	return nil
+}
+
+// inUse returns the readable machines that the minion is to be configured with.
+func (a *applying) inUse() []Master {
+	return where(a.up, func(m Master) bool { return slices.Contains(a.Masters, m.Address) })
+}
+
+func (a *applying) checkInstallable() error {
+	switch install := a.want.Host.Install; {
+	case install.ConfigureOnly && a.host.Version == "":
+		return fault.New("not-installed", "script_args has -C, which only configures, but no minion is installed").WithHint("remove -C")
+	case install.ConfigureOnly || install.Script != nil:
+		a.seen.Install = minion.Install{}
+		return nil
+	}
+	return a.seen.Uninstallable
+}
+
+// quiesce makes sure that no minion can offer a key while keys are in motion.
+func (a *applying) quiesce() {
+	if a.newKey && len(a.contested) > 0 {
+		a.add(StageKey, "make a new key and stage it on the host")
+	}
+	talksToContested := slices.ContainsFunc(a.contested, func(m Master) bool {
+		return !slices.Contains(a.who.journal.Behind, m.Address) || slices.Contains(a.who.configured(), m.Address)
+	})
+	mustStop := a.newKey || talksToContested || stale(a.host, a.up) || a.scriptOwed()
+	switch {
+	case mustStop && a.host.Running():
+		a.add(Stop, "stop the minion and block its starts")
+	case mustStop || a.seen.Install.Summary != "":
+		a.add(Block, "block minion starts")
+	}
+	// Whoever answers a master now is some other machine.
+	occupied := where(a.up, func(m Master) bool {
+		return m.Entry.Accepted != "" && (a.newKey || m.Entry.Accepted != a.key) && !m.Info.Stopped
+	})
+	if len(occupied) > 0 {
+		a.add(CheckID, "check that no other machine answers under this id").Masters = names(occupied)
+	}
+}
+
+func (a *applying) install() {
+	a.addHooksBeforeInstall()
+	if a.seen.Install.Summary != "" {
+		a.add(Install, a.seen.Install.Summary)
+		a.InstallAlongside = a.Enrols || !a.host.Running()
+	}
+}
+
+func (a *applying) placeKey() {
+	if !a.newKey {
+		if a.host.PublicKeyWrong {
+			a.add(MendPublicKey, "rebuild minion.pub from minion.pem")
+		}
+		return
+	}
+	holding := where(a.up, func(m Master) bool { return m.Entry.Rejected != "" || m.Entry.Accepted != "" && m.Entry.Accepted != a.key })
+	if len(holding) > 0 {
+		a.add(Revoke, "revoke the old key on "+strings.Join(names(holding), ", ")).onMasters(holding, "")
+	}
+	switch {
+	case a.Has(StageKey):
+		a.add(NewKey, "swap the new key in")
+	case a.key != "":
+		a.add(NewKey, "store priv_key on the host")
+	default:
+		a.add(NewKey, "make a key and store it on the host")
+	}
+}
+
+func (a *applying) register() {
+	if record := a.seen.Record; record != nil {
+		current := !a.newKey && record.State == registry.Accepted && record.PublicKey == a.key
+		switch wanted := a.want.Host.Masters; {
+		case !current:
+			a.add(Record, "record the key in the registry").Masters = wanted
+		case len(without(wanted, record.Masters)) > 0:
+			// The masters that it leaves keep the key until the new ones have answered.
+			a.add(Record, "record the new masters in the registry").Masters = union(wanted, record.Masters)
+		}
+	}
+	var lacking, littered []Master
+	for _, m := range a.up {
+		if a.Has(Revoke) && (m.Entry.Rejected != "" || m.Entry.Accepted != "" && m.Entry.Accepted != a.key) {
+			m.Entry = pki.Entry{}
+		}
+		if a.key == "" || m.Entry.Accepted != a.key {
+			lacking = append(lacking, m)
+		} else if m.Entry != (pki.Entry{Accepted: a.key}) {
+			littered = append(littered, m)
+		}
+	}
+	if len(lacking) > 0 {
+		a.add(Register, "register the key on "+strings.Join(names(lacking), ", ")).onMasters(lacking, a.key)
+	}
+	if len(littered) > 0 {
+		a.add(Clear, "clear leftover pending and denied keys on "+strings.Join(names(littered), ", ")).onMasters(littered, a.key)
+	}
+}
+
+func (a *applying) configure() {
+	if a.setup.changed() {
+		a.add(Configure, a.setup.summary()).Settings = a.setup.changes
+	}
+}
+
+func (a *applying) startAndProve() {
+	unfinished := a.who.journal.Operation != "" || a.host.Blocked
+	switch running := a.host.Running(); {
+	case a.want.Host.Install.NoStart && !running:
+		a.Notes = append(a.Notes, "the minion is not started or pinged, as -X in script_args asks")
+		a.Witnesses = nil
+		if unfinished || a.Has(Block, Configure) {
+			a.add(Unblock, "unblock and enable the minion without starting it")
+		}
+		a.addHooksAfterStart()
+		return
+	case !running || a.Has(Stop):
+		a.add(Start, "enable and start the minion")
+	case a.seen.Silent:
+		a.add(Restart, "restart the minion, which does not answer")
+	case unfinished || a.Has(Install, Configure):
+		a.add(Restart, "restart the minion")
+	case !a.host.Enabled:
+		a.add(Enable, "enable the minion at boot")
+	}
+	// A blocked start lingers for some seconds before it exits, and must not pass for a running minion.
+	a.Start.Restart = a.Has(Restart, Block, Stop) || a.host.Blocked
+
+	before := len(a.Steps)
+	a.leaveFormerMasters()
+	a.addHooksAfterStart()
+	if len(a.Steps) == 0 {
+		return
+	}
+	ping := Step{Action: Ping, Summary: "ping from " + describeWitnesses(a.Witnesses)}
+	if !a.Has(Start, Restart) {
+		ping.Summary += "; restart the minion only if it stays silent"
+	}
+	a.Steps = slices.Insert(a.Steps, before, ping)
+}

@@ -1,0 +1,78 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"saltstrap/internal/minion"
+	"saltstrap/mapfile"
+)
+
+// FormerMasters lists the addresses that may accept the host's key though the map
+// no longer gives them to it.
+func FormerMasters(want mapfile.Host, host minion.State) []string {
+	return slices.Sorted(maps.Keys(formerKeys(want, host, identify(want.ID, host, nil))))
+}
+
+// formerKeys maps each such address to the fingerprint that it may accept.
+func formerKeys(want mapfile.Host, host minion.State, who identity) map[string]string {
+	former := map[string]string{}
+	if who.other != "" {
+		return former
+	}
+	if who.used && host.Key != "" && !who.journal.NewKey {
+		for _, address := range who.configured() {
+			former[address] = host.Key.Fingerprint()
+		}
+	}
+	for address, fingerprint := range who.journal.Former {
+		if former[address] == "" {
+			former[address] = fingerprint
+		}
+	}
+	maps.DeleteFunc(former, func(address, _ string) bool { return slices.Contains(want.Masters, address) })
+	return former
+}
+
+func (a *applying) former() map[string]string {
+	if !a.setup.managed {
+		return nil
+	}
+	return formerKeys(a.want.Host, a.host, a.who)
+}
+
+func (a *applying) leaveFormerMasters() {
+	a.leave(a.former(), a.seen, a.Has(Configure))
+	if record := a.seen.Record; record != nil && !a.newKey && a.setup.managed && len(without(record.Masters, a.want.Host.Masters)) > 0 {
+		a.add(Record, "take the former masters out of the registry").Masters = a.want.Host.Masters
+	}
+}
+
+// leave removes the host's key from former masters, and notes those where it cannot.
+// An address that nobody names is mentioned only on the day that the host leaves it.
+func (p *Plan) leave(former map[string]string, seen Seen, leavingNow bool) {
+	holding := where(seen.Former, func(m Master) bool {
+		sameKeys := slices.ContainsFunc(seen.Masters, func(current Master) bool { return sharesKeys(m, current) })
+		return m.Down == nil && !sameKeys && former[m.Address] != "" && m.Entry.Accepted.Fingerprint() == former[m.Address]
+	})
+	if len(holding) > 0 {
+		p.add(Leave, "remove the key from the former master "+strings.Join(names(holding), ", ")).onMasters(holding, "")
+	}
+	for _, address := range slices.Sorted(maps.Keys(former)) {
+		machines := where(seen.Former, func(m Master) bool { return m.Address == address })
+		if len(machines) == 0 && leavingNow {
+			p.Notes = append(p.Notes, fmt.Sprintf("the former master %s keeps the key; name it under saltstrap.masters and the next run removes it", address))
+		}
+		for _, m := range where(machines, func(m Master) bool { return m.Down != nil }) {
+			p.Notes = append(p.Notes, fmt.Sprintf("the key could not be removed from a former master: %v", m.Down))
+		}
+	}
+}
+
+// sharesKeys tells a master that was only renamed from one that the host has left.
+func sharesKeys(a, b Master) bool {
+	sameCluster := a.Info.Cluster != "" && a.Info.Cluster == b.Info.Cluster && a.Info.PublicKey == b.Info.PublicKey
+	return sameCluster || a.Info.Store != "" && a.Info.Store == b.Info.Store
+}

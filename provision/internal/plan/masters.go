@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
+	"saltstrap/internal/minion"
+	"saltstrap/internal/saltconf"
+)
+
+// CodeMasterUnreachable is the code of a Master.Down that --allow-down-masters excuses.
+const CodeMasterUnreachable = "master-unreachable"
+
+// reachable splits the machines into those that could be read and the addresses of
+// those that could not, or refuses.
+func reachable(masters []Master, allowDown bool) (up []Master, down []string, err error) {
+	for _, m := range masters {
+		switch {
+		case m.Down == nil:
+			up = append(up, m)
+		case allowDown && fault.Is(m.Down, CodeMasterUnreachable):
+			down, err = union(down, []string{m.Address}), m.Down
+		default:
+			return nil, nil, m.Down
+		}
+	}
+	if len(up) == 0 {
+		return nil, nil, err
+	}
+	return up, down, nil
+}
+
+// witnesses groups the running machines that count as one master: those behind one
+// address, a cluster's peers, and in failover mode all.
+func witnesses(masters []Master, failover, allowDown bool) ([][]string, error) {
+	var order []string
+	groups := map[string][]Master{}
+	for _, m := range masters {
+		group := cmp.Or(m.Info.Cluster, m.Address)
+		if failover {
+			group = ""
+		}
+		order, groups[group] = union(order, []string{group}), append(groups[group], m)
+	}
+	var all [][]string
+	var stopped error
+	for _, group := range order {
+		if running := where(groups[group], func(m Master) bool { return !m.Info.Stopped }); len(running) > 0 {
+			all = append(all, names(running))
+		} else {
+			stopped = fmt.Errorf("master %s: %w", groups[group][0].Name, master.ErrStopped)
+		}
+	}
+	if len(all) > 0 && allowDown {
+		return all, nil
+	}
+	return all, stopped
+}
+
+func describeWitnesses(groups [][]string) string {
+	var parts []string
+	for _, group := range groups {
+		parts = append(parts, strings.Join(group, " or "))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func isFailover(config saltconf.Config) bool { return config.String("master_type", "") == "failover" }
+
+// endpoints lists where a minion with this configuration connects to, once an address.
+func endpoints(masters []Master, config saltconf.Config) []minion.Endpoint {
+	var all []minion.Endpoint
+	for _, m := range masters {
+		host, port := minion.SplitMaster(m.Address)
+		endpoint := minion.Endpoint{
+			Host: host, RequestPort: cmp.Or(port, config.Int("master_port", 4506)), PublishPort: config.Int("publish_port", m.Info.PublishPort),
+		}
+		if !m.Info.Stopped && !slices.Contains(all, endpoint) {
+			all = append(all, endpoint)
+		}
+	}
+	return all
+}
+
+// startAt says which connections show that a starting minion is ready for a ping.
+func startAt(endpoints []minion.Endpoint, failover bool) minion.Start {
+	start := minion.Start{Connections: len(endpoints)}
+	if failover {
+		start.Connections = 1
+	}
+	for _, endpoint := range endpoints {
+		start.PublishPorts = append(start.PublishPorts, endpoint.PublishPort)
+	}
+	return start
+}

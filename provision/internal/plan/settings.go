@@ -1,0 +1,224 @@
+package plan
+
+import (
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/minion"
+	"saltstrap/internal/saltconf"
+	"saltstrap/internal/saltyaml"
+)
+
+const (
+	dropInHeader = "# Written by saltstrap, which will overwrite any change. Edit the map instead.\n"
+	grainPrefix  = "grains."
+	cloudGrain   = "salt-cloud"
+)
+
+// quickFailover lets a minion notice in about 10 s that its master's link is cut.
+// With Salt's defaults that takes over five minutes.
+var quickFailover = map[string]any{
+	"master_alive_interval": json.Number("5"),
+	"tcp_keepalive_idle":    json.Number("5"),
+	"tcp_keepalive_intvl":   json.Number("2"),
+	"tcp_keepalive_cnt":     json.Number("3"),
+	"retry_dns":             json.Number("0"),
+}
+
+// setupDecision is the configuration that the host is to have.
+type setupDecision struct {
+	// managed is false when enrol-only leaves the configuration to others.
+	managed bool
+	files   minion.Setup
+	// config is the effective configuration with those files in place.
+	config  saltconf.Config
+	changes []SettingChange
+
+	dropInChanges, trustChanges bool
+}
+
+func (d setupDecision) changed() bool { return d.dropInChanges || d.trustChanges }
+
+func (d setupDecision) summary() string {
+	var parts []string
+	if d.dropInChanges {
+		parts = append(parts, "write "+minion.DropInFile)
+	}
+	if d.trustChanges {
+		parts = append(parts, "trust the masters' public key")
+	}
+	return strings.Join(parts, " and ")
+}
+
+func (a *applying) decideSetup() (setupDecision, error) {
+	want := a.want.Host
+	d := setupDecision{files: a.host.Setup(), config: a.who.config}
+	d.managed = !want.EnrolOnly || want.ForceConfig || a.Enrols || len(a.Behind)+len(a.who.journal.Behind) > 0
+	if d.managed {
+		if err := a.decideDropIn(&d); err != nil {
+			return d, err
+		}
+	} else if unknown := without(a.who.configured(), want.Masters); len(unknown) > 0 && (a.newKey || len(a.contested) > 0) {
+		return d, fault.New("config-conflict", "the minion also uses the master %s, which would deny a key that it was not given", unknown[0]).
+			WithHint("with enrol-only, the map must list every master in the host's configuration")
+	}
+	return d, a.decideTrust(&d)
+}
+
+// decideDropIn judges drift on the effective configuration and only on what the user
+// wrote, so that a host that was set up correctly by other means is left alone.
+func (a *applying) decideDropIn(d *setupDecision) error {
+	wanted := a.wantedSettings()
+	dropIn := a.dropIn(wanted)
+	// Our drop-in parsed when the configuration as a whole did.
+	oldDropIn, _ := saltyaml.Decode([]byte(d.files.DropIn))
+	now, old, next := a.effective(a.who.config), flatten(oldDropIn), flatten(dropIn)
+
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if !same(name, now, wanted) {
+			d.changes = append(d.changes, settingChange(name, now, wanted))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(old)) {
+		if _, kept := next[name]; !kept && name != grainPrefix+cloudGrain {
+			d.changes = append(d.changes, settingChange(name, old, next))
+		}
+	}
+	if len(d.changes) == 0 && (!a.Enrols || d.files.DropIn != "") {
+		return nil
+	}
+
+	text, err := saltyaml.Encode(dropIn)
+	if err != nil {
+		return err
+	}
+	d.files.DropIn, d.dropInChanges = dropInHeader+string(text), true
+	if d.config, err = a.host.Config.With(minion.DropInFile, d.files.DropIn).Resolve(); err != nil {
+		return err
+	}
+	return a.checkConflicts(wanted, d.config)
+}
+
+// wantedSettings returns what the user wrote, each grain as a setting of its own.
+func (a *applying) wantedSettings() map[string]any {
+	wanted := flatten(map[string]any{"grains": a.want.Host.Grains})
+	maps.Copy(wanted, a.want.Host.Minion)
+	if len(a.Behind) > 0 {
+		var masters []any
+		for _, address := range a.Masters {
+			masters = append(masters, address)
+		}
+		wanted["master"] = masters
+	}
+	return wanted
+}
+
+// dropIn adds to the wanted settings what we supply ourselves.
+func (a *applying) dropIn(wanted map[string]any) map[string]any {
+	want := a.want.Host
+	others, _ := a.host.Config.With(minion.DropInFile, "").Resolve()
+	settings, grains := map[string]any{}, map[string]any{}
+	for name, value := range quickFailover {
+		if _, set := others.Settings[name]; want.Failover && !set {
+			settings[name] = value
+		}
+	}
+	// A drop-in's grains replace those of the main file, which would be lost.
+	if inMain, _ := others.Settings["grains"].(map[string]any); slices.Equal(others.Sources["grains"], []string{minion.ConfigFile}) {
+		maps.Copy(grains, inMain)
+	}
+	if want.CloudGrain {
+		grains[cloudGrain] = map[string]any{"driver": "saltify", "profile": want.Profile, "provider": want.Provider}
+	}
+	maps.Copy(grains, want.Grains)
+	maps.Copy(settings, want.Minion)
+	settings["master"] = wanted["master"]
+	if len(grains) > 0 {
+		settings["grains"] = grains
+	}
+	return settings
+}
+
+// effective returns what the minion would run with, flattened.
+func (a *applying) effective(config saltconf.Config) map[string]any {
+	// Salt skips a grains file that does not parse.
+	grainsFile, _ := saltyaml.Decode([]byte(a.host.Grains))
+	settings := flatten(map[string]any{"grains": grainsFile})
+	maps.Copy(settings, flatten(config.Settings))
+	if id := a.host.ID(config); id == a.want.Host.ID {
+		settings["id"] = a.want.Host.Minion["id"]
+	} else if id != "" {
+		settings["id"] = id
+	}
+	return settings
+}
+
+func (a *applying) checkConflicts(wanted map[string]any, config saltconf.Config) error {
+	const hint = "take that setting out of the file on the host, or out of the map"
+	if !slices.Contains(config.Sources["id"], minion.DropInFile) {
+		return fault.New("config-conflict", "default_include in %s keeps the minion from reading %s", minion.ConfigFile, minion.DropInFile).WithHint(hint)
+	}
+	after := a.effective(config)
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if same(name, after, wanted) {
+			continue
+		}
+		sources := config.Sources[name]
+		if strings.HasPrefix(name, grainPrefix) {
+			sources = config.Sources["grains"]
+		}
+		if name == "id" && config.String("id", "") == wanted["id"] {
+			name, sources = "append_domain", config.Sources["append_domain"]
+		} else {
+			sources = without(sources, []string{minion.ConfigFile, minion.DropInFile})
+		}
+		return fault.New("config-conflict", "%s on the host also sets %s, and would override or extend what the map says", strings.Join(sources, " or "), name).WithHint(hint)
+	}
+	if dir := path.Clean(config.String("pki_dir", minion.DefaultPKIDir)); dir != a.host.PKIDir {
+		return fault.New("config-conflict", "pki_dir would change from %s to %s, leaving the minion's key behind", a.host.PKIDir, dir).
+			WithHint("set minion.pki_dir to %s, or move the directory and change the host's configuration by hand", a.host.PKIDir)
+	}
+	return nil
+}
+
+// flatten turns each grain into a setting of its own, since grains come from many places.
+func flatten(settings map[string]any) map[string]any {
+	flat := map[string]any{}
+	maps.Copy(flat, settings)
+	delete(flat, "grains")
+	grains, _ := settings["grains"].(map[string]any)
+	for name, value := range grains {
+		flat[grainPrefix+name] = value
+	}
+	return flat
+}
+
+func same(name string, actual, wanted map[string]any) bool {
+	value, set := actual[name]
+	if name == "master" {
+		if !set {
+			value = "salt"
+		}
+		return slices.Equal(saltconf.Strings(value), saltconf.Strings(wanted[name]))
+	}
+	return set && saltyaml.Equal(value, wanted[name])
+}
+
+func settingChange(name string, from, to map[string]any) SettingChange {
+	show := func(settings map[string]any) string {
+		value, set := settings[name]
+		if !set {
+			return ""
+		}
+		text := saltyaml.Inline(value)
+		if name != "id" && name != "master" && saltconf.MentionsSecret(name+": "+text) {
+			return "********"
+		}
+		return text
+	}
+	return SettingChange{Name: name, From: show(from), To: show(to)}
+}

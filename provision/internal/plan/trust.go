@@ -1,0 +1,82 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/minion"
+	"saltstrap/internal/pki"
+)
+
+// decideTrust works out which master key the minion must hold. It holds only one,
+// so its masters must share a key pair, or else a key that signs theirs.
+func (a *applying) decideTrust(d *setupDecision) error {
+	verifies := d.config.Bool("verify_master_pubkey_sign")
+	masters := a.inUse()
+	if err := checkMastersAgree(masters, verifies); err != nil {
+		return err
+	}
+	first := masters[0]
+	if finger := d.config.String("master_finger", ""); finger != "" {
+		for _, m := range where(masters, func(m Master) bool { return !m.Info.PublicKey.HasFingerprint(finger) }) {
+			return fault.New("master-finger", "master_finger is %s, but master %s has the key %s", finger, m.Name, m.Info.PublicKey.Fingerprint()).
+				WithHint("if that is the right master, correct master_finger in %s", describeSource(d, "master_finger"))
+		}
+	}
+	if text := a.want.Host.MasterSignKey; text != "" {
+		d.files.SignKey = pki.Clean(text)
+		if verifies && !d.files.SignKey.SameNumber(first.Info.SignKey) {
+			return fault.New("master-signing", "master_sign_pub_file is not the key that master %s signs with", first.Name).WithHint("copy master_sign.pub from that master")
+		}
+	} else if verifies && !d.files.SignKey.SameNumber(first.Info.SignKey) {
+		d.files.SignKey = first.Info.SignKey
+	}
+
+	// A minion without the file trusts the first master to accept it, and one that
+	// verifies signatures replaces the file itself. Neither is worth a restart.
+	trusted := slices.ContainsFunc(masters, func(m Master) bool { return m.Info.PublicKey == a.host.MasterKey })
+	wrong := a.host.MasterKey != "" && !verifies
+	if !trusted && (wrong || a.newKey || a.Enrols || d.dropInChanges) {
+		d.files.MasterKey = first.Info.PublicKey
+	}
+	for name, key := range map[string][2]pki.PublicKey{"minion_master.pub": {a.host.MasterKey, d.files.MasterKey}, "master_sign.pub": {a.host.SignKey, d.files.SignKey}} {
+		if key[0] != key[1] {
+			d.trustChanges = true
+			d.changes = append(d.changes, SettingChange{Name: name, From: key[0].Fingerprint(), To: key[1].Fingerprint()})
+		}
+	}
+	slices.SortFunc(d.changes, func(a, b SettingChange) int { return strings.Compare(a.Name, b.Name) })
+	return nil
+}
+
+func checkMastersAgree(masters []Master, verifies bool) error {
+	first := masters[0]
+	for _, m := range masters {
+		switch signs := m.Info.SignKey != ""; {
+		case signs && !verifies:
+			return fault.New("master-signing", "master %s signs its key, and a minion that does not verify the signature refuses it", m.Name).
+				WithHint("set verify_master_pubkey_sign: true under minion")
+		case verifies && !signs:
+			return fault.New("master-signing", "the minion has verify_master_pubkey_sign, but master %s does not sign its key", m.Name).
+				WithHint("set master_sign_pubkey: true on the master, or drop the minion's setting")
+		case verifies && !m.Info.SignKey.SameNumber(first.Info.SignKey):
+			return fault.New("master-keys-differ", "masters %s and %s sign with different keys", first.Name, m.Name).
+				WithHint("copy master_sign.pem and master_sign.pub from one to the other, and restart it")
+		case !verifies && m.Info.PublicKey != first.Info.PublicKey:
+			return fault.New("master-keys-differ", "masters %s (%s) and %s (%s) have different key pairs, and a minion trusts only one",
+				first.Name, first.Info.PublicKey.Fingerprint(), m.Name, m.Info.PublicKey.Fingerprint()).
+				WithHint("copy master.pem and master.pub from one to the other and restart it, or use signed master keys")
+		}
+	}
+	return nil
+}
+
+// describeSource names where a setting in force comes from.
+func describeSource(d *setupDecision, name string) string {
+	sources := d.config.Sources[name]
+	if last := sources[len(sources)-1]; last != minion.DropInFile {
+		return last + " on the host"
+	}
+	return "your files"
+}

@@ -1,0 +1,144 @@
+package provision
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"time"
+
+	"saltstrap/bootstrap"
+	"saltstrap/internal/master"
+	"saltstrap/internal/pki"
+	"saltstrap/internal/registry"
+	"saltstrap/internal/remote"
+	"saltstrap/mapfile"
+)
+
+// network is the real world.
+type network struct {
+	dialer *remote.Dialer
+	opts   Options
+}
+
+func newNetwork(fleet *mapfile.Fleet, opts Options) network {
+	return network{opts: opts, dialer: &remote.Dialer{
+		HostKeyPolicy: opts.HostKeyPolicy, AskPassphrase: opts.AskPassphrase, Log: opts.Log, Secrets: scriptSecrets(fleet),
+	}}
+}
+
+// scriptSecrets returns what is handed to scripts and could come back in their output.
+func scriptSecrets(fleet *mapfile.Fleet) []string {
+	// Masking values such as "1" or "yes" would only garble the output.
+	const shortest = 6
+	secrets := map[string]bool{}
+	for _, host := range fleet.Hosts {
+		secrets[string(host.Install.Proxy)] = true
+		if script := host.Install.Script; script != nil {
+			for _, value := range script.Env {
+				secrets[string(value)] = true
+			}
+		}
+	}
+	maps.DeleteFunc(secrets, func(secret string, _ bool) bool { return len(secret) < shortest })
+	return slices.Collect(maps.Keys(secrets))
+}
+
+func (n network) dialHost(ctx context.Context, want mapfile.Host, wait time.Duration) (host, error) {
+	to := target(want.Login)
+	to.DefaultUser, to.Label, to.Wait = "root", want.ID, wait
+	to.Password, to.SudoPassword = cmp.Or(to.Password, n.opts.Password), cmp.Or(to.SudoPassword, n.opts.SudoPassword)
+	to.ReplaceHostKey = slices.Contains(n.opts.ReplaceHostKey, want.ID)
+	shell, err := n.dialer.Dial(ctx, *to)
+	if err != nil {
+		return nil, err
+	}
+	pkiDir, _ := want.Minion["pki_dir"].(string)
+	return struct {
+		*bootstrap.Host
+		connection
+	}{bootstrap.New(shell, pkiDir), shell}, nil
+}
+
+// openMaster never uses the passwords that were typed in for hosts.
+func (n network) openMaster(ctx context.Context, login mapfile.Login) (master.Master, error) {
+	return master.Open(ctx, func(ctx context.Context) (master.Shell, error) {
+		// A port of its own means a tunnel or a container that merely listens here.
+		if login.Port == 0 && login.Gateway == nil && remote.IsLocal(ctx, login.Host) {
+			return n.dialer.Local(ctx, login.Host)
+		}
+		to := target(login)
+		to.Label = login.Host
+		return n.dialer.Dial(ctx, *to)
+	})
+}
+
+func target(login mapfile.Login) *remote.Target {
+	to := &remote.Target{
+		Host: login.Host, Port: login.Port, User: login.User,
+		Password: string(login.Password), SudoPassword: string(login.SudoPassword), NoSudo: login.NoSudo,
+		KeyFile: login.KeyFile, Passphrase: string(login.Passphrase),
+		HostKey: login.HostKey, KnownHostsFile: login.KnownHostsFile, Options: login.Options, Timeout: login.Timeout,
+	}
+	if login.Gateway != nil {
+		to.Gateway = target(*login.Gateway)
+	}
+	return to
+}
+
+func (network) openRegistry(ctx context.Context, from mapfile.Registry) (registry.Store, error) {
+	var config registry.Config
+	if e := from.Etcd; e != nil {
+		config.Etcd = &registry.Etcd{Endpoints: e.Endpoints, Prefix: e.Prefix, TLS: registry.TLS(e.TLS), Username: e.Username, Password: string(e.Password)}
+	}
+	if m := from.MongoDB; m != nil {
+		config.MongoDB = &registry.MongoDB{
+			URI: string(m.URI), Database: m.Database, Collection: m.Collection, IDField: m.IDField, Field: m.Field, TLS: registry.TLS(m.TLS),
+		}
+	}
+	return registry.Open(ctx, config)
+}
+
+func (network) generateKey(bits int) (pki.Pair, error) { return pki.Generate(bits) }
+
+// wake broadcasts a wake-on-LAN packet on every attached network.
+func (network) wake(ctx context.Context, mac string) error {
+	address, err := net.ParseMAC(mac)
+	if err != nil {
+		return err
+	}
+	socket, err := new(net.ListenConfig).ListenPacket(ctx, "udp4", ":0")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = socket.Close() }()
+	attached, err := net.InterfaceAddrs()
+	if err != nil {
+		return err
+	}
+	packet := append(bytes.Repeat([]byte{0xff}, 6), bytes.Repeat(address, 16)...)
+	sent := false
+	for _, each := range attached {
+		if subnet, ok := each.(*net.IPNet); ok && subnet.IP.To4() != nil && !subnet.IP.IsLoopback() {
+			_, err = socket.WriteTo(packet, &net.UDPAddr{IP: broadcastAddress(subnet), Port: 9})
+			sent = sent || err == nil
+		}
+	}
+	if !sent {
+		return fmt.Errorf("no IPv4 network takes the packet for %s", mac)
+	}
+	return nil
+}
+
+func broadcastAddress(subnet *net.IPNet) net.IP {
+	ip := slices.Clone(subnet.IP.To4())
+	for i, mask := range subnet.Mask[len(subnet.Mask)-net.IPv4len:] {
+		ip[i] |= ^mask
+	}
+	return ip
+}
+
+func (n network) close() { _ = n.dialer.Close() }

@@ -1,0 +1,69 @@
+package provision
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// patienceBeforeRestart covers the 10 s that a pending minion sleeps between sign-ins.
+	patienceBeforeRestart = 15 * time.Second
+	// pauseBetweenPings keeps a master that fails at once from being hammered.
+	pauseBetweenPings = 500 * time.Millisecond
+)
+
+// witnessed is the outcome of pinging from one group of machines.
+type witnessed struct {
+	// by is the machine that got an answer, or empty.
+	by string
+	// err is set when no machine could send its last ping, so silence proves nothing.
+	err error
+}
+
+// awaitAnswers pings from every group until one of its machines gets an answer or
+// patience runs out, and returns the groups that got none. Every machine must
+// accept the key that the minion holds.
+func (r *Run) awaitAnswers(ctx context.Context, id string, groups [][]string, patience time.Duration) (silent [][]string, err error) {
+	outcomes := inParallel(groups, func(group []string) witnessed { return r.awaitGroup(ctx, id, group, patience) })
+	for i, outcome := range outcomes {
+		if outcome.by == "" {
+			silent = append(silent, groups[i])
+		}
+		if outcome.err != nil {
+			err = outcome.err
+		}
+	}
+	return silent, err
+}
+
+func (r *Run) awaitGroup(ctx context.Context, id string, group []string, patience time.Duration) witnessed {
+	deadline := time.Now().Add(patience)
+	racing, enough := context.WithCancel(ctx)
+	defer enough()
+	outcomes := inParallel(group, func(name string) witnessed {
+		for {
+			retry := time.Now().Add(pauseBetweenPings)
+			answered, err := r.masters.get(name).Ping(racing, id)
+			if answered {
+				enough()
+				return witnessed{by: name}
+			}
+			if !time.Now().Before(deadline) || sleep(racing, time.Until(retry)) != nil {
+				return witnessed{err: masterError(name, err)}
+			}
+		}
+	})
+	var result witnessed
+	for i, outcome := range outcomes {
+		if outcome.by != "" {
+			return outcome
+		}
+		if i == 0 || outcome.err == nil {
+			result = outcome
+		}
+	}
+	if ctx.Err() != nil {
+		result.err = ctx.Err()
+	}
+	return result
+}

@@ -5,10 +5,13 @@ import (
 	"strings"
 )
 
-// otherAttributes are what Python's text, numbers, ranges and generators have beyond our methods.
-var otherAttributes = strings.Fields(`as_integer_ratio bit_count bit_length casefold close conjugate denominator encode
-	expandtabs format_map from_bytes fromhex hex imag is_integer isascii isdecimal isdisjoint isidentifier isnumeric
-	isprintable istitle mapping maketrans numerator real send start step stop swapcase throw to_bytes translate`)
+// What Python's dicts, text and numbers have beyond our methods. These must not pass as undefined.
+var (
+	otherDictMethods = strings.Fields("clear fromkeys popitem")
+	otherAttributes  = strings.Fields(`as_integer_ratio bit_count bit_length casefold conjugate denominator encode
+		expandtabs format_map from_bytes fromhex hex imag is_integer isascii isdecimal isidentifier isnumeric
+		isprintable istitle maketrans numerator real swapcase to_bytes translate`)
+)
 
 // defined fails on any undefined value, strict or not.
 func (r *renderer) defined(value any) any {
@@ -73,7 +76,8 @@ func (r *renderer) member(owner any, name string) (any, bool) {
 	if method, ok := methods[name]; ok {
 		return r.bound(method, owner), true
 	}
-	if (isNumber(owner) || is[string](owner)) && slices.Contains(otherAttributes, name) {
+	if is[*dict](owner) && slices.Contains(otherDictMethods, name) ||
+		(isNumber(owner) || is[string](owner)) && slices.Contains(otherAttributes, name) {
 		r.fail("the attribute %q is not supported", name)
 	}
 	return nil, false

@@ -211,6 +211,7 @@ func findBuiltin(at position, kind string, table map[string]builtin, name string
 
 // bound makes a function of a builtin and the value it works on.
 func (r *renderer) bound(b builtin, value any) function {
+	r.spend(4)
 	return func(args arguments) any { return r.invoke(b, value, args) }
 }
 

@@ -92,7 +92,7 @@ func (r *renderer) remove(d *dict, key any) (any, bool) {
 	delete(d.index, r.hash(key))
 	d.entries = slices.Delete(d.entries, i, i+1)
 	for ; i < len(d.entries); i++ {
-		r.spend(1)
+		r.spend(4)
 		d.index[r.hash(d.entries[i].key)] = i
 	}
 	d.changes++

@@ -234,7 +234,7 @@ func (p *parser) variable() expr {
 	p.mentions[name]++
 	return func(s *scope) any {
 		r.at = at
-		r.spend(1 + len(name)/bytesPerStep)
+		r.spend(1)
 		return r.lookup(s, name)
 	}
 }

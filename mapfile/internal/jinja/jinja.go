@@ -26,7 +26,7 @@ type Template struct {
 	// Environ backs salt['environ.get'].
 	Environ func(string) (string, bool)
 
-	TrimBlocks, LstripBlocks, AllowUndefined bool
+	TrimBlocks, LstripBlocks, KeepTrailingNewline, AllowUndefined bool
 }
 
 // Dict is a mapping for Template.Vars that keeps the order of its keys.
@@ -73,6 +73,7 @@ func Render(t Template) (out Output, err error) {
 	}()
 	r := newRenderer(t)
 	top := r.parse(t.Name, t.Source)
+	r.at.offset = 0
 	r.out = &output{lines: []int{1}}
 	top.body.run(&scope{frame: top.frame, context: r.globals()})
 	if strings.HasSuffix(t.Source, "\n") { // Jinja drops the last newline and Salt puts it back.

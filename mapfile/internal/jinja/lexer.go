@@ -187,9 +187,19 @@ func (l *lexer) tag(closer string) {
 	}
 }
 
+// short is as much of the rest as could hold a name or number.
+func (l *lexer) short() string { return l.rest()[:min(len(l.rest()), 2*maxWord)] }
+
+func (l *lexer) addWord(kind tokenKind, word string) {
+	if len(word) > maxWord {
+		l.r.fail("a name or number can have at most %d characters", maxWord)
+	}
+	l.add(kind, word, len(word))
+}
+
 // word reads a name or an operator, and returns how it changes the number of open brackets.
 func (l *lexer) word() int {
-	word := wordSyntax.FindString(l.rest())
+	word := wordSyntax.FindString(l.short())
 	if word == "" {
 		l.r.fail("unexpected character in a tag; text needs plain quotes, and names are ASCII")
 	}
@@ -197,7 +207,7 @@ func (l *lexer) word() int {
 	if word[0] == '_' || unicode.IsLetter(rune(word[0])) {
 		kind = tokenName
 	}
-	l.add(kind, word, len(word))
+	l.addWord(kind, word)
 	switch word {
 	case "(", "[", "{":
 		return 1
@@ -208,14 +218,14 @@ func (l *lexer) word() int {
 }
 
 func (l *lexer) number() {
-	text := ""
+	text, rest := "", l.short()
 	if l.text[l.offset-1] != '.' { // a.0.1 is two subscripts
-		text = floatSyntax.FindString(l.rest())
+		text = floatSyntax.FindString(rest)
 	}
 	if text == "" {
-		text = intSyntax.FindString(l.rest())
+		text = intSyntax.FindString(rest)
 	}
-	l.add(tokenNumber, text, len(text))
+	l.addWord(tokenNumber, text)
 }
 
 func (l *lexer) quoted() {

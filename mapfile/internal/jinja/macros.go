@@ -83,6 +83,7 @@ func (p *parser) callTag(at position) expr {
 
 func (m *macro) closure(home *scope) function {
 	r := m.r
+	r.spend(4 * objectSteps) // It keeps its scope alive.
 	return func(args arguments) any {
 		for s := home; s != nil; s = s.parent {
 			if s.ended {

@@ -55,13 +55,10 @@ var listMethods = map[string]builtin{
 }
 
 var dictMethods = map[string]builtin{
-	"keys":     viewOf("keys"),
-	"values":   viewOf("values"),
-	"items":    viewOf("items"),
-	"copy":     {"", func(c *call) any { return c.copyDict(c.dict(c.value)) }},
-	"clear":    refused("clear"),
-	"fromkeys": refused("fromkeys"),
-	"popitem":  refused("popitem"),
+	"keys":   viewOf("keys"),
+	"values": viewOf("values"),
+	"items":  viewOf("items"),
+	"copy":   {"", func(c *call) any { return c.copyDict(c.dict(c.value)) }},
 	"update": {"*", func(c *call) any {
 		c.update(c.dict(c.value), c.arguments)
 		return nil
@@ -114,8 +111,4 @@ func indexOf(c *call) any {
 
 func viewOf(part string) builtin {
 	return builtin{"", func(c *call) any { return view{c.dict(c.value), part} }}
-}
-
-func refused(name string) builtin {
-	return builtin{"*", func(c *call) any { return c.fail("the method %q is not supported", name) }}
 }

@@ -44,7 +44,10 @@ type parser struct {
 }
 
 func (r *renderer) parse(name, text string) *parsedFile {
-	src := &source{name, strings.TrimSuffix(unixLines(text), "\n")}
+	src := &source{name, unixLines(text)}
+	if !r.KeepTrailingNewline {
+		src.text = strings.TrimSuffix(src.text, "\n")
+	}
 	r.at = position{src, 0}
 	r.spendText(len(text))
 	if !utf8.ValidString(text) {

@@ -66,7 +66,7 @@ func has(re *syntax.Regexp, wanted func(*syntax.Regexp) bool) bool {
 
 // repeatsNothing finds a loop such as (a*)*, whose groups the two engines fill differently.
 func repeatsNothing(re *syntax.Regexp) bool {
-	return (re.Op == syntax.OpStar || re.Op == syntax.OpPlus || re.Op == syntax.OpRepeat) && canBeEmpty(re.Sub[0])
+	return slices.Contains([]syntax.Op{syntax.OpStar, syntax.OpPlus, syntax.OpQuest, syntax.OpRepeat}, re.Op) && canBeEmpty(re.Sub[0])
 }
 
 func canBeEmpty(re *syntax.Regexp) bool {
@@ -120,7 +120,7 @@ func (c *call) search(atStart bool) any {
 func regexReplace(c *call) any {
 	p := c.pattern()
 	text, replacement := c.subject(p), c.textArg(1, "")
-	c.spend(c.multiply(len(text), len(text)/64*p.size) / 8) // Each match may read the rest of the text.
+	c.spend(c.multiply(len(text), len(text)/16*p.size)) // Each match may read the rest of the text.
 	matches := p.FindAllStringSubmatchIndex(text, -1)
 	// After a match, Python looks for an empty one in the same place, and the reverse. Go does not.
 	anchored := p.tree.Op == syntax.OpConcat && p.tree.Sub[0].Op == syntax.OpBeginText

@@ -14,6 +14,7 @@ const (
 	maxCalls     = 100       // macros, includes and imports inside one another
 	maxNesting   = 100       // tags and brackets inside one another
 	maxDepth     = 5000      // operations or values inside one another
+	maxWord      = 200       // characters in a name or number
 	bytesPerStep = 8
 	objectSteps  = 8 // the price of a token, a scope, a dict or one of its entries
 )
@@ -118,7 +119,7 @@ func (r *renderer) emit(text string, line int, literal bool) {
 			o.settled = strings.TrimLeft(part, " \t") != ""
 		}
 		if strings.HasSuffix(part, "\n") {
-			r.spend(1)
+			r.spend(itemSteps)
 			if literal {
 				line++
 			}

@@ -2,8 +2,8 @@ package jinja
 
 import (
 	"crypto"
-	_ "crypto/md5"  //nolint:gosec // Salt's md5 filter.
-	_ "crypto/sha1" //nolint:gosec // Salt's sha1 filter.
+	_ "crypto/md5" // These imports register the hashes.
+	_ "crypto/sha1"
 	_ "crypto/sha256"
 	_ "crypto/sha512"
 	"encoding/base64"

@@ -81,7 +81,7 @@ func (r *renderer) simpleCase(text string) string {
 func recase(change func(string) string) builtin {
 	return builtin{"", func(c *call) any {
 		text := c.simpleCase(c.text(c.value))
-		c.spend(len(text))
+		c.spend(2 * len(text))
 		return change(text)
 	}}
 }
@@ -123,11 +123,11 @@ func (r *renderer) textList(texts []string) *list {
 
 func split(c *call, text string, separator any) (parts []string) {
 	cut := func(text string) (string, string, bool) { return strings.Cut(text, c.text(separator)) }
-	switch separator {
-	case "":
-		c.fail("the separator is empty")
-	case nil:
+	if separator == nil {
+		c.spend(len(text) / 2)
 		text, cut = strings.TrimLeftFunc(text, isSpace), cutSpace
+	} else if c.text(separator) == "" {
+		c.fail("the separator is empty")
 	}
 	for limit := c.intArg(1, -1); len(parts) != limit; {
 		c.spend(2 * itemSteps)

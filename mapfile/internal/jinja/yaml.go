@@ -10,7 +10,10 @@ import (
 )
 
 func (r *renderer) loadYAML(text string) any {
-	r.spend(500 + 2*len(text))
+	r.spend(500 + len(text))
+	for _, mark := range []string{",", ": ", "- ", "["} { // Each stands for a node, which is what takes time.
+		r.spend(2 * objectSteps * strings.Count(text, mark))
+	}
 	node, problems := saltyaml.Parse([]byte(text), func(line, column int) saltyaml.Place {
 		return saltyaml.Place{Line: line, Column: column}
 	})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -63,11 +64,7 @@ func (s *session) carryOut(ctx context.Context, j job) (provision.Report, error)
 	stop := s.track(progress.Phase{Title: "Looking at", IDs: j.ids, Brief: true})
 	plan, err := j.plan(run)
 	stop()
-	if ctx.Err() != nil {
-		s.con.Say("Nothing was changed.")
-		return provision.Report{}, ctx.Err()
-	}
-	if err != nil {
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return provision.Report{}, err
 	}
 	if j.goal == provision.Status {
@@ -86,10 +83,22 @@ func (s *session) carryOut(ctx context.Context, j job) (provision.Report, error)
 	}
 
 	// Also with nothing to change, since a master may be owed an AES rotation.
-	stop = s.track(progress.Phase{Title: titles[j.goal], IDs: changing})
+	return s.execute(ctx, run, j, changing)
+}
+
+func (s *session) execute(ctx context.Context, run runner, j job, changing []string) (provision.Report, error) {
+	stopWatching := context.AfterFunc(ctx, func() {
+		s.con.Say("Letting hosts reach a safe point. Interrupt again to quit at once.")
+	})
+	stop := s.track(progress.Phase{Title: titles[j.goal], IDs: changing})
 	outcome := run.Execute(ctx)
 	stop()
-	err = s.conclude(outcome, report.Outcome)
+	stopWatching()
+
+	err := s.conclude(outcome, report.Outcome)
+	if err != nil && !s.forPeople() {
+		s.con.Say(report.Outcome(s.con.Err, outcome)) // The log of a failed job should say why.
+	}
 	if s.doc.Retry = s.retryCommand(j, outcome); s.doc.Retry != "" {
 		s.print("\nTo retry:\n  " + console.Clean(s.doc.Retry) + "\n")
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"reflect"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
+	"saltstrap/cmd/saltstrap/internal/cmdline"
 	"saltstrap/cmd/saltstrap/internal/console"
 	"saltstrap/internal/fault"
 	"saltstrap/mapfile"
@@ -205,6 +207,21 @@ func TestRemoteOutputIsCleanAndOffStdout(t *testing.T) {
 	}
 	if !strings.Contains(stderr, line) || strings.Contains(stdout, "Unpacking") {
 		t.Errorf("stdout:\n%s\nstderr:\n%s", stdout, stderr)
+	}
+}
+
+func TestRetryOfManyHostsNeverRekeysTheRest(t *testing.T) {
+	s, outcome := quietSession(), provision.Report{Hosts: []provision.HostReport{{ID: "done", Result: provision.Changed}}}
+	s.call = cmdline.Call{Path: []string{"verb"}, Options: []cmdline.Option{{Name: "all"}}}
+	for i := range 100 {
+		outcome.Hosts = append(outcome.Hosts, provision.HostReport{ID: fmt.Sprint("web", i), Result: provision.Failed})
+	}
+	if got := s.retryCommand(job{goal: provision.Destroy, fleet: &mapfile.Fleet{}}, outcome); got != "saltstrap verb --all" {
+		t.Errorf("destroy: %s", got)
+	}
+	got := strings.Fields(s.retryCommand(job{goal: provision.Rekey, fleet: &mapfile.Fleet{}}, outcome))
+	if len(got) != 102 || slices.Contains(got, "--all") || slices.Contains(got, "done") {
+		t.Errorf("rekey: %s", got)
 	}
 }
 

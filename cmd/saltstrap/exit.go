@@ -72,7 +72,8 @@ func (s *session) finish(ctx context.Context, err error) int {
 	switch {
 	case ctx.Err() != nil:
 		code = exitInterrupted
-		s.doc.Error = fault.New(codeInterrupted, "interrupted").WithHint("run the same command again to finish")
+		s.doc.Error = fault.New(codeInterrupted, "interrupted").WithHint("the next run finishes what was left")
+		s.con.Say("Interrupted.")
 	case explained:
 		code = int(status)
 	case err != nil:

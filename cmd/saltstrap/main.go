@@ -17,12 +17,12 @@ import (
 var version string
 
 func main() {
-	con := console.New(os.Stdin, os.Stdout, os.Stderr)
-	os.Exit(newSession(con).run(interruptible(con), os.Args[1:]))
+	s := newSession(console.New(os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(s.run(interruptible(), os.Args[1:]))
 }
 
 // interruptible ends the context at the first signal, and the process at the second.
-func interruptible(con *console.Console) context.Context {
+func interruptible() context.Context {
 	// A closed pipe, as in "| head", must not kill a run half way.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
@@ -36,8 +36,6 @@ func interruptible(con *console.Console) context.Context {
 		<-signals
 		cancel()
 		// A lost terminal hangs up more than once, and nobody is there to be impatient.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
-		go con.Say("Interrupted: letting hosts reach a safe point. Interrupt again to quit at once.")
 		for <-signals == syscall.SIGHUP {
 			continue
 		}

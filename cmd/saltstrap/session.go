@@ -114,6 +114,7 @@ func (s *session) missingMap() error {
 // runOptions completes the flags' options for a run on that many hosts. It may ask for passwords.
 func (s *session) runOptions(ctx context.Context, fleet *mapfile.Fleet, hosts int) (provision.Options, error) {
 	opts := s.opts.run
+	opts.Masters = s.opts.masters.Value()
 	if s.call.Has("batch") {
 		opts.Batch = max(s.opts.batch.of(hosts), 1)
 	}
@@ -176,9 +177,11 @@ func (s *session) confirm(ctx context.Context, plan, question string) error {
 	return err
 }
 
-// print writes text for people, unless stdout is kept for a document.
+// forPeople is false when stdout is kept for a document.
+func (s *session) forPeople() bool { return !s.opts.json && s.encode == nil }
+
 func (s *session) print(text string) {
-	if !s.opts.json && s.encode == nil {
+	if s.forPeople() {
 		s.con.Print(text)
 	}
 }

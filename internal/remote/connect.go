@@ -138,7 +138,7 @@ func openLink(ctx context.Context, way *route, via *connection) (*link, error) {
 	case via != nil:
 		l.Conn, err = via.forward(ctx, way)
 	case way.ProxyCommand != "":
-		l.proxy = exec.Command("/bin/sh", "-c", "exec "+way.ProxyCommand) //nolint:gosec,noctx // the operator's own command; Close ends it
+		l.proxy = exec.Command("/bin/sh", "-c", "exec "+way.ProxyCommand) // the operator's own command; Close ends it
 		l.proxy.Stderr = &l.proxySaid
 		// Ctrl-C must not cut the connection before the host reaches a safe point.
 		l.proxy.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -38,15 +38,6 @@ func (c *connection) close() {
 	})
 }
 
-func (c *connection) isClosed() bool {
-	select {
-	case <-c.closed:
-		return true
-	default:
-		return false
-	}
-}
-
 // keepAlive takes any traffic as a sign of life, since on a slow link an answer
 // can queue behind an upload.
 func (c *connection) keepAlive(pace pace) {

@@ -73,8 +73,9 @@ type Dialer struct {
 	handshakes map[string]chan struct{}
 }
 
-// Dial logs in and starts the root shell, which takes two round trips after the
-// login. ctx bounds only the dialling.
+// Dial logs in and sets the root shell going. To save a round trip it does not
+// wait for it: a failure to become root is the error of every Run and Upload.
+// ctx bounds only the dialling.
 func (d *Dialer) Dial(ctx context.Context, target Target) (*Shell, error) {
 	shell := d.newShell(target)
 	waitUntil := time.Now().Add(target.Wait)
@@ -105,13 +106,11 @@ func (d *Dialer) dialOnce(ctx context.Context, target Target, shell *Shell) erro
 		return err
 	}
 	shell.conn, shell.host, shell.port, shell.user = conn, way.HostName, way.Port, way.User
-	ctx, cancel := context.WithTimeout(ctx, way.timeout())
-	defer cancel()
 	how := privilege{user: way.User, password: cmp.Or(target.SudoPassword, target.Password), noSudo: target.NoSudo}
 	if way.User == "root" || target.NoSudo {
 		how.password = ""
 	}
-	if err := shell.start(ctx, conn.launch, how); err != nil {
+	if err := shell.start(ctx, conn.launch, how, way.timeout()); err != nil {
 		conn.close()
 		return err
 	}
@@ -119,7 +118,10 @@ func (d *Dialer) dialOnce(ctx context.Context, target Target, shell *Shell) erro
 }
 
 func (d *Dialer) newShell(target Target) *Shell {
-	shell := &Shell{pace: cmp.Or(d.pace, defaultPace), mask: d.masker(target), jobs: map[int]*job{}, ended: make(chan struct{})}
+	shell := &Shell{
+		pace: cmp.Or(d.pace, defaultPace), mask: d.masker(target), mark: token(),
+		jobs: map[int]*job{}, ready: make(chan struct{}), ended: make(chan struct{}),
+	}
 	if d.Log != nil {
 		label := cmp.Or(target.Label, target.Host)
 		shell.log = func(line string) { d.Log(label, printable(shell.mask(line))) }
@@ -181,6 +183,6 @@ func stillBooting() error {
 func sleep(ctx context.Context, pause time.Duration) {
 	select {
 	case <-ctx.Done():
-	case <-time.After(pause - rand.N(max(pause/4, 1))): //nolint:gosec // not a secret
+	case <-time.After(pause - rand.N(max(pause/4, 1))):
 	}
 }

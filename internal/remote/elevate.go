@@ -2,7 +2,6 @@ package remote
 
 import (
 	"bufio"
-	"context"
 	"crypto/rand"
 	_ "embed"
 	"errors"
@@ -12,8 +11,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"saltstrap/internal/fault"
 )
 
 // loader is all that the login shell has to parse. sh, tcsh and fish agree on
@@ -29,19 +26,6 @@ var (
 	elevateScript = withoutComments(elevateSource)
 	serveScript   = withoutComments(serveSource)
 )
-
-// process is a running loader, over SSH or on this machine.
-type process struct {
-	stdin  io.Writer
-	stdout io.Reader
-	// exited is closed once the process has ended and its stderr has been read.
-	exited <-chan struct{}
-	// close unblocks reads and writes.
-	close func()
-}
-
-// launcher starts the loader, on a terminal if asked.
-type launcher func(ctx context.Context, terminal bool, stderr io.Writer) (process, error)
 
 // privilege says how a login may become root.
 type privilege struct {
@@ -65,6 +49,8 @@ type startup struct {
 	terminal    bool
 	nonce, mark string
 	patience    time.Duration
+	proc        process
+	answers     *bufio.Reader
 
 	// What the machine has said so far.
 	uid, pid, missing      string
@@ -73,45 +59,6 @@ type startup struct {
 }
 
 var errNeedsTerminal = errors.New("sudo or doas needs a terminal")
-
-// start costs one round trip after the launch, with or without a password.
-func (s *Shell) start(ctx context.Context, launch launcher, how privilege) error {
-	err := s.startOnce(ctx, launch, how, false)
-	if errors.Is(err, errNeedsTerminal) {
-		err = s.startOnce(ctx, launch, how, true)
-	}
-	return err
-}
-
-func (s *Shell) startOnce(ctx context.Context, launch launcher, how privilege, terminal bool) error {
-	attempt := &startup{privilege: how, terminal: terminal, nonce: token(), mark: token(), patience: s.pace.patience}
-	proc, err := launch(ctx, terminal, &attempt.noise)
-	if err != nil {
-		return err
-	}
-	answers := bufio.NewReaderSize(proc.stdout, answerBuffer)
-	done := make(chan error, 1)
-	go func() { done <- attempt.converse(proc.stdin, answers) }()
-	select {
-	case err = <-done:
-	case <-ctx.Done():
-		proc.close()
-		return fault.New(codeTimeout, "logged in, but no root shell started in time%s", quoted(s.mask(attempt.noise.String()))).
-			WithHint("check that the login scripts of %s ask no questions and that sudo answers; ssh_timeout allows more time", how.user)
-	}
-	if err != nil {
-		select {
-		case <-proc.exited:
-		case <-time.After(time.Second):
-		}
-		proc.close()
-		return attempt.explain(s.mask)
-	}
-	s.proc, s.mark, s.uid, s.pid = proc, attempt.mark, attempt.uid, attempt.pid
-	go s.receive(answers)
-	go s.beat()
-	return nil
-}
 
 func token() string { return rand.Text()[:16] }
 
@@ -127,19 +74,20 @@ func (a *startup) serveRequest() string {
 	return fmt.Sprintf("%s %d\n%s", a.nonce, len(script), script)
 }
 
-// converse returns nil once the root shell is ready. On pipes everything is sent
-// at once. On a terminal, where a password prompt discards what was typed
-// ahead, each part waits for its cue.
-func (a *startup) converse(stdin io.Writer, answers *bufio.Reader) error {
-	// A write fails when the other end has gone, and then its last words say why.
-	send := func(text string) { _, _ = io.WriteString(stdin, text) }
+// opening is everything at once, on pipes. On a terminal, where a password prompt
+// discards what was typed ahead, the other parts wait for their cues.
+func (a *startup) opening() string {
 	if a.terminal {
-		send(a.elevateRequest())
-	} else {
-		send(a.elevateRequest() + a.usablePassword() + "\n" + a.serveRequest())
+		return a.elevateRequest()
 	}
+	return a.elevateRequest() + a.usablePassword() + "\n" + a.serveRequest()
+}
+
+// converse returns nil once the root shell is ready.
+func (a *startup) converse() error {
+	send := func(text string) { _, _ = io.WriteString(a.proc.stdin, text) } // a failure shows in the next read
 	for {
-		line, prompt, err := a.nextLine(answers)
+		line, prompt, err := a.nextLine()
 		if pid, ready := strings.CutPrefix(line, a.mark+" 0 ready "); ready {
 			a.pid = pid
 			return nil
@@ -166,11 +114,11 @@ func (a *startup) converse(stdin io.Writer, answers *bufio.Reader) error {
 var passwordPrompt = regexp.MustCompile(`^(doas \(.*\) )?[Pp]assword: $`)
 
 // nextLine also stops at a password prompt, which has no newline.
-func (a *startup) nextLine(answers *bufio.Reader) (line string, prompt bool, err error) {
+func (a *startup) nextLine() (line string, prompt bool, err error) {
 	var text []byte
 	for len(text) < answerBuffer {
 		var b byte
-		if b, err = answers.ReadByte(); err != nil || b == '\n' {
+		if b, err = a.answers.ReadByte(); err != nil || b == '\n' {
 			break
 		}
 		if b == '\r' {

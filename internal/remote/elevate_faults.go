@@ -86,8 +86,8 @@ func passwordExpired(user string) error {
 }
 
 func missingTool(name string) error {
-	return fault.New(codeMissingTool, "the machine has no %s command", name).
-		WithHint("install coreutils, sed and util-linux, or BusyBox")
+	return fault.New(codeMissingTool, "the machine has no %s", name).
+		WithHint("saltstrap needs Linux with /proc mounted, and either coreutils, sed and util-linux, or BusyBox")
 }
 
 func connectionLost(when string) error {

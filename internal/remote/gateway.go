@@ -22,12 +22,7 @@ type gateway struct {
 // spent is false after a refusal, which is remembered so that a fleet does not
 // try one wrong password once for each of its hosts.
 func (g *gateway) spent() bool {
-	select {
-	case <-g.ready:
-		return mayPass(g.err) || (g.err == nil && g.conn.isClosed())
-	default:
-		return false
-	}
+	return isDone(g.ready) && (mayPass(g.err) || (g.err == nil && isDone(g.conn.closed)))
 }
 
 func (g *gateway) close() {

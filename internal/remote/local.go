@@ -17,20 +17,22 @@ import (
 )
 
 // Local starts a root shell on this machine, by sudo -n or doas -n unless the
-// operator is root. ctx bounds only the start.
+// operator is root.
 func (d *Dialer) Local(ctx context.Context, label string) (*Shell, error) {
-	ctx, cancel := context.WithTimeout(ctx, defaultLoginTimeout)
-	defer cancel()
 	shell := d.newShell(Target{Label: label})
 	shell.host, shell.user = "localhost", sshconfig.Operator()
-	if err := shell.start(ctx, launchLocal, privilege{user: shell.user, local: true}); err != nil {
+	if err := shell.start(ctx, launchLocal, privilege{user: shell.user, local: true}, defaultLoginTimeout); err != nil {
+		return nil, err
+	}
+	// There is no round trip to save, and ctx must not leave a shell behind.
+	if err := shell.awaitReady(context.WithoutCancel(ctx), "its start"); err != nil {
 		return nil, err
 	}
 	return shell, nil
 }
 
 func launchLocal(_ context.Context, _ bool, stderr io.Writer) (process, error) {
-	cmd := exec.Command("/bin/sh", "-c", loader) //nolint:noctx // the shell outlives the context of its start
+	cmd := exec.Command("/bin/sh", "-c", loader)
 	cmd.Stderr = stderr
 	// The operator's environment holds passwords, and daemons would inherit it.
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -109,18 +110,18 @@ func (s *Shell) submit(ctx context.Context, j *job, lock, script string) {
 		j.finish(fmt.Errorf("%s: %w", j.cmd.Name, err))
 		return
 	}
-	// Payloads end in padding, because the shell drops their trailing newlines.
-	request := bufio.NewWriterSize(s.proc.stdin, 32<<10)
-	for frame := range slices.Chunk(data, dataFrame) {
-		_, _ = fmt.Fprintf(request, "data %d\n%s.", len(frame)+1, frame)
-	}
-	if lock != "" {
-		_, _ = fmt.Fprintf(request, "lock %d %d\n%s ", len(lock)+1, j.id, lock)
-	}
-	_, _ = fmt.Fprintf(request, "run %d %d %.3f %d %s\n%s ", len(script)+1, j.id, j.cmd.Timeout.Seconds(), limit, format, script)
-	if request.Flush() != nil { // it reports the first error of any write
-		s.end(false)
-	}
+	s.deliver(func(stdin io.Writer) error {
+		// Payloads end in padding, because the shell drops their trailing newlines.
+		request := bufio.NewWriterSize(stdin, 32<<10)
+		for frame := range slices.Chunk(data, dataFrame) {
+			fmt.Fprintf(request, "data %d\n%s.", len(frame)+1, frame)
+		}
+		if lock != "" {
+			fmt.Fprintf(request, "lock %d %d\n%s ", len(lock)+1, j.id, lock)
+		}
+		fmt.Fprintf(request, "run %d %d %.3f %d %s\n%s ", len(script)+1, j.id, j.cmd.Timeout.Seconds(), limit, format, script)
+		return request.Flush() // it reports the first error of any write
+	})
 	close(j.sent)
 }
 
@@ -146,12 +147,10 @@ func (s *Shell) await(ctx context.Context, j *job) error {
 		case <-overdue:
 			return timedOut(j.cmd)
 		case <-s.ended:
-			select {
-			case <-j.done:
+			if isDone(j.done) {
 				return j.err
-			default:
-				return s.endedError(j.cmd.Name)
 			}
+			return s.whyEnded(j.cmd.Name)
 		case <-ctx.Done():
 			if j.cmd.KillOnCancel {
 				s.stop(j)

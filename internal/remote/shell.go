@@ -39,10 +39,15 @@ type Shell struct {
 	// conn is nil on this machine.
 	conn *connection
 
-	proc process
 	mark string
+	// early takes a request until ready is closed. By then the fields below it are set.
+	early io.Writer
+	ready chan struct{}
+	proc  process
 	// uid is the login user's and pid the root shell's.
 	uid, pid string
+	// restarted says that early led nowhere.
+	restarted bool
 
 	// sending keeps the parts of one request together.
 	sending sync.Mutex
@@ -55,8 +60,8 @@ type Shell struct {
 
 	ending sync.Once
 	ended  chan struct{}
-	// closed tells Close from a lost connection, once ended is closed.
-	closed bool
+	// whyEnded gives the error for a named command, once ended is closed.
+	whyEnded func(name string) error
 }
 
 var _ Runner = (*Shell)(nil)
@@ -71,32 +76,31 @@ func (s *Shell) Notes() []string { return slices.Clone(s.notes) }
 // Close ends the shell without waiting for it. Running scripts carry on, and the
 // shell's locks go when the last of them has returned.
 func (s *Shell) Close() error {
-	s.end(true)
+	s.end(closedDuring)
 	return nil
 }
 
-func (s *Shell) end(closed bool) {
+func (s *Shell) end(why func(name string) error) {
 	s.ending.Do(func() {
-		s.closed = closed
+		s.whyEnded = why
 		close(s.ended)
 		if s.conn != nil {
 			s.conn.close()
-		} else {
+		} else if isDone(s.ready) {
 			s.proc.close()
 		}
 	})
 }
 
-func (s *Shell) endedError(name string) error {
-	if s.closed {
-		return fault.New(codeConnectionLost, "the connection was closed during %s", name).WithHint("run again")
-	}
-	return connectionLost("during " + name)
+func closedDuring(name string) error {
+	return fault.New(codeConnectionLost, "the connection was closed during %s", name).WithHint("run again")
 }
+
+func lostDuring(name string) error { return connectionLost("during " + name) }
 
 // receive hands each answer to its job until the shell's output ends.
 func (s *Shell) receive(answers *bufio.Reader) {
-	defer s.end(false)
+	defer s.end(lostDuring)
 	mark := []byte(s.mark + " ")
 	for {
 		line, err := answers.ReadSlice('\n')
@@ -130,7 +134,7 @@ func (s *Shell) beat() {
 			return
 		case <-s.proc.exited:
 			// Jobs can hold the output open, but no request will be read again.
-			time.AfterFunc(time.Second, func() { s.end(false) })
+			time.AfterFunc(time.Second, func() { s.end(lostDuring) })
 			return
 		case <-ticker.C:
 			s.sendLine("beat")
@@ -142,6 +146,6 @@ func (s *Shell) sendLine(request string) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	if _, err := io.WriteString(s.proc.stdin, request+"\n"); err != nil {
-		s.end(false)
+		s.end(lostDuring)
 	}
 }

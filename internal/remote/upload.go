@@ -48,6 +48,9 @@ func (s *Shell) Upload(ctx context.Context, file File) error {
 	if !path.IsAbs(file.Path) || strings.HasSuffix(file.Path, "/") {
 		return fault.New(codeUploadFailed, "cannot upload to %q", file.Path).WithHint("name the target by a file's absolute path")
 	}
+	if err := s.awaitReady(ctx, "the upload of "+file.Path); err != nil {
+		return err
+	}
 	u := &upload{shell: s, file: file}
 	u.part = path.Join(path.Dir(file.Path), ".saltstrap-part-"+s.pid+"-"+token())
 	if file.Size <= smallFile {

@@ -3,7 +3,7 @@ package hostkey
 import (
 	"bytes"
 	"crypto/hmac"
-	"crypto/sha1" //nolint:gosec // the format of hashed names
+	"crypto/sha1"
 	"encoding/base64"
 	"errors"
 	"io/fs"
@@ -167,7 +167,7 @@ func (f *file) forget(name string) error {
 	if err != nil {
 		return err
 	}
-	text, err := os.ReadFile(path) //nolint:gosec // the operator's own file
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}

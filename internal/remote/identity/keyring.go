@@ -78,7 +78,7 @@ func (k *Keyring) file(path string) *keyFile {
 func readKeyFile(path string) *keyFile {
 	file := &keyFile{path: path, unlocked: map[string]unlocked{}}
 	file.certificate, _ = readPublic(path + "-cert.pub").(*ssh.Certificate)
-	text, err := os.ReadFile(path) //nolint:gosec // the operator names the file
+	text, err := os.ReadFile(path)
 	if err == nil {
 		file.signer, err = ssh.ParsePrivateKey(text)
 	}
@@ -98,7 +98,7 @@ func readKeyFile(path string) *keyFile {
 }
 
 func readPublic(path string) ssh.PublicKey {
-	text, _ := os.ReadFile(path) //nolint:gosec // an unreadable file holds no key
+	text, _ := os.ReadFile(path)
 	key, _, _, _, _ := ssh.ParseAuthorizedKey(text)
 	return key
 }
@@ -149,7 +149,7 @@ func (k *Keyring) opened(file *keyFile) ssh.Signer {
 }
 
 func decrypt(file *keyFile, passphrase string, ask func(string) (string, error)) (ssh.Signer, error) {
-	const hint = "add the key to your agent with ssh-add, or run on a terminal to be asked for its passphrase"
+	const hint = "add the key to your agent with ssh-add, set key_passphrase, or run on a terminal to be asked for its passphrase"
 	if passphrase == "" {
 		if ask == nil {
 			return nil, fault.New(codeLocked, "the key %s is encrypted", file.path).WithHint(hint)

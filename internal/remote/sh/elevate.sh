@@ -9,6 +9,9 @@ printf '\n%s user %s\n' "$nonce" "$uid"
 for tool in setsid base64 sed sleep; do
 	command -v $tool >/dev/null || { echo "$nonce missing $tool" && exit 1; }
 done
+# Jobs find their own process ids there, so it must not be another namespace's.
+read -r pid _ </proc/self/stat
+[ "$pid" = $$ ] || { echo "$nonce missing /proc" && exit 1; }
 
 # Input up to the nonce is a password that nobody asked for.
 # shellcheck disable=SC2016
@@ -45,3 +48,4 @@ if command -v doas >/dev/null; then
 		doas -n "$@"
 	fi
 fi
+exit

@@ -53,7 +53,7 @@ relay() {
 # signal_job SIGNAL PID reaches everything but daemons, which leave the session.
 signal_job() {
 	signal=$1 leader=$2
-	kill "-$signal" "-$leader" || kill "-$signal" "$leader"
+	kill "-$signal" "-$leader"
 	for stat in /proc/[0-9]*/stat; do
 		read -r line <"$stat" || continue
 		# shellcheck disable=SC2086
@@ -67,6 +67,7 @@ signal_job() {
 
 stop_job() {
 	exec 4>&- 7>&- 8>&- 9>&-
+	kill -0 "-$1" || kill "$1" # it has no session yet
 	signal_job TERM "$1"
 	sleep 2
 	signal_job KILL "$1"
@@ -74,7 +75,8 @@ stop_job() {
 
 stop_when_late() {
 	exec </dev/null >/dev/null 3>&- 5>&-
-	trap 'kill -KILL $!; exit' TERM
+	inherited=$!
+	trap '[ $! = "$inherited" ] || kill -KILL $!; exit' TERM
 	sleep "$seconds" 4>&- &
 	wait $! || exit
 	trap '' TERM PIPE

@@ -46,6 +46,9 @@ type Query struct {
 
 // Resolver reads the configuration under $HOME and the system's. Its zero value is ready.
 type Resolver struct {
+	// Home, if set, replaces $HOME.
+	Home string
+
 	once sync.Once
 	scanner
 }
@@ -67,7 +70,7 @@ var (
 // Resolve may be called concurrently.
 func (r *Resolver) Resolve(ctx context.Context, query Query) (Settings, error) {
 	r.once.Do(func() {
-		r.home, _ = os.UserHomeDir()
+		r.home = cmp.Or(r.Home, os.Getenv("HOME"))
 		if current, err := user.Current(); r.home == "" && err == nil {
 			r.home = current.HomeDir
 		}
@@ -122,7 +125,7 @@ func (r *Resolver) askSSH(ctx context.Context, query Query) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, sshTimeout)
 	defer cancel()
 	var complaint bytes.Buffer
-	cmd := exec.CommandContext(ctx, "ssh", append(args, "-T", "--", query.Host)...) //nolint:gosec // no shell reads these
+	cmd := exec.CommandContext(ctx, "ssh", append(args, "-T", "--", query.Host)...)
 	cmd.Stderr, cmd.WaitDelay = &complaint, time.Second
 	dump, err := cmd.Output()
 	switch {

@@ -33,7 +33,7 @@ type scanner struct {
 
 // scan reads one file. Relative includes are in base.
 func (s *scanner) scan(path, base string, patterns []string, depth int) {
-	text, err := os.ReadFile(path) //nolint:gosec // the operator's own configuration
+	text, err := os.ReadFile(path)
 	if err != nil || depth > maxIncludeDepth {
 		if !os.IsNotExist(err) {
 			s.blocks = append(s.blocks, patterns) // ssh will say what is wrong

@@ -121,9 +121,17 @@ func (h *Host) install() {
 // identify gives the host its name, a new SSH host key and the operator's key.
 func (h *Host) identify() {
 	h.bed.t.Helper()
-	hostKey, private := h.bed.newSSHKey()
-	h.HostKey = hostKey.PublicKey()
-	h.Run(scriptText("identify.sh"), h.Name, string(private), authorizedKey(h.HostKey), authorizedKey(h.bed.Signer.PublicKey()))
+	var args []string
+	h.HostKey, args = h.bed.newIdentity(h.Name)
+	h.Run(scriptText("identify.sh"), args...)
+}
+
+// newIdentity makes an SSH host key, and the arguments of identify.sh.
+func (b *Bed) newIdentity(name string) (hostKey ssh.PublicKey, args []string) {
+	b.t.Helper()
+	signer, private := b.newSSHKey()
+	hostKey = signer.PublicKey()
+	return hostKey, []string{name, string(private), authorizedKey(hostKey), authorizedKey(b.Signer.PublicKey())}
 }
 
 func authorizedKey(key ssh.PublicKey) string {

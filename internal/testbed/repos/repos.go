@@ -26,8 +26,13 @@ const (
 	OnedirDir = "saltproject-generic/onedir/"
 )
 
-// Dependency is what the stand-in rpm "salt" needs from a distribution, as the real one does.
-const Dependency = "dmidecode"
+// The rpms of Distribution.
+const (
+	// Dependency is needed by the stand-in rpm "salt", as by the real one.
+	Dependency = "dmidecode"
+	// BasePackage is needed by nothing.
+	BasePackage = "filesystem"
+)
 
 // Versions are those of the rpms and tarballs.
 var Versions = []string{"3007.1", "3007.8", "3008.0"}
@@ -50,12 +55,12 @@ func (f Files) With(other Files) Files {
 	return merged
 }
 
-// Named returns the files whose last path element matches a pattern.
+// Named returns the files whose last path element matches a pattern, leaving out the API's documents.
 func (f Files) Named(pattern string) Files {
 	found := maps.Clone(f)
 	maps.DeleteFunc(found, func(name string, _ []byte) bool {
 		matches, _ := path.Match(pattern, path.Base(name))
-		return !matches
+		return !matches || strings.HasPrefix(name, "api/")
 	})
 	return found
 }
@@ -64,8 +69,10 @@ func (f Files) Named(pattern string) Files {
 func (f Files) Corrupt(pattern string) Files {
 	damaged := f.Named(pattern)
 	for name, content := range damaged {
-		damaged[name] = slices.Clone(content)
-		damaged[name][len(content)*9/10] ^= 1
+		if len(content) > 0 {
+			damaged[name] = slices.Clone(content)
+			damaged[name][len(content)*9/10] ^= 1
+		}
 	}
 	return f.With(damaged)
 }
@@ -149,7 +156,7 @@ func RPMs(t testbed.T) Files {
 	return files
 }
 
-// Distribution returns an rpm repository, below "distribution/", that has Dependency.
+// Distribution returns an rpm repository, below "distribution/", without Salt.
 func Distribution(t testbed.T) Files {
 	t.Helper()
 	files, err := distribution()
@@ -168,7 +175,7 @@ func Onedirs(t testbed.T) Files {
 var (
 	wrongKey     = sync.OnceValues(newKey)
 	saltRPMs     = sync.OnceValues(func() (Files, error) { return buildSigned(RPMDir, buildSaltRPMs) })
-	distribution = sync.OnceValues(func() (Files, error) { return buildSigned("distribution/", buildDependency) })
+	distribution = sync.OnceValues(func() (Files, error) { return buildSigned("distribution/", buildDistribution) })
 	onedirs      = sync.OnceValues(buildOnedirs)
 )
 
@@ -212,9 +219,11 @@ func buildSaltRPMs(w workshop) error {
 	return w.script("rpms.sh")
 }
 
-func buildDependency(w workshop) error {
-	if err := (Files{"README": []byte("A stand-in.\n")}).save(w.dir + "/trees/" + Dependency + "_1.0_noarch/usr/share/stand-in"); err != nil {
-		return err
+func buildDistribution(w workshop) error {
+	for _, name := range []string{Dependency, BasePackage} {
+		if err := (Files{name: []byte("A stand-in.\n")}).save(w.dir + "/trees/" + name + "_1.0_noarch/usr/share/stand-in"); err != nil {
+			return err
+		}
 	}
 	return w.script("rpms.sh")
 }

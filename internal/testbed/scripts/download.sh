@@ -11,6 +11,11 @@ apt() {
 		-o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=srcpkgcache.bin \
 		-o Acquire::Languages=none -o Acquire::Retries=3 "$@"
 }
-download() { apt satisfy -y --download-only --no-install-recommends "$depends" 'Conflicts: systemd'; }
+# systemd must not come in as somebody's dependency: it runs in virtual machines only.
+case $depends in
+*systemd*) set -- "$depends" ;;
+*) set -- "$depends" 'Conflicts: systemd' ;;
+esac
+download() { apt satisfy -y --download-only --no-install-recommends "$@"; }
 
-download || { apt update && download; }
+download "$@" || { apt update && download "$@"; }

@@ -1,0 +1,75 @@
+// Demo enrols three test hosts with two test masters, and shows each command.
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"saltstrap/internal/testbed"
+)
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("demo: ")
+	testbed.Main(demo{})
+}
+
+// demo stands where a test would. It needs no cleaning up: the hosts end with the process.
+type demo struct{}
+
+func (demo) Helper()                           {}
+func (demo) Cleanup(func())                    {}
+func (demo) Failed() bool                      { return false }
+func (demo) Logf(string, ...any)               {}
+func (demo) Fatalf(format string, args ...any) { log.Fatalf(format, args...) }
+func (demo) Skipf(format string, args ...any)  { log.Fatalf(format, args...) }
+
+func (d demo) Run() int {
+	bed := testbed.New(d)
+	fmt.Println("Starting two masters and three hosts. The first run takes a minute or two, to fetch Debian.")
+	fmt.Printf("They have real OpenSSH, sudo and apt, and %s.\n", testbed.SaltInUse())
+	masters := []*testbed.Master{bed.Master("master1"), bed.Master("master2")}
+	hosts := []*testbed.Host{bed.Host("web1"), bed.Host("web2"), bed.Host("db1")}
+
+	text := mapText(masters, hosts)
+	must(os.WriteFile(filepath.Join(bed.Home, "map.yml"), []byte(text), 0o600))
+	must(os.Rename(bed.Packages(), filepath.Join(bed.Home, "packages")))
+	fmt.Printf("\n$ cat map.yml\n%s", text)
+
+	show(bed, "What would happen", "plan -m map.yml --packages packages")
+	show(bed, "Enrol the hosts", "apply -y -m map.yml --packages packages")
+	show(bed, "The second run changes nothing", "apply -y -m map.yml --packages packages")
+	show(bed, "The keys on both masters", "keys list -m map.yml")
+	fmt.Printf("\nThat was %s. The hosts are gone again.\n", testbed.SaltInUse())
+	return 0
+}
+
+func mapText(masters []*testbed.Master, hosts []*testbed.Host) string {
+	var addresses []string
+	for _, m := range masters {
+		addresses = append(addresses, m.Addr)
+	}
+	var text strings.Builder
+	text.WriteString("servers:\n")
+	for _, h := range hosts {
+		fmt.Fprintf(&text, "  - %s:\n      ssh_host: %s\n      ssh_username: %s\n      password: %s\n      minion:\n        master: [%s]\n",
+			h.Name, h.Addr, testbed.User, testbed.Password, strings.Join(addresses, ", "))
+	}
+	return text.String()
+}
+
+func show(bed *testbed.Bed, title, args string) {
+	cmd := bed.Saltstrap(strings.Fields(args)...)
+	fmt.Printf("\n# %s\n$ saltstrap %s\n", title, args)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	must(cmd.Run())
+}
+
+func must(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}

@@ -1,0 +1,208 @@
+// Package site gives the end-to-end tests an operator: files in a home directory,
+// the built program, and checks on what it did to hosts and masters.
+package site
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"saltstrap/internal/testbed"
+	"saltstrap/provision"
+)
+
+// Site is a bed and its operator, whose home is the configuration directory.
+type Site struct {
+	*testbed.Bed
+	T *testing.T
+
+	packages func() string
+}
+
+// New makes the test parallel and gives it an empty site.
+func New(t *testing.T) *Site {
+	t.Helper()
+	t.Parallel()
+	bed := testbed.New(t)
+	return &Site{Bed: bed, T: t, packages: sync.OnceValue(func() string { return bed.Packages() })}
+}
+
+// Write puts a file into the operator's home.
+func (s *Site) Write(name, text string) {
+	s.T.Helper()
+	path := filepath.Join(s.Home, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		s.T.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		s.T.Fatal(err)
+	}
+}
+
+// Map writes map.yml. settings is the inside of a YAML flow mapping, for every host.
+func (s *Site) Map(settings string, hosts ...*testbed.Host) {
+	s.T.Helper()
+	var text strings.Builder
+	for _, h := range hosts {
+		text.WriteString(Entry(h, settings))
+	}
+	s.Write("map.yml", "hosts:\n"+text.String())
+}
+
+// Entry is one host's line in a map. Its key is small, since tests make many.
+func Entry(h *testbed.Host, settings string) string {
+	return fmt.Sprintf("  - %s: {ssh_host: %s, keysize: 2048, %s}\n", h.Name, h.Addr, settings)
+}
+
+// On is the setting that names these masters.
+func On(masters ...*testbed.Master) string { return "minion: {" + Masters(masters...) + "}" }
+
+// Masters is the part of On that goes inside the minion mapping.
+func Masters(masters ...*testbed.Master) string {
+	var addresses []string
+	for _, m := range masters {
+		addresses = append(addresses, m.Addr)
+	}
+	return "master: [" + strings.Join(addresses, ", ") + "]"
+}
+
+// Command prepares a verb on map.yml, with --yes, --json and, unless the line
+// names a source of its own, the test packages.
+func (s *Site) Command(line string) *exec.Cmd {
+	args := append(strings.Fields(line), "--json", "-y", "-c", s.Home)
+	if !slices.Contains(args, "--id") {
+		args = append(args, "-m", "map.yml")
+	}
+	if i := slices.Index(args, OwnSource); i >= 0 {
+		return s.Saltstrap(slices.Delete(args, i, i+1)...)
+	}
+	if !slices.Contains(args, "--packages") {
+		args = append(args, "--packages", s.packages())
+	}
+	return s.Saltstrap(args...)
+}
+
+// OwnSource is a word that keeps Command from adding --packages.
+const OwnSource = "+own-source"
+
+// Run runs a Command, wants an exit code, and returns the report.
+func (s *Site) Run(exit int, line string) Report {
+	s.T.Helper()
+	return s.Finish(exit, s.Command(line))
+}
+
+// Finish is Run for a prepared command.
+func (s *Site) Finish(exit int, cmd *exec.Cmd) Report {
+	s.T.Helper()
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	s.T.Logf("$ %s\n%s", strings.Join(cmd.Args[1:], " "), &stderr)
+	report := Report{t: s.T, Output: stderr.String() + string(stdout)}
+	if got := cmd.ProcessState.ExitCode(); got != exit {
+		s.T.Fatalf("exit code %d, want %d: %v\n%s", got, exit, err, stdout)
+	}
+	if err := json.Unmarshal(stdout, &report.Report); err != nil {
+		s.T.Fatalf("%v\n%s", err, stdout)
+	}
+	return report
+}
+
+// Holds wants each master to accept exactly these hosts' keys, to hold no other
+// key, and never to have denied one.
+func (s *Site) Holds(masters []*testbed.Master, hosts ...*testbed.Host) {
+	s.T.Helper()
+	var want testbed.Keys
+	for _, h := range hosts {
+		want.Accepted = append(want.Accepted, h.Name)
+	}
+	slices.Sort(want.Accepted)
+	for _, m := range masters {
+		if got := m.Keys(); !reflect.DeepEqual(got, want) || len(m.EverDenied()) > 0 {
+			s.T.Errorf("%s holds %+v and has denied %v; want %+v", m.Name, got, m.EverDenied(), want)
+		}
+		for _, h := range hosts {
+			if strings.TrimSpace(m.Key(testbed.Accepted, h.Name)) != strings.TrimSpace(h.MinionKey()) {
+				s.T.Errorf("%s does not accept the key of %s", m.Name, h.Name)
+			}
+		}
+	}
+}
+
+// Serves is Holds, and wants every host to answer every master too.
+func (s *Site) Serves(masters []*testbed.Master, hosts ...*testbed.Host) {
+	s.T.Helper()
+	for _, m := range masters {
+		for _, h := range hosts {
+			m.AwaitPing(h.Name)
+		}
+	}
+	s.Holds(masters, hosts...)
+}
+
+// Snapshot describes a host's Salt files, packages and minion daemon, so that any change shows.
+func Snapshot(h *testbed.Host) string {
+	files := h.Run(`find /etc/salt /var/lib/saltstrap /var/lib/dpkg/status -type f ! -name _schedule.conf -printf '%p %i %s %T@\n' 2>/dev/null | sort`)
+	// Later processes are jobs, which come and go.
+	pids := h.MinionPIDs()
+	return fmt.Sprint(files, "\nminion: ", pids[:min(1, len(pids))])
+}
+
+// Report is what a verb printed.
+type Report struct {
+	provision.Report
+	// Output is stderr and stdout.
+	Output string
+
+	t *testing.T
+}
+
+// Host returns one host's part.
+func (r Report) Host(id string) provision.HostReport {
+	r.t.Helper()
+	i := slices.IndexFunc(r.Hosts, func(h provision.HostReport) bool { return h.ID == id })
+	if i < 0 {
+		r.t.Fatalf("the report has no host %s", id)
+	}
+	return r.Hosts[i]
+}
+
+// Has wants a host's outcome: "unchanged", "skipped", "failed CODE", or "changed" and
+// the actions of its steps. A failure must come with a cause and a hint.
+func (r Report) Has(id, want string) Report {
+	r.t.Helper()
+	host := r.Host(id)
+	got := string(host.Result)
+	if host.Error != nil {
+		got += " " + host.Error.Code
+		if host.Error.Cause == "" || host.Error.Hint == "" {
+			r.t.Errorf("%s failed without a cause or a hint: %+v", id, host.Error)
+		}
+	} else {
+		for _, step := range host.Steps {
+			got += " " + step.Action
+		}
+	}
+	if got != want {
+		r.t.Errorf("%s: %s, want %s\n%+v", id, got, want, host.Error)
+	}
+	return r
+}
+
+// Says wants the output to contain each text.
+func (r Report) Says(texts ...string) Report {
+	r.t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(r.Output, text) {
+			r.t.Errorf("the output lacks %q:\n%s", text, r.Output)
+		}
+	}
+	return r
+}

@@ -1,0 +1,105 @@
+package keys_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"saltstrap/internal/registry"
+	"saltstrap/internal/registry/registrytest"
+	"saltstrap/internal/testbed"
+	"saltstrap/provision"
+)
+
+func etcdSettings(address string, files registry.TLS) string {
+	return fmt.Sprintf("saltstrap:\n  registry:\n    etcd: {endpoints: ['https://%s'], ca: %s, cert: %s, key: %s}\n", address, files.CA, files.Cert, files.Key)
+}
+
+// watch starts the watcher on a master with the command of the systemd unit.
+func (s site) watch(m *testbed.Master, etcd *registrytest.Etcd) (stop func()) {
+	s.t.Helper()
+	files := registry.TLS{CA: "/etc/salt/ca.pem", Cert: "/etc/salt/cert.pem", Key: "/etc/salt/key.pem"}
+	m.Upload(etcd.Authority.CA, files.CA)
+	m.Upload(etcd.Authority.Cert, files.Cert)
+	m.Upload(etcd.Authority.Key, files.Key)
+	m.WriteFile("/etc/salt/cloud", etcdSettings(strings.Replace(etcd.Members[0].Address, "127.0.0.1", testbed.BridgeAddr, 1), files), 0o600)
+
+	unit, err := os.ReadFile("../../packaging/saltstrap-keys.service")
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	_, command, _ := strings.Cut(string(unit), "ExecStart=/usr/bin/saltstrap ")
+	command, _, _ = strings.Cut(command, "\n")
+	m.Upload(s.Binary(), "/usr/bin/saltstrap")
+	pid := m.Run(`MASTER=$1; saltstrap `+command+` >/tmp/watcher.log 2>&1 & echo $!`, m.Addr)
+	stop = sync.OnceFunc(func() {
+		m.Run(fmt.Sprintf("kill -%d $1", syscall.SIGTERM), pid)
+		s.Eventually("the watcher ends", func() bool { return m.Run(`kill -0 "$1" 2>/dev/null || echo ended`, pid) != "" })
+		s.t.Logf("the watcher said:\n%s", m.ReadFile("/tmp/watcher.log"))
+	})
+	s.t.Cleanup(stop)
+	s.Eventually("the watcher is in step", func() bool { return strings.Contains(m.ReadFile("/tmp/watcher.log"), "in step") })
+	return stop
+}
+
+func TestAFedMasterNeedsNoSSH(t *testing.T) {
+	s := newSite(t)
+	etcd := registrytest.StartEtcd(t, 1, testbed.BridgeAddr)
+	direct, fed := s.Master("direct"), s.Master("fed")
+	web, db := s.Host("web"), s.Host("db")
+	s.write("cloud", etcdSettings(etcd.Members[0].Address, etcd.Authority.TLS)+"  masters:\n    "+fed.Addr+": {fed_by_registry: true}\n")
+	s.mapOf(listOf(direct, fed), web, db)
+
+	stop := s.watch(fed, etcd)
+	s.fleet(0, "apply")
+	s.holds(fed, db, web)
+	s.fleet(0, "rekey web")
+	s.holds(fed, db, web)
+	fed.AwaitPing("web")
+
+	stop()
+	s.says(s.fleet(0, "destroy db --allow-down-masters"), fed.Addr)
+	if fed.Key(testbed.Accepted, "db") == "" {
+		t.Fatal("the key went while the watcher was off")
+	}
+	rotations := fed.Rotations()
+	s.watch(fed, etcd)
+	s.holds(fed, web)
+	s.holds(direct, web)
+	table := document[provision.KeyTable](s, 0, "keys list --check -m map.yml")
+	if len(table.Keys) != 1 || len(table.Keys[0].Files) != 2 || table.Keys[0].Record.State != "accepted" {
+		t.Errorf("listed %+v", table.Keys)
+	}
+
+	direct.Run(`rm "$1"/minions/web`, direct.KeyDir)
+	s.sync(0, "-m map.yml --from registry", "add web")
+	s.Eventually("the watcher asks for a rotation", func() bool { return fed.Rotations() > rotations })
+	if fed.Logins() != 0 {
+		t.Errorf("%d logins to the fed master", fed.Logins())
+	}
+}
+
+func TestABadRegistryStopsARunBeforeAnyChange(t *testing.T) {
+	s := newSite(t)
+	etcd := registrytest.StartEtcd(t, 1)
+	m1, m2, web := s.Master("m1"), s.Master("m2"), s.Host("web")
+	s.mapOf(listOf(m1, m2), web)
+	fill(t, m1, 0, 1)
+	stranger := etcd.Authority.TLS
+	stranger.CA = registrytest.NewAuthority(t).CA
+	for code, settings := range map[string]string{
+		registry.CodeUnreachable: etcdSettings(registrytest.FreeAddresses(t, 1)[0], etcd.Authority.TLS),
+		registry.CodeCertificate: etcdSettings(etcd.Members[0].Address, stranger),
+	} {
+		s.write("cloud", settings)
+		s.says(s.fleet(1, "apply --json"), code)
+		s.says(s.run(1, "keys sync -y --json -m map.yml --from "+m1.Addr), code)
+	}
+	s.holds(m2)
+	if web.Exists("/etc/salt") {
+		t.Error("the host was changed")
+	}
+}

@@ -1,0 +1,208 @@
+package provision
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/registry"
+	"saltstrap/provision/internal/keysync"
+)
+
+// FromRegistry is the KeySync.From that names the registry.
+const FromRegistry = "registry"
+
+// KeySync says which masters are to match which source.
+type KeySync struct {
+	// From is a master's address, or FromRegistry.
+	From string
+	// Masters holds the addresses to change. Empty means those of the fleet.
+	Masters []string
+	// Prune deletes the keys that the source does not accept.
+	Prune bool
+	// Force allows an empty source, a mass deletion, and cutting off a minion that may be alive.
+	Force bool
+}
+
+// KeySyncReport is the plan of a KeySync, or its outcome.
+type KeySyncReport struct {
+	From    string       `json:"from"`
+	Masters []MasterSync `json:"masters"`
+
+	made time.Time
+}
+
+// MasterSync is one master's part of a KeySyncReport.
+type MasterSync struct {
+	MasterReport
+	// Result is Failed when the master or any of its keys has an Error.
+	Result Result `json:"result"`
+	// Keys holds the ids that differ from the source, sorted. Never nil.
+	Keys []KeyStep `json:"keys"`
+}
+
+// KeyStep is what a sync does about one id on one master.
+type KeyStep struct {
+	ID string `json:"id"`
+	// Action is "add", "replace", "prune", "tidy" (drop a pending file), "keep" or "refuse".
+	Action string `json:"action"`
+	// Old and New are fingerprints of the accepted key.
+	Old string `json:"old,omitempty"`
+	New string `json:"new,omitempty"`
+	// Note explains "keep", and Error "refuse".
+	Note  string   `json:"note,omitempty"`
+	Error *Failure `json:"error,omitempty"`
+}
+
+// Changes reports whether the step writes to the master.
+func (s KeyStep) Changes() bool { return s.Error == nil && s.Action != string(keysync.Keep) }
+
+// PlanKeySync changes nothing. It pings the minions whose keys would be removed, where that is safe.
+func (r *Run) PlanKeySync(ctx context.Context, job KeySync) (KeySyncReport, error) {
+	return r.syncKeys(ctx, job, func(ctx context.Context, target *keysync.Target) { target.Check(ctx) })
+}
+
+// SyncKeys looks at everything again, since the plan may have waited long for its
+// confirmation, and carries out those of the plan's steps that are still right.
+func (r *Run) SyncKeys(ctx context.Context, job KeySync, plan KeySyncReport) (KeySyncReport, error) {
+	// Pings take seconds, and need no repeating when nobody was asked in between.
+	fresh := time.Since(plan.made) < 5*time.Second
+	confirmed := map[string]map[KeyStep]bool{}
+	for _, m := range plan.Masters {
+		confirmed[m.Master] = map[KeyStep]bool{}
+		for _, step := range m.Keys {
+			confirmed[m.Master][step] = true
+		}
+	}
+	return r.syncKeys(ctx, job, func(ctx context.Context, target *keysync.Target) {
+		isConfirmed := func(item keysync.Item) bool { return confirmed[target.Name][keyStep(item)] }
+		if fresh {
+			target.Excuse(isConfirmed)
+		}
+		target.Check(ctx)
+		target.Write(ctx, isConfirmed)
+	})
+}
+
+func (r *Run) syncKeys(ctx context.Context, job KeySync, act func(context.Context, *keysync.Target)) (KeySyncReport, error) {
+	records, err := r.keyRecords(ctx)
+	if err != nil {
+		return KeySyncReport{}, err
+	}
+	source, targets, err := r.syncParties(ctx, job, records)
+	if err != nil {
+		return KeySyncReport{}, err
+	}
+	planner := keyPlanner{job: job, source: source, targets: targets, records: records, layout: r.keyLayout()}
+	masters := inParallel(targets, func(store *keyStore) MasterSync {
+		target := planner.plan(store)
+		if target.Err == nil {
+			act(ctx, target)
+		}
+		if store.err == nil {
+			target.Err = masterError(target.Name, target.Err)
+		}
+		return masterSync(target)
+	})
+	return KeySyncReport{From: job.From, Masters: masters, made: time.Now()}, nil
+}
+
+var errNoRegistry = fault.New(registry.CodeConfig, "no registry is set").WithHint("set saltstrap.registry in the cloud file, and name its directory with -c")
+
+// syncParties tells the source, which is nil for the registry, from the masters to change.
+func (r *Run) syncParties(ctx context.Context, job KeySync, records map[string]registry.Record) (source *keyStore, targets []*keyStore, err error) {
+	addresses := r.keyAddresses(job.Masters)
+	if job.From == FromRegistry {
+		if records == nil {
+			return nil, nil, errNoRegistry
+		}
+		return nil, r.readKeyStores(ctx, addresses), nil
+	}
+	for _, store := range r.readKeyStores(ctx, slices.Concat([]string{job.From}, addresses)) {
+		switch {
+		case !slices.Contains(store.Addresses, job.From):
+			targets = append(targets, store)
+		case store.err != nil:
+			return nil, nil, fmt.Errorf("cannot read the source: %w", store.err)
+		case source == nil:
+			source = store
+		case !maps.Equal(keysync.TrustedKeys(source.Keys), keysync.TrustedKeys(store.Keys)):
+			return nil, nil, fault.New("source-disagrees", "%s and %s, both behind %s, accept different keys", source.name(), store.name(), job.From).
+				WithHint("give --from the address of the machine that is right")
+		}
+	}
+	if len(targets) == 0 {
+		return nil, nil, fault.New("no-target", "there is no master besides the source %s", job.From).WithHint("name the others with --master or a map")
+	}
+	if len(keysync.TrustedKeys(source.Keys)) == 0 && !job.Force {
+		return nil, nil, emptySource("the source %s accepts no key", job.From)
+	}
+	return source, targets, nil
+}
+
+func emptySource(format, name string) error {
+	return fault.New("empty-source", format, name).WithHint("check --from and the master's address; if both are right, use --force")
+}
+
+type keyPlanner struct {
+	job     KeySync
+	source  *keyStore
+	targets []*keyStore
+	records map[string]registry.Record
+	layout  keysync.Layout
+}
+
+func (p keyPlanner) plan(store *keyStore) *keysync.Target {
+	target := &keysync.Target{Name: store.name(), Master: store.master, Err: store.err}
+	if target.Err != nil {
+		return target
+	}
+	facts := keysync.Sync{Target: store.Keys, Records: p.records, Prune: p.job.Prune, Force: p.job.Force}
+	for _, other := range p.targets {
+		facts.Others = append(facts.Others, other.Keys)
+	}
+	target.SourceDates = keysync.RecordDates(p.records)
+	if p.source != nil {
+		facts.Source, target.SourceDates = p.source.Keys, keysync.MasterDates(p.source.master)
+		facts.Covers = func(id string) bool { return p.layout.Shared(id, p.source.Addresses, store.Addresses) }
+		target.Notes = keysync.PairNotes(p.source.master.Info(), store.master.Info())
+	} else {
+		facts.Source, facts.Covers = keysync.FromRecords(p.records, store.Addresses...), func(string) bool { return true }
+		if len(facts.Source) == 0 && !p.job.Force {
+			target.Err = emptySource("no record in the registry names %s", store.Addresses[0])
+			return target
+		}
+	}
+	items, err := facts.Plan()
+	if target.Err = err; err == nil {
+		target.Items = items
+	}
+	return target
+}
+
+func masterSync(target *keysync.Target) MasterSync {
+	m := MasterSync{MasterReport{Master: target.Name, Error: optionalFailure(target.Err), Notes: target.Notes}, Unchanged, []KeyStep{}}
+	for _, item := range target.Items {
+		m.Keys = append(m.Keys, keyStep(item))
+	}
+	switch {
+	case m.Error != nil || slices.ContainsFunc(m.Keys, func(s KeyStep) bool { return s.Error != nil }):
+		m.Result = Failed
+	case slices.ContainsFunc(m.Keys, KeyStep.Changes):
+		m.Result = Changed
+	}
+	return m
+}
+
+func keyStep(item keysync.Item) KeyStep {
+	step := KeyStep{ID: item.ID, Action: string(item.Action), Old: item.From.Accepted.Fingerprint(), New: item.To.Accepted.Fingerprint()}
+	if item.Action == keysync.Keep {
+		step.Note = item.Why.Cause + "; " + item.Why.Hint
+	} else if item.Why != nil {
+		step.Error = failure(item.Why)
+	}
+	return step
+}

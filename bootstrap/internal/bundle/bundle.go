@@ -16,8 +16,8 @@ import (
 
 	"saltstrap/bootstrap/internal/install/pkgfile"
 	"saltstrap/bootstrap/internal/install/upstream"
-	"saltstrap/bootstrap/internal/install/version"
 	"saltstrap/internal/fault"
+	"saltstrap/internal/saltversion"
 )
 
 // Options is bootstrap.BundleOptions.
@@ -108,8 +108,8 @@ func pick(what string, chosen, all []string) ([]string, error) {
 // find lets the first format decide the release, so that a mixed fleet gets one version.
 func (s *source) find(ctx context.Context, options Options) ([]file, error) {
 	var files []file
-	want := version.Want{Pin: options.Version}
-	finders := map[pkgfile.Format]func(context.Context, version.Want, string) ([]file, error){
+	want := saltversion.Want{Pin: options.Version}
+	finders := map[pkgfile.Format]func(context.Context, saltversion.Want, string) ([]file, error){
 		pkgfile.Deb: s.findDebs, pkgfile.RPM: s.findRPMs, pkgfile.Onedir: s.findTarball,
 	}
 	for _, format := range options.Formats {
@@ -120,7 +120,7 @@ func (s *source) find(ctx context.Context, options Options) ([]file, error) {
 			} else if err != nil {
 				return nil, err
 			}
-			release, _, _ := strings.Cut(version.Clean(found[0].version), "-")
+			release, _, _ := strings.Cut(saltversion.Clean(found[0].version), "-")
 			want.Pin = cmp.Or(want.Exact(), release)
 			files = append(files, found...)
 		}
@@ -129,7 +129,7 @@ func (s *source) find(ctx context.Context, options Options) ([]file, error) {
 }
 
 // minionAndBase picks salt-minion from an index, and the package that holds its code.
-func (s *source) minionAndBase(index []file, base string, want version.Want, format pkgfile.Format, arch string) ([]file, error) {
+func (s *source) minionAndBase(index []file, base string, want saltversion.Want, format pkgfile.Format, arch string) ([]file, error) {
 	byVersion := map[string]map[string]file{"salt-minion": {}, base: {}}
 	for _, f := range index {
 		if versions, needed := byVersion[f.name]; needed && (f.arch == arch || f.arch == pkgfile.AnyArch) {

@@ -13,7 +13,7 @@ import (
 
 	"saltstrap/bootstrap/internal/install/pkgfile"
 	"saltstrap/bootstrap/internal/install/upstream"
-	"saltstrap/bootstrap/internal/install/version"
+	"saltstrap/internal/saltversion"
 )
 
 // maxIndex bounds an index once it is decompressed.
@@ -125,7 +125,7 @@ func (s *source) debIndex(ctx context.Context, arch string) ([]byte, error) {
 	return nil, upstream.NotFound(suite + name)
 }
 
-func (s *source) findDebs(ctx context.Context, want version.Want, arch string) ([]file, error) {
+func (s *source) findDebs(ctx context.Context, want saltversion.Want, arch string) ([]file, error) {
 	text, err := s.debIndex(ctx, arch)
 	if err != nil {
 		return nil, err
@@ -197,7 +197,7 @@ func (s *source) rpmIndex(ctx context.Context) ([]file, error) {
 	return index, nil
 }
 
-func (s *source) findRPMs(ctx context.Context, want version.Want, arch string) (files []file, err error) {
+func (s *source) findRPMs(ctx context.Context, want saltversion.Want, arch string) (files []file, err error) {
 	if s.rpms == nil {
 		if s.rpms, err = s.rpmIndex(ctx); err != nil {
 			return nil, err
@@ -206,7 +206,7 @@ func (s *source) findRPMs(ctx context.Context, want version.Want, arch string) (
 	return s.minionAndBase(s.rpms, "salt", want, pkgfile.RPM, arch)
 }
 
-func (s *source) findTarball(ctx context.Context, want version.Want, arch string) ([]file, error) {
+func (s *source) findTarball(ctx context.Context, want saltversion.Want, arch string) ([]file, error) {
 	tarball, err := s.repository.FindTarball(ctx, s.client.Get, want, arch)
 	return []file{{version: tarball.Version, url: tarball.URL, sha256: tarball.SHA256}}, err
 }

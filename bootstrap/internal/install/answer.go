@@ -3,6 +3,7 @@ package install
 import (
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -107,7 +108,8 @@ func (a answer) known() error {
 			if d.code == "source-unreachable" {
 				evidence = append(a.lines(diagnoses[len(diagnoses)-1].messages), evidence...)
 			}
-			const shown = 4
+			const shown = 3
+			evidence = slices.Compact(evidence)
 			return fault.New(d.code, "%s: %s", d.cause, strings.Join(evidence[:min(shown, len(evidence))], "; ")).WithHint("%s", d.hint)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"saltstrap/bootstrap/internal/install/pkgfile"
-	"saltstrap/bootstrap/internal/install/version"
 	"saltstrap/internal/fault"
+	"saltstrap/internal/saltversion"
 )
 
 const minionPackage = "salt-minion"
@@ -101,7 +101,7 @@ func (s shelf) release(name, wanted string) *pkgfile.Package {
 		if pkg.Name == name && pkg.Version == wanted {
 			return pkg
 		}
-		if similar == nil && pkg.Name == name && version.ComparePackages(pkg.Version, wanted) == 0 {
+		if similar == nil && pkg.Name == name && saltversion.ComparePackages(pkg.Version, wanted) == 0 {
 			similar = pkg
 		}
 	}

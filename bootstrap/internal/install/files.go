@@ -26,13 +26,10 @@ func (j *Job) installFiles(ctx context.Context, h host) error {
 	if err != nil {
 		return err
 	}
-	needs := slices.DeleteFunc(packages.requirements(), func(name string) bool {
-		return packages.provider([]string{name}, "") != nil
-	})
 	err = h.change(ctx, "install", j.minion.Version, vars{
 		"extras": strings.Join(extras, " "),
-		"needs":  strings.Join(needs, " "),
-		"fresh":  flag(j.system.base == "" || j.system.base == j.minion.Version),
+		"needs":  strings.Join(packages.requirements(), " "),
+		"fresh":  flag(j.system.base == "" && !slices.ContainsFunc(packages[1:], isDependency)),
 	}, paths...)
 	switch {
 	case !outOfReach(err):
@@ -60,13 +57,14 @@ func (j *Job) filesToSend(ctx context.Context, h host) (packages shelf, extras [
 		present = slices.Clone(basePackages)
 	}
 	packages = j.shelf.gather(wanted, j.minion.Version, present)
-	isDependency := func(pkg *pkgfile.Package) bool { return !slices.Contains(basePackages, pkg.Name) }
 	if !slices.ContainsFunc(packages[len(wanted):], isDependency) {
 		return packages, extras, nil
 	}
 	answer, err := h.step(ctx, "present", nil, packages.requirements()...)
 	return j.shelf.gather(wanted, j.minion.Version, append(present, answer.all("present")...)), extras, err
 }
+
+func isDependency(pkg *pkgfile.Package) bool { return !slices.Contains(basePackages, pkg.Name) }
 
 // uploadAll names the copies itself, since a file's own name may be anything.
 func (h host) uploadAll(ctx context.Context, packages shelf) ([]string, error) {

@@ -14,9 +14,9 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"saltstrap/bootstrap/internal/install/upstream"
-	"saltstrap/bootstrap/internal/install/version"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/remote"
+	"saltstrap/internal/saltversion"
 )
 
 const (
@@ -136,7 +136,7 @@ func (h host) step(ctx context.Context, name string, extra vars, args ...string)
 func (h host) change(ctx context.Context, name, chosen string, extra vars, args ...string) error {
 	all := vars{
 		"version": chosen, "pin": h.job.pin(chosen),
-		"downgrade": flag(version.ComparePackages(chosen, h.job.system.Installed) < 0),
+		"downgrade": flag(saltversion.ComparePackages(chosen, h.job.system.Installed) < 0),
 	}
 	maps.Copy(all, extra)
 	reply, err := h.step(ctx, name, all, args...)
@@ -144,8 +144,8 @@ func (h host) change(ctx context.Context, name, chosen string, extra vars, args 
 		return err
 	}
 	installed := ParseFacts(strings.Join(reply.all("fact"), "\n")).Installed
-	if installed != version.Clean(chosen) {
-		return fault.New("wrong-version", "salt-minion %s was to be installed, but the host has %s", version.Clean(chosen), cmp.Or(installed, "no whole minion")).
+	if installed != saltversion.Clean(chosen) {
+		return fault.New("wrong-version", "salt-minion %s was to be installed, but the host has %s", saltversion.Clean(chosen), cmp.Or(installed, "no whole minion")).
 			WithHint("look for a hold, lock or exclusion on Salt's packages, and for packages left half installed")
 	}
 	return nil

@@ -9,9 +9,9 @@ import (
 
 	"saltstrap/bootstrap/internal/install/pkgfile"
 	"saltstrap/bootstrap/internal/install/upstream"
-	"saltstrap/bootstrap/internal/install/version"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/remote"
+	"saltstrap/internal/saltversion"
 )
 
 // defaultLockWait outlasts the unattended upgrade of a freshly booted host.
@@ -27,7 +27,7 @@ type Job struct {
 	system   System
 	request  Request
 	work     func(context.Context, host) error
-	want     version.Want
+	want     saltversion.Want
 	proxy    *url.URL
 	lockWait time.Duration
 	// source names where the packages come from, in messages.
@@ -107,10 +107,10 @@ func (j *Job) client() upstream.Client {
 // pin is what the host's own updates are held to: the release if the user named
 // one, and otherwise the major, so that fixes arrive.
 func (j *Job) pin(chosen string) string {
-	if j.request.Version == "" || version.IsMajor(j.request.Version) {
-		return version.Major(chosen)
+	if j.request.Version == "" || saltversion.IsMajor(j.request.Version) {
+		return saltversion.Major(chosen)
 	}
-	return version.Clean(chosen)
+	return saltversion.Clean(chosen)
 }
 
 // Purge removes the minion's packages or tarball, and a service that saltstrap

@@ -32,8 +32,11 @@ func (j *Job) installPublishedTarball(ctx context.Context, h host) error {
 	}
 	tarball, err := j.repository.FindTarball(ctx, h.get, j.want, j.system.Arch)
 	if err == nil {
+		if err := j.prepareSystem(ctx, h); err != nil {
+			return err
+		}
 		download := vars{"tarball_url": tarball.URL, "sha256": tarball.SHA256}
-		return j.unpack(ctx, h, h.scratch+"/salt.tar.xz", tarball.Version, download)
+		return h.change(ctx, "onedir", tarball.Version, download, h.scratch+"/salt.tar.xz")
 	}
 	if !outOfReach(err) || errors.Is(err, upstream.ErrNotFound) {
 		return err
@@ -61,12 +64,15 @@ func (j *Job) relayTarball(ctx context.Context, h host) error {
 }
 
 func (j *Job) sendTarball(ctx context.Context, h host, tarball *os.File, release string) error {
+	if err := j.prepareSystem(ctx, h); err != nil {
+		return err
+	}
 	send := func(file *os.File, name string) error {
 		path := h.scratch + "/" + name
 		if err := h.abandonOn(ctx, h.upload(ctx, file, path)); err != nil {
 			return err
 		}
-		return j.unpack(ctx, h, path, release, nil)
+		return h.change(ctx, "onedir", release, nil, path)
 	}
 	if !j.system.lacksXZ {
 		return send(tarball, "salt.tar.xz")
@@ -80,10 +86,8 @@ func (j *Job) sendTarball(ctx context.Context, h host, tarball *os.File, release
 	})
 }
 
-func (j *Job) unpack(ctx context.Context, h host, path, release string, download vars) error {
-	if err := h.change(ctx, "onedir", release, download, path); err != nil {
-		return err
-	}
+// prepareSystem comes before the tarball, since a host that has its minion gets no further job.
+func (j *Job) prepareSystem(ctx context.Context, h host) error {
 	if !j.request.UpgradeSystem && len(j.request.ExtraPackages) == 0 {
 		return nil
 	}

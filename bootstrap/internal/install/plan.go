@@ -10,8 +10,8 @@ import (
 
 	"saltstrap/bootstrap/internal/install/pkgfile"
 	"saltstrap/bootstrap/internal/install/upstream"
-	"saltstrap/bootstrap/internal/install/version"
 	"saltstrap/internal/fault"
+	"saltstrap/internal/saltversion"
 )
 
 // Request says which Salt a host should have, and from where.
@@ -43,7 +43,7 @@ var packageName = regexp.MustCompile(`^\w([\w.+:=~@-]*[\w+])?$`)
 // and an error for all that is known to be impossible.
 func Plan(system System, request Request) (*Job, error) {
 	job := newJob(system, request)
-	if system.Installed == "" || request.Version != "" && !version.Matches(request.Version, system.Installed) {
+	if system.Installed == "" || request.Version != "" && !saltversion.Matches(request.Version, system.Installed) {
 		for _, step := range []func() error{job.checkRequest, job.checkSystem, job.decideVersion, job.decideSource} {
 			if err := step(); err != nil {
 				return nil, err
@@ -109,11 +109,11 @@ func (j *Job) unsupported(why string) error {
 
 // decideVersion keeps to the version of a master on the same host, whose files the minion shares.
 func (j *Job) decideVersion() error {
-	j.want = version.Want{Pin: j.request.Version}
-	if version.Valid(j.request.MasterVersion) {
+	j.want = saltversion.Want{Pin: j.request.Version}
+	if saltversion.Valid(j.request.MasterVersion) {
 		j.want.Ceiling = j.request.MasterVersion
 	}
-	shared := version.Clean(j.system.shared)
+	shared := saltversion.Clean(j.system.shared)
 	if shared == "" {
 		return nil
 	}
@@ -150,7 +150,7 @@ func (j *Job) planRepository(format pkgfile.Format) (err error) {
 		return err
 	}
 	newest := cmp.Or(j.want.Pin, j.want.Ceiling, upstream.OldestMajor)
-	if j.repository.IsOfficial() && version.Compare(version.Major(newest), upstream.OldestMajor) < 0 {
+	if j.repository.IsOfficial() && saltversion.Compare(saltversion.Major(newest), upstream.OldestMajor) < 0 {
 		return fault.New("version-unavailable", "Salt's repository has no salt-minion %s; it offers %s and later", j.want, upstream.OldestMajor).
 			WithHint("name a version that it offers with --salt-version, or bring older packages with --packages")
 	}
@@ -192,7 +192,7 @@ func (j *Job) planDirectory() error {
 	default:
 		j.work = j.installFiles
 	}
-	j.summarise(version.Clean(chosen), note)
+	j.summarise(saltversion.Clean(chosen), note)
 	return j.checkBase()
 }
 
@@ -206,11 +206,11 @@ func (j *Job) checkBase() error {
 		return nil
 	}
 	return fault.New("missing-dependency", "%s needs %s %s, which is not in %s", j.minion.Path, base, j.minion.Version, j.source).
-		WithHint("fill the directory with: saltstrap bundle --salt-version %s %s", version.Clean(j.minion.Version), j.source)
+		WithHint("fill the directory with: saltstrap bundle --salt-version %s %s", saltversion.Clean(j.minion.Version), j.source)
 }
 
 func (j *Job) wanted() string {
-	if j.want == (version.Want{}) {
+	if j.want == (saltversion.Want{}) {
 		return "(newest)"
 	}
 	return j.want.String()
@@ -220,7 +220,7 @@ func (j *Job) summarise(target, note string) {
 	action := "install salt-minion"
 	if installed := j.system.Installed; installed != "" {
 		action = "upgrade salt-minion " + installed + " to"
-		if version.ComparePackages(target, installed) < 0 {
+		if saltversion.ComparePackages(target, installed) < 0 {
 			action = "downgrade salt-minion " + installed + " to"
 		}
 	}

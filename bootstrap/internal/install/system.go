@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"saltstrap/bootstrap/internal/install/pkgfile"
-	"saltstrap/bootstrap/internal/install/version"
+	"saltstrap/internal/saltversion"
 )
 
 // FactsScript is a fast, read-only POSIX script whose output ParseFacts reads.
@@ -66,13 +66,13 @@ func ParseFacts(output string) System {
 			*flag = true
 		}
 	}
-	s.Arch, s.Installed = pkgfile.Arch(s.Arch), version.Clean(s.Installed)
+	s.Arch, s.Installed = pkgfile.Arch(s.Arch), saltversion.Clean(s.Installed)
 	return s
 }
 
 // Compare orders Salt versions, as cmp.Compare does. Package revisions of one
 // release, such as 3008.1 and 3008.1-1, are equal.
-func Compare(a, b string) int { return version.Compare(a, b) }
+func Compare(a, b string) int { return saltversion.Compare(a, b) }
 
 func (s System) describe() string {
 	return strings.Join(strings.Fields(s.kernel+" "+s.OS+" "+s.Release+" on "+s.Arch), " ")

@@ -17,6 +17,12 @@ pin_file=/etc/apt/preferences.d/saltstrap
 	[ -z "$insecure" ] || echo 'Acquire::https { Verify-Peer "false"; Verify-Host "false"; };'
 } >"$run/private/apt.conf"
 
+# apt reads signed lists through temporary files, partly as its own user.
+if [ "$(df -Pk "${TMPDIR:-/tmp}" | awk 'NR == 2 { print $4 < 10240 }')" != 0 ]; then
+	mkdir -m 700 "$run/tmp" && chown _apt "$run/tmp" 2>/dev/null
+	export TMPDIR="$run/tmp"
+fi
+
 apt_with() {
 	tool=$1
 	shift
@@ -53,9 +59,6 @@ repository_offers() {
 		printf '%s' "$keys" >"$run/salt.asc"
 		source_entry "$run/salt.asc" >"$only"
 	fi
-	# apt checks signatures as its own user, in a temporary directory; /tmp may be full.
-	mkdir -m 700 "$run/tmp" && chown _apt "$run/tmp" 2>/dev/null
-	export TMPDIR="$run/tmp"
 	must with_source apt-get -q update
 	# A source that cannot be reached or verified is only a warning to apt.
 	! logged '^Err:' || die "$(cat "$log")"
@@ -98,13 +101,17 @@ remove_repository() {
 
 tidy() { release_service; }
 
-# What dpkg cannot finish here, such as a package cut off while unpacking, the install replaces.
+# What dpkg cannot configure here for want of another package, the install completes.
 repair() {
 	hold_service || die "cannot write $policy"
 	for file in /var/lib/dpkg/updates/[0-9]*; do
 		[ -e "$file" ] && broken=1
 	done
-	[ -z "$broken" ] || patiently run_dpkg --configure -a || ! logged "$lock_messages" || die "$(cat "$log")"
+	[ -n "$broken" ] || return 0
+	# apt takes a package that was cut off while unpacking for installed. Its configuration stays.
+	torn=$(dpkg-query -W -f '${Package} ${Status}\n' salt-minion salt-common 2>/dev/null | sed -n 's/ .* half-installed$//p')
+	[ -z "$torn" ] || must run_dpkg --remove --force-remove-reinstreq --force-depends $torn
+	patiently run_dpkg --configure -a || ! logged "$lock_messages" || die "$(cat "$log")"
 }
 
 upgrade_system() {
@@ -114,7 +121,7 @@ upgrade_system() {
 
 # The host's lists are refreshed only once they have proved too old.
 apt_install() {
-	set -- apt_with apt-get -qy --no-install-recommends --no-remove --allow-downgrades ${broken:+--reinstall} install "$@" $extras
+	set -- apt_with apt-get -qy --no-install-recommends --no-remove --allow-downgrades ${broken:+--fix-broken} install "$@" $extras
 	patiently "$@" && return
 	if [ -z "${refreshed:-}" ] && logged 'unmet dependencies|Unable to locate|no installation candidate|Failed to fetch'; then
 		refresh
@@ -128,12 +135,13 @@ install_version() { apt_install "salt-minion=$version" "salt-common=$version"; }
 
 install_extras() { [ -z "$extras" ] || apt_install; }
 
-# dpkg alone saves reading apt's lists, but checks dependencies too late to undo.
-# So it gets only a first install, with every dependency in place.
+# dpkg alone saves reading apt's lists, but unpacks before it checks versions. So it
+# gets only a first install of Salt's two packages, with every dependency in place.
 install_files() {
 	if [ -n "$fresh" ] && [ -z "$extras$broken" ] && [ "$(present $needs | wc -l)" -eq "$(echo $needs | wc -w)" ]; then
 		patiently run_dpkg -i "$@" && return
-		logged 'dependency problems' || die "$(tail -n 60 "$log")"
+		logged 'dependency problem' || die "$(tail -n 60 "$log")"
+		must run_dpkg --remove salt-minion salt-common
 	fi
 	apt_install "$@"
 }

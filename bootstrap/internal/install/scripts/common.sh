@@ -91,10 +91,28 @@ remove_scratch() {
 }
 
 # A manager's file may replace these.
+source_file='' key_file='' pin_file=''
 tidy() { :; }
 repair() { :; }
 
+# Salt's repository, key and pin are put back as they were unless the install succeeds.
+# Otherwise the host's next update would make the change that has just failed.
+save_repository() {
+	for file in $source_file $key_file $pin_file; do
+		[ ! -e "$file" ] || must cp --parents "$file" "$run/private"
+	done
+	undo=1
+}
+
+restore_repository() {
+	[ -e "$run/private$source_file" ] || (remove_repository)
+	for file in $source_file $key_file $pin_file; do
+		[ ! -e "$run/private$file" ] || put "$file" <"$run/private$file"
+	done
+}
+
 finish() {
+	[ -z "$undo" ] || (restore_repository)
 	if [ -n "$changing" ]; then
 		tidy
 		remove_scratch
@@ -103,7 +121,7 @@ finish() {
 	rm -rf "$run"
 }
 
-changing=''
+changing='' undo=''
 trap finish EXIT
 trap 'exit 1' HUP INT TERM
 umask 022

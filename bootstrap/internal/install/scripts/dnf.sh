@@ -6,7 +6,7 @@ source_file=/etc/yum.repos.d/saltstrap.repo
 
 run_dnf() {
 	online "$manager" -y --setopt=exit_on_lock=1 --setopt=install_weak_deps=0 --setopt=timeout=20 \
-		${insecure:+--setopt=saltstrap.sslverify=0} "$@"
+		${insecure:+${repository:+--setopt=saltstrap.sslverify=0}} "$@"
 }
 
 # The priority puts Salt's packages before EPEL's, and before Salt's own stanzas.
@@ -28,7 +28,10 @@ repository_offers() {
 }
 
 # The pin in our own repository must not hide the version that replaces it.
-host_offers() { list_versions --setopt=saltstrap.includepkgs=; }
+host_offers() {
+	[ ! -e "$source_file" ] || set -- --setopt=saltstrap.includepkgs=
+	list_versions "$@"
+}
 
 refresh() {
 	patiently run_dnf clean expire-cache

@@ -71,7 +71,7 @@ if [ -d /run/systemd/system ]; then
 	for file in /etc/systemd/system /run/systemd/system /usr/local/lib/systemd/system /usr/lib/systemd/system /lib/systemd/system; do
 		[ -e "$file/salt-minion.service" ] && service=1
 	done
-elif [ -d /run/openrc ]; then
+elif [ -d /run/openrc ] && has rc-service; then
 	init=openrc
 else
 	init=sysv

@@ -30,6 +30,7 @@ step_get() {
 step_install() {
 	begin_change
 	repair
+	save_repository
 	[ -z "$repository" ] || add_repository
 	[ -z "$pin" ] || write_pin
 	[ -z "$upgrade" ] || upgrade_system
@@ -40,6 +41,7 @@ step_install() {
 	else
 		install_extras
 	fi
+	undo=''
 	conclude
 }
 
@@ -50,7 +52,8 @@ step_onedir() {
 }
 
 step_finish() {
-	begin_change
+	# The mark of an unfinished install would hide a minion that no package accounts for.
+	if [ "$origin" = other ]; then changing=1; else begin_change; fi
 	repair
 	[ "$origin" != onedir ] || link_onedir
 	conclude

@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"strings"
 
-	"saltstrap/bootstrap/internal/install/version"
 	"saltstrap/internal/fault"
+	"saltstrap/internal/saltversion"
 )
 
 const onedirPath = "/saltproject-generic/onedir"
@@ -24,7 +24,7 @@ type Tarball struct{ Version, Name, URL, SHA256 string }
 // FindTarball chooses a onedir archive and looks up its checksum. Salt publishes
 // versions and checksums through Artifactory's storage API. A mirror without it
 // needs an exact version, and a .sha256 file beside the archive.
-func (r Repository) FindTarball(ctx context.Context, get Getter, want version.Want, arch string) (Tarball, error) {
+func (r Repository) FindTarball(ctx context.Context, get Getter, want saltversion.Want, arch string) (Tarball, error) {
 	offers, err := r.onedirVersions(ctx, get)
 	if errors.Is(err, ErrNotFound) && want.Exact() != "" {
 		offers, err = []string{want.Exact()}, nil
@@ -46,8 +46,8 @@ func (r Repository) FindTarball(ctx context.Context, get Getter, want version.Wa
 }
 
 // Lacks is the error for a source that offers no version that is wanted.
-func Lacks(source, what string, want version.Want, offers []string) error {
-	return fault.New("version-unavailable", "%s has no %s %s; it offers %s", source, what, want, version.List(offers)).
+func Lacks(source, what string, want saltversion.Want, offers []string) error {
+	return fault.New("version-unavailable", "%s has no %s %s; it offers %s", source, what, want, saltversion.List(offers)).
 		WithHint("name a version that it offers with --salt-version, or use another source")
 }
 
@@ -73,7 +73,7 @@ func (r Repository) onedirVersions(ctx context.Context, get Getter) ([]string, e
 	entry, err := r.storage(ctx, get, onedirPath)
 	var versions []string
 	for _, child := range entry.Children {
-		if name := strings.Trim(child.URI, "/"); version.Valid(name) && name == version.Clean(name) {
+		if name := strings.Trim(child.URI, "/"); saltversion.Valid(name) && name == saltversion.Clean(name) {
 			versions = append(versions, name)
 		}
 	}

@@ -1,0 +1,344 @@
+package install
+
+import (
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"saltstrap/internal/remote"
+	"saltstrap/internal/testbed"
+	"saltstrap/internal/testbed/repos"
+)
+
+const aptFiles = "/etc/apt/*/saltstrap*"
+
+func TestAptInstallsFromAMirrorWithoutStartingTheMinion(t *testing.T) {
+	m := newMachine(t)
+	other := repos.Serve(t, nil)
+	m.WriteFile("/etc/apt/sources.list.d/other.list", "deb "+other.URL+" stable main\n", 0o644)
+
+	m.install(Request{Mirror: m.serve(repos.Apt(t, m.debs())), MasterVersion: testbed.Version()}, testbed.Version())
+
+	if pids, asked := m.MinionPIDs(), other.Requests(); pids != nil || asked != nil {
+		t.Errorf("minion processes %v; requests to an unrelated source %v", pids, asked)
+	}
+	m.expectGone("/etc/salt/pki/minion/minion.pem /usr/sbin/policy-rc.d")
+	m.Run("rm /etc/apt/sources.list.d/other.list; apt-get update --error-on=any")
+	m.purge()
+	m.expectGone("/opt/saltstack/salt/salt-minion /var/lib/apt/lists/*saltproject*")
+}
+
+func TestAptFollowsTheMasterAndThenThePin(t *testing.T) {
+	m := newMachine(t)
+	mirror := m.serve(repos.Apt(t, m.debs(testbed.StandInVersions...)))
+	const candidate = "apt-cache policy salt-minion"
+
+	m.refuse(Request{Mirror: mirror, Version: "2016.3.1"}, "version-unavailable", "3006.9, 3007.1, 3007.8, 3008.0", "--salt-version")
+	m.expectGone(aptFiles)
+
+	m.install(Request{Mirror: mirror, MasterVersion: "3007.5"}, "3007.1")
+	m.expectOutput(candidate, "Candidate: 3007.8")
+	m.expectConverged(Request{Mirror: mirror, MasterVersion: "3008.0"}, "3007.1")
+
+	m.WriteFile("/etc/salt/minion", "master: mine\n", 0o644)
+	m.install(Request{Mirror: mirror, Version: "3008"}, "3008.0")
+	m.install(Request{Mirror: mirror, Version: "3007.1"}, "3007.1")
+	m.expectOutput(candidate, "Candidate: 3007.1")
+	m.install(Request{Directory: directory(t, m.debs("3006.9")), Version: "3006"}, "3006.9")
+	m.expectOutput(candidate, "Candidate: 3006.9")
+	m.expectOutput("cat /etc/salt/minion", "master: mine")
+
+	m.Run("apt-mark hold salt-minion")
+	m.refuse(Request{Mirror: mirror, Version: "3008"}, "package-held")
+	m.expectOutput("apt-cache policy salt-common", "Candidate: 3006.9")
+}
+
+func TestAptRefusesWhatItCannotVerifyOrReach(t *testing.T) {
+	m := newMachine(t)
+	good := repos.Apt(t, m.debs())
+	unsigned := good.With(repos.Files{repos.DebDir + "dists/stable/InRelease": nil, repos.DebDir + "dists/stable/Release.gpg": nil})
+
+	m.refuse(Request{Mirror: m.serve(good.With(repos.WrongKey(t)))}, "bad-signature")
+	m.refuse(Request{Mirror: m.serve(unsigned)}, "bad-signature")
+	m.refuse(Request{Mirror: m.serve(good.Corrupt("Packages*"))}, "bad-signature")
+	m.refuse(Request{Mirror: m.serve(nil)}, "source-unreachable", "--packages")
+	secure := repos.ServeTLS(t, good).URL
+	m.refuse(Request{Mirror: secure}, "source-untrusted")
+	m.refuse(Request{Mirror: m.serve(good.Corrupt("salt-common*"))}, "bad-signature")
+	m.expectGone(aptFiles)
+
+	m.install(Request{Mirror: secure, SkipTLSVerify: true}, testbed.Version())
+}
+
+// The proxy answers for every name itself, so nothing leaves the test's network.
+func TestOnlyTheBuiltInKeyVouchesForSaltsRepository(t *testing.T) {
+	m := newMachine(t)
+	impostor := repos.ServeProxy(t, repos.Apt(t, m.debs()), "ops", "secret")
+
+	m.refuse(Request{Mirror: "http://packages.broadcom.com/artifactory", Proxy: impostor.URL}, "bad-signature", "NO_PUBKEY")
+
+	if slices.Contains(impostor.Requests(), repos.KeyPath) {
+		t.Error("the key was fetched from the network")
+	}
+}
+
+const proxyPassword = `p@ss "wo'rd;$x/%`
+
+func (m *machine) installThroughProxy(files repos.Files, release string) {
+	m.t.Helper()
+	proxy := repos.ServeProxy(m.t, files, "ops", proxyPassword)
+	request := Request{Mirror: "http://mirror.invalid/artifactory", Version: release}
+	request.Proxy = strings.Replace(proxy.URL, "ops:", "ops:wrong", 1)
+	err := m.refuse(request, "proxy-refused")
+	request.Proxy = proxy.URL
+	m.install(request, release)
+
+	found := m.Run(`grep -rlsF -e "$1" -e p%40ss /etc /var/log /var/lib /var/cache /run /tmp /root || :`, proxyPassword)
+	said := m.said.String() + err.Error()
+	if found != "" || strings.Contains(said, proxyPassword) || strings.Contains(said, url.QueryEscape("p@ss")) {
+		m.t.Errorf("the password is in the files %q or in the output:\n%s", found, said)
+	}
+}
+
+func TestAptUsesAProxyAndKeepsItsPassword(t *testing.T) {
+	m := newMachine(t)
+	m.installThroughProxy(repos.Apt(t, m.debs()), testbed.Version())
+}
+
+func TestAptKeepsARepositoryThatTheHostHas(t *testing.T) {
+	m := newMachine(t)
+	files := repos.Apt(t, m.debs("3007.1", "3007.8"))
+	mirror := m.serve(files)
+	m.WriteFile("/etc/apt/keyrings/salt.asc", string(files[repos.KeyPath]), 0o644)
+	m.WriteFile("/etc/apt/sources.list.d/salt.sources",
+		"Types: deb\nURIs: "+mirror+"/saltproject-deb/\nSuites: stable\nComponents: main\nSigned-By: /etc/apt/keyrings/salt.asc\n", 0o644)
+	m.WriteFile("/etc/apt/preferences.d/salt-pin-1001", "Package: salt-*\nPin: version 3007.8\nPin-Priority: 1001\n", 0o644)
+
+	m.install(Request{Mirror: mirror, Version: "3007.1"}, "3007.1")
+
+	m.expectOutput("apt-cache policy salt-minion", "Candidate: 3007.1")
+	m.purge()
+	m.expectOutput("apt-get update --error-on=any && apt-cache policy salt-minion", "Candidate: 3007.8")
+}
+
+func TestAptUsesTheHostsSourcesAndRefreshesOnlyAtNeed(t *testing.T) {
+	m := newMachine(t)
+	files := repos.Apt(t, m.debs().With(repos.Files{
+		"extra.deb": repos.Deb(t, nil, "Package: extra", "Recommends: frill"),
+		"frill.deb": repos.Deb(t, nil, "Package: frill"),
+		"tool.deb":  repos.Deb(t, nil, "Package: tool", "Version: 2.0"),
+	}))
+	source := repos.Serve(t, files)
+	m.WriteFile("/etc/apt/trusted.gpg.d/site.asc", string(files[repos.KeyPath]), 0o644)
+	m.WriteFile("/etc/apt/sources.list", "deb "+source.URL+"/saltproject-deb stable main\n", 0o644)
+	request := Request{HostSources: true, MasterVersion: testbed.Version(), ExtraPackages: []string{"extra"}}
+
+	for range 2 {
+		m.install(request, testbed.Version())
+		m.expectGone(aptFiles)
+		m.purge()
+	}
+	if updates := strings.Count(strings.Join(source.Requests(), " "), "InRelease"); updates != 1 {
+		t.Errorf("%d updates for two installs, want 1", updates)
+	}
+	m.expectOutput("dpkg -s extra >/dev/null && ! dpkg -s frill && echo as asked", "as asked")
+
+	m.refuse(Request{HostSources: true, ExtraPackages: []string{"nonesuch"}}, "missing-dependency", "nonesuch")
+	m.WriteFile("/root/tool.deb", string(repos.Deb(t, nil, "Package: tool")), 0o644)
+	m.Run("dpkg -i /root/tool.deb")
+	m.install(Request{HostSources: true, UpgradeSystem: true}, testbed.Version())
+	m.expectOutput("dpkg-query -W tool", "2.0")
+}
+
+func TestAptInstallsFromADirectory(t *testing.T) {
+	m := newMachine(t)
+	m.install(Request{Directory: directory(t, m.debs()), TmpDir: "/var/tmp/.saltcloud"}, testbed.Version())
+	if pids := m.MinionPIDs(); pids != nil {
+		t.Errorf("the minion was started: %v", pids)
+	}
+	m.expectGone(aptFiles + " /var/tmp/.saltcloud*")
+
+	m.Run("rm /etc/init.d/salt-minion")
+	m.install(Request{}, testbed.Version())
+	m.expectServiceWorks("/etc/init.d/salt-minion")
+}
+
+// withMinion returns the stand-in's debs with other control fields in salt-minion.
+func (m *machine) withMinion(release string, fields ...string) repos.Files {
+	files := m.debs(release)
+	name := fmt.Sprintf("salt-minion_%s_%s.deb", release, runtime.GOARCH)
+	return files.With(repos.Files{name: repos.Deb(m.t, files[name], fields...)})
+}
+
+func TestADirectorySuppliesOnlyTheDependenciesThatAreLacking(t *testing.T) {
+	m := newMachine(t)
+	dir := m.withMinion("3007.8", "Depends: salt-common (= 3007.8), dctrl-tools, sudo").Save(t, t.TempDir())
+	open := func() Request {
+		packages, err := OpenDirectory(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return Request{Directory: packages}
+	}
+	repos.Files{"other.deb": repos.Deb(t, nil, "Package: dctrl-tools")}.Save(t, filepath.Join(dir, "ubuntu-24.04"))
+	m.refuse(open(), "missing-dependency", "dctrl-tools", dir+"/debian-12")
+
+	repos.Files{
+		"a.deb": repos.Deb(t, nil, "Package: dctrl-tools", "Depends: absent | virtual"),
+		"b.deb": repos.Deb(t, nil, "Package: provider", "Provides: virtual"),
+		"c.deb": repos.Deb(t, nil, "Package: sudo"),
+		"d.deb": repos.Deb(t, nil, "Package: unrelated"),
+	}.Save(t, filepath.Join(dir, "debian-12"))
+	m.install(open(), "3007.8")
+	m.expectOutput("dpkg -s provider >/dev/null && ! dpkg -s unrelated && sudo echo as needed", "as needed")
+}
+
+func TestADependencyThatIsTooOldLeavesNothingHalfInstalled(t *testing.T) {
+	m := newMachine(t)
+	debs := m.withMinion("3007.8", "Depends: salt-common (= 3007.8), sudo (>= 99)")
+	m.refuse(Request{Directory: directory(t, debs)}, "missing-dependency", "sudo (>= 99)")
+}
+
+func TestAMinionFromPipGetsAServiceAndIsOtherwiseLeftAlone(t *testing.T) {
+	m := newMachine(t)
+	m.WriteFile("/usr/local/bin/salt-minion", "#!/bin/sh\necho salt-minion 2016.3.1\n", 0o755)
+	m.WriteFile("/usr/local/lib/python2.7/dist-packages/salt-2016.3.1-py2.7.egg-info", "", 0o644)
+
+	m.install(Request{Version: "2016.3.1"}, "2016.3.1")
+
+	m.expectOutput("cat /etc/init.d/salt-minion", "/usr/local/bin/salt-minion --daemon")
+	_, err := Plan(m.facts(), Request{Version: "3007"})
+	expectFault(t, err, "unmanaged-minion", "2016.3.1")
+	expectFault(t, Purge(t.Context(), m.shell, m.facts(), true), "unmanaged-minion")
+}
+
+func TestAMasterOnTheHostKeepsItsPackages(t *testing.T) {
+	m := newMachine(t)
+	dir := m.bed.Packages("3007.1", "3007.8")
+	m.Upload(dir, "/root/debs")
+	m.Run("dpkg -i /root/debs/salt-common_3007.1* /root/debs/salt-master_3007.1*")
+	packages := directory(t, repos.Load(t, dir))
+
+	_, err := Plan(m.facts(), Request{Directory: packages, Version: "3007.8"})
+	expectFault(t, err, "version-conflict", "--salt-version 3007.1")
+	if err := m.plan(Request{Directory: packages, MasterVersion: "3007.8"}).Run(t.Context(), m.shell); err != nil {
+		t.Fatal(err)
+	}
+	m.expectOutput("salt-minion --version", "3007.1")
+	m.purge()
+	m.expectOutput("salt-master --version", "3007.1")
+}
+
+// slowDeb is a package whose script waits at the given point until /root/go-on exists.
+func (m *machine) slowDeb(point string) {
+	m.WriteFile("/root/slow/DEBIAN/control", "Package: slow\nVersion: 1\nArchitecture: all\nMaintainer: t\nDescription: slow\n", 0o644)
+	m.WriteFile("/root/slow/DEBIAN/"+point, "#!/bin/sh\n"+pause, 0o755)
+	m.Run("chmod 755 /root/slow/DEBIAN; dpkg-deb -b /root/slow; dpkg -i /root/slow.deb >/dev/null 2>&1 &")
+	m.awaitPause()
+}
+
+const pause = "touch /root/paused; until [ -e /root/go-on ]; do sleep 0.1; done\n"
+
+func (m *machine) awaitPause() {
+	m.bed.Eventually("a package script pauses", func() bool { return m.Exists("/root/paused") })
+}
+
+func (m *machine) background(request Request) <-chan error {
+	job, done := m.plan(request), make(chan error, 1)
+	shell := m.shell
+	go func() { done <- job.Run(m.t.Context(), shell) }()
+	return done
+}
+
+func TestAHeldLockIsAwaitedUpToALimit(t *testing.T) {
+	m := newMachine(t)
+	request := Request{Directory: directory(t, m.debs())}
+	m.slowDeb("postinst")
+
+	m.refuse(request, "package-lock")
+	m.refuse(Request{Mirror: m.serve(repos.Apt(t, m.debs()))}, "package-lock")
+
+	done := m.background(request)
+	m.bed.Eventually("the install meets the lock", func() bool {
+		_, err := m.Try("grep -q lock /run/saltstrap-install/private/log")
+		return err == nil
+	})
+	m.Run("touch /root/go-on")
+	if err := <-done; err != nil {
+		t.Fatal(err)
+	}
+	m.expectConverged(request, testbed.Version())
+}
+
+func (m *machine) powerCut() {
+	m.Reboot()
+	m.Run("touch /root/go-on")
+	m.connect()
+}
+
+func TestAnotherPackagesInterruptedInstallIsFinished(t *testing.T) {
+	m := newMachine(t)
+	m.slowDeb("postinst")
+	m.powerCut()
+
+	m.install(Request{Mirror: m.serve(repos.Apt(t, m.debs()))}, testbed.Version())
+	m.expectOutput("dpkg -s slow", "install ok installed")
+}
+
+func TestAPowerCutDuringTheInstallIsMended(t *testing.T) {
+	// Each of these is called by a script of Salt's packages, in this order.
+	for _, program := range []string{"useradd", "update-rc.d"} {
+		t.Run(program, func(t *testing.T) {
+			m := newMachine(t)
+			request := Request{Directory: directory(t, m.debs()), TmpDir: "/var/tmp/.saltcloud"}
+			m.Run(`mv "/usr/sbin/$1" /root`, program)
+			m.WriteFile("/usr/sbin/"+program, "#!/bin/sh\n"+pause+"exec /root/"+program+` "$@"`, 0o755)
+			m.WriteFile("/usr/sbin/site-policy", "#!/bin/sh\n[ \"$1\" != cron ] || exit 101\n", 0o755)
+			m.Run("ln -s site-policy /usr/sbin/policy-rc.d")
+
+			done := m.background(request)
+			m.awaitPause()
+			_ = m.shell.Close()
+			m.powerCut()
+			if err := <-done; err == nil || !m.facts().Broken {
+				t.Fatalf("the cut went unnoticed: %v, %+v", err, m.facts())
+			}
+			m.expectOutput("for name in salt-minion cron; do policy-rc.d $name start && printf 0, || printf $?,; done", "0,101,")
+
+			m.install(request, testbed.Version())
+			m.expectOutput("readlink /usr/sbin/policy-rc.d", "site-policy")
+			m.expectGone("/var/tmp/.saltcloud*")
+		})
+	}
+}
+
+func TestAFullDiskIsNamed(t *testing.T) {
+	m := newMachine(t)
+	request := Request{Mirror: m.serve(repos.Apt(t, m.debs()))}
+	m.Run("mount -t tmpfs -o size=64k tmpfs /opt; mount -t tmpfs -o size=4k tmpfs /tmp; head -c 4096 /dev/zero >/tmp/full")
+
+	expectFault(t, m.plan(request).Run(t.Context(), m.shell), "disk-full", "/opt")
+	m.expectTidy()
+
+	m.Run("umount /opt")
+	m.install(request, testbed.Version())
+}
+
+func TestGuardedKeepsAScriptFromStartingTheMinion(t *testing.T) {
+	m := newMachine(t)
+	m.Upload(m.bed.Packages(), "/root/debs")
+	script := "cat; echo \"$word $1\"\ndpkg -i /root/debs/salt-common* /root/debs/salt-minion* >/dev/null 2>&1 && exit 7 # no newline"
+
+	result, err := m.shell.Run(t.Context(), remote.Command{
+		Script: Guarded(script), Stdin: []byte("input\n"), Vars: map[string]string{"word": "variable"}, Args: []string{"argument"},
+	})
+
+	if err != nil || result.Status != 7 || !strings.HasPrefix(result.Stdout, "input\nvariable argument") || m.MinionPIDs() != nil {
+		t.Fatalf("%+v, %v, minion processes %v", result, err, m.MinionPIDs())
+	}
+	m.expectConverged(Request{}, testbed.Version())
+}

@@ -1,0 +1,195 @@
+package install
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/remote"
+	"saltstrap/internal/testbed"
+	"saltstrap/internal/testbed/repos"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+// machine is a test host with a root shell over SSH.
+type machine struct {
+	*testbed.Host
+	t     *testing.T
+	bed   *testbed.Bed
+	shell *remote.Shell
+	// said collects what -v would show.
+	said *transcript
+}
+
+type transcript struct {
+	sync.Mutex
+	strings.Builder
+}
+
+func (s *transcript) add(_, line string) {
+	s.Lock()
+	defer s.Unlock()
+	s.WriteString(line + "\n")
+}
+
+func newMachine(t *testing.T, options ...testbed.Option) *machine {
+	t.Helper()
+	t.Parallel()
+	bed := testbed.New(t)
+	m := &machine{Host: bed.Host("web1", options...), t: t, bed: bed, said: &transcript{}}
+	m.connect()
+	return m
+}
+
+func (m *machine) connect() {
+	m.t.Helper()
+	dialer := &remote.Dialer{HostKeyPolicy: "off", Log: m.said.add}
+	shell, err := dialer.Dial(m.t.Context(), remote.Target{Host: m.Addr, User: "root", KeyFile: m.bed.Key})
+	if err != nil {
+		m.t.Fatal(err)
+	}
+	m.t.Cleanup(func() { _ = shell.Close() })
+	m.shell = shell
+}
+
+func (m *machine) facts() System {
+	m.t.Helper()
+	result, err := m.shell.Run(m.t.Context(), remote.Command{Name: "facts", Script: FactsScript})
+	if err != nil || result.Status != 0 || result.Stderr != "" {
+		m.t.Fatalf("facts: %+v, %v", result, err)
+	}
+	return ParseFacts(result.Stdout)
+}
+
+func (m *machine) plan(request Request) *Job {
+	m.t.Helper()
+	system := m.facts()
+	job, err := Plan(system, request)
+	if job == nil {
+		m.t.Fatalf("no job for %+v: %v", system, err)
+	}
+	return job
+}
+
+// install plans and runs, and expects the version, a tidy host and nothing left to do.
+func (m *machine) install(request Request, want string) {
+	m.t.Helper()
+	if err := m.plan(request).Run(m.t.Context(), m.shell); err != nil {
+		m.t.Fatalf("installing %s: %v\n%s", want, err, m.said)
+	}
+	m.expectConverged(request, want)
+}
+
+func (m *machine) expectConverged(request Request, want string) {
+	m.t.Helper()
+	system := m.facts()
+	if job, err := Plan(system, request); job != nil || err != nil || system.Installed != want {
+		m.t.Fatalf("after installing %s the host is %+v, and the plan %+v, %v", want, system, job, err)
+	}
+	m.expectOutput("salt-minion --version", want)
+	m.expectOutput("command -v salt-master || command -v salt-key || echo none", "none")
+	m.expectTidy()
+}
+
+func (m *machine) expectTidy() {
+	m.t.Helper()
+	m.expectGone("/var/lib/saltstrap/install /run/saltstrap-install /usr/sbin/policy-rc.d.* /opt/saltstack/.saltstrap-*")
+	m.expectOutput("grep -qs saltstrap /usr/sbin/policy-rc.d || echo restored", "restored")
+}
+
+func (m *machine) expectGone(patterns string) {
+	m.t.Helper()
+	if left := m.Run("ls -d " + patterns + " 2>/dev/null || :"); left != "" {
+		m.t.Fatalf("left on the host:\n%s", left)
+	}
+}
+
+func (m *machine) expectOutput(script, want string) {
+	m.t.Helper()
+	if got, _ := m.Try(script); !strings.Contains(got, want) {
+		m.t.Fatalf("%s printed %q, want %q in it", script, got, want)
+	}
+}
+
+// refuse expects a run to fail, with the installed version as it was.
+func (m *machine) refuse(request Request, code string, mentions ...string) error {
+	m.t.Helper()
+	job := m.plan(request)
+	job.lockWait = 0
+	err := job.Run(m.t.Context(), m.shell)
+	expectFault(m.t, err, code, mentions...)
+	if after := m.facts(); after != job.system {
+		m.t.Fatalf("a failed install changed the host from %+v to %+v", job.system, after)
+	}
+	m.expectTidy()
+	return err
+}
+
+func (m *machine) purge() {
+	m.t.Helper()
+	for range 2 {
+		if err := Purge(m.t.Context(), m.shell, m.facts(), true); err != nil {
+			m.t.Fatal(err)
+		}
+	}
+	if system := m.facts(); system.Installed != "" || system.Broken {
+		m.t.Fatalf("after a purge: %+v", system)
+	}
+	m.expectGone("/usr/bin/salt-minion /etc/init.d/salt-minion /etc/*/*/saltstrap* /etc/*/saltstrap*")
+	m.expectTidy()
+}
+
+// expectServiceWorks starts and stops the minion through a script that saltstrap wrote.
+func (m *machine) expectServiceWorks(control string) {
+	m.t.Helper()
+	m.expectOutput("cat /etc/init.d/salt-minion", "Written by saltstrap")
+	m.WriteFile("/etc/salt/minion.d/test.conf", "id: web1\nmaster: 127.0.0.1\n", 0o644)
+	m.Run(control + " start")
+	m.bed.Eventually("the service runs", func() bool {
+		_, err := m.Try(control + " status")
+		return err == nil && m.MinionPIDs() != nil
+	})
+	m.Run(control + " stop")
+	m.bed.Eventually("the minion ends", func() bool { return m.MinionPIDs() == nil })
+	m.expectOutput(control+" status || echo status $?", "status 3")
+}
+
+func (m *machine) debs(versions ...string) repos.Files {
+	m.t.Helper()
+	return repos.Load(m.t, m.bed.Packages(versions...))
+}
+
+func (m *machine) serve(files repos.Files) string { return repos.Serve(m.t, files).URL }
+
+func directory(t *testing.T, files repos.Files) *Directory {
+	t.Helper()
+	dir, err := OpenDirectory(files.Save(t, t.TempDir()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func expectFault(t *testing.T, err error, code string, mentions ...string) {
+	t.Helper()
+	failure := fault.From(err)
+	if failure == nil || failure.Code != code || failure.Hint == "" {
+		t.Fatalf("got %#v, want a %s with a hint", failure, code)
+	}
+	for _, text := range mentions {
+		if !strings.Contains(failure.Cause+" "+failure.Hint, text) {
+			t.Fatalf("%q is not in %q, hint %q", text, failure.Cause, failure.Hint)
+		}
+	}
+	t.Logf("%s: %s", code, failure.Cause)
+}
+
+// posingAs makes a test host name another system.
+func posingAs(id, like, release string) testbed.Option {
+	return testbed.SetupFunc(func(h *testbed.Host) {
+		h.Run("rm /etc/os-release")
+		h.WriteFile("/etc/os-release", "ID="+id+"\nID_LIKE=\""+like+"\"\nVERSION_ID=\""+release+"\"\n", 0o644)
+	})
+}

@@ -103,6 +103,9 @@ func (s *session) changeAsSaltCloud(ctx context.Context, fleet *mapfile.Fleet, t
 		if s.call.Has("exclude", "shard") {
 			return usageError("--exclude and --shard need a map").WithHint("name one with -m FILE")
 		}
+		if err := checkIDs(s.call.Names); err != nil {
+			return err
+		}
 		masters := s.opts.masters.Value()
 		if len(masters) == 0 {
 			masters = []string{"localhost"} // salt-cloud runs on the master.

@@ -71,13 +71,13 @@ func parseLimit(text string) (*int, error) {
 
 // parseDuration adds days to Go's units.
 func parseDuration(text string) (time.Duration, error) {
-	unit := time.Duration(1)
+	factor := int64(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok && !strings.ContainsAny(days, "hms") {
-		text, unit = days+"h", 24
+		text, factor = days+"h", 24
 	}
 	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 || d > math.MaxInt64/unit {
+	if err != nil || d < 0 || int64(d) > math.MaxInt64/factor {
 		return 0, errors.New("want a time with its unit, such as 30s, 10m, 12h or 90d")
 	}
-	return d * unit, nil
+	return time.Duration(int64(d) * factor), nil
 }

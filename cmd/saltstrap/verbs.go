@@ -1,9 +1,12 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/urfave/cli/v2"
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
+	"saltstrap/internal/pki"
 	"saltstrap/provision"
 )
 
@@ -133,6 +136,15 @@ func (s *session) checkRetire() error {
 			WithHint("destroy the hosts of the map in a command of their own")
 	case !s.call.Has("master"):
 		return usageError("--id needs to be told which masters hold the key").WithHint("add --master ADDRESS for each")
+	}
+	return checkIDs(s.opts.retire.Value())
+}
+
+func checkIDs(ids []string) error {
+	for _, id := range ids {
+		if !pki.SafeID(id) || strings.ContainsAny(id, "*?[") {
+			return usageError("%q is not a minion id", id).WithHint("without a map, give each id in full; saltstrap keys list shows them")
+		}
 	}
 	return nil
 }

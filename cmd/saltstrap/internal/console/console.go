@@ -17,6 +17,8 @@ const (
 	eraseLineAbove = "\x1b[2K\r\x1b[A\x1b[2K"
 	// Without wrapping, each line of the footer takes one row however narrow the terminal.
 	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
+	// A line that is too long leaves its last character in the last column; this erases it.
+	endLine = "\x1b[K\n"
 )
 
 // Console is safe for use from many goroutines.
@@ -87,7 +89,7 @@ func (c *Console) redraw(above string, footer []string) {
 	b.WriteString(strings.Repeat(eraseLineAbove, len(c.footer)))
 	b.WriteString(above)
 	if len(footer) > 0 {
-		b.WriteString(wrapOff + strings.Join(footer, "\n") + wrapOn + "\n")
+		b.WriteString(wrapOff + strings.Join(footer, endLine) + endLine + wrapOn)
 	}
 	c.footer = footer
 	_, _ = io.WriteString(c.stderr, b.String()) // A lost stderr must not stop a run.

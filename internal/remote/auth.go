@@ -110,10 +110,10 @@ func (a *authenticator) refused() error {
 	if a.offeredKeys > 0 {
 		tried = append(tried, a.keys.Describe())
 	}
-	hint := "set key_filename or password, use --ask-pass, or add the key to your agent; check ssh_username too"
+	hint := "set key_filename or password (for hosts, --ask-pass will do), or add the key to your agent; check ssh_username too"
 	if a.sentPassword.Load() {
 		tried = append(tried, "the password")
-		hint = "check ssh_username and password, or use --ask-pass"
+		hint = "check ssh_username and password (for hosts, --ask-pass will do)"
 		if a.user == "root" {
 			hint += "; most servers let root in by key only (key_filename)"
 		}

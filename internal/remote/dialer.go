@@ -64,7 +64,7 @@ type Dialer struct {
 	config    sshconfig.Resolver
 	hostKeys  hostkey.Store
 	keys      identity.Keyring
-	pace      pace // zero but in tests
+	pace      pace // only tests set it
 	maskOnce  sync.Once
 	maskKnown masker
 

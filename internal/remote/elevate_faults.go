@@ -37,7 +37,7 @@ func (a *startup) explain(mask masker) error {
 			WithHint("log in as root (ssh_username: root), or install sudo")
 	case saysWrongPassword.MatchString(said):
 		return fault.New(codeSudoPasswordWrong, "the password for becoming root as %s was not accepted", a.user).
-			WithHint("set sudo_password, which defaults to the login password, or use --ask-sudo-pass")
+			WithHint("set sudo_password, which defaults to the login password (for hosts, --ask-sudo-pass will do)")
 	case a.terminalWouldHelp(said):
 		return errNeedsTerminal
 	case saysNeedsPassword.MatchString(said):
@@ -77,7 +77,7 @@ func (a *startup) passwordNeeded() error {
 	case a.password != "":
 		return needed.WithHint("the one given holds a line break, which sudo cannot read; check sudo_password for a trailing newline")
 	}
-	return needed.WithHint("set sudo_password or use --ask-sudo-pass")
+	return needed.WithHint("set sudo_password (for hosts, --ask-sudo-pass will do)")
 }
 
 func passwordExpired(user string) error {

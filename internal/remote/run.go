@@ -21,6 +21,8 @@ const (
 	defaultCommandTimeout = 2 * time.Minute
 	// stopGrace is how long a script that was told to stop may take to do so.
 	stopGrace = 5 * time.Second
+	// sendTimeout allows for a queue of other requests on a slow link.
+	sendTimeout = 10 * time.Minute
 	// dataFrame bytes must cross the link within the shell's patience.
 	dataFrame = 1 << 20
 	// liveOutput is how much of a stream arrives line by line without OnLine.
@@ -136,8 +138,9 @@ func encodeInput(input []byte) (data []byte, format string) {
 }
 
 func (s *Shell) await(ctx context.Context, j *job) error {
-	// The machine enforces the timeout; this one is for a machine that cannot.
-	var overdue <-chan time.Time
+	// The machine enforces the timeout; these are for a machine that takes no
+	// input, and then for one that gives no answer.
+	overdue := time.After(sendTimeout + s.pace.patience*time.Duration(len(j.cmd.Stdin)/dataFrame))
 	for sent := j.sent; ; {
 		select {
 		case <-sent:

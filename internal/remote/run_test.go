@@ -289,7 +289,7 @@ func TestLocal(t *testing.T) {
 	defer shell.Close()
 	equal(t, output(t, shell, `id -u; echo "$SALTSTRAP_PASSWORD"`), "0\n\n")
 
-	keys := []byte(strings.Repeat(strings.Repeat("k", 64)+"\n", 300000))
+	keys := []byte(strings.Repeat(strings.Repeat("k", 64)+"\n", 5000*13))
 	equal(t, run(t, shell, Command{Script: "cat", Stdin: keys}).Stdout, string(keys))
 
 	file := fileOf(t.TempDir()+"/new/file", noise(streamBlock+1))

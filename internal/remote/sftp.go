@@ -52,6 +52,15 @@ func openSFTP(ctx context.Context, client *ssh.Client) (*sftp.Client, error) {
 
 // put writes a file as the login user, into a place that is already private.
 func (s *Shell) put(ctx context.Context, path string, content io.Reader) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// Content is read only as fast as the server confirms it.
+	stalled := time.AfterFunc(2*s.pace.patience, cancel)
+	defer stalled.Stop()
+	proceed := func() error {
+		stalled.Reset(2 * s.pace.patience)
+		return ctx.Err()
+	}
 	_, err := unlessDone(ctx, func() (int64, error) {
 		files := s.sftp()
 		if files.err != nil {
@@ -61,20 +70,20 @@ func (s *Shell) put(ctx context.Context, path string, content io.Reader) error {
 		if err != nil {
 			return 0, err
 		}
-		written, err := file.ReadFromWithConcurrency(readerUntil{ctx.Err, content}, sftpRequests)
+		written, err := file.ReadFromWithConcurrency(gatedReader{proceed, content}, sftpRequests)
 		return written, errors.Join(err, file.Close())
 	})
 	return err
 }
 
-// readerUntil stops reading once stopped returns an error.
-type readerUntil struct {
-	stopped func() error
+// gatedReader asks before each read whether to proceed.
+type gatedReader struct {
+	proceed func() error
 	io.Reader
 }
 
-func (r readerUntil) Read(p []byte) (int, error) {
-	if err := r.stopped(); err != nil {
+func (r gatedReader) Read(p []byte) (int, error) {
+	if err := r.proceed(); err != nil {
 		return 0, err
 	}
 	return r.Reader.Read(p)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"saltstrap/internal/testbed"
 )
@@ -83,6 +84,18 @@ func TestUploadThatCannotFinishKeepsTheOldFile(t *testing.T) {
 	}
 	equal(t, s.host.Run("cat /mnt/file; ls /opt"), "old")
 	equal(t, leftovers(s.host), "")
+}
+
+func TestStalledSFTPGivesWayToTheStream(t *testing.T) {
+	o := newOperator(t)
+	h := o.Host("web")
+	d := o.dialer()
+	d.pace = pace{beat: 100 * time.Millisecond, patience: 3 * time.Second}
+	shell := o.root(d, asRoot(h))
+	must(t, shell.sftp().err)
+	h.Run("pkill -STOP -x sftp-server")
+	must(t, shell.Upload(t.Context(), fileOf("/opt/file", noise(largeFile))))
+	equal(t, h.ReadFile("/opt/file"), string(noise(largeFile)))
 }
 
 // interrupting calls a function before each read past the start.

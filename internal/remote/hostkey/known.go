@@ -81,7 +81,8 @@ func (c *Check) mayRecord(key ssh.PublicKey, known []*entry) error {
 		old := known[at]
 		return fault.New(codeChanged, "the SSH host key of %s has changed: it is %s, but %s:%d has %s",
 			c.name, shown, old.path, old.line, ssh.FingerprintSHA256(old.key)).
-			WithHint("somebody may be intercepting the connection; if the machine was reinstalled, use --replace-host-key %s", c.query.Name)
+			WithHint("somebody may be intercepting the connection; if the machine was reinstalled, use --replace-host-key %s, "+
+				"or for a master or gateway remove that line", c.query.Name)
 	case c.query.Policy == "strict":
 		return fault.New(codeUnknown, "the SSH host key of %s (%s) is not known", c.name, shown).
 			WithHint("check it and pin it with ssh_host_key, add it to known_hosts, or use --host-key-policy accept-new")

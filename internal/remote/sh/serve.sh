@@ -121,12 +121,12 @@ supervise() {
 # start_job does without "&", whose commands and their daemons ignore SIGINT and
 # SIGQUIT for good. The job kills the two shells that would wait for it instead.
 start_job() (
-	read -r parent line </proc/self/stat
+	read -r outer line </proc/self/stat
 	{
 		exec 3>&1
-		read -r parent line </proc/self/stat
-		supervise | { kill -KILL "$parent" && relay err; }
-	} | { kill -KILL "$parent" && relay out; }
+		read -r inner line </proc/self/stat
+		supervise | { kill -KILL "$inner" && relay err; }
+	} | { kill -KILL "$outer" && relay out; }
 )
 
 # take_lock DESCRIPTOR PATH HOLDER

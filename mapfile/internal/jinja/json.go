@@ -12,11 +12,18 @@ type jsonWriter struct {
 	r *renderer
 	strings.Builder
 	sortKeys, ascii bool
-	indent          any // nil for one line, or a number of spaces
+	indent          int // negative for one line
+}
+
+func (c *call) indentArg(i int) int {
+	if c.arg(i, nil) == nil {
+		return -1
+	}
+	return max(c.intArg(i, 0), 0)
 }
 
 func jsonFilter(c *call) any {
-	w := &jsonWriter{r: c.renderer, sortKeys: c.truth(c.arg(0, true)), indent: c.arg(1, nil)}
+	w := &jsonWriter{r: c.renderer, sortKeys: c.truth(c.arg(0, true)), indent: c.indentArg(1)}
 	w.value(c.value, 0)
 	return markup(w.String())
 }
@@ -24,7 +31,7 @@ func jsonFilter(c *call) any {
 var htmlEscaper = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`, "'", `\u0027`)
 
 func toJSON(c *call) any {
-	w := &jsonWriter{r: c.renderer, ascii: true, indent: c.arg(0, nil)}
+	w := &jsonWriter{r: c.renderer, ascii: true, indent: c.indentArg(0)}
 	w.value(c.value, 0)
 	return c.text(htmlEscaper.Replace(w.String()))
 }
@@ -77,10 +84,10 @@ func (r *renderer) jsonScalar(value any) string {
 
 func (w *jsonWriter) container(opener, closer string, items []any, level int, write func(any)) {
 	gap := func(level int, oneLine string) string {
-		if w.indent == nil || len(items) == 0 {
+		if w.indent < 0 || len(items) == 0 {
 			return oneLine
 		}
-		return "\n" + w.r.repeat(" ", w.r.multiply(level, w.r.integer(w.indent)))
+		return "\n" + w.r.repeat(" ", w.r.multiply(level, w.indent))
 	}
 	w.write(opener, gap(level+1, ""))
 	for i, item := range items {

@@ -124,8 +124,9 @@ func traverse(c *call) any {
 		if value == nil || isNumber(value) || is[string](value) {
 			return c.arg(1, nil)
 		}
-		d, found := c.dict(value), false
-		if value, found = c.get(d, key); found {
+		d := c.dict(value)
+		if inner, found := c.get(d, key); found {
+			value = inner
 			continue
 		}
 		c.spend(d.size() / bytesPerStep)

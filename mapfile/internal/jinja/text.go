@@ -103,12 +103,13 @@ func isASCII(text string) bool {
 }
 
 func strip(c *call, trim func(string, func(rune) bool) string) string {
-	chars := c.arg(0, nil)
+	if c.arg(0, nil) == nil {
+		return trim(c.text(c.value), isSpace)
+	}
+	chars := c.textArg(0, "")
 	return trim(c.text(c.value), func(char rune) bool {
-		if c.spend(1); chars == nil {
-			return isSpace(char)
-		}
-		return strings.ContainsRune(c.text(chars), char)
+		c.spend(1 + len(chars)/bytesPerStep)
+		return strings.ContainsRune(chars, char)
 	})
 }
 

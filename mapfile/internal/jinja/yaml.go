@@ -41,7 +41,9 @@ func (r *renderer) fromYAML(node *saltyaml.Node, anchors map[*saltyaml.Node]any)
 		for _, pair := range node.Pairs {
 			items = append(items, r.fromYAML(pair.Key, anchors), r.fromYAML(pair.Value, anchors))
 		}
-		value = r.dictOf(items)
+		if value = r.dictOf(items); r.dict(value).size() < len(node.Pairs) {
+			r.fail("line %d of the YAML to load: two keys of this mapping are equal, as 1 and true are", node.Line)
+		}
 	case saltyaml.Number:
 		return r.fromGo(node.KeepSpelling())
 	default:

@@ -115,6 +115,10 @@ func TestMinionsThatCannotStart(t *testing.T) {
 	want(t, "result with a broken drop-in", fmt.Sprint(err), "exit status 1")
 	want(t, "output and log", out+h.MinionLog(), "")
 
+	h.Reboot()
+	bed.Eventually("the minion has given up", func() bool { return h.MinionPIDs() == nil })
+	want(t, "sshd after a failed service", h.Exists("/run/sshd.pid"), true)
+
 	h.Run("rm /etc/salt/minion.d/broken.conf")
 	h.CrashMinion()
 	h.StartMinion()

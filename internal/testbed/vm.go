@@ -72,6 +72,7 @@ func (vm *VM) boot() {
 			b.t.Fatalf("%s did not boot", vm.Name)
 		}
 	}
+	b.t.Logf("%s has booted", vm.Name)
 }
 
 func (vm *VM) consoleText() string {

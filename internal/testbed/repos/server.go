@@ -32,19 +32,20 @@ const base = "/artifactory"
 // Serve serves files over http.
 func Serve(t testbed.T, files Files) *Server {
 	t.Helper()
-	s := &Server{files: files}
-	server := listen(t, http.HandlerFunc(s.serve))
-	server.Start()
-	s.URL = server.URL + base
-	return s
+	return serveWith(t, files, (*httptest.Server).Start)
 }
 
 // ServeTLS serves files over https, with a certificate that nobody trusts.
 func ServeTLS(t testbed.T, files Files) *Server {
 	t.Helper()
+	return serveWith(t, files, (*httptest.Server).StartTLS)
+}
+
+func serveWith(t testbed.T, files Files, start func(*httptest.Server)) *Server {
+	t.Helper()
 	s := &Server{files: files}
 	server := listen(t, http.HandlerFunc(s.serve))
-	server.StartTLS()
+	start(server)
 	s.URL = server.URL + base
 	return s
 }

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Starts the enabled services, as a boot does. One that fails does not stop the others.
+set +e
 if [ -x /sbin/openrc ]; then
 	mkdir -p /run/openrc
 	echo default >/run/openrc/softlevel

@@ -93,12 +93,12 @@ func (m *machine) installThroughProxy(files repos.Files, release string) {
 	proxy := repos.ServeProxy(m.t, files, "ops", proxyPassword)
 	request := Request{Mirror: "http://mirror.invalid/artifactory", Version: release}
 	request.Proxy = strings.Replace(proxy.URL, "ops:", "ops:wrong", 1)
-	err := m.refuse(request, "proxy-refused")
+	m.refuse(request, "proxy-refused")
 	request.Proxy = proxy.URL
 	m.install(request, release)
 
 	found := m.Run(`grep -rlsF -e "$1" -e p%40ss /etc /var/log /var/lib /var/cache /run /tmp /root || :`, proxyPassword)
-	said := m.said.String() + err.Error()
+	said := m.said.String()
 	if found != "" || strings.Contains(said, proxyPassword) || strings.Contains(said, url.QueryEscape("p@ss")) {
 		m.t.Errorf("the password is in the files %q or in the output:\n%s", found, said)
 	}
@@ -176,7 +176,7 @@ func (m *machine) withMinion(release string, fields ...string) repos.Files {
 
 func TestADirectorySuppliesOnlyTheDependenciesThatAreLacking(t *testing.T) {
 	m := newMachine(t)
-	dir := m.withMinion("3007.8", "Depends: salt-common (= 3007.8), dctrl-tools, sudo").Save(t, t.TempDir())
+	dir := m.withMinion("3007.8", "Depends: salt-common (= 3007.8), some-tools, sudo").Save(t, t.TempDir())
 	open := func() Request {
 		packages, err := OpenDirectory(dir)
 		if err != nil {
@@ -184,11 +184,11 @@ func TestADirectorySuppliesOnlyTheDependenciesThatAreLacking(t *testing.T) {
 		}
 		return Request{Directory: packages}
 	}
-	repos.Files{"other.deb": repos.Deb(t, nil, "Package: dctrl-tools")}.Save(t, filepath.Join(dir, "ubuntu-24.04"))
-	m.refuse(open(), "missing-dependency", "dctrl-tools", dir+"/debian-12")
+	repos.Files{"other.deb": repos.Deb(t, nil, "Package: some-tools")}.Save(t, filepath.Join(dir, "ubuntu-24.04"))
+	m.refuse(open(), "missing-dependency", "some-tools", dir+"/debian-12")
 
 	repos.Files{
-		"a.deb": repos.Deb(t, nil, "Package: dctrl-tools", "Depends: absent | virtual"),
+		"a.deb": repos.Deb(t, nil, "Package: some-tools", "Depends: absent | virtual"),
 		"b.deb": repos.Deb(t, nil, "Package: provider", "Provides: virtual"),
 		"c.deb": repos.Deb(t, nil, "Package: sudo"),
 		"d.deb": repos.Deb(t, nil, "Package: unrelated"),

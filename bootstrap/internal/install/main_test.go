@@ -19,7 +19,7 @@ type machine struct {
 	t     *testing.T
 	bed   *testbed.Bed
 	shell *remote.Shell
-	// said collects what -v would show.
+	// said collects what -v would show, and errors.
 	said *transcript
 }
 
@@ -114,7 +114,7 @@ func (m *machine) expectOutput(script, want string) {
 }
 
 // refuse expects a run to fail, with the installed version as it was.
-func (m *machine) refuse(request Request, code string, mentions ...string) error {
+func (m *machine) refuse(request Request, code string, mentions ...string) {
 	m.t.Helper()
 	job := m.plan(request)
 	job.lockWait = 0
@@ -124,7 +124,7 @@ func (m *machine) refuse(request Request, code string, mentions ...string) error
 		m.t.Fatalf("a failed install changed the host from %+v to %+v", job.system, after)
 	}
 	m.expectTidy()
-	return err
+	m.said.add("", err.Error())
 }
 
 func (m *machine) purge() {

@@ -71,7 +71,7 @@ func TestATarballThatDoesNotRunLeavesTheOldOne(t *testing.T) {
 
 func TestABundleServesAHostWithNoRouteOut(t *testing.T) {
 	m := newMachine(t)
-	debs := m.withMinion("3007.8", "Depends: salt-common (= 3007.8), dctrl-tools")
+	debs := m.withMinion("3007.8", "Depends: salt-common (= 3007.8), some-tools")
 	dir := t.TempDir()
 	options := bundle.Options{Version: "3007", Dir: dir, Arches: []string{runtime.GOARCH}}
 	options.Mirror = m.serve(repos.Apt(t, debs).With(repos.RPMs(t)).With(repos.Onedirs(t)))
@@ -82,11 +82,11 @@ func TestABundleServesAHostWithNoRouteOut(t *testing.T) {
 
 	m.install(request, "3007.8")
 	if system := m.facts(); system.origin != fromOnedir {
-		t.Errorf("without dctrl-tools the host should have got the tarball: %+v", system)
+		t.Errorf("without some-tools the host should have got the tarball: %+v", system)
 	}
 	m.purge()
 
-	m.WriteFile("/root/needed.deb", string(repos.Deb(t, nil, "Package: dctrl-tools")), 0o644)
+	m.WriteFile("/root/needed.deb", string(repos.Deb(t, nil, "Package: some-tools")), 0o644)
 	m.Run("dpkg -i /root/needed.deb")
 	m.install(request, "3007.8")
 	m.expectOutput("dpkg -s salt-minion", "install ok installed")

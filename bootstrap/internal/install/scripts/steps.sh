@@ -1,6 +1,6 @@
 #!/bin/sh
 # The steps that saltstrap asks for, each one round trip.
-# shellcheck disable=SC2154 # The variables come from Job.vars and common.sh.
+# shellcheck disable=SC2154,SC2034 # The variables belong to Job.vars and common.sh.
 
 # Lists the versions of salt-minion in the source, and configures nothing.
 step_offers() {

@@ -58,12 +58,12 @@ func (h *Host) inspect(ctx context.Context, lock *remote.Lock) (minion.State, er
 }
 
 func (h *Host) look(ctx context.Context, lock *remote.Lock, pkiDir string) (minion.State, error) {
-	var keyFiles []string
+	exactFiles := []string{minion.DropInFile}
 	for _, name := range []string{"minion.pem", "minion.pub", "minion_master.pub", "master_sign.pub"} {
-		keyFiles = append(keyFiles, filedump.Literal(path.Join(pkiDir, name)))
+		exactFiles = append(exactFiles, filedump.Literal(path.Join(pkiDir, name)))
 	}
 	result, err := h.shell.Run(ctx, remote.Command{
-		Name: "inspect the host", Script: inspectScript, Vars: map[string]string{"pki_dir": pkiDir}, Args: keyFiles, Private: true, Lock: lock,
+		Name: "inspect the host", Script: inspectScript, Vars: map[string]string{"pki_dir": pkiDir}, Args: exactFiles, Private: true, Lock: lock,
 	})
 	if err != nil {
 		return minion.State{}, err

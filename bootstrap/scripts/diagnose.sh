@@ -29,7 +29,7 @@ if [ -n "$(minion_pids)" ]; then echo running; fi
 
 exec >&2
 if [ -n "$started" ]; then
-	tail -n 20 "$state_dir/start.log" 2>/dev/null || :
+	tail -n 20 "$start_log" 2>/dev/null || :
 	if [ "$init" = systemd ]; then journalctl -q --no-pager -o cat -u salt-minion --since "@$started" -n 20 2>/dev/null || :; fi
 fi
 tail -c "+$((log_offset + 1))" "$log_file" 2>/dev/null | tail -n 20

@@ -2,6 +2,8 @@
 # Paths and file helpers for the scripts that run on a host.
 state_dir=/var/lib/saltstrap
 journal_file=$state_dir/journal.json
+# In memory, so that a full disk does not keep a minion from starting.
+start_log=/run/saltstrap/start.log
 block_file=/etc/salt/minion.d/saltstrap-block.conf
 
 # put FILE MODE TEXT replaces a file whole or not at all, and survives a power cut.

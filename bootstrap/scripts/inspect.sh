@@ -1,6 +1,8 @@
 # shellcheck shell=sh disable=SC2154
 # Prints everything that planning needs to know, and changes nothing.
-dump_config /etc/salt/minion '/etc/salt/minion.d/*.conf' /etc/salt/grains /etc/salt/minion_id "$journal_file" "$@"
+dump_config /etc/salt/minion '/etc/salt/minion.d/*.conf' /etc/salt/grains /etc/salt/minion_id "$journal_file"
+# A fall-back must restore our drop-in as it was, comments included.
+dump_files "$@"
 if service_enabled; then echo enabled=yes; fi
 
 for pid in $(minion_pids); do

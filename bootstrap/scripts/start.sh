@@ -5,12 +5,12 @@
 if [ -n "$restart" ] || [ -z "$(minion_pids)" ]; then
 	stop_minion
 	rm -f "$block_file"
-	private_dir "$state_dir"
+	private_dir "${start_log%/*}"
 	printf 'log_offset=%s\n' "$(stat -c %s "$log_file" 2>/dev/null || echo 0)"
 	date +started=%s
 	service_enable >&2
 	if [ "$init" = systemd ]; then systemctl reset-failed salt-minion 2>/dev/null || :; fi
-	if ! service_do start >"$state_dir/start.log" 2>&1; then
+	if ! service_do start >"$start_log" 2>&1; then
 		echo exited=yes
 		exit
 	fi

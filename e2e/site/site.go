@@ -3,7 +3,6 @@
 package site
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,7 +14,6 @@ import (
 	"testing"
 
 	"saltstrap/internal/testbed"
-	"saltstrap/provision"
 )
 
 // Site is a bed and its operator, whose home is the configuration directory.
@@ -37,7 +35,11 @@ func New(t *testing.T) *Site {
 // Write puts a file into the operator's home.
 func (s *Site) Write(name, text string) {
 	s.T.Helper()
-	path := filepath.Join(s.Home, name)
+	s.writeFile(filepath.Join(s.Home, name), text)
+}
+
+func (s *Site) writeFile(path, text string) {
+	s.T.Helper()
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		s.T.Fatal(err)
 	}
@@ -49,11 +51,17 @@ func (s *Site) Write(name, text string) {
 // Map writes map.yml. settings is the inside of a YAML flow mapping, for every host.
 func (s *Site) Map(settings string, hosts ...*testbed.Host) {
 	s.T.Helper()
-	var text strings.Builder
+	var entries []string
 	for _, h := range hosts {
-		text.WriteString(Entry(h, settings))
+		entries = append(entries, Entry(h, settings))
 	}
-	s.Write("map.yml", "hosts:\n"+text.String())
+	s.MapOf(entries...)
+}
+
+// MapOf writes map.yml from entries that differ.
+func (s *Site) MapOf(entries ...string) {
+	s.T.Helper()
+	s.Write("map.yml", "hosts:\n"+strings.Join(entries, ""))
 }
 
 // Entry is one host's line in a map. Its key is small, since tests make many.
@@ -75,18 +83,20 @@ func Masters(masters ...*testbed.Master) string {
 
 // Command prepares a verb on map.yml, with --yes, --json and, unless the line
 // names a source of its own, the test packages.
-func (s *Site) Command(line string) *exec.Cmd {
-	args := append(strings.Fields(line), "--json", "-y", "-c", s.Home)
+func (s *Site) Command(line string) *exec.Cmd { return s.Saltstrap(s.arguments(line, s.Home)...) }
+
+func (s *Site) arguments(line, configDir string) []string {
+	args := append(strings.Fields(line), "--json", "-y", "-c", configDir)
 	if !slices.Contains(args, "--id") {
 		args = append(args, "-m", "map.yml")
 	}
 	if i := slices.Index(args, OwnSource); i >= 0 {
-		return s.Saltstrap(slices.Delete(args, i, i+1)...)
+		return slices.Delete(args, i, i+1)
 	}
 	if !slices.Contains(args, "--packages") {
 		args = append(args, "--packages", s.packages())
 	}
-	return s.Saltstrap(args...)
+	return args
 }
 
 // OwnSource is a word that keeps Command from adding --packages.
@@ -101,18 +111,7 @@ func (s *Site) Run(exit int, line string) Report {
 // Finish is Run for a prepared command.
 func (s *Site) Finish(exit int, cmd *exec.Cmd) Report {
 	s.T.Helper()
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	s.T.Logf("$ %s\n%s", strings.Join(cmd.Args[1:], " "), &stderr)
-	report := Report{t: s.T, Output: stderr.String() + string(stdout)}
-	if got := cmd.ProcessState.ExitCode(); got != exit {
-		s.T.Fatalf("exit code %d, want %d: %v\n%s", got, exit, err, stdout)
-	}
-	if err := json.Unmarshal(stdout, &report.Report); err != nil {
-		s.T.Fatalf("%v\n%s", err, stdout)
-	}
-	return report
+	return s.Start(cmd).Finish(exit)
 }
 
 // Holds wants each master to accept exactly these hosts' keys, to hold no other
@@ -153,56 +152,4 @@ func Snapshot(h *testbed.Host) string {
 	// Later processes are jobs, which come and go.
 	pids := h.MinionPIDs()
 	return fmt.Sprint(files, "\nminion: ", pids[:min(1, len(pids))])
-}
-
-// Report is what a verb printed.
-type Report struct {
-	provision.Report
-	// Output is stderr and stdout.
-	Output string
-
-	t *testing.T
-}
-
-// Host returns one host's part.
-func (r Report) Host(id string) provision.HostReport {
-	r.t.Helper()
-	i := slices.IndexFunc(r.Hosts, func(h provision.HostReport) bool { return h.ID == id })
-	if i < 0 {
-		r.t.Fatalf("the report has no host %s", id)
-	}
-	return r.Hosts[i]
-}
-
-// Has wants a host's outcome: "unchanged", "skipped", "failed CODE", or "changed" and
-// the actions of its steps. A failure must come with a cause and a hint.
-func (r Report) Has(id, want string) Report {
-	r.t.Helper()
-	host := r.Host(id)
-	got := string(host.Result)
-	if host.Error != nil {
-		got += " " + host.Error.Code
-		if host.Error.Cause == "" || host.Error.Hint == "" {
-			r.t.Errorf("%s failed without a cause or a hint: %+v", id, host.Error)
-		}
-	} else {
-		for _, step := range host.Steps {
-			got += " " + step.Action
-		}
-	}
-	if got != want {
-		r.t.Errorf("%s: %s, want %s\n%+v", id, got, want, host.Error)
-	}
-	return r
-}
-
-// Says wants the output to contain each text.
-func (r Report) Says(texts ...string) Report {
-	r.t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(r.Output, text) {
-			r.t.Errorf("the output lacks %q:\n%s", text, r.Output)
-		}
-	}
-	return r
 }

@@ -5,10 +5,18 @@ import (
 	"embed"
 	"errors"
 	"sync"
+	"time"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/remote"
+)
+
+// Hosts may be waiting with their minions stopped, so a master that goes away in
+// the middle of a run gets a while to come back.
+const (
+	redialPatience = 30 * time.Second
+	redialPause    = 500 * time.Millisecond
 )
 
 //go:embed scripts
@@ -39,6 +47,8 @@ type link struct {
 	mu     sync.Mutex
 	shell  Shell
 	closed bool
+	// lostAt is when shell broke, or zero.
+	lostAt time.Time
 }
 
 // Run implements remote.Runner.
@@ -69,15 +79,32 @@ func (l *link) connect(ctx context.Context, broken Shell) (Shell, error) {
 	if l.shell != nil && l.shell != broken {
 		return l.shell, nil
 	}
-	shell, err := l.dial(ctx)
+	if broken != nil && l.lostAt.IsZero() {
+		l.lostAt = time.Now()
+	}
+	shell, err := l.dialUntil(ctx, l.lostAt.Add(redialPatience))
 	if err != nil {
 		return nil, err
 	}
 	if broken != nil {
 		_ = broken.Close() // It has failed already.
 	}
-	l.shell = shell
+	l.shell, l.lostAt = shell, time.Time{}
 	return shell, nil
+}
+
+func (l *link) dialUntil(ctx context.Context, deadline time.Time) (Shell, error) {
+	for {
+		shell, err := l.dial(ctx)
+		if !fault.Is(err, "unreachable") || time.Now().After(deadline) {
+			return shell, err
+		}
+		select {
+		case <-time.After(redialPause):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }
 
 func (l *link) Close() error {

@@ -17,7 +17,8 @@ type PublicKey string
 
 // Blank stands for a key file that exists but holds nothing. To Salt that is
 // not the same as no file: an empty rejected file still shuts the id out.
-const Blank PublicKey = "(empty file)"
+// Its leading space sets it apart from all cleaned text.
+const Blank PublicKey = " (empty file)"
 
 // Clean turns the content of an existing key file into a PublicKey.
 func Clean(text string) PublicKey {

@@ -104,12 +104,18 @@ func (r *resolver) match(patterns []string, from string) []string {
 		}
 		r.config.patterns = append(r.config.patterns, pattern)
 		for _, file := range r.paths {
-			if ok, _ := path.Match(pattern, file); ok {
+			if globs(pattern, file) {
 				files = append(files, file)
 			}
 		}
 	}
 	return files
+}
+
+// globs matches as Python's glob does, which negates with ! and skips hidden files.
+func globs(pattern, file string) bool {
+	matches, _ := path.Match(strings.ReplaceAll(pattern, "[!", "[^"), file)
+	return matches && (path.Base(file)[0] != '.' || path.Base(pattern)[0] == '.')
 }
 
 // merge is how drop-ins combine: mappings merge, lists join without duplicates.

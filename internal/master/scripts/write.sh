@@ -10,7 +10,7 @@ rm -rf "$stage"
 # shellcheck disable=SC2046,SC2086 # The names are fixed words.
 mkdir -p $(printf "$stage/%s " $states)
 
-verdicts=$({ printf 'holder %s\n' minions/* && cat; } | awk -v stage="$stage" "$decide")
+verdicts=$({ list_files 'minions/*' | sed 's/^/holder /' && cat; } | awk -v stage="$stage" "$decide")
 
 give_to_master "$stage"
 if [ -e "$stage/revoked" ]; then mv -f "$stage/revoked" .saltstrap-rotation-owed; fi

@@ -1,6 +1,8 @@
 package mapfile
 
 import (
+	"maps"
+
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/cloud"
 	"saltstrap/mapfile/internal/inventory"
@@ -99,8 +101,11 @@ func (r *resolver) inherit(g *group, provider, profile *cloud.Definition) {
 	for _, block := range r.inventory.Shared {
 		g.global["saltstrap"] = layer.Shallow(g.global["saltstrap"], block)
 	}
-	g.inherited = map[string]*saltyaml.Node{}
-	r.built += len(g.byName) + len(g.global) + len(r.inventory.Shared)
+	g.inherited = maps.Clone(g.global)
+	for name, n := range g.byName {
+		g.inherited[name] = layer.Shallow(g.global[name], n)
+	}
+	r.built += 2*len(g.inherited) + len(r.inventory.Shared)
 }
 
 // use checks a definition and those that it extends, and gives its settings.
@@ -127,12 +132,7 @@ func (r *resolver) settings(g *group, entry *saltyaml.Node) option.Reader {
 		if n := own[name]; n != nil {
 			return n
 		}
-		n, ok := g.inherited[name]
-		if !ok {
-			n = layer.Shallow(g.global[name], g.byName[name])
-			g.inherited[name] = n
-		}
-		return n
+		return g.inherited[name]
 	}
 	return s
 }

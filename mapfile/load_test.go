@@ -1,6 +1,7 @@
 package mapfile
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	"saltstrap/internal/pki"
 	"saltstrap/internal/saltyaml"
+	"saltstrap/mapfile/internal/option"
 )
 
 func BenchmarkLoad(b *testing.B) {
@@ -54,29 +56,68 @@ func FuzzLoad(f *testing.F) {
 			mapText, cloud, profiles = strings.ReplaceAll(mapText, reader, "x"), strings.ReplaceAll(cloud, reader, "x"), strings.ReplaceAll(profiles, reader, "x")
 		}
 		for name, text := range map[string]string{"map": mapText, "cloud": cloud, "cloud.profiles": profiles} {
-			same(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600), nil)
+			rewrite(t, filepath.Join(dir, name), text)
 		}
 		for _, options := range []Options{{Map: dir + "/map"}, {Roster: dir + "/map"}} {
 			options.ConfigDir, options.Lenient = dir, true
 			if fleet, err := Load(options); err != nil {
 				problemsOf(t, err)
 			} else {
-				checkFit(t, fleet)
+				checkFit(t, fleet, mapText)
 			}
 		}
 	})
 }
 
-func checkFit(t *testing.T, fleet *Fleet) {
+// TestAnyShapeInAnyPlace gives every setting values of every kind, which a byte-level fuzzer is slow to do.
+func TestAnyShapeInAnyPlace(t *testing.T) {
+	shapes := []string{"", "''", "' '", "x", "yes", "[]", "{}", "[~]", "[[a], {b: }]", "{a: [b], '': }", "sdb://e/UNSET"}
+	var places []string
+	for _, name := range append(option.Names(), "include", "default_include") {
+		places = append(places, name+": %s")
+	}
+	for parent, names := range map[string]string{
+		"minion: {%s}":                        "id master master_type append_domain master_finger grains " + strings.Repeat("k", 1010),
+		"gateway: {%s}":                       "ssh_gateway",
+		"script_env: {%s}":                    "BS_SALT_MASTER_ADDRESS http_proxy",
+		"saltstrap: {%s}":                     "masters registry hold config",
+		"saltstrap: {masters: {%s}}":          "m",
+		"saltstrap: {masters: {m: {%s}}}":     "ssh_host fed_by_registry gateway",
+		"saltstrap: {registry: {etcd: {%s}}}": "endpoints key",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			places = append(places, fmt.Sprintf(parent, name+": %s"))
+		}
+	}
+	options := files{"map": "g: [{{ 'a' }}, b: {minion: {x: 1}}]", "cloud": ""}.write(t, Options{Lenient: true})
+	t.Chdir(options.ConfigDir)
+	for _, place := range places {
+		for _, shape := range shapes {
+			setting := fmt.Sprintf(place, shape)
+			rewrite(t, "cloud", setting+"\ne: {driver: env}")
+			if fleet, err := Load(options); err == nil {
+				checkFit(t, fleet, setting)
+			}
+		}
+	}
+}
+
+// rewrite makes a new file, since truncating one can wait for the disk.
+func rewrite(t *testing.T, path, text string) {
+	t.Helper()
+	same(t, errors.Join(os.RemoveAll(path), os.WriteFile(path, []byte(text), 0o600)), nil)
+}
+
+func checkFit(t *testing.T, fleet *Fleet, input string) {
 	t.Helper()
 	for _, h := range fleet.Hosts {
 		if !pki.SafeID(h.ID) || h.Login.Host == "" || len(h.Masters) == 0 || h.Masters[0] == "" {
-			t.Fatalf("unfit host %+v", h)
+			t.Errorf("%.100s\ngave the unfit host %+v", input, h)
 		}
 		want := map[string]any{"minion": h.Minion, "grains": h.Grains}
 		data, err := saltyaml.Encode(want)
 		if got, _ := saltyaml.Decode(data); err != nil || !saltyaml.Equal(got, want) {
-			t.Fatalf("%s would never converge: %v\n%s", h.ID, err, data)
+			t.Errorf("%.100s\nwould never converge: %v\n%s", input, err, data)
 		}
 		if _, err := fleet.Explain(h.ID); err != nil {
 			t.Fatal(err)

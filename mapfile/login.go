@@ -57,9 +57,6 @@ func sshHost(s option.Reader, name *saltyaml.Node) string {
 	what, hint := "ssh_host", ""
 	n := s.Node("ssh_host")
 	if n == nil {
-		if empty := s.Lookup("ssh_host"); empty != nil && empty.Text == "" && !s.Written("ssh_host") {
-			s.Warn(empty.Place, "ssh_host is empty, so the host's name stands in for it", "")
-		}
 		n, what, hint = name, "the host's name, which stands in for ssh_host,", "add ssh_host"
 	}
 	if n == nil || !n.IsScalar() {

@@ -100,6 +100,7 @@ func (r *resolver) configure(h *Host, s option.Reader, minion *saltyaml.Node) {
 			masters := once(r, "masters", pair.Value, func() masterList { return readMasters(in) })
 			h.Masters, h.Minion[name] = masters.addresses, masters.value
 		default:
+			r.checkKey(pair.Key)
 			h.Minion[name] = r.value(pair.Value, quantity(name), true)
 		}
 	}

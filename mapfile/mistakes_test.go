@@ -93,6 +93,8 @@ func TestSettingsWithAWarning(t *testing.T) {
 		"master: a":                    "master has no effect outside minion",
 		"minion: {masters: [a]}":       `did you mean "master"?`,
 		"minion: {ssh_host: a}":        "inside minion",
+		"ssh_username:":                "ssh_username is empty",
+		"password: “hunter2”":          "curly quotes",
 		"tty: true":                    "tty has no effect",
 		"pool_size: 2":                 "belongs in the cloud file",
 		"ssh_gateway_user: a":          "ssh_gateway_user has no effect without ssh_gateway",
@@ -140,6 +142,8 @@ func TestRefusedFiles(t *testing.T) {
 		"the setting minion stands where a host":      {"map": "g:\n  a:\n  minion: {master: m}"},
 		"the setting password stands where a host":    {"map": "g:\n- a\n- password: hunter2"},
 		"the setting ssh_host stands where a profile": {"map": "g: [a]\nssh_host: x"},
+		"map:3:14: a non-breaking":                    {"map": "g:\n  a:\n    password:\u00a0hunter2"},
+		"map:1:1: a Markdown code fence":              {"map": "```yaml\ng: [a]\n```"},
 		"read with --roster":                          {"map": "web: {host: 192.0.2.1}"},
 		"read with -m":                                {"roster": "g: [a, b]"},
 		`the renderer "py" is not supported`:          {"map": "#!py\ndef run(): pass"},
@@ -188,17 +192,6 @@ func TestTwoIDsOnOneAddress(t *testing.T) {
 	files{"map": "g: [a: {ssh_host: x}, b: {ssh_host: X, ssh_port: 22}]"}.warned(t, Options{}, `"b" has the same address and port as "a"`)
 	apart := files{"map": "g: [a: {ssh_host: x}, b: {ssh_host: x, ssh_port: 2}, c: {ssh_host: x, ssh_gateway: hop}]"}
 	same(t, apart.load(t, Options{Masters: []string{"m"}}).Warnings, nil)
-}
-
-func TestClosedMasterFileIsOnlyAWarning(t *testing.T) {
-	if os.Geteuid() == 0 {
-		t.Skip("root can read every file")
-	}
-	options := files{"master": "ssh_port: 2", "map": "g: [a]"}.write(t, Options{Masters: []string{"m"}})
-	same(t, os.Chmod(options.ConfigDir+"/master", 0), nil)
-	if fleet, err := Load(options); err != nil || len(fleet.Warnings) != 1 {
-		t.Errorf("got %+v, %v", fleet, err)
-	}
 }
 
 func TestLimits(t *testing.T) {

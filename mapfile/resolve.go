@@ -36,8 +36,9 @@ type resolver struct {
 }
 
 func newResolver(s *sources, r *report.Report) *resolver {
+	read := option.Reader{Report: r, SDB: s.config.SDB}
 	return &resolver{
-		sources: s, report: r, read: option.Reader{Report: r, SDB: s.config.SDB}, checker: option.Checker{Report: r},
+		sources: s, report: r, read: read, checker: option.Checker{Reader: read},
 		groups: map[groupKey]*group{}, checked: map[*saltyaml.Node]bool{}, memo: map[memoKey]any{},
 		masters: map[string]Master{}, definedAt: map[string]saltyaml.Place{}, keyHolders: map[Secret]string{},
 	}

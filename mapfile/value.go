@@ -1,6 +1,7 @@
 package mapfile
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -53,8 +54,17 @@ type nodeUse struct {
 func (r *resolver) mapping(n *saltyaml.Node, inMinion bool) map[string]any {
 	entries := make(map[string]any, len(n.Pairs))
 	for _, pair := range n.Pairs {
+		r.checkKey(pair.Key)
 		entries[pair.Key.Text] = r.value(pair.Value, inMinion && quantity(pair.Key.Text), inMinion)
 	}
 	r.built += len(entries)
 	return entries
+}
+
+// checkKey keeps a key short enough for YAML to read back, however much of it has to be escaped.
+func (r *resolver) checkKey(key *saltyaml.Node) {
+	const maxKey = 240
+	if len(key.Text) > maxKey {
+		r.report.Error(key.Place, fmt.Sprintf("the name of a setting or grain is longer than the limit of %d bytes", maxKey), "")
+	}
 }

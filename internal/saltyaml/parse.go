@@ -20,7 +20,7 @@ const (
 	// Aliases may grow a file to baseExpansion values, and expansionPerByte more for each of its bytes.
 	baseExpansion    = 1_000_000
 	expansionPerByte = 20
-	maxExpansion     = 50_000_000
+	maxExpansion     = 25_000_000
 	bytesPerValue    = 64
 )
 

@@ -38,6 +38,7 @@ type Inventory struct {
 	report *report.Report
 	seen   source.Seen
 	opts   jinja.Dict
+	count  int
 }
 
 // New starts an empty inventory.
@@ -47,11 +48,13 @@ func New(config *cloud.Config, r *report.Report) *Inventory {
 
 // Add appends a host.
 func (v *Inventory) Add(group, name, settings *saltyaml.Node) {
-	if len(v.Entries) == MaxHosts {
-		v.report.Error(saltyaml.Place{File: name.File}, fmt.Sprintf("there are more hosts than the limit of %d", MaxHosts), "split the map")
-		return
+	switch v.count++; {
+	case v.count <= MaxHosts:
+		v.Entries = append(v.Entries, Entry{group, name, v.config.DropEmptyBlocks(settings)})
+	case v.Entries != nil:
+		v.report.Error(name.Place, fmt.Sprintf("there are more hosts than the limit of %d", MaxHosts), "split the map")
+		v.Entries = nil // The refusal need not wait for half a million hosts to be checked.
 	}
-	v.Entries = append(v.Entries, Entry{group, name, v.config.DropEmptyBlocks(settings)})
 }
 
 // read renders and parses one map or roster. It gives nil if the file is empty, broken or already read.

@@ -81,7 +81,7 @@ func (v *Inventory) translate(fields *saltyaml.Node) *saltyaml.Node {
 			v.report.Warn(pair.Key.Place, name+" has no effect: it concerns salt-ssh alone", "")
 			continue
 		case name == "priv" && pair.Value.Text == "agent-forwarding":
-			pair = saltyaml.Pair{Key: layer.Text("key_filename", pair.Key.Place), Value: &saltyaml.Node{Place: pair.Value.Place}}
+			pair = saltyaml.Pair{Key: layer.Text("key_filename", pair.Key.Place), Value: &saltyaml.Node{Text: "null", Place: pair.Value.Place}}
 		case rosterNames[name] != "":
 			if fields.Get(rosterNames[name]) != nil {
 				continue

@@ -103,7 +103,7 @@ const (
 
 // Checker warns of keys that will have no effect.
 type Checker struct {
-	Report *report.Report
+	Reader
 	// unknown holds the note for each unknown name, which a template may repeat for every host.
 	unknown map[string][2]string
 }
@@ -123,6 +123,10 @@ func (c *Checker) Check(settings *saltyaml.Node, level Level) {
 		case level != Entry && name == "name":
 			r.Warn(at, "name has no effect here", "it belongs to a host in the map")
 		case honoured[name]:
+			// An empty template variable leaves this behind. Reader.Secret has more to say about passwords.
+			if c.blank(pair.Value) && !strings.Contains(name, "pass") {
+				r.Warn(at, name+" is empty, so it counts as unset", "write null if that is meant")
+			}
 		case level == Global && (globalOnly[name] || process.MatchString(name) || pair.Value.Get("driver") != nil):
 		case globalOnly[name]:
 			r.Warn(at, name+" has no effect here", "it belongs in the cloud file")
@@ -144,7 +148,7 @@ func (c *Checker) warnUnknown(pair saltyaml.Pair) {
 		note[0], note[1] = Unknown(pair, "setting", slices.Collect(maps.Keys(honoured)))
 		c.unknown[pair.Key.Text] = note
 	}
-	c.Report.Warn(pair.Key.Place, cmp.Or(note[0], "unknown setting"), note[1])
+	c.Warn(pair.Key.Place, cmp.Or(note[0], "unknown setting"), note[1])
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_. -]{1,64}$`)

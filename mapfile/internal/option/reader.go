@@ -3,6 +3,7 @@ package option
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,11 +81,20 @@ func (r Reader) Scalar(name string, n *saltyaml.Node) string {
 // Word is Text without the spaces and line end that copying leaves around a value.
 func (r Reader) Word(name string) string { return strings.TrimSpace(r.Text(name)) }
 
+// blank reports whether nothing at all was written after the colon.
+func (r Reader) blank(n *saltyaml.Node) bool {
+	return n != nil && n.IsNull() && n.Text == "" && r.SDB.Origin(n) == ""
+}
+
+var curlyQuoted = regexp.MustCompile(`^[“‘„].*[”’“]$`)
+
 // Secret is Text, and catches the ways in which YAML swallows an unquoted password.
 func (r Reader) Secret(name string) string {
 	const hint = "put a value that starts with #, &, * or ! in single quotes"
 	switch n := r.Lookup(name); {
-	case n == nil || n.Text != "" || n.Kind != saltyaml.Null || r.SDB.Origin(n) != "":
+	case n != nil && curlyQuoted.MatchString(n.Text):
+		r.Warn(n.Place, name+" stands in curly quotes, which YAML takes as part of it", "use straight quotes")
+	case !r.blank(n):
 	case n.Anchored:
 		r.Refuse(name, "starts with &, which YAML reads as an anchor", hint)
 	default:

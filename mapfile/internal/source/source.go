@@ -9,8 +9,10 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -46,12 +48,16 @@ func Cause(err error) string {
 // Parse reads YAML and reports its mistakes. The result is a mapping, or nil for an empty or
 // broken file. sourceLine, which may be nil, maps lines of rendered text to the template's.
 func Parse(r *report.Report, path, text string, sourceLine func(int) int) *saltyaml.Node {
-	root, mistakes := saltyaml.Parse([]byte(text), func(line, column int) saltyaml.Place {
+	place := func(line, column int) saltyaml.Place {
 		if sourceLine != nil && line > 0 {
 			line = sourceLine(line)
 		}
 		return saltyaml.Place{File: path, Line: line, Column: column}
-	})
+	}
+	if pasted(r, text, place) {
+		return nil
+	}
+	root, mistakes := saltyaml.Parse([]byte(text), place)
 	for _, mistake := range mistakes {
 		if mistake.Key != "" {
 			mistake.Message = strings.Replace(mistake.Message, "a key", report.Quote(mistake.Key), 1)
@@ -65,6 +71,27 @@ func Parse(r *report.Report, path, text string, sourceLine func(int) int) *salty
 		return nil
 	}
 	return root
+}
+
+const oddSpaces = "\u00a0\u2002\u2003\u2009\u200b\u202f\u3000"
+
+var oddSpace = regexp.MustCompile(`^[ -]*(?:[\w.-]+: *)?[` + oddSpaces + `]`)
+
+// pasted reports what copying from a web page leaves in a file, which YAML would misread or blame on something else.
+func pasted(r *report.Report, text string, place func(line, column int) saltyaml.Place) bool {
+	found, number := false, 0
+	for line := range strings.Lines(text) {
+		number++
+		if strings.HasPrefix(line, "```") {
+			r.Error(place(number, 1), "a Markdown code fence is not YAML", "remove this line")
+			found = true
+		} else if strings.ContainsAny(line, oddSpaces) && oddSpace.MatchString(line) {
+			column := utf8.RuneCountInString(oddSpace.FindString(line))
+			r.Error(place(number, column), "a non-breaking or other special space, which YAML reads as a letter", "type a plain space instead")
+			found = true
+		}
+	}
+	return found
 }
 
 // Home expands a leading ~ or ~user.

@@ -8,18 +8,18 @@ import (
 	"path/filepath"
 	"testing"
 
+	"saltstrap/e2e/site"
 	"saltstrap/internal/testbed"
 )
 
 // These tests are run by scripts/ci.d/install.sh, which makes what they install.
 
 func TestInstalledFromDeb(t *testing.T) {
-	t.Parallel()
-	bed := testbed.New(t)
-	operator, master, host := bed.Host("operator"), bed.Master("m1"), bed.Host("web1", testbed.SaltInSources())
-	writeMap(t, bed, master, "script_args: -r", host)
-	operator.Upload(filepath.Join(bed.Home, "map.yml"), "/root/map.yml")
-	operator.Upload(bed.Key, "/root/.ssh/id_ed25519")
+	s := site.New(t)
+	operator, master, host := s.Host("operator"), s.Master("m1"), s.Host("web1", testbed.SaltInSources())
+	s.Map(site.On(master)+", script_args: -r", host)
+	operator.Upload(filepath.Join(s.Home, "map.yml"), "/root/map.yml")
+	operator.Upload(s.Key, "/root/.ssh/id_ed25519")
 	operator.Upload(os.Getenv("SALTSTRAP_DEB"), "/root/saltstrap.deb")
 
 	t.Log(operator.Run(`dpkg -i /root/saltstrap.deb
@@ -35,10 +35,9 @@ func TestInstalledFromDeb(t *testing.T) {
 }
 
 func TestInstalledFromClone(t *testing.T) {
-	t.Parallel()
-	bed := testbed.New(t)
-	master, host := bed.Master("m1"), bed.Host("web1")
-	writeMap(t, bed, master, "", host)
+	s := site.New(t)
+	master, host := s.Master("m1"), s.Host("web1")
+	s.Map(site.On(master), host)
 	prefix := os.Getenv("SALTSTRAP_PREFIX")
 	for _, file := range []string{
 		"share/man/man1/saltstrap.1",
@@ -51,8 +50,8 @@ func TestInstalledFromClone(t *testing.T) {
 		}
 	}
 
-	cmd := exec.Command(filepath.Join(prefix, "bin/saltstrap"), "apply", "-c.", "-m", "map.yml", "--packages", bed.Packages(), "--yes")
-	cmd.Dir, cmd.Env = bed.Home, bed.Env()
+	cmd := exec.Command(filepath.Join(prefix, "bin/saltstrap"), "apply", "-c.", "-m", "map.yml", "--packages", s.Packages(), "--yes")
+	cmd.Dir, cmd.Env = s.Home, s.Env()
 	t.Log(exits(t, 0, cmd))
 	master.AwaitPing("web1")
 }

@@ -4,11 +4,9 @@ package cli_test
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -16,27 +14,11 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"saltstrap/e2e/site"
 	"saltstrap/internal/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
-
-func write(t *testing.T, bed *testbed.Bed, name, text string) {
-	t.Helper()
-	if err := os.WriteFile(filepath.Join(bed.Home, name), []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
-
-// writeMap leaves map.yml in the operator's home, with settings added to each host.
-func writeMap(t *testing.T, bed *testbed.Bed, master *testbed.Master, settings string, hosts ...*testbed.Host) {
-	t.Helper()
-	text := "metal:\n"
-	for _, host := range hosts {
-		text += fmt.Sprintf("  - %s: {ssh_host: %s, keysize: 2048, minion: {master: %s}, %s}\n", host.Name, host.Addr, master.Addr, settings)
-	}
-	write(t, bed, "map.yml", text)
-}
 
 // exits runs cmd and returns its stdout.
 func exits(t *testing.T, want int, cmd *exec.Cmd) string {
@@ -61,14 +43,15 @@ type terminal struct {
 	screen bytes.Buffer
 }
 
-func onTerminal(t *testing.T, bed *testbed.Bed, cmd *exec.Cmd) *terminal {
+func onTerminal(s *site.Site, cmd *exec.Cmd) *terminal {
+	t := s.T
 	t.Helper()
 	cmd.Env = append(cmd.Env, "TERM=xterm")
 	tty, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 80})
 	if err != nil {
 		t.Fatal(err)
 	}
-	term := &terminal{t: t, bed: bed, cmd: cmd, tty: tty, closed: make(chan struct{})}
+	term := &terminal{t: t, bed: s.Bed, cmd: cmd, tty: tty, closed: make(chan struct{})}
 	go func() {
 		_, _ = io.Copy(term, tty) // It ends with an error when the program does.
 		close(term.closed)

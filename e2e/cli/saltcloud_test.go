@@ -7,15 +7,15 @@ import (
 	"strings"
 	"testing"
 
+	"saltstrap/e2e/site"
 	"saltstrap/internal/testbed"
 )
 
 // TestSaltCloudScript runs on the master, from /etc/salt, as such scripts do.
 func TestSaltCloudScript(t *testing.T) {
-	t.Parallel()
-	bed := testbed.New(t)
-	master := bed.Master("m1")
-	web1, db1 := bed.Host("web1", testbed.SaltInSources()), bed.Host("db1", testbed.SaltInSources())
+	s := site.New(t)
+	master := s.Master("m1")
+	web1, db1 := s.Host("web1", testbed.SaltInSources()), s.Host("db1", testbed.SaltInSources())
 	master.WriteFile("/etc/salt/cloud", "query.selection: [id, state]\n", 0o600)
 	master.WriteFile("/etc/salt/cloud.providers", fmt.Sprintf("rack: {driver: saltify, keysize: 2048, minion: {master: %s}}\n", master.Addr), 0o600)
 	master.WriteFile("/etc/salt/cloud.profiles", fmt.Sprintf("web: {provider: rack}\ndb: {provider: rack, ssh_host: %s}\n", db1.Addr), 0o600)
@@ -53,7 +53,7 @@ func TestSaltCloudScript(t *testing.T) {
 
 	boots := web1.Boots()
 	run(0, "-y -a reboot -m /root/map web1", "Not Found=<nil>")
-	bed.Eventually("web1 has rebooted", func() bool { return web1.Boots() > boots && web1.Up() })
+	s.Eventually("web1 has rebooted", func() bool { return web1.Boots() > boots && web1.Up() })
 	master.AwaitPing("web1")
 
 	run(0, "-y -d -m /root/map", "rack/saltify/web1/Destroyed=web1 was destroyed.")

@@ -6,28 +6,27 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
+	"saltstrap/e2e/site"
 	"saltstrap/internal/testbed"
 )
 
 const ctrlC = "\x03"
 
 func TestPrompts(t *testing.T) {
-	t.Parallel()
-	bed := testbed.New(t)
-	master, host := bed.Master("m1"), bed.Host("web1")
-	writeMap(t, bed, master, "ssh_username: "+testbed.User, host)
+	s := site.New(t)
+	master, host := s.Master("m1"), s.Host("web1")
+	s.Map(site.On(master)+", ssh_username: "+testbed.User, host)
 	const password = "s3cret pass'phrase"
 	host.Run(`echo "$1:$2" | chpasswd; rm -r "/home/$1/.ssh"`, testbed.User, password)
 
 	apply := func(flags ...string) *terminal {
-		cmd := bed.Saltstrap(append([]string{"apply", "-c.", "-m", "map.yml", "--packages", bed.Packages(), "--ask-pass", "--ask-sudo-pass"}, flags...)...)
+		cmd := s.Saltstrap(append([]string{"apply", "-c.", "-m", "map.yml", "--packages", s.Packages(), "--ask-pass", "--ask-sudo-pass"}, flags...)...)
 		cmd.Env = append(cmd.Env, "NO_COLOR=1")
-		term := onTerminal(t, bed, cmd)
+		term := onTerminal(s, cmd)
 		for _, prompt := range []string{"SSH password: ", "sudo password: "} {
 			term.await(prompt)
 			term.awaitEchoOff()
@@ -51,7 +50,7 @@ func TestPrompts(t *testing.T) {
 	term.press("yes\n")
 	term.exits(0)
 	master.AwaitPing("web1")
-	log, err := os.ReadFile(filepath.Join(bed.Home, "run.log"))
+	log, err := os.ReadFile(filepath.Join(s.Home, "run.log"))
 	if err != nil || !strings.Contains(string(log), "web1 | ") {
 		t.Errorf("no remote output in the log: %v\n%s", err, log)
 	}
@@ -70,10 +69,9 @@ func TestPrompts(t *testing.T) {
 }
 
 func TestInterruptedPasswordPromptRestoresEcho(t *testing.T) {
-	t.Parallel()
-	bed := testbed.New(t)
-	write(t, bed, "map.yml", "metal: [{web1: {ssh_host: 127.0.0.1, minion: {master: 127.0.0.1}}}]")
-	term := onTerminal(t, bed, bed.Saltstrap("plan", "-c.", "-m", "map.yml", "--ask-pass"))
+	s := site.New(t)
+	s.Write("map.yml", "metal: [{web1: {ssh_host: 127.0.0.1, minion: {master: 127.0.0.1}}}]")
+	term := onTerminal(s, s.Saltstrap("plan", "-c.", "-m", "map.yml", "--ask-pass"))
 	term.await("SSH password: ")
 	term.awaitEchoOff()
 	term.press(ctrlC)
@@ -87,13 +85,12 @@ func TestInterruptedPasswordPromptRestoresEcho(t *testing.T) {
 const gate = "preflight_cmds: ['touch /root/waiting; until [ -e /root/go ]; do sleep 0.1; done']"
 
 func TestCtrlCReachesASafePointAndTheRetryFinishes(t *testing.T) {
-	t.Parallel()
-	bed := testbed.New(t)
-	master, hosts := bed.Master("m1"), []*testbed.Host{bed.Host("web1"), bed.Host("web2")}
-	writeMap(t, bed, master, gate, hosts...)
+	s := site.New(t)
+	master, hosts := s.Master("m1"), []*testbed.Host{s.Host("web1"), s.Host("web2")}
+	s.Map(site.On(master)+", "+gate, hosts...)
 
-	term := onTerminal(t, bed, bed.Saltstrap("apply", "-y", "-c.", "-m", "map.yml", "--packages", bed.Packages(), "--batch", "1"))
-	bed.Eventually("web1 is under way", func() bool { return hosts[0].Exists("/root/waiting") })
+	term := onTerminal(s, s.Saltstrap("apply", "-y", "-c.", "-m", "map.yml", "--packages", s.Packages(), "--batch", "1"))
+	s.Eventually("web1 is under way", func() bool { return hosts[0].Exists("/root/waiting") })
 	term.await("1 running, 1 waiting")
 	term.press(ctrlC)
 	term.await("Interrupt again")
@@ -109,25 +106,21 @@ func TestCtrlCReachesASafePointAndTheRetryFinishes(t *testing.T) {
 	_, retry, _ := strings.Cut(term.text(), "To retry:")
 	retry, _, _ = strings.Cut(strings.TrimSpace(retry), "\r")
 	cmd := exec.Command("sh", "-c", retry)
-	cmd.Dir, cmd.Env = bed.Home, append(bed.Env(), "PATH="+filepath.Dir(bed.Binary())+":"+os.Getenv("PATH"))
+	cmd.Dir, cmd.Env = s.Home, append(s.Env(), "PATH="+filepath.Dir(s.Binary())+":"+os.Getenv("PATH"))
 	exits(t, 0, cmd)
-	if keys := master.Keys(); !slices.Equal(keys.Accepted, []string{"web1", "web2"}) || len(master.EverDenied()) > 0 {
-		t.Errorf("keys after the retry: %+v", keys)
-	}
+	s.Serves([]*testbed.Master{master}, hosts...)
 }
 
-func TestSignalsInAPipeline(t *testing.T) {
-	t.Parallel()
-	bed := testbed.New(t)
-	master, host := bed.Master("m1"), bed.Host("web1")
-	writeMap(t, bed, master, gate, host)
-	start := func() (*terminal, *strings.Builder) {
-		host.Run("rm -f /root/waiting")
+func TestSIGTERMStillYieldsADocumentAndASecondSignalQuits(t *testing.T) {
+	s := site.New(t)
+	master, stuck, host := s.Master("m1"), s.Host("stuck"), s.Host("web1")
+	s.Map(site.On(master)+", "+gate, stuck, host)
+	start := func(host *testbed.Host) (*terminal, *strings.Builder) {
 		var stdout strings.Builder
-		cmd := bed.Saltstrap("apply", "-y", "--json", "-c.", "-m", "map.yml", "--packages", bed.Packages())
+		cmd := s.Command("apply " + host.Name)
 		cmd.Stdout = &stdout
-		term := onTerminal(t, bed, cmd)
-		bed.Eventually("web1 is under way", func() bool { return host.Exists("/root/waiting") })
+		term := onTerminal(s, cmd)
+		s.Eventually("the host is under way", func() bool { return host.Exists("/root/waiting") })
 		if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
 			t.Fatal(err)
 		}
@@ -135,12 +128,11 @@ func TestSignalsInAPipeline(t *testing.T) {
 		return term, &stdout
 	}
 
-	term, _ := start()
+	term, _ := start(stuck)
 	term.press(ctrlC)
 	term.exits(130) // with the gate still shut
 
-	host.Run("touch /root/go; sleep 0.5; rm /root/go")
-	term, stdout := start()
+	term, stdout := start(host)
 	host.Run("touch /root/go")
 	term.exits(130)
 	var doc struct {

@@ -48,19 +48,25 @@ func scriptSecrets(fleet *mapfile.Fleet) []string {
 }
 
 func (n network) dialHost(ctx context.Context, want mapfile.Host, wait time.Duration) (host, error) {
-	to := target(want.Login)
-	to.DefaultUser, to.Label, to.Wait = "root", want.ID, wait
-	to.Password, to.SudoPassword = cmp.Or(to.Password, n.opts.Password), cmp.Or(to.SudoPassword, n.opts.SudoPassword)
-	to.ReplaceHostKey = slices.Contains(n.opts.ReplaceHostKey, want.ID)
-	shell, err := n.dialer.Dial(ctx, *to)
+	shell, err := n.dialer.Dial(ctx, n.hostTarget(want, wait))
 	if err != nil {
 		return nil, err
 	}
 	pkiDir, _ := want.Minion["pki_dir"].(string)
-	return struct {
-		*bootstrap.Host
-		connection
-	}{bootstrap.New(shell, pkiDir), shell}, nil
+	return connectedHost{bootstrap.New(shell, pkiDir), shell}, nil
+}
+
+type connectedHost struct {
+	*bootstrap.Host
+	connection
+}
+
+func (n network) hostTarget(want mapfile.Host, wait time.Duration) remote.Target {
+	to := target(want.Login)
+	to.DefaultUser, to.Label, to.Wait = "root", want.ID, wait
+	to.Password, to.SudoPassword = cmp.Or(to.Password, n.opts.Password), cmp.Or(to.SudoPassword, n.opts.SudoPassword)
+	to.ReplaceHostKey = slices.Contains(n.opts.ReplaceHostKey, want.ID)
+	return *to
 }
 
 // openMaster never uses the passwords that were typed in for hosts.

@@ -40,9 +40,12 @@ type pipeline struct {
 	lastEvent chan struct{}
 
 	done []bool
-	// disturbed: the minion was stopped or its files changed. keysMoved: there is no
-	// way back. proved: the operation is over. unsaved: the journal has news.
-	disturbed, keysMoved, proved, unsaved bool
+	// disturbed is set once a running minion may have loaded something new.
+	disturbed bool
+	// keysMoved is set once there is no way back.
+	keysMoved bool
+	// proved is set when the operation is over, and unsaved while the journal has news.
+	proved, unsaved bool
 	// reject is the key that a destroy must leave as rejected.
 	reject pki.PublicKey
 	notes  []string

@@ -11,10 +11,8 @@ import (
 // recover leaves a host as well as it can be after a step has failed: as it was
 // before, if there is a way back, and otherwise ready for the next run to finish.
 func (p *pipeline) recover(ctx context.Context, failed plan.Step) {
-	if p.host == nil || p.journal.Operation == "" || p.want.Destroy {
-		if p.host != nil {
-			_ = p.save(ctx) // The next run finds the same steps left either way.
-		}
+	if p.journal.Operation == "" || p.want.Destroy {
+		_ = p.save(ctx) // Unsaved, the next run only proves the minion once more.
 		return
 	}
 	if !p.canUndo(failed) {
@@ -50,10 +48,10 @@ func (p *pipeline) undo(ctx context.Context) error {
 			return err
 		}
 	}
-	resumed := p.seen.Host.Journal.Operation != ""
-	if p.plan.Undo.Start && (p.disturbed || resumed) {
+	if p.plan.Undo.Start {
 		// The previous masters may be out of our reach, so there is nothing to wait for.
-		if _, err := p.host.Start(ctx, minion.Start{Restart: true}); err != nil {
+		resumed := p.seen.Host.Journal.Operation != ""
+		if _, err := p.host.Start(ctx, minion.Start{Restart: p.disturbed || resumed}); err != nil {
 			return err
 		}
 	}

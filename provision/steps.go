@@ -20,9 +20,7 @@ func (p *pipeline) perform(ctx context.Context, index int, step plan.Step) error
 		return p.withNewKey(ctx, p.host.StageKey)
 	case plan.Block, plan.Stop:
 		// A minion may have started since we looked, so even a plain block stops it before a key moves.
-		stop := step.Action == plan.Stop || !p.seen.Host.Running()
-		p.disturbed = p.disturbed || stop
-		return p.host.Block(ctx, p.journal, stop)
+		return p.host.Block(ctx, p.journal, step.Action == plan.Stop || !p.seen.Host.Running())
 	case plan.CheckID:
 		return p.checkID(ctx, step)
 	case plan.Install:
@@ -37,7 +35,6 @@ func (p *pipeline) perform(ctx context.Context, index int, step plan.Step) error
 	case plan.Record, plan.Register, plan.Clear:
 		return p.register(ctx, step)
 	case plan.Configure:
-		p.disturbed = true
 		return p.host.Configure(ctx, p.plan.Setup)
 	case plan.Start, plan.Restart:
 		return p.start(ctx, p.plan.Start)
@@ -96,7 +93,7 @@ func (p *pipeline) install(ctx context.Context, index int) error {
 	outcome := make(chan error, 1)
 	go func() { outcome <- p.host.Install(ctx) }()
 	p.installed = sync.OnceValue(func() error {
-		p.doing(p.plan.Steps[index].Summary)
+		p.doing("wait for the install")
 		err := <-outcome
 		p.done[index] = err == nil
 		return err
@@ -111,7 +108,9 @@ func (p *pipeline) start(ctx context.Context, start minion.Start) error {
 	if err := p.installed(); err != nil {
 		return err
 	}
-	p.doing("starting the minion")
+	if p.plan.Has(plan.Install) {
+		p.doing("start the minion")
+	}
 	p.disturbed = true
 	up, err := p.host.Start(ctx, start)
 	if up || err != nil {

@@ -244,10 +244,7 @@ func (r *Run) report(masterErrors map[string]error) Report {
 		report.Hosts[i] = t.report
 	}
 	for _, m := range r.masters.opened() {
-		entry := MasterReport{Master: m.name, Notes: m.notes}
-		if err := masterErrors[m.name]; err != nil {
-			entry.Error = failure(err)
-		}
+		entry := MasterReport{Master: m.name, Error: failure(masterErrors[m.name]), Notes: m.notes}
 		if r.opts.AllowDownMasters && fault.Is(m.err, plan.CodeMasterUnreachable) {
 			entry.Notes = append(entry.Notes, "it is down, and behind on any change made by this run")
 		}

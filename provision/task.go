@@ -76,6 +76,9 @@ func (t *task) conclude(ctx context.Context, result Result, err error, notes ...
 }
 
 func failure(err error) *Failure {
+	if err == nil {
+		return nil
+	}
 	cause := fault.From(err)
 	return &Failure{Code: cause.Code, Cause: cause.Cause, Hint: cause.Hint}
 }

@@ -91,7 +91,7 @@ func (d *destroying) revoke(hostStopped bool) {
 		holding = where(holding, func(m Master) bool { return m.Entry != pki.Entry{Rejected: reject} })
 		d.Notes = append(d.Notes, "its key stays rejected, in case the minion still runs; destroy --force deletes it")
 	} else if pingable := d.pingable(holding); len(pingable) > 0 && !d.want.Force {
-		d.add(CheckID, "check whether the minion still answers, and if so leave its key as rejected").Masters = names(pingable)
+		d.add(CheckID, "check that nothing answers under this id, or else leave its key as rejected").Masters = names(pingable)
 	}
 
 	record := d.seen.Record
@@ -105,7 +105,8 @@ func (d *destroying) revoke(hostStopped bool) {
 	}
 }
 
-// pingable returns the machines from which to ask after a minion that is not this host.
+// pingable returns the machines from which to ask after a minion that we have not
+// stopped, such as an unreachable host or a clone.
 // If the masters hold several keys for the id, a ping could get one of them denied.
 func (d *destroying) pingable(holding []Master) []Master {
 	var keys []pki.PublicKey
@@ -116,7 +117,7 @@ func (d *destroying) pingable(holding []Master) []Master {
 			}
 		}
 	}
-	if len(keys) != 1 || d.host != nil && d.host.Key == keys[0] {
+	if len(keys) != 1 {
 		return nil
 	}
 	return where(holding, func(m Master) bool { return m.Entry.Accepted != "" && !m.Info.Stopped })

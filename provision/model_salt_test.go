@@ -1,0 +1,234 @@
+package provision
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"saltstrap/internal/minion"
+	"saltstrap/internal/pki"
+	"saltstrap/internal/registry"
+	"saltstrap/internal/saltconf"
+)
+
+// model is Salt as far as keys go: masters that follow the sign-in table, and minions
+// that sign in, retry and exit as the real one does. It knows nothing of the planner.
+type model struct {
+	mu      sync.Mutex
+	hosts   map[string]*modelHost
+	masters map[string]*modelMaster
+	// records is nil without a registry.
+	records map[string]registry.Record
+
+	serial int
+	// changes counts the operations that change a host or a master.
+	changes    int
+	trace      []string
+	violations []string
+}
+
+type modelMaster struct {
+	key       pki.PublicKey
+	entries   map[string]pki.Entry
+	down      bool
+	firewall  bool
+	owed      bool
+	rotations int
+}
+
+// disk is what survives a reboot, and what a clone gets.
+type disk struct {
+	version          string
+	enabled, blocked bool
+	mainConfig       string
+	setup            minion.Setup
+	private, public  pki.PublicKey
+	staged           pki.PublicKey
+	journal          minion.Journal
+}
+
+type modelHost struct {
+	disk
+	name     string
+	process  *process
+	off      bool
+	lockedBy *session
+	hookRuns map[string]int
+	// doomed is set when the host was headed for a denial before the run began.
+	doomed bool
+}
+
+type process struct {
+	pid      int
+	id       string
+	key      pki.PublicKey
+	masters  []string
+	deaf     bool
+	signedIn map[string]bool
+}
+
+func (m *model) newKey() pki.PublicKey {
+	m.serial++
+	return pki.PublicKey(fmt.Sprintf("-----BEGIN PUBLIC KEY-----\nK%d\n-----END PUBLIC KEY-----", m.serial))
+}
+
+func (m *model) log(format string, args ...any) {
+	m.trace = append(m.trace, fmt.Sprintf(format, args...))
+}
+
+func (m *model) violate(format string, args ...any) {
+	m.log("VIOLATION "+format, args...)
+	m.violations = append(m.violations, fmt.Sprintf(format, args...))
+}
+
+func (d disk) tree() saltconf.Tree {
+	files := map[string]string{minion.ConfigFile: d.mainConfig}
+	if d.setup.DropIn != "" {
+		files[minion.DropInFile] = d.setup.DropIn
+	}
+	return saltconf.Tree{Main: minion.ConfigFile, Files: files}
+}
+
+// loaded caches parsed configurations, which the invariants ask for after every operation.
+var loaded sync.Map
+
+// wouldRun returns the process that starting the minion would give, or nil.
+func (h *modelHost) wouldRun() *process {
+	if h.version == "" || h.blocked {
+		return nil
+	}
+	text := h.mainConfig + "\x00" + h.setup.DropIn
+	cached, ok := loaded.Load(text)
+	if !ok {
+		config, err := h.tree().Resolve()
+		if err != nil {
+			panic(err)
+		}
+		cached, _ = loaded.LoadOrStore(text, config)
+	}
+	config, _ := cached.(saltconf.Config)
+	if config.Bool("crash") {
+		return nil
+	}
+	return &process{
+		id: config.String("id", "localhost"), key: h.public, masters: saltconf.Strings(config.Settings["master"]),
+		deaf: config.Bool("deaf"), signedIn: map[string]bool{},
+	}
+}
+
+func (m *model) start(h *modelHost) {
+	if h.process != nil || h.wouldRun() == nil {
+		return
+	}
+	if h.private == "" {
+		h.private = m.newKey()
+		h.public = h.private
+	}
+	m.serial++
+	h.process = h.wouldRun()
+	h.process.pid = m.serial
+	m.settle()
+}
+
+func (m *model) reboot(h *modelHost) {
+	h.process, h.off = nil, false
+	if h.lockedBy != nil {
+		h.lockedBy.lost, h.lockedBy = true, nil
+	}
+	if h.enabled {
+		m.start(h)
+	}
+}
+
+// denies is the part of the sign-in table that writes a denied key.
+func denies(entry pki.Entry, offered pki.PublicKey) bool {
+	if entry.Rejected != "" {
+		return false
+	}
+	// 3008 looks at a pending key first, and earlier versions at an accepted one. Assume the worse.
+	return entry.Accepted != "" && entry.Accepted != offered || entry.Pending != "" && entry.Pending != offered
+}
+
+// settle lets every running minion sign in wherever it has yet to.
+func (m *model) settle() {
+	for _, name := range slices.Sorted(maps.Keys(m.hosts)) {
+		h := m.hosts[name]
+		if h.process == nil {
+			continue
+		}
+		for _, address := range h.process.masters {
+			if h.process != nil && !h.process.signedIn[address] {
+				m.signIn(h, address)
+			}
+		}
+	}
+}
+
+func (m *model) signIn(h *modelHost, address string) {
+	p, master := h.process, m.masters[address]
+	delete(p.signedIn, address)
+	if master == nil || master.down || master.firewall || p.deaf || p.key == "" {
+		return
+	}
+	switch entry := master.entries[p.id]; {
+	case entry.Rejected != "":
+		h.process = nil
+	case denies(entry, p.key):
+		entry.Denied, h.process = p.key, nil
+		master.entries[p.id] = entry
+		if !h.doomed {
+			m.violate("%s was denied by %s", h.name, address)
+		}
+	case entry.Accepted == "":
+		entry.Pending = p.key
+		master.entries[p.id] = entry
+	case h.setup.MasterKey == "" || h.setup.MasterKey == master.key:
+		h.setup.MasterKey, p.signedIn[address] = master.key, true
+	}
+}
+
+// wouldBeDenied looks at down masters too, since they come back.
+func (m *model) wouldBeDenied(p *process) bool {
+	return p != nil && slices.ContainsFunc(p.masters, func(address string) bool {
+		master := m.masters[address]
+		return master != nil && denies(master.entries[p.id], p.key)
+	})
+}
+
+func (m *model) isDoomed(h *modelHost) bool {
+	return m.wouldBeDenied(h.process) || m.wouldBeDenied(h.wouldRun())
+}
+
+// check holds the first promise at this instant: neither the running minion nor one
+// started right now, by a reboot or by hand, could be denied.
+func (m *model) check() {
+	m.settle()
+	for _, h := range m.hosts {
+		// Nothing starts the disabled minion of a destroyed host.
+		destroyed := !h.enabled && h.process == nil && (h.journal.Retired || h.private == "" || h.journal.Operation == minion.Destroy)
+		if !h.doomed && !destroyed && m.isDoomed(h) {
+			m.violate("%s would be denied if it signed in now", h.name)
+			h.doomed = true
+		}
+	}
+}
+
+// answers reports whether the host's minion would answer a ping to id from a master.
+func (m *model) answers(h *modelHost, id, address string) bool {
+	p, master := h.process, m.masters[address]
+	return p != nil && p.id == id && p.signedIn[address] && master.entries[id].Accepted == p.key && !master.firewall && !master.down
+}
+
+func (m *model) describe() string {
+	var text strings.Builder
+	short := strings.NewReplacer("-----BEGIN PUBLIC KEY-----\n", "", "\n-----END PUBLIC KEY-----", "", "\n", "; ")
+	for _, name := range slices.Sorted(maps.Keys(m.hosts)) {
+		text.WriteString(short.Replace(fmt.Sprintf("%s: %+v process %+v", name, m.hosts[name].disk, m.hosts[name].process)) + "\n")
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.masters)) {
+		text.WriteString(short.Replace(fmt.Sprintf("%s: %+v", name, *m.masters[name])) + "\n")
+	}
+	return strings.Join(m.trace, "\n") + "\n" + text.String() + short.Replace(fmt.Sprint("registry: ", m.records))
+}

@@ -1,0 +1,278 @@
+package provision
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
+	"saltstrap/internal/pki"
+	"saltstrap/internal/registry"
+	"saltstrap/mapfile"
+)
+
+// faultKind is what goes wrong at the chosen operation.
+type faultKind string
+
+const (
+	// killedBefore and killedAfter end the run, with the operation not done or done.
+	killedBefore faultKind = "killed before"
+	killedAfter  faultKind = "killed after"
+	// dropped loses one connection once the operation is done, and the run goes on.
+	dropped faultKind = "dropped"
+	// refused fails just that operation, as a full disk does.
+	refused faultKind = "refused"
+	// powerCut reboots the host in the middle of the operation.
+	powerCut faultKind = "power cut"
+	// interrupted is Ctrl-C.
+	interrupted faultKind = "interrupted"
+)
+
+var faultKinds = []faultKind{killedBefore, killedAfter, dropped, refused, powerCut, interrupted}
+
+var errLost = fault.New("connection-lost", "the connection was lost").WithHint("run again")
+
+// modelWorld is one run's access to the model.
+type modelWorld struct {
+	*model
+	// The operation numbered faultAt, counting from 1, suffers the fault.
+	fault     faultKind
+	faultAt   int
+	interrupt func()
+	// latency spaces operations out, so that two runs interleave.
+	latency time.Duration
+
+	operations int
+	killed     bool
+}
+
+// operate does one remote operation, made of parts between which power can fail.
+// s is nil for an operation that is not on a host. The model must be locked.
+func (w *modelWorld) operate(s *session, name string, parts ...func()) error {
+	if w.killed || s != nil && s.lost {
+		return errLost
+	}
+	w.operations++
+	var kind faultKind
+	if w.operations == w.faultAt {
+		kind = w.fault
+	}
+	w.log("    %s %s", name, kind)
+	switch {
+	case kind == killedBefore:
+		w.kill()
+		return errLost
+	case kind == refused:
+		return fault.New("disk-full", "no space").WithHint("make some")
+	case kind == powerCut && s != nil:
+		parts = parts[:(len(parts)+1)/2]
+	case kind == interrupted:
+		w.interrupt()
+	}
+	for _, part := range parts {
+		part()
+		w.check()
+	}
+	switch {
+	case kind == "" || kind == interrupted:
+		return nil
+	case kind == killedAfter:
+		w.kill()
+	case s != nil:
+		s.end()
+		if kind == powerCut {
+			w.reboot(s.modelHost)
+		}
+	}
+	return errLost
+}
+
+func (w *modelWorld) kill() {
+	w.killed = true
+	for _, h := range w.hosts {
+		if h.lockedBy != nil && h.lockedBy.world == w {
+			h.lockedBy.end()
+		}
+	}
+}
+
+// do is operate after the network's delay.
+func (w *modelWorld) do(s *session, name string, parts ...func()) error {
+	time.Sleep(w.latency)
+	return w.doNow(s, name, parts...)
+}
+
+// doNow is for callers that hold a mutex, under which simulated time cannot pass.
+func (w *modelWorld) doNow(s *session, name string, parts ...func()) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.operate(s, name, parts...)
+}
+
+func (w *modelWorld) dialHost(_ context.Context, want mapfile.Host, _ time.Duration) (host, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	h := w.hosts[want.Login.Host]
+	if w.killed {
+		return nil, errLost
+	}
+	if h.off {
+		return nil, fault.New(CodeUnreachable, "no answer").WithHint("switch it on")
+	}
+	return &session{modelHost: h, world: w}, nil
+}
+
+func (w *modelWorld) openMaster(_ context.Context, login mapfile.Login) (master.Master, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	m := w.masters[login.Host]
+	if m.down {
+		return nil, fault.New(CodeUnreachable, "no answer")
+	}
+	return masterLink{w: w, address: login.Host, m: m, owedAtOpen: m.owed}, nil
+}
+
+func (w *modelWorld) openRegistry(context.Context, mapfile.Registry) (registry.Store, error) {
+	return modelStore{w: w}, nil
+}
+
+func (w *modelWorld) generateKey(int) (pki.Pair, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return pki.Pair{Public: w.newKey()}, nil
+}
+
+func (*modelWorld) wake(context.Context, string) error { return nil }
+
+func (*modelWorld) close() {}
+
+type masterLink struct {
+	master.Master
+	w          *modelWorld
+	address    string
+	m          *modelMaster
+	owedAtOpen bool
+}
+
+func (l masterLink) Info() master.Info {
+	return master.Info{Version: "3007.8", PublicKey: l.m.key, Store: l.address, RotationOwed: l.owedAtOpen}
+}
+
+func (l masterLink) Keys(context.Context) (keys map[string]pki.Entry, err error) {
+	err = l.w.doNow(nil, l.address+" keys", func() { keys = maps.Clone(l.m.entries) })
+	return keys, err
+}
+
+func (l masterLink) Read(_ context.Context, id string) (entry pki.Entry, err error) {
+	err = l.w.do(nil, l.address+" read "+id, func() { entry = l.m.entries[id] })
+	return entry, err
+}
+
+func (l masterLink) Write(_ context.Context, changes ...master.Change) []error {
+	change := changes[0]
+	var verdict error
+	err := l.w.do(nil, l.address+" write "+change.ID, func() { verdict = l.compareAndSwap(change) })
+	if err != nil {
+		return []error{err}
+	}
+	return []error{verdict}
+}
+
+func (l masterLink) compareAndSwap(change master.Change) error {
+	found := l.m.entries[change.ID]
+	if found == change.To {
+		return nil
+	}
+	if found != change.From {
+		return fault.New(master.CodeChanged, "changed").WithHint("run again")
+	}
+	for id, entry := range l.m.entries {
+		if id != change.ID && entry.Accepted == change.To.Accepted && entry.Accepted != "" {
+			return fault.New(master.CodeKeyInUse, "in use").WithHint("rekey")
+		}
+	}
+	l.w.changes++
+	l.m.owed = l.m.owed || found.Accepted != "" && found.Accepted != change.To.Accepted
+	if l.m.entries[change.ID] = change.To; change.To == (pki.Entry{}) {
+		delete(l.m.entries, change.ID)
+	}
+	// A minion may sign in again at any moment, so let it be the worst one.
+	for _, h := range l.w.hosts {
+		if h.process != nil && h.process.id == change.ID {
+			delete(h.process.signedIn, l.address)
+		}
+	}
+	return nil
+}
+
+func (l masterLink) Ping(_ context.Context, id string) (answered bool, err error) {
+	err = l.w.do(nil, l.address+" ping "+id, func() {
+		for _, h := range l.w.hosts {
+			answered = answered || l.w.answers(h, id, l.address)
+			if p := h.process; p != nil && p.id == id && p.signedIn[l.address] && l.m.entries[id].Accepted != "" && l.m.entries[id].Accepted != p.key {
+				// Only a host that we could look at can be held against us.
+				if !h.off && h.name == id {
+					l.w.violate("%s pinged %s, which holds another key", l.address, id)
+				}
+				l.w.signIn(h, l.address)
+			}
+		}
+	})
+	if !answered {
+		time.Sleep(5 * time.Second)
+	}
+	return answered && err == nil, err
+}
+
+func (masterLink) Fire(context.Context, master.Event) error { return nil }
+
+func (l masterLink) Rotate(context.Context) (asked bool, err error) {
+	err = l.w.do(nil, l.address+" rotate", func() {
+		if asked, l.m.owed = l.m.owed, false; asked {
+			l.m.rotations++
+			for _, h := range l.w.hosts {
+				if h.process != nil {
+					delete(h.process.signedIn, l.address)
+				}
+			}
+		}
+	})
+	return asked, err
+}
+
+func (masterLink) Close() error { return nil }
+
+type modelStore struct {
+	registry.Store
+	w *modelWorld
+}
+
+func (s modelStore) Get(_ context.Context, id string) (record registry.Record, err error) {
+	err = s.w.do(nil, "registry get "+id, func() { record = s.w.records[id] })
+	record.ID, record.Masters = id, slices.Clone(record.Masters)
+	return record, err
+}
+
+func (s modelStore) Put(_ context.Context, record registry.Record) error {
+	var verdict error
+	err := s.w.do(nil, "registry put "+record.ID, func() {
+		if s.w.records[record.ID].Revision != record.Revision {
+			verdict = fault.New(registry.CodeConflict, "%w", registry.ErrConflict).WithHint("run again")
+			return
+		}
+		s.w.changes++
+		record.Revision = registry.Revision(strconv.Itoa(s.w.changes))
+		s.w.records[record.ID] = record
+	})
+	if err != nil {
+		return err
+	}
+	return verdict
+}
+
+func (modelStore) CheckWrite(context.Context) error { return nil }
+
+func (modelStore) Close() error { return nil }

@@ -71,33 +71,32 @@ func (s *session) carryOut(ctx context.Context, j job) (provision.Report, error)
 		return plan, s.conclude(plan, report.Status)
 	}
 
-	changing := report.IDs(report.With(plan, provision.Changed))
-	if refusal := s.checkSize(len(changing)); refusal != nil || s.opts.dryRun {
-		return plan, s.concludePlan(plan, len(changing) > 0, refusal)
+	changing := len(report.With(plan, provision.Changed))
+	if refusal := s.checkSize(changing); refusal != nil || s.opts.dryRun {
+		return plan, s.concludePlan(plan, changing > 0, refusal)
 	}
-	if len(changing) > 0 {
-		if err := s.confirm(ctx, report.Plan(s.con.Out, plan), question(j.goal, len(changing))); err != nil {
-			return provision.Report{}, err
-		}
-		s.log(report.Plan(false, plan))
+	if changing == 0 { // A master may still be owed an AES rotation.
+		return s.execute(ctx, run, j, provision.Report{})
 	}
-
-	// Also with nothing to change, since a master may be owed an AES rotation.
-	return s.execute(ctx, run, j, changing)
+	if err := s.confirm(ctx, report.Plan(s.con.Out, plan), question(j.goal, changing)); err != nil {
+		return provision.Report{}, err
+	}
+	s.log(report.Plan(false, plan))
+	return s.execute(ctx, run, j, plan)
 }
 
-func (s *session) execute(ctx context.Context, run runner, j job, changing []string) (provision.Report, error) {
+func (s *session) execute(ctx context.Context, run runner, j job, shown provision.Report) (provision.Report, error) {
 	stopWatching := context.AfterFunc(ctx, func() {
 		s.con.Say("Letting hosts reach a safe point. Interrupt again to quit at once.")
 	})
-	stop := s.track(progress.Phase{Title: titles[j.goal], IDs: changing})
+	stop := s.track(progress.Phase{Title: titles[j.goal], IDs: report.IDs(report.With(shown, provision.Changed))})
 	outcome := run.Execute(ctx)
 	stop()
 	stopWatching()
 
-	err := s.conclude(outcome, report.Outcome)
+	err := s.conclude(outcome, func(style console.Style, r provision.Report) string { return report.Outcome(style, r, shown) })
 	if err != nil && !s.forPeople() {
-		s.con.Say(report.Outcome(s.con.Err, outcome)) // The log of a failed job should say why.
+		s.con.Say(report.Outcome(s.con.Err, outcome, provision.Report{})) // The log of a failed job should say why.
 	}
 	if s.doc.Retry = s.retryCommand(j, outcome); s.doc.Retry != "" {
 		s.print("\nTo retry:\n  " + console.Clean(s.doc.Retry) + "\n")

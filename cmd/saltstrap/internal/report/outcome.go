@@ -3,15 +3,17 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"saltstrap/cmd/saltstrap/internal/console"
 	"saltstrap/provision"
 )
 
-// Outcome is the closing summary of a run.
-func Outcome(style console.Style, outcome provision.Report) string {
+// Outcome is the closing summary of a run. It leaves out the notes of the plan that was shown.
+func Outcome(style console.Style, outcome, shown provision.Report) string {
 	p := &page{style: style}
+	p.notes(outcome, shown)
 	if changed := With(outcome, provision.Changed); len(changed) > 0 {
 		p.hostBlock(style.Green, "Changed:", changed)
 	}
@@ -56,23 +58,31 @@ func Status(style console.Style, status provision.Report) string {
 	}
 	p := &page{style: style}
 	p.WriteString(Table(rows))
+	p.notes(status, provision.Report{})
 	p.troubles(status)
 	p.totals("Status: ", status, "", "healthy", "unhealthy")
 	return p.String()
 }
 
-// troubles lists notes, skipped hosts and failures, the worst last, where the eye lands.
-func (p *page) troubles(r provision.Report) {
-	var noted []provision.HostReport
-	for _, host := range r.Hosts {
-		if host.Result != provision.Skipped {
-			noted = append(noted, host)
-		}
+// notes comes early on a page, since a new fleet has one for every host key.
+func (p *page) notes(r, seen provision.Report) {
+	known := map[string][]string{}
+	for _, host := range seen.Hosts {
+		known[host.ID] = host.Notes
 	}
-	if folds := foldBy(noted, func(h provision.HostReport) []string { return h.Notes }); len(folds) > 0 {
+	folds := foldBy(r.Hosts, func(h provision.HostReport) []string {
+		return slices.DeleteFunc(slices.Clone(h.Notes), func(note string) bool {
+			return h.Result == provision.Skipped || slices.Contains(known[h.ID], note)
+		})
+	})
+	if len(folds) > 0 {
 		p.block("Notes:")
 		p.folds(folds)
 	}
+}
+
+// troubles lists skipped hosts and failures, the worst last, where the eye lands.
+func (p *page) troubles(r provision.Report) {
 	for _, same := range foldBy(With(r, provision.Skipped), func(h provision.HostReport) []string { return []string{strings.Join(h.Notes, "\n")} }) {
 		p.hostBlock(p.style.Yellow, "Skipped:", same.hosts)
 		p.text(1, "", same.text)

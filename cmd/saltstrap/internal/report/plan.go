@@ -11,6 +11,7 @@ import (
 // Plan shows what would be done, with hosts that need the same work folded together.
 func Plan(style console.Style, plan provision.Report) string {
 	p := &page{style: style}
+	p.notes(plan, provision.Report{})
 	for _, same := range foldBy(With(plan, provision.Changed), work) {
 		p.hostBlock(style.Yellow, "~", same.hosts)
 		p.steps(same)

@@ -73,6 +73,7 @@ func TestGolden(t *testing.T) {
 		outcome.Hosts[i].Result, outcome.Hosts[i].Left = provision.Skipped, outcome.Hosts[i].Steps
 		outcome.Hosts[i].Notes = []string{"interrupted"}
 	}
+	outcome.Hosts[2].Notes = []string{"cleared a denied key"}
 	status := provision.Report{Hosts: []provision.HostReport{
 		failedHost("gone", "198.51.100.1", "unreachable", "no route", "is it on?"),
 		{ID: "web1", Result: provision.Unchanged, Status: &provision.HostStatus{Version: "3007.8\t\x1b[m", Service: "running", Masters: []provision.MasterStatus{
@@ -81,7 +82,7 @@ func TestGolden(t *testing.T) {
 	}}
 	for name, render := range map[string]func(console.Style) string{
 		"plan":    func(style console.Style) string { return Plan(style, fleet()) },
-		"outcome": func(style console.Style) string { return Outcome(style, outcome) },
+		"outcome": func(style console.Style) string { return Outcome(style, outcome, fleet()) },
 		"status":  func(style console.Style) string { return Status(style, status) },
 	} {
 		path, got := "testdata/"+name+".txt", render(false)

@@ -11,7 +11,7 @@ import (
 // Unexpected is the code of an error that nobody classified.
 const Unexpected = "unexpected"
 
-// Error is a classified failure. Codes are promised to users and listed in
+// Error is a classified failure. Codes are promised to users; the way to each starts at
 // docs/troubleshooting.md. No field ever holds a secret.
 type Error struct {
 	Code  string `json:"code"`

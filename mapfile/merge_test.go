@@ -130,6 +130,7 @@ func TestMapShapes(t *testing.T) {
 		".shared: {x: &d {ssh_port: 2}}\np: [a: {<<: *d}]":               "a",
 		"#!yaml\np: [a: {password: '{{'}]":                               "a",
 		"#!json\n{\n\t\"p\": [\"a\"]\n}":                                 "a",
+		"p: [a{{ salt.environ.get('UNSET', '') }}]":                      "a",
 		"#!yaml_jinja\np: [{{ 'a' }}]":                                   "a",
 		"#!jinja|yaml|gpg\np: [{{ 'a' }}]":                               "a",
 		"include: [more/*.map, map]\np: [a]":                             "a m1",

@@ -111,17 +111,18 @@ func TestSettingsWithAWarning(t *testing.T) {
 
 func TestWhatThisMachineLacksIsAWarningOnlyWhenLenient(t *testing.T) {
 	for settings, want := range map[string]string{
-		"key_filename: DIR/gone":              "cannot read key_filename gone: no such file",
-		"key_filename: DIR/.":                 "it is a directory",
-		"master_sign_pub_file: DIR/gone":      "cannot read master_sign_pub_file",
-		"file_map: {DIR/gone: /x}":            "of file_map",
-		"script: gone":                        `script "gone" was not found`,
-		"password: sdb://env/UNSET":           `"UNSET" is not set`,
-		"ssh_host: sdb://env/UNSET":           `"UNSET" is not set`,
-		"minion: sdb://env/UNSET":             `"UNSET" is not set`,
-		"minion: {master: [sdb://env/UNSET]}": `"UNSET" is not set`,
-		"grains: {a: [sdb://env/UNSET]}":      `"UNSET" is not set`,
-		"password: sdb://file/x":              "cannot read sdb file gone",
+		"key_filename: DIR/gone":                              "cannot read key_filename gone: no such file",
+		"key_filename: DIR/.":                                 "it is a directory",
+		"master_sign_pub_file: DIR/gone":                      "cannot read master_sign_pub_file",
+		"file_map: {DIR/gone: /x}":                            "of file_map",
+		"script: gone":                                        `script "gone" was not found`,
+		"password: sdb://env/UNSET":                           `"UNSET" is not set`,
+		"ssh_host: sdb://env/UNSET":                           `"UNSET" is not set`,
+		"minion: sdb://env/UNSET":                             `"UNSET" is not set`,
+		"minion: {master: [sdb://env/UNSET]}":                 `"UNSET" is not set`,
+		"grains: {a: [sdb://env/UNSET]}":                      `"UNSET" is not set`,
+		"password: {{ salt['environ.get']('UNSET') | json }}": `map:3:39: environment variable "UNSET" is not set`,
+		"password: sdb://file/x":                              "cannot read sdb file gone",
 		"saltstrap: {registry: {mongodb: {uri: sdb://env/UNSET, database: d, collection: c}}}": `"UNSET" is not set`,
 	} {
 		f := oneHost(settings)

@@ -2,6 +2,7 @@ package saltyaml
 
 import (
 	"fmt"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -135,11 +136,11 @@ func (b *builder) pairs(source *yaml.Node, depth int) []Pair {
 	return append(b.inherited(merges, seen), own...)
 }
 
-// inherited gives the pairs that << adds. Unlike plain YAML, Salt refuses a key that two of them supply.
+// inherited gives the pairs that << adds, in Salt's order. Unlike plain YAML, Salt refuses a key that two of them supply.
 func (b *builder) inherited(merges []*Node, own map[string]*Node) []Pair {
 	var pairs []Pair
 	seen := map[string]bool{}
-	for _, merge := range merges {
+	for _, merge := range slices.Backward(merges) {
 		if merge.Kind != Map {
 			b.fail(merge.Place, "<< needs a mapping or a list of mappings", "")
 		}

@@ -154,3 +154,14 @@ func TestEqual(t *testing.T) {
 		}
 	}
 }
+
+func TestMergedKeysComeInSaltsOrder(t *testing.T) {
+	root, _ := Parse([]byte("{own: 1, <<: [{a: 1}, {b: 1}]}"), func(int, int) Place { return Place{} })
+	var got []string
+	for _, pair := range root.Pairs {
+		got = append(got, pair.Key.Text)
+	}
+	if want := []string{"b", "a", "own"}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"saltstrap/internal/saltyaml"
@@ -33,9 +34,10 @@ func (v *Inventory) render(path, text string) (rendered string, sourceLine func(
 	}
 	out, ok := v.run(jinja.Template{
 		Name: path, Source: text, Vars: vars,
-		TrimBlocks:     env.Flag("trim_blocks", global.Flag("jinja_trim_blocks", false)),
-		LstripBlocks:   env.Flag("lstrip_blocks", global.Flag("jinja_lstrip_blocks", false)),
-		AllowUndefined: global.Flag("allow_undefined", false),
+		TrimBlocks:          env.Flag("trim_blocks", global.Flag("jinja_trim_blocks", false)),
+		LstripBlocks:        env.Flag("lstrip_blocks", global.Flag("jinja_lstrip_blocks", false)),
+		KeepTrailingNewline: env.Flag("keep_trailing_newline", false),
+		AllowUndefined:      global.Flag("allow_undefined", false),
 	})
 	return out.Text, out.SourceLine, ok
 }
@@ -51,9 +53,24 @@ func (v *Inventory) RenderScript(path, text string, vm *saltyaml.Node, minion st
 }
 
 func (v *Inventory) run(t jinja.Template) (jinja.Output, bool) {
-	t.Environ = os.LookupEnv
-	t.Read = func(name string) (string, error) { return v.readIncluded(filepath.Dir(t.Name), name) }
+	sources, unset := map[string]string{t.Name: t.Source}, map[string]bool{}
+	t.Environ = func(name string) (string, bool) {
+		value, found := os.LookupEnv(name)
+		if !found {
+			unset[name] = true
+		}
+		return value, found
+	}
+	t.Read = func(name string) (text string, err error) {
+		sources[name], err = v.readIncluded(filepath.Dir(t.Name), name)
+		return sources[name], err
+	}
 	out, err := jinja.Render(t)
+	if len(unset) > 0 {
+		for file, text := range sources {
+			v.reportUnset(file, text, unset)
+		}
+	}
 	if mistake, ok := errors.AsType[*jinja.Error](err); ok {
 		v.report.Error(saltyaml.Place{File: mistake.File, Line: mistake.Line, Column: mistake.Column}, mistake.Message,
 			"this file is a Jinja template, comments included; put literal {{, {% or {# between {% raw %} and {% endraw %}")
@@ -61,6 +78,22 @@ func (v *Inventory) run(t jinja.Template) (jinja.Output, bool) {
 		v.report.Error(saltyaml.Place{File: t.Name}, err.Error(), "")
 	}
 	return out, err == nil
+}
+
+var withoutDefault = regexp.MustCompile(`environ\.get(?:['"]\s*\])?\(\s*(?:key\s*=\s*)?['"](\w+)['"]\s*\)`)
+
+// reportUnset finds the calls that read an unset variable and give no default, since they would leave a password empty.
+func (v *Inventory) reportUnset(file, text string, unset map[string]bool) {
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		for _, match := range withoutDefault.FindAllStringSubmatchIndex(line, -1) {
+			if name := line[match[2]:match[3]]; unset[name] {
+				v.report.Missing(saltyaml.Place{File: file, Line: number, Column: match[2] + 1}, "environment variable "+report.Quote(name)+" is not set",
+					"export it, or pass a default to environ.get, which may be ''")
+			}
+		}
+	}
 }
 
 // readIncluded looks first where Salt would, in the master's file_roots, and then next to the template.

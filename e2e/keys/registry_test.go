@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"saltstrap/e2e/site"
 	"saltstrap/internal/registry"
 	"saltstrap/internal/registry/registrytest"
 	"saltstrap/internal/testbed"
@@ -19,8 +20,8 @@ func etcdSettings(address string, files registry.TLS) string {
 }
 
 // watch starts the watcher on a master with the command of the systemd unit.
-func (s site) watch(m *testbed.Master, etcd *registrytest.Etcd) (stop func()) {
-	s.t.Helper()
+func (s operator) watch(m *testbed.Master, etcd *registrytest.Etcd) (stop func()) {
+	s.T.Helper()
 	files := registry.TLS{CA: "/etc/salt/ca.pem", Cert: "/etc/salt/cert.pem", Key: "/etc/salt/key.pem"}
 	m.Upload(etcd.Authority.CA, files.CA)
 	m.Upload(etcd.Authority.Cert, files.Cert)
@@ -29,7 +30,7 @@ func (s site) watch(m *testbed.Master, etcd *registrytest.Etcd) (stop func()) {
 
 	unit, err := os.ReadFile("../../packaging/saltstrap-keys.service")
 	if err != nil {
-		s.t.Fatal(err)
+		s.T.Fatal(err)
 	}
 	_, command, _ := strings.Cut(string(unit), "ExecStart=/usr/bin/saltstrap ")
 	command, _, _ = strings.Cut(command, "\n")
@@ -38,38 +39,37 @@ func (s site) watch(m *testbed.Master, etcd *registrytest.Etcd) (stop func()) {
 	stop = sync.OnceFunc(func() {
 		m.Run(fmt.Sprintf("kill -%d $1", syscall.SIGTERM), pid)
 		s.Eventually("the watcher ends", func() bool { return m.Run(`kill -0 "$1" 2>/dev/null || echo ended`, pid) != "" })
-		s.t.Logf("the watcher said:\n%s", m.ReadFile("/tmp/watcher.log"))
+		s.T.Logf("the watcher said:\n%s", m.ReadFile("/tmp/watcher.log"))
 	})
-	s.t.Cleanup(stop)
+	s.T.Cleanup(stop)
 	s.Eventually("the watcher is in step", func() bool { return strings.Contains(m.ReadFile("/tmp/watcher.log"), "in step") })
 	return stop
 }
 
 func TestAFedMasterNeedsNoSSH(t *testing.T) {
-	s := newSite(t)
+	s := newOperator(t)
 	etcd := registrytest.StartEtcd(t, 1, testbed.BridgeAddr)
 	direct, fed := s.Master("direct"), s.Master("fed")
 	web, db := s.Host("web"), s.Host("db")
-	s.write("cloud", etcdSettings(etcd.Members[0].Address, etcd.Authority.TLS)+"  masters:\n    "+fed.Addr+": {fed_by_registry: true}\n")
-	s.mapOf(listOf(direct, fed), web, db)
+	s.Write("cloud", etcdSettings(etcd.Members[0].Address, etcd.Authority.TLS)+"  masters:\n    "+fed.Addr+": {fed_by_registry: true}\n")
+	s.Map(site.On(direct, fed), web, db)
 
 	stop := s.watch(fed, etcd)
-	s.fleet(0, "apply")
-	s.holds(fed, db, web)
-	s.fleet(0, "rekey web")
-	s.holds(fed, db, web)
+	s.Run(0, "apply")
+	s.Holds([]*testbed.Master{fed}, db, web)
+	s.Run(0, "rekey web")
+	s.Holds([]*testbed.Master{fed}, db, web)
 	fed.AwaitPing("web")
 
 	stop()
-	s.says(s.fleet(0, "destroy db --allow-down-masters"), fed.Addr)
+	s.Run(0, "destroy db --allow-down-masters").Says(fed.Addr)
 	if fed.Key(testbed.Accepted, "db") == "" {
 		t.Fatal("the key went while the watcher was off")
 	}
 	rotations := fed.Rotations()
 	s.watch(fed, etcd)
-	s.holds(fed, web)
-	s.holds(direct, web)
-	table := document[provision.KeyTable](s, 0, "keys list --check -m map.yml")
+	s.Holds([]*testbed.Master{fed, direct}, web)
+	table := document[provision.KeyTable](s, 0, "list --check -m map.yml")
 	if len(table.Keys) != 1 || len(table.Keys[0].Files) != 2 || table.Keys[0].Record.State != "accepted" {
 		t.Errorf("listed %+v", table.Keys)
 	}
@@ -83,10 +83,10 @@ func TestAFedMasterNeedsNoSSH(t *testing.T) {
 }
 
 func TestABadRegistryStopsARunBeforeAnyChange(t *testing.T) {
-	s := newSite(t)
+	s := newOperator(t)
 	etcd := registrytest.StartEtcd(t, 1)
 	m1, m2, web := s.Master("m1"), s.Master("m2"), s.Host("web")
-	s.mapOf(listOf(m1, m2), web)
+	s.Map(site.On(m1, m2), web)
 	fill(t, m1, 0, 1)
 	stranger := etcd.Authority.TLS
 	stranger.CA = registrytest.NewAuthority(t).CA
@@ -94,11 +94,11 @@ func TestABadRegistryStopsARunBeforeAnyChange(t *testing.T) {
 		registry.CodeUnreachable: etcdSettings(registrytest.FreeAddresses(t, 1)[0], etcd.Authority.TLS),
 		registry.CodeCertificate: etcdSettings(etcd.Members[0].Address, stranger),
 	} {
-		s.write("cloud", settings)
-		s.says(s.fleet(1, "apply --json"), code)
-		s.says(s.run(1, "keys sync -y --json -m map.yml --from "+m1.Addr), code)
+		s.Write("cloud", settings)
+		s.Run(1, "apply").Says(code)
+		s.says(s.keys(1, "sync -y --json -m map.yml --from "+m1.Addr), code)
 	}
-	s.holds(m2)
+	s.Holds([]*testbed.Master{m2})
 	if web.Exists("/etc/salt") {
 		t.Error("the host was changed")
 	}

@@ -8,41 +8,38 @@ import (
 	"strconv"
 	"testing"
 
+	"saltstrap/e2e/site"
 	"saltstrap/internal/registry/registrytest"
 	"saltstrap/internal/testbed"
 	"saltstrap/provision"
 )
 
 func TestAMasterThatWasCutOffCatchesUp(t *testing.T) {
-	s := newSite(t)
+	s := newOperator(t)
 	m1, m2, m3 := s.Master("m1"), s.Master("m2"), s.Master("m3")
 	gone, reborn, fresh := s.Host("gone"), s.Host("reborn"), s.Host("fresh")
-	all := listOf(m1, m2, m3)
-	s.mapOf(all, gone, reborn)
-	s.fleet(0, "apply")
+	all := site.On(m1, m2, m3)
+	s.Map(all, gone, reborn)
+	s.Run(0, "apply")
 
 	m3.Cut()
-	s.says(s.fleet(0, "destroy --all --allow-down-masters"), m3.Addr)
-	s.mapOf(all, reborn, fresh)
-	s.says(s.fleet(0, "apply --allow-down-masters"), m3.Addr)
+	s.Run(0, "destroy --all --allow-down-masters").Says(m3.Addr)
+	s.Map(all, reborn, fresh)
+	s.Run(0, "apply --allow-down-masters").Says(m3.Addr)
 	m3.Reconnect()
 
-	s.says(s.run(2, "keys list --check -m map.yml"), "3 disagreements", "not in the map")
+	s.says(s.keys(2, "list --check -m map.yml"), "3 disagreements", "not in the map")
 	s.sync(0, "-m map.yml --prune --from "+m1.Addr, "add fresh", "prune gone", "replace reborn")
-	s.run(0, "keys list --check -m map.yml")
+	s.keys(0, "list --check -m map.yml")
 	if m3.Rotations() != 1 {
 		t.Errorf("m3 was asked for %d rotations", m3.Rotations())
 	}
-	s.fleet(0, "apply")
-	m3.AwaitPing("fresh")
-	m3.AwaitPing("reborn")
-	for _, m := range []*testbed.Master{m1, m2, m3} {
-		s.holds(m, fresh, reborn)
-	}
+	s.Run(0, "apply")
+	s.Serves([]*testbed.Master{m1, m2, m3}, fresh, reborn)
 }
 
 func TestSyncSparesARunningMinion(t *testing.T) {
-	s := newSite(t)
+	s := newOperator(t)
 	good, damaged := s.Master("good"), s.Master("damaged")
 	web, local := s.Host("web"), s.Host("local")
 	web.Enrol(good, damaged)
@@ -56,8 +53,7 @@ func TestSyncSparesARunningMinion(t *testing.T) {
 	s.sync(1, "--from "+good.Addr+flagsOf(damaged), "add local", "refuse web key-newer")
 	s.sync(0, "--force --from "+good.Addr+flagsOf(damaged), "replace web")
 
-	s.holds(good, local, web)
-	s.holds(damaged, local, web)
+	s.Holds([]*testbed.Master{good, damaged}, local, web)
 	good.AwaitPing("web")
 	if now := web.MinionPIDs(); len(now) == 0 || now[0] != pids[0] {
 		t.Errorf("the minion was %v and is %v", pids, now)
@@ -85,28 +81,28 @@ func fill(t *testing.T, m *testbed.Master, from, to int) {
 }
 
 func TestListAndTheGuardsOfSync(t *testing.T) {
-	s := newSite(t)
+	s := newOperator(t)
 	a, b := s.Master("a"), s.Master("b")
 	fromA := "--from " + a.Addr + flagsOf(b)
 	fill(t, b, 0, 6)
-	s.says(s.run(1, "keys sync -y --prune --json "+fromA), "empty-source")
+	s.says(s.keys(1, "sync -y --prune --json "+fromA), "empty-source")
 	fill(t, a, 0, 1)
 	s.sync(1, "--prune "+fromA, "mass-deletion")
-	for _, mistake := range []string{"keys list", "keys sync -y" + flagsOf(b), "keys sync " + fromA, "keys sync -y --from registry" + flagsOf(b), "keys sync --watch " + fromA} {
-		s.run(64, mistake)
+	for _, mistake := range []string{"list", "sync -y" + flagsOf(b), "sync " + fromA, "sync -y --from registry" + flagsOf(b), "sync --watch " + fromA} {
+		s.keys(64, mistake)
 	}
 
 	fill(t, a, 1, 5)
 	fill(t, a, 6, 8)
 	b.PutKey(testbed.Rejected, "web6", string(registrytest.Key(6)))
 	a.PutKey(testbed.Accepted, "twin", string(registrytest.Key(0)))
-	s.says(s.run(0, "keys list"+flagsOf(a, b)), "same key as twin", "rejected "+registrytest.Key(6).Fingerprint()[:17], "9 ids on 2 masters, 4 disagreements")
-	s.says(s.run(1, "keys sync --dry-run --prune "+fromA), "Plan: 2 key changes")
+	s.says(s.keys(0, "list"+flagsOf(a, b)), "same key as twin", "rejected "+registrytest.Key(6).Fingerprint()[:17], "9 ids on 2 masters, 4 disagreements")
+	s.says(s.keys(1, "sync --dry-run --prune "+fromA), "Plan: 2 key changes")
 	s.sync(1, fromA, "refuse twin cloned-key", "keep web5", "keep web6", "add web7")
 	s.sync(1, "--prune "+fromA, "refuse twin cloned-key", "prune web5", "keep web6")
 
 	var differ []string
-	for _, row := range document[provision.KeyTable](s, 2, "keys list --check"+flagsOf(a, b)).Keys {
+	for _, row := range document[provision.KeyTable](s, 2, "list --check"+flagsOf(a, b)).Keys {
 		if row.Disagree {
 			differ = append(differ, row.ID)
 		}
@@ -115,12 +111,12 @@ func TestListAndTheGuardsOfSync(t *testing.T) {
 		t.Errorf("%q differ after %d rotations", differ, b.Rotations())
 	}
 	b.Run("kill $(cat /run/sshd.pid)")
-	s.says(s.run(1, "keys list --check"+flagsOf(a, b)), "?", "on 1 master")
+	s.says(s.keys(1, "list --check"+flagsOf(a, b)), "?", "on 1 master")
 }
 
 // Every round trip starts a process on the master, so its count of processes bounds them.
 func TestRoundTripsDoNotGrowWithTheKeys(t *testing.T) {
-	s := newSite(t)
+	s := newOperator(t)
 	source, targets := s.Master("source"), []*testbed.Master{s.Master("m1"), s.Master("m2"), s.Master("m3")}
 	all := append([]*testbed.Master{source}, targets...)
 	started := func() (counts []int) {
@@ -136,7 +132,7 @@ func TestRoundTripsDoNotGrowWithTheKeys(t *testing.T) {
 	cost := func(from, to int) []int {
 		fill(t, source, from, to)
 		before := started()
-		s.says(s.run(0, "keys sync -y --from "+source.Addr+flagsOf(targets...)), fmt.Sprintf("%d key changes made", 3*(to-from)))
+		s.says(s.keys(0, "sync -y --from "+source.Addr+flagsOf(targets...)), fmt.Sprintf("%d key changes made", 3*(to-from)))
 		counts := started()
 		for i := range counts {
 			counts[i] -= before[i]
@@ -154,5 +150,5 @@ func TestRoundTripsDoNotGrowWithTheKeys(t *testing.T) {
 			t.Errorf("%s: %d logins in two runs, %d keys", m.Name, m.Logins(), len(m.Keys().Accepted))
 		}
 	}
-	s.run(0, "keys list --check"+flagsOf(all...))
+	s.keys(0, "list --check"+flagsOf(all...))
 }

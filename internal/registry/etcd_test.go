@@ -71,7 +71,15 @@ func TestEtcdPermissions(t *testing.T) {
 		return config
 	}
 
-	testSwap(t, open(t, as("writer", registrytest.Password, "")))
+	writer := open(t, as("writer", registrytest.Password, ""))
+	testSwap(t, writer)
+	// A restart forgets the tokens that logins were given.
+	f := follow(t, writer)
+	f.await(t, set(t, writer, "db", registry.Accepted, key(3)))
+	etcd.Members[0].Kill()
+	etcd.Members[0].Start(t)
+	f.await(t, set(t, writer, "db", registry.Revoked, key(3)))
+
 	wantFault(t, open(t, as("reader", registrytest.Password, "")).CheckWrite(ctx), registry.CodeDenied, "permission denied")
 	for cause, config := range map[string]registry.Config{
 		"authentication failed": as("writer", registrytest.Password+"x", ""),

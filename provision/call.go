@@ -49,8 +49,6 @@ func (r *Run) routes(ctx context.Context, hosts []mapfile.Host) (map[string][]st
 	for _, want := range hosts {
 		if want.Login.Host != "" {
 			inspected = append(inspected, r.newTask(want, Status))
-		} else if len(want.Masters) > 0 {
-			routes[want.ID] = r.undisputed(ctx, want.Masters, want.ID)
 		} else {
 			routes[want.ID] = r.undisputed(ctx, addresses, want.ID)
 		}

@@ -63,18 +63,22 @@ func TestEveryCutIsSafeAndOneMoreRunConverges(t *testing.T) {
 			t.Run(fmt.Sprintf("%s, registry %v", name, withRegistry), func(t *testing.T) {
 				t.Parallel()
 				for _, kind := range faultKinds {
-					for at, reached := 1, true; reached; at++ {
-						for _, reboot := range []bool{false, true} {
-							synctest.Test(t, func(t *testing.T) {
-								f := newModelFleet(t, "a")
-								if withRegistry {
-									f.useRegistry()
-								}
-								reached = f.cutAndResume(prepare(f), kind, at, reboot)
-							})
-						}
-					}
+					cutEverywhere(t, prepare, withRegistry, kind)
 				}
+			})
+		}
+	}
+}
+
+func cutEverywhere(t *testing.T, prepare func(*modelFleet) command, withRegistry bool, kind faultKind) {
+	for at, reached := 1, true; reached; at++ {
+		for _, reboot := range []bool{false, true} {
+			synctest.Test(t, func(t *testing.T) {
+				f := newModelFleet(t, "a")
+				if withRegistry {
+					f.useRegistry()
+				}
+				reached = f.cutAndResume(prepare(f), kind, at, reboot)
 			})
 		}
 	}

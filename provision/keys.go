@@ -59,7 +59,7 @@ func (r *Run) ListKeys(ctx context.Context, addresses []string) (KeyTable, error
 		holdings []keysync.Holding
 	)
 	for _, store := range r.readKeyStores(ctx, r.keyAddresses(addresses)) {
-		table.Masters = append(table.Masters, MasterReport{Master: store.name(), Error: optionalFailure(store.err)})
+		table.Masters = append(table.Masters, MasterReport{Master: store.name(), Error: failure(store.err)})
 		if store.err == nil {
 			read, holdings = append(read, store), append(holdings, store.Holding)
 		}
@@ -160,11 +160,4 @@ func (r *Run) readKeyStores(ctx context.Context, addresses []string) []*keyStore
 		}
 		return store
 	})
-}
-
-func optionalFailure(err error) *Failure {
-	if err == nil {
-		return nil
-	}
-	return failure(err)
 }

@@ -184,7 +184,7 @@ func (p keyPlanner) plan(store *keyStore) *keysync.Target {
 }
 
 func masterSync(target *keysync.Target) MasterSync {
-	m := MasterSync{MasterReport{Master: target.Name, Error: optionalFailure(target.Err), Notes: target.Notes}, Unchanged, []KeyStep{}}
+	m := MasterSync{MasterReport{Master: target.Name, Error: failure(target.Err), Notes: target.Notes}, Unchanged, []KeyStep{}}
 	for _, item := range target.Items {
 		m.Keys = append(m.Keys, keyStep(item))
 	}

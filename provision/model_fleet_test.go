@@ -135,17 +135,16 @@ func outcome(h HostReport) string {
 	return strings.Join(words, " ")
 }
 
-// expect runs a command on one host and wants an outcome.
-func (f *modelFleet) expect(id string, c command, want string) HostReport {
+// expect runs a command on the host "a" and wants an outcome.
+func (f *modelFleet) expect(c command, want string) {
 	f.t.Helper()
-	c.ids = []string{id}
+	c.ids = []string{"a"}
 	f.excuse()
 	report, _ := f.run(c)
 	if got := outcome(report.Hosts[0]); got != want {
-		f.violate("%s %s: %s, want %s", c.goal, id, got, want)
+		f.violate("%s: %s, want %s", c.goal, got, want)
 	}
 	f.verdict()
-	return report.Hosts[0]
 }
 
 // serves reports whether the host answers all its masters that are up.

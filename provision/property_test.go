@@ -38,7 +38,7 @@ func pick[T any](s sequence, choices ...T) T { return choices[s.IntN(len(choices
 func (s sequence) oneIn(n int) bool { return s.IntN(n) == 0 }
 
 func playSequence(t *testing.T, seed uint64) {
-	s := sequence{newModelFleet(t, "a", "b"), rand.New(rand.NewPCG(seed, 0))} //nolint:gosec // A repeatable test.
+	s := sequence{newModelFleet(t, "a", "b"), rand.New(rand.NewPCG(seed, 0))}
 	s.log("seed %d", seed)
 	if s.oneIn(4) {
 		s.useRegistry()

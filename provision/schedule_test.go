@@ -56,7 +56,7 @@ func TestABadChangeStopsAfterItsBatch(t *testing.T) {
 func TestRequiresOrdersAndSkips(t *testing.T) {
 	inModel(t, []string{"a", "b", "c", "d"}, func(f *modelFleet) {
 		f.want("a").Requires, f.want("c").Requires = []string{"b"}, []string{"d"}
-		f.expect("a", command{goal: Apply}, "failed requires")
+		f.expect(command{goal: Apply}, "failed requires")
 		f.assign("d", map[string]any{"crash": true}, "m1", "m2")
 		f.trace = nil
 		report, _ := f.run(command{goal: Apply})
@@ -100,13 +100,13 @@ func TestADownMasterStaysOutUntilItHasTheKey(t *testing.T) {
 	inModel(t, []string{"a"}, func(f *modelFleet) {
 		behind := f.masters["m2"]
 		behind.entries["a"], behind.down = pki.Entry{Accepted: f.newKey()}, true
-		f.expect("a", command{goal: Apply}, "failed master-unreachable")
+		f.expect(command{goal: Apply}, "failed master-unreachable")
 		without := command{goal: Apply, opts: Options{AllowDownMasters: true}}
-		f.expect("a", without, "changed block install new-key register configure start ping")
-		f.expect("a", without, "unchanged")
-		f.expect("a", command{goal: Rekey, opts: without.opts}, "failed master-unreachable")
+		f.expect(without, "changed block install new-key register configure start ping")
+		f.expect(without, "unchanged")
+		f.expect(command{goal: Rekey, opts: without.opts}, "failed master-unreachable")
 		behind.down = false
-		f.expect("a", command{goal: Apply}, "changed check-id register configure restart ping")
+		f.expect(command{goal: Apply}, "changed check-id register configure restart ping")
 		f.wantConverged("a")
 	})
 }
@@ -116,28 +116,29 @@ func TestTwoRunsAtOnceBothSucceed(t *testing.T) {
 		t.Run(string(goal), func(t *testing.T) {
 			t.Parallel()
 			for lead := time.Duration(0); lead < 20*time.Second; lead += 150 * time.Millisecond {
-				synctest.Test(t, func(t *testing.T) {
-					f := newModelFleet(t, "a")
-					if goal != Apply {
-						f.run(command{goal: Apply})
-					}
-					for _, report := range inParallel([]time.Duration{0, lead}, func(delay time.Duration) Report {
-						time.Sleep(delay)
-						report, _ := f.run(command{goal: goal, latency: 400 * time.Millisecond})
-						return report
-					}) {
-						if failure := report.Hosts[0].Error; failure != nil {
-							f.violate("with a lead of %s: %+v", lead, failure)
-						}
-					}
-					if goal == Destroy {
-						f.wantDestroyed("a")
-					} else {
-						f.wantConverged("a")
-					}
-					f.verdict()
-				})
+				synctest.Test(t, func(t *testing.T) { newModelFleet(t, "a").runTwice(goal, lead) })
 			}
 		})
 	}
+}
+
+func (f *modelFleet) runTwice(goal Goal, lead time.Duration) {
+	if goal != Apply {
+		f.run(command{goal: Apply})
+	}
+	for _, report := range inParallel([]time.Duration{0, lead}, func(delay time.Duration) Report {
+		time.Sleep(delay)
+		report, _ := f.run(command{goal: goal, latency: 400 * time.Millisecond})
+		return report
+	}) {
+		if failure := report.Hosts[0].Error; failure != nil {
+			f.violate("with a lead of %s: %+v", lead, failure)
+		}
+	}
+	if goal == Destroy {
+		f.wantDestroyed("a")
+	} else {
+		f.wantConverged("a")
+	}
+	f.verdict()
 }

@@ -173,7 +173,9 @@ func (a *applying) placeKey() {
 		}
 		return
 	}
-	holding := where(a.up, func(m Master) bool { return m.Entry.Rejected != "" || m.Entry.Accepted != "" && m.Entry.Accepted != a.key })
+	holding := where(a.up, func(m Master) bool {
+		return m.Entry.Rejected != "" || m.Entry.Accepted != "" && m.Entry.Accepted != a.key
+	})
 	if len(holding) > 0 {
 		a.add(Revoke, "revoke the old key on "+strings.Join(names(holding), ", ")).onMasters(holding, "")
 	}

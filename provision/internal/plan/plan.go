@@ -67,8 +67,8 @@ type Plan struct {
 	// Found is the key that the host had when planned. Key is the one that it keeps,
 	// and is empty when a step makes a new one.
 	Found, Key pki.PublicKey
-	Setup minion.Setup
-	Start minion.Start
+	Setup      minion.Setup
+	Start      minion.Start
 	// Witnesses proves success: in each group of machines, one must get an answer.
 	Witnesses [][]string
 	Endpoints []minion.Endpoint

@@ -29,7 +29,7 @@ func Assess(want Want, seen Seen) Health {
 		}))
 	}
 	pending, err := planApply(want, seen)
-	health.Witnesses, health.Problem = pending.Witnesses, err
+	health.Witnesses, health.Notes, health.Problem = pending.Witnesses, pending.Notes, err
 	unhealthy := func(code, cause string) {
 		health.Problem = fault.New(code, "%s", cause).WithHint("see what would mend it: saltstrap plan %s", id)
 	}
@@ -46,9 +46,7 @@ func Assess(want Want, seen Seen) Health {
 	case stale(host, seen.Masters):
 		unhealthy("minion-stale", "the minion is older than its key files, so a ping could get it denied")
 	case len(pending.Steps) > 0:
-		health.Notes = append(pending.Notes, "apply has changes to make")
-	default:
-		health.Notes = pending.Notes
+		health.Notes = append(health.Notes, "apply has changes to make")
 	}
 	return health
 }

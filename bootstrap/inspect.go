@@ -71,7 +71,7 @@ func (h *Host) look(ctx context.Context, lock *remote.Lock, pkiDir string) (mini
 	ours, system, complete := strings.Cut("\n"+result.Stdout, "\n"+factsMark+"\n")
 	// Without awk the files would seem absent, and the host new.
 	if !complete || strings.Contains(result.Stderr, "awk") {
-		return minion.State{}, fault.Script("host-failed", "inspect the host", remote.Result{Stderr: result.Stderr}.Tail(5))
+		return minion.State{}, fault.Script("host-failed", "inspect the host", result.ErrTail(5))
 	}
 	h.system = install.ParseFacts(system)
 	state, err := parseState(filedump.Parse(ours), pkiDir)

@@ -70,7 +70,7 @@ func (h *Host) Diagnose(ctx context.Context, masters []minion.Endpoint) (minion.
 		Name: "diagnose the minion", Script: script("files", "service") + "(\n" + install.FactsScript + "\n)\n" + script("diagnose"), Args: args,
 		Vars: map[string]string{"log_file": h.logFile, "log_offset": cmp.Or(h.lastStart.Facts["log_offset"], "0"), "started": h.lastStart.Facts["started"]},
 	})
-	diagnosis := minion.Diagnosis{Version: install.ParseFacts(result.Stdout).Installed, Log: remote.Result{Stderr: result.Stderr}.Tail(8)}
+	diagnosis := minion.Diagnosis{Version: install.ParseFacts(result.Stdout).Installed, Log: result.ErrTail(8)}
 	for _, line := range slices.Compact(slices.Sorted(strings.SplitSeq(result.Stdout, "\n"))) {
 		switch finding, subject, _ := strings.Cut(line, " "); finding {
 		case "running":

@@ -125,7 +125,7 @@ func (l *link) check(ctx context.Context, cmd remote.Command) (string, error) {
 		return "", err
 	}
 	if result.Status != 0 {
-		return "", fault.Script(CodeFailed, cmd.Name, remote.Result{Stderr: result.Stderr}.Tail(5))
+		return "", fault.Script(CodeFailed, cmd.Name, result.ErrTail(5))
 	}
 	return result.Stdout, nil
 }

@@ -59,6 +59,9 @@ func (e *BusyError) Error() string { return "locked by " + e.Holder }
 type Result struct {
 	Stdout, Stderr string
 	Status         int
+
+	// mask is nil when there are no secrets to hide.
+	mask *masker
 }
 
 // File is content to upload. Missing parent directories are created.

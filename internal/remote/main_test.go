@@ -101,6 +101,7 @@ func run(t *testing.T, shell *Shell, cmd Command) Result {
 	t.Helper()
 	result, err := shell.Run(t.Context(), cmd)
 	must(t, err)
+	result.mask = nil // Tests compare results whole.
 	return result
 }
 

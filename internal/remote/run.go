@@ -51,7 +51,9 @@ func (s *Shell) Run(ctx context.Context, cmd Command) (Result, error) {
 	defer s.forget(j)
 	go s.submit(ctx, j, lock, script)
 	err = s.await(ctx, j)
-	return j.result(), err
+	result := j.result()
+	result.mask = &s.mask
+	return result, err
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

@@ -321,4 +321,5 @@ func TestTail(t *testing.T) {
 	result := Result{Stdout: "one\n10%\r\x1b[1mtwo\x1b[0m\n\n", Stderr: "\tthree\x07\u202e\n" + strings.Repeat("é", 300)}
 	equal(t, result.Tail(3), "two\nthree\n"+strings.Repeat("é", 250)+"...")
 	equal(t, Result{}.Tail(3), "")
+	equal(t, Result{Stdout: "out", Stderr: "not hunter2", mask: new(newMasker("hunter2"))}.ErrTail(3), "not ***")
 }

@@ -12,9 +12,19 @@ import (
 const maxTailLine = 500
 
 // Tail returns the last n lines that the script printed, stderr after stdout,
-// without blank lines and control characters.
+// without secrets, blank lines and control characters.
 func (r Result) Tail(n int) string {
-	return lastLines(r.Stdout+"\n"+r.Stderr, n)
+	text := r.Stdout + "\n" + r.Stderr
+	if r.mask != nil {
+		text = (*r.mask)(text)
+	}
+	return lastLines(text, n)
+}
+
+// ErrTail is Tail for stderr alone.
+func (r Result) ErrTail(n int) string {
+	r.Stdout = ""
+	return r.Tail(n)
 }
 
 func lastLines(text string, n int) string {

@@ -18,6 +18,7 @@ for state in $states; do
 	set -- "$stage/$state"/*
 	[ -e "$1" ] || continue
 	if [ ! -d "$state" ]; then mkdir "$state" && give_to_master "$state"; fi
+	# shellcheck disable=SC2016 # The inner shell expands these.
 	printf '%s\n' "$@" | xargs sh -c 'sync "$@" 2>/dev/null; mv -f "$@" "$0"' "$state"
 done
 if [ -e "$stage/unlink" ]; then xargs rm -f <"$stage/unlink"; fi

@@ -44,7 +44,11 @@ service_disable() {
 	service_enabled || return 0
 	case $init in
 	systemd) systemctl disable salt-minion ;;
-	openrc) rc-update --all del salt-minion ;;
+	openrc)
+		for link in /etc/runlevels/*/salt-minion; do
+			rc-update del salt-minion "$(basename "${link%/*}")"
+		done
+		;;
 	sysv) if command -v update-rc.d >/dev/null; then update-rc.d salt-minion disable; else chkconfig salt-minion off; fi ;;
 	esac
 }
@@ -95,4 +99,6 @@ stop_minion() {
 		echo "minion processes survive SIGKILL: $pids" >&2
 		exit 1
 	}
+	# OpenRC does not start a service that it still takes for started.
+	if [ "$init" = openrc ]; then service_do zap >/dev/null 2>&1 || :; fi
 }

@@ -21,6 +21,7 @@ fi
 
 absent=0 round=0
 while [ $((round += 1)) -le 80 ]; do
+	# shellcheck disable=SC2126 # grep -c would count each file apart.
 	subscribed=$(grep -hEs ":($publish_ports_hex) 01 " /proc/net/tcp /proc/net/tcp6 | wc -l)
 	if [ "$subscribed" -ge "$connections" ]; then exit; fi
 	sleep 0.1

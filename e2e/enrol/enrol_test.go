@@ -14,8 +14,6 @@ import (
 
 func TestMain(m *testing.M) { testbed.Main(m) }
 
-const enrolled = "changed block install new-key register configure start ping"
-
 func TestEnrolTwiceThenAddAMaster(t *testing.T) {
 	s := site.New(t)
 	masters := []*testbed.Master{s.Master("m1"), s.Master("m2")}
@@ -35,7 +33,7 @@ func TestEnrolTwiceThenAddAMaster(t *testing.T) {
 		t.Error("plan changed the host")
 	}
 	logins := hosts[0].Logins()
-	applied := s.Run(0, "apply"+version).Has("minion-01", enrolled).Has("minion-02", enrolled)
+	applied := s.Run(0, "apply"+version).Has("minion-01", site.Enrolled).Has("minion-02", site.Enrolled)
 	if !reflect.DeepEqual(planned.Host("minion-01").Steps, applied.Host("minion-01").Steps) {
 		t.Errorf("apply did other steps than plan showed:\n%s\n%s", planned.Output, applied.Output)
 	}
@@ -125,7 +123,7 @@ func TestHostsFailAlone(t *testing.T) {
 		strings.Replace(site.Entry(off, ""), "off", `"off"`, 1))
 	before := site.Snapshot(healthy)
 
-	report := s.Run(1, "apply").Has("healthy", "unchanged").Has("fresh", enrolled).
+	report := s.Run(1, "apply").Has("healthy", "unchanged").Has("fresh", site.Enrolled).
 		Has("locked", "failed login-refused").Has("off", "failed unreachable").
 		Has("rebuilt", "failed reinstalled-host").Has("crashing", "failed minion-crashed")
 	if cause := report.Host("crashing").Error.Cause; !strings.Contains(cause, testbed.CrashLine) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"saltstrap/internal/saltconf"
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/report"
@@ -23,7 +24,6 @@ type Setting struct {
 }
 
 var (
-	secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|credential|priv_key|(^|[._-])(api|access|private|auth)?_?key$|(^|[._-])pw$|^script_env$`)
 	publicName = regexp.MustCompile(`^(pub_key|ssh_host_key|ssh_gateway_(host_|private_)?key)$`)
 	// secretText matches a login in a URL or before a host, and NAME=VALUE for a secret's name.
 	secretText = regexp.MustCompile(`(?i)(://|-H\s*)\S+(@)|((?:pass|secret|token)\w*\\?["']?\s*[=:]\s*).*()`)
@@ -85,7 +85,9 @@ func (r *resolver) explain(entry sourceEntry) []Setting {
 	return settings
 }
 
-func hidden(name string) bool { return secretName.MatchString(name) && !publicName.MatchString(name) }
+func hidden(name string) bool {
+	return name == "script_env" || saltconf.SecretName(name) && !publicName.MatchString(name)
+}
 
 func (r *resolver) flatten(settings []Setting, name string, n *saltyaml.Node, secret bool) []Setting {
 	if len(n.Pairs) > 0 && r.config.SDB.Origin(n) == "" {

@@ -51,6 +51,9 @@ type Host struct {
 	Minion map[string]any
 	// Grains is minion.grains overlaid by grains, with values as in Minion.
 	Grains map[string]any
+	// FromSDB names the settings, and as "grains.NAME" the grains, that hold a value
+	// from sdb:// and so count as secrets.
+	FromSDB []string
 	// EnrolOnly leaves the configuration alone once the host is enrolled.
 	EnrolOnly bool
 	// ForceConfig is force_minion_config, or -F in script_args.

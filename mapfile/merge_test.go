@@ -239,3 +239,12 @@ b: {host: 192.0.2.2, port: 22, user: root, passwd: 0123, priv: agent-forwarding,
 	same(t, b, Login{Host: "192.0.2.2", Port: 22, User: "root", Password: "0123", Passphrase: "pp", NoSudo: true, Options: []string{"ProxyJump=hop"}, Timeout: 5e9})
 	sameYAML(t, fleet.Hosts[1].Grains, "{x: 1}")
 }
+
+func TestSettingsFromSDBAreMarked(t *testing.T) {
+	t.Setenv("LICENCE", secret)
+	f := oneHost("minion: {ldap: {bind: [sdb://env/LICENCE]}, log_level: debug}\ngrains: {licence: sdb://env/LICENCE, role: web}")
+	f["cloud"] += "\nenv: {driver: env}"
+	if got := strings.Join(f.load(t, Options{}).Hosts[0].FromSDB, " "); got != "ldap grains.licence" {
+		t.Errorf("marked %q", got)
+	}
+}

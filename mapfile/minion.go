@@ -102,6 +102,9 @@ func (r *resolver) configure(h *Host, s option.Reader, minion *saltyaml.Node) {
 		default:
 			r.checkKey(pair.Key)
 			h.Minion[name] = r.value(pair.Value, quantity(name), true)
+			if r.fromSDB(pair.Value) {
+				h.FromSDB = append(h.FromSDB, name)
+			}
 		}
 	}
 	h.ID = minionID(in)
@@ -109,15 +112,28 @@ func (r *resolver) configure(h *Host, s option.Reader, minion *saltyaml.Node) {
 	if finger := in.Word("master_finger"); finger != "" && !fingerprint.MatchString(finger) {
 		in.Refuse("master_finger", "is not a fingerprint in lower-case hex pairs", "salt-key -F master prints that of master.pub")
 	}
-	h.Grains = r.grains(in.Mapping("grains"), s.Mapping("grains"))
+	grains := r.grains(in.Mapping("grains"), s.Mapping("grains"))
+	h.Grains, h.FromSDB = grains.values, append(h.FromSDB, grains.fromSDB...)
 }
 
-func (r *resolver) grains(inMinion, topLevel *saltyaml.Node) map[string]any {
+type grainSet struct {
+	values  map[string]any
+	fromSDB []string
+}
+
+func (r *resolver) grains(inMinion, topLevel *saltyaml.Node) grainSet {
 	if inMinion == nil && topLevel == nil {
-		return nil
+		return grainSet{}
 	}
-	return once(r, "grains", [2]*saltyaml.Node{inMinion, topLevel}, func() map[string]any {
-		return r.mapping(layer.Shallow(inMinion, topLevel), false)
+	return once(r, "grains", [2]*saltyaml.Node{inMinion, topLevel}, func() grainSet {
+		merged := layer.Shallow(inMinion, topLevel)
+		grains := grainSet{values: r.mapping(merged, false)}
+		for _, pair := range merged.Pairs {
+			if r.fromSDB(pair.Value) {
+				grains.fromSDB = append(grains.fromSDB, "grains."+pair.Key.Text)
+			}
+		}
+		return grains
 	})
 }
 

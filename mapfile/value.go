@@ -46,6 +46,16 @@ func (r *resolver) value(n *saltyaml.Node, number, inMinion bool) any {
 	}
 }
 
+// fromSDB reports whether any part of a value came from sdb://.
+func (r *resolver) fromSDB(n *saltyaml.Node) bool {
+	if fetched := r.config.SDB.Origin(n) != ""; fetched || len(n.Items)+len(n.Pairs) == 0 {
+		return fetched
+	}
+	return once(r, "from sdb", n, func() bool {
+		return slices.ContainsFunc(n.Items, r.fromSDB) || slices.ContainsFunc(n.Pairs, func(pair saltyaml.Pair) bool { return r.fromSDB(pair.Value) })
+	})
+}
+
 type nodeUse struct {
 	node             *saltyaml.Node
 	number, inMinion bool

@@ -71,10 +71,15 @@ func (r *Run) machines(ctx context.Context, address string) []machine {
 }
 
 func machineName(login mapfile.Login) string {
+	name := login.Host
 	if login.Port != 0 && login.Port != 22 {
-		return fmt.Sprintf("%s (port %d)", login.Host, login.Port)
+		name += fmt.Sprintf(" (port %d)", login.Port)
 	}
-	return login.Host
+	// Two datacenters may use one private address.
+	if login.Gateway != nil {
+		name += " via " + machineName(*login.Gateway)
+	}
+	return name
 }
 
 func (r *Run) machine(name string, open func() (master.Master, error)) machine {

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"saltstrap/bootstrap"
@@ -55,7 +56,7 @@ func (s *session) state() minion.State {
 		PKIDir: minion.DefaultPKIDir, Key: s.private, PublicKeyWrong: s.private != "" && s.public != s.private,
 		KeyDate: s.journal.KeyDate, MasterKey: s.setup.MasterKey,
 	}
-	if s.private != "" {
+	if s.private != "" && !strings.Contains(s.mainConfig, "minion_id_caching") {
 		state.CachedID = "localhost"
 	}
 	if s.process != nil {

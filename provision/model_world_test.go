@@ -145,7 +145,10 @@ func (w *modelWorld) generateKey(int) (pki.Pair, error) {
 	return pki.Pair{Public: w.newKey()}, nil
 }
 
-func (*modelWorld) wake(context.Context, string) error { return nil }
+// wake takes a host's name for its MAC address.
+func (w *modelWorld) wake(_ context.Context, mac string) error {
+	return w.do(nil, "wake "+mac, func() { w.hosts[mac].off = false })
+}
 
 func (*modelWorld) close() {}
 

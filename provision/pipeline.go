@@ -78,6 +78,10 @@ func (p *pipeline) lockAndReplan(ctx context.Context) error {
 			return err
 		}
 		p.report.Steps, p.report.Left = p.report.Left, nil
+		if p.want.Host.LoginOnly {
+			p.plan = plan.Plan{}
+			return nil
+		}
 	}
 	var state *minion.State
 	var key pki.PublicKey

@@ -1,7 +1,9 @@
 package provision
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"saltstrap/internal/minion"
@@ -49,10 +51,11 @@ func (p *pipeline) undo(ctx context.Context) error {
 		}
 	}
 	if p.plan.Undo.Start {
-		// The previous masters may be out of our reach, so there is nothing to wait for.
-		resumed := p.seen.Host.Journal.Operation != ""
-		if _, err := p.host.Start(ctx, minion.Start{Restart: p.disturbed || resumed}); err != nil {
-			return err
+		// The previous masters may be out of our reach, so a connection has to do for a ping.
+		start := minion.Start{Connections: 1, PublishPorts: append([]int{4505}, p.plan.Start.PublishPorts...)}
+		start.Restart = p.disturbed || p.seen.Host.Journal.Operation != ""
+		if up, err := p.host.Start(ctx, start); !up {
+			return cmp.Or(err, errors.New("the minion exits with its previous configuration too"))
 		}
 	}
 	if err := p.host.Unblock(ctx); err != nil {

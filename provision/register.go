@@ -64,6 +64,10 @@ func (p *pipeline) revoke(ctx context.Context, step plan.Step) error {
 func (p *pipeline) register(ctx context.Context, step plan.Step) error {
 	p.keysMoved = p.keysMoved || p.journal.Operation != minion.Configure
 	if step.Action == plan.Record {
+		// After the ping this takes former masters away, as leave does.
+		if err := p.save(ctx); err != nil {
+			return err
+		}
 		return p.record(ctx, registry.Accepted, p.plan.Key, step.Masters)
 	}
 	return p.write(ctx, step.Masters, pki.Entry{Accepted: p.plan.Key})
@@ -83,6 +87,10 @@ func (p *pipeline) record(ctx context.Context, state registry.State, key pki.Pub
 // leave removes the key from former masters. The host is well by now, so one that
 // fails is left for a later run.
 func (p *pipeline) leave(ctx context.Context, step plan.Step) error {
+	// From here on, no run may fall back to them.
+	if err := p.save(ctx); err != nil {
+		return err
+	}
 	for _, name := range step.Masters {
 		if err := p.write(ctx, []string{name}, pki.Entry{}); err != nil {
 			p.notes = append(p.notes, "the key could not be removed from a former master: "+err.Error())

@@ -33,14 +33,13 @@ func (t *task) assess(ctx context.Context, seen plan.Seen) error {
 	case err != nil:
 		return err
 	}
-	if err := t.connect(ctx, 0); err != nil {
-		return err
-	}
-	diagnosis, err := t.host.Diagnose(ctx, t.plan.Endpoints)
-	if err != nil {
-		return err
-	}
-	return plan.Explain(diagnosis, silent, seen)
+	return t.revisit(ctx, func() error {
+		diagnosis, err := t.host.Diagnose(ctx, t.plan.Endpoints)
+		if err != nil {
+			return err
+		}
+		return plan.Explain(diagnosis, silent, seen)
+	})
 }
 
 // pingEach returns the machines that get an answer. Those that have to get one are

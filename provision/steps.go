@@ -185,7 +185,7 @@ func (p *pipeline) finishOperation(ctx context.Context) {
 	if j.NewKey {
 		j.Key, j.KeyDate = p.plan.Key.Fingerprint(), time.Now().UTC().Truncate(time.Second)
 	}
-	j.Operation, j.NewKey, j.OldKey, j.Previous = "", false, "", nil
+	j.Operation, j.WasRunning, j.NewKey, j.OldKey, j.Previous = "", false, false, "", nil
 	j.Masters, j.Behind = p.plan.Masters, p.plan.Behind
 	j.HooksOwed = p.plan.Has(plan.Inline, plan.Sync, plan.StartAction)
 	p.proved, p.unsaved = true, true
@@ -195,10 +195,12 @@ func (p *pipeline) finishOperation(ctx context.Context) {
 }
 
 func (p *pipeline) retire(ctx context.Context, shutdown bool) error {
-	// The journal stays so that a later --purge knows what we added.
+	// The journal stays to mark a key that is left as revoked, and to tell a later --purge what we added.
 	journal := &minion.Journal{ID: p.id(), Retired: true, RepositoryAdded: p.journal.RepositoryAdded}
-	if p.plan.Has(plan.Purge) && p.want.Host.RemoveConfigOnDestroy {
-		journal = nil
+	if p.plan.Has(plan.Purge) {
+		if journal.RepositoryAdded = false; p.want.Host.RemoveConfigOnDestroy {
+			journal = nil
+		}
 	}
 	return p.host.Retire(ctx, journal, shutdown)
 }

@@ -9,6 +9,7 @@ import (
 
 	"saltstrap/bootstrap"
 	"saltstrap/internal/fault"
+	"saltstrap/internal/minion"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
 	"saltstrap/provision/internal/plan"
@@ -196,19 +197,19 @@ func (t *task) confirmHealthy(ctx context.Context, seen plan.Seen) error {
 	if len(silent) == 0 || err != nil {
 		return err
 	}
-	if err := t.connect(ctx, 0); err != nil {
+	var diagnosis minion.Diagnosis
+	err = t.revisit(ctx, func() (err error) {
+		if diagnosis, err = t.host.Diagnose(ctx, t.plan.Endpoints); err != nil {
+			return err
+		}
+		// A restart mends no network, and would cost the minion the masters that it does answer.
+		if len(diagnosis.Unresolved)+len(diagnosis.Closed) > 0 {
+			return plan.Explain(diagnosis, silent, seen)
+		}
+		t.silentPID = seen.Host.PID
+		_, err = t.planOnce(ctx, true)
 		return err
-	}
-	diagnosis, err := t.host.Diagnose(ctx, t.plan.Endpoints)
-	if err != nil {
-		return err
-	}
-	// A restart mends no network, and would cost the minion the masters that it does answer.
-	if len(diagnosis.Unresolved)+len(diagnosis.Closed) > 0 {
-		return plan.Explain(diagnosis, silent, seen)
-	}
-	t.silentPID = seen.Host.PID
-	_, err = t.planOnce(ctx, true)
+	})
 	if err == nil && len(t.plan.Steps) == 0 {
 		// The process is a new one: another run has restarted it meanwhile.
 		if silent, err = t.run.awaitAnswers(ctx, t.id(), t.plan.Witnesses, t.run.opts.PingTimeout); len(silent) > 0 {

@@ -100,7 +100,7 @@ func (t *task) connect(ctx context.Context, wait time.Duration) error {
 
 // idle keeps the connection for later if the run can afford to.
 func (t *task) idle() {
-	if t.host == nil {
+	if t.host == nil || t.kept {
 		return
 	}
 	select {
@@ -109,6 +109,19 @@ func (t *task) idle() {
 	default:
 		t.disconnect()
 	}
+}
+
+// revisit goes back to an idle host, within the bounds on hosts at work and on connections.
+func (t *task) revisit(ctx context.Context, visit func() error) error {
+	if !acquire(ctx, t.run.slots) {
+		return ctx.Err()
+	}
+	defer func() { <-t.run.slots }()
+	defer t.idle()
+	if err := t.connect(ctx, 0); err != nil {
+		return err
+	}
+	return visit()
 }
 
 func (t *task) disconnect() {
@@ -134,6 +147,11 @@ func (t *task) observe(ctx context.Context, state *minion.State, fresh bool) (pl
 		seen.Former = t.run.view(ctx, former, want.ID, key, fresh)
 	}
 	seen.Masters = t.run.view(ctx, want.Masters, want.ID, key, fresh)
+	if t.want.SuppliedKey != "" {
+		for _, m := range t.run.view(ctx, want.Masters, want.ID, t.want.SuppliedKey, false) {
+			seen.SuppliedKeyUser = cmp.Or(seen.SuppliedKeyUser, m.SharedWith)
+		}
+	}
 	if state != nil && !t.want.Destroy {
 		seen.Install, seen.Uninstallable = t.host.PlanInstall(t.source(seen.Masters))
 	}

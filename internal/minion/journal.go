@@ -28,6 +28,8 @@ type Journal struct {
 	ID      string `json:"id"`
 	// Operation is the one under way, or empty.
 	Operation Operation `json:"operation,omitempty"`
+	// WasRunning is set when the operation began with a running minion.
+	WasRunning bool `json:"was_running,omitempty"`
 	// Retired is set by a finished destroy.
 	Retired bool `json:"retired,omitempty"`
 

@@ -2,7 +2,6 @@ package saltconf
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 )
 
@@ -46,8 +45,3 @@ func Strings(value any) []string {
 	}
 	return texts
 }
-
-var secretWord = regexp.MustCompile(`(?i)pass|secret|token|credential|priv|api.?key|access.?key|://[^/\s]*@`)
-
-// MentionsSecret reports whether settings, as YAML text, look as if they held a secret.
-func MentionsSecret(text string) bool { return secretWord.MatchString(text) }

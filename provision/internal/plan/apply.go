@@ -86,7 +86,7 @@ func (a *applying) decide() (err error) {
 		return err
 	}
 	a.Setup = a.setup.files
-	inUse, failover := a.inUse(), isFailover(a.setup.config)
+	inUse, failover := a.heard(), isFailover(a.setup.config)
 	if a.Witnesses, err = witnesses(inUse, failover, a.want.AllowDown); err != nil {
 		return err
 	}
@@ -121,6 +121,19 @@ func (a *applying) leaveOutDownMasters() error {
 // inUse returns the readable machines that the minion is to be configured with.
 func (a *applying) inUse() []Master {
 	return where(a.up, func(m Master) bool { return slices.Contains(a.Masters, m.Address) })
+}
+
+// heard returns the machines that can expect an answer. Under enrol-only, a master
+// gets the key first, and the user's states tell the minion about it later.
+func (a *applying) heard() []Master {
+	configured := where(a.inUse(), func(m Master) bool { return slices.Contains(a.who.configured(), m.Address) })
+	if a.setup.managed || len(configured) == 0 {
+		return a.inUse()
+	}
+	for _, address := range without(a.Masters, a.who.configured()) {
+		a.Notes = append(a.Notes, fmt.Sprintf("master %s is not pinged: with enrol-only, it is for your states to add it to the minion's configuration", address))
+	}
+	return configured
 }
 
 func (a *applying) checkInstallable() error {
@@ -228,7 +241,7 @@ func (a *applying) configure() {
 func (a *applying) startAndProve() {
 	unfinished := a.who.journal.Operation != "" || a.host.Blocked
 	switch running := a.host.Running(); {
-	case a.want.Host.Install.NoStart && !running:
+	case a.want.Host.Install.NoStart && !running && !a.who.journal.WasRunning:
 		a.Notes = append(a.Notes, "the minion is not started or pinged, as -X in script_args asks")
 		a.Witnesses = nil
 		if unfinished || a.Has(Block, Configure) {

@@ -41,7 +41,9 @@ func planDestroy(want Want, seen Seen) (Plan, error) {
 	}
 	d.revoke(live)
 	if d.host != nil {
-		d.leave(formerKeys(want.Host, *d.host, d.who), seen, live)
+		d.leave(d.Journal.Former, seen, func(address string) string {
+			return fmt.Sprintf("to remove it: saltstrap destroy --id %s --master %s", want.Host.ID, address)
+		})
 		d.cleanHost(live)
 	}
 	return d.Plan, nil
@@ -127,7 +129,7 @@ func (d *destroying) cleanHost(live bool) {
 	if live && d.want.Host.RemoveConfigOnDestroy {
 		d.add(Clean, "remove the minion's keys and "+minion.DropInFile)
 	}
-	purge := d.want.Purge && (d.host.Version != "" || d.host.Journal.ID != "")
+	purge := d.want.Purge && (live || d.host.Version != "" || d.Journal.RepositoryAdded)
 	switch {
 	case purge && d.Journal.RepositoryAdded:
 		d.add(Purge, "remove the Salt packages and the repository that saltstrap added")

@@ -44,15 +44,20 @@ func (a *applying) former() map[string]string {
 }
 
 func (a *applying) leaveFormerMasters() {
-	a.leave(a.former(), a.seen, a.Has(Configure))
+	a.leave(a.former(), a.seen, func(string) string {
+		if !a.Has(Configure) {
+			return ""
+		}
+		return "name it under saltstrap.masters and the next run removes it"
+	})
 	if record := a.seen.Record; record != nil && !a.newKey && a.setup.managed && len(without(record.Masters, a.want.Host.Masters)) > 0 {
 		a.add(Record, "take the former masters out of the registry").Masters = a.want.Host.Masters
 	}
 }
 
 // leave removes the host's key from former masters, and notes those where it cannot.
-// An address that nobody names is mentioned only on the day that the host leaves it.
-func (p *Plan) leave(former map[string]string, seen Seen, leavingNow bool) {
+// An address that nobody names is mentioned only if there is a remedy to offer.
+func (p *Plan) leave(former map[string]string, seen Seen, remedy func(address string) string) {
 	holding := where(seen.Former, func(m Master) bool {
 		sameKeys := slices.ContainsFunc(seen.Masters, func(current Master) bool { return sharesKeys(m, current) })
 		return m.Down == nil && !sameKeys && former[m.Address] != "" && m.Entry.Accepted.Fingerprint() == former[m.Address]
@@ -62,8 +67,8 @@ func (p *Plan) leave(former map[string]string, seen Seen, leavingNow bool) {
 	}
 	for _, address := range slices.Sorted(maps.Keys(former)) {
 		machines := where(seen.Former, func(m Master) bool { return m.Address == address })
-		if len(machines) == 0 && leavingNow {
-			p.Notes = append(p.Notes, fmt.Sprintf("the former master %s keeps the key; name it under saltstrap.masters and the next run removes it", address))
+		if len(machines) == 0 && remedy(address) != "" {
+			p.Notes = append(p.Notes, fmt.Sprintf("the former master %s keeps the key; %s", address, remedy(address)))
 		}
 		for _, m := range where(machines, func(m Master) bool { return m.Down != nil }) {
 			p.Notes = append(p.Notes, fmt.Sprintf("the key could not be removed from a former master: %v", m.Down))

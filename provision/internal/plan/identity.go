@@ -28,9 +28,10 @@ func identify(id string, host minion.State, masters []Master) identity {
 		who.broken = fault.New("minion-config", "the minion cannot start: %w", who.broken).WithHint("correct or remove that file on the host")
 	}
 	journal, current := host.Journal, host.ID(who.config)
-	known := host.Key != "" && slices.ContainsFunc(masters, func(m Master) bool {
-		return m.SharedWith != "" || slices.ContainsFunc(m.Entry.Files(), func(file pki.Filed) bool { return file.Key == host.Key })
+	ours := slices.ContainsFunc(masters, func(m Master) bool {
+		return slices.ContainsFunc(m.Entry.Files(), func(file pki.Filed) bool { return file.Key == host.Key })
 	})
+	known := ours || slices.ContainsFunc(masters, func(m Master) bool { return m.SharedWith != "" })
 	retired := journal.Retired && !host.Running() && (current == journal.ID || current == "")
 	signedIn := host.MasterKey != "" || journal.ID != ""
 	who.used = known || (host.Key != "" || host.Running()) && signedIn && !retired
@@ -38,7 +39,10 @@ func identify(id string, host minion.State, masters []Master) identity {
 	switch {
 	case journal.Operation != "" && journal.ID != id:
 		who.other = journal.ID
-	case journal.Operation == "" && who.used && current != id:
+	case journal.Operation != "" || !who.used:
+	case current == "" && journal.ID != id && !ours:
+		who.other = "that its host name gives"
+	case current != id:
 		who.other = current
 	}
 	who.journal = minion.Journal{ID: id, RepositoryAdded: journal.RepositoryAdded}

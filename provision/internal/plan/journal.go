@@ -12,6 +12,7 @@ func (a *applying) writeJournal() {
 	before := a.who.journal
 	journal := before.Clone()
 	journal.Operation = a.operation()
+	journal.WasRunning = journal.Operation != "" && (before.WasRunning || a.host.Running() && !a.host.Blocked && !a.Enrols)
 	journal.Behind = union(before.Behind, a.Behind)
 	journal.Former = a.former()
 	journal.HooksOwed = before.HooksOwed || a.Enrols
@@ -51,9 +52,9 @@ func (a *applying) operation() minion.Operation {
 func (a *applying) undo() *Undo {
 	journal := a.host.Journal.Clone()
 	journal.RepositoryAdded = a.Journal.RepositoryAdded
-	wasRunning := a.host.Running() || journal.Operation != "" && (a.host.Blocked || journal.Previous != nil)
+	wasRunning := a.host.Running() || journal.WasRunning
 	if a.Journal.Previous != nil {
-		journal.Operation, journal.Previous = "", nil
+		journal.Operation, journal.WasRunning, journal.Previous = "", false, nil
 		// Masters that were tried in vain keep the key until a later run can remove it.
 		former := map[string]string{}
 		maps.Copy(former, a.Journal.Former)

@@ -41,6 +41,9 @@ func (a *applying) decideKey() (keyDecision, error) {
 	if d.newKey && d.key != "" && d.key == a.host.Key && a.who.used {
 		return d, fault.New("same-key", "priv_key is the key that the host already has").WithHint("change or remove priv_key and pub_key")
 	}
+	if twin := a.seen.SuppliedKeyUser; twin != "" && d.newKey {
+		return d, fault.New("cloned-key", "priv_key is already accepted for %s", twin).WithHint("give each host a priv_key of its own, or none")
+	}
 	if twin := a.sharedWith(); twin != "" && !d.newKey {
 		return d, Cloned(id, twin)
 	}

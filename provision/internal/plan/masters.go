@@ -69,7 +69,10 @@ func describeWitnesses(groups [][]string) string {
 	return strings.Join(parts, ", ")
 }
 
-func isFailover(config saltconf.Config) bool { return config.String("master_type", "") == "failover" }
+// isFailover reports whether the minion talks to only one of its masters at a time.
+func isFailover(config saltconf.Config) bool {
+	return slices.Contains([]string{"failover", "distributed"}, config.String("master_type", ""))
+}
 
 // endpoints lists where a minion with this configuration connects to, once an address.
 func endpoints(masters []Master, config saltconf.Config) []minion.Endpoint {

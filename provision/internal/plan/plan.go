@@ -39,6 +39,8 @@ type Seen struct {
 	Masters []Master
 	// Former is the same for the addresses of FormerMasters that the operator names.
 	Former []Master
+	// SuppliedKeyUser is another id for which a master accepts the host's priv_key.
+	SuppliedKeyUser string
 	// Record is nil without a registry.
 	Record *registry.Record
 }

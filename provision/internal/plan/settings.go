@@ -15,8 +15,10 @@ import (
 
 const (
 	dropInHeader = "# Written by saltstrap, which will overwrite any change. Edit the map instead.\n"
-	grainPrefix  = "grains."
-	cloudGrain   = "salt-cloud"
+	// secretsHeader also makes the file private, through saltconf.MentionsSecret.
+	secretsHeader = "# It holds secrets.\n"
+	grainPrefix   = "grains."
+	cloudGrain    = "salt-cloud"
 )
 
 // quickFailover lets a minion notice in about 10 s that its master's link is cut.
@@ -80,12 +82,12 @@ func (a *applying) decideDropIn(d *setupDecision) error {
 
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		if !same(name, now, wanted) {
-			d.changes = append(d.changes, settingChange(name, now, wanted))
+			d.changes = append(d.changes, settingChange(name, now, wanted, slices.Contains(a.want.Host.FromSDB, name)))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(old)) {
 		if _, kept := next[name]; !kept && name != grainPrefix+cloudGrain {
-			d.changes = append(d.changes, settingChange(name, old, next))
+			d.changes = append(d.changes, settingChange(name, old, next, strings.Contains(d.files.DropIn, secretsHeader)))
 		}
 	}
 	if len(d.changes) == 0 && (!a.Enrols || d.files.DropIn != "") {
@@ -96,7 +98,11 @@ func (a *applying) decideDropIn(d *setupDecision) error {
 	if err != nil {
 		return err
 	}
-	d.files.DropIn, d.dropInChanges = dropInHeader+string(text), true
+	header := dropInHeader
+	if len(a.want.Host.FromSDB) > 0 {
+		header += secretsHeader
+	}
+	d.files.DropIn, d.dropInChanges = header+string(text), true
 	if d.config, err = a.host.Config.With(minion.DropInFile, d.files.DropIn).Resolve(); err != nil {
 		return err
 	}
@@ -208,14 +214,14 @@ func same(name string, actual, wanted map[string]any) bool {
 	return set && saltyaml.Equal(value, wanted[name])
 }
 
-func settingChange(name string, from, to map[string]any) SettingChange {
+func settingChange(name string, from, to map[string]any, secret bool) SettingChange {
 	show := func(settings map[string]any) string {
 		value, set := settings[name]
 		if !set {
 			return ""
 		}
 		text := saltyaml.Inline(value)
-		if name != "id" && name != "master" && saltconf.MentionsSecret(name+": "+text) {
+		if secret || name != "id" && name != "master" && saltconf.MentionsSecret(name+": "+text) {
 			return "********"
 		}
 		return text

@@ -23,7 +23,7 @@ func Assess(want Want, seen Seen) Health {
 	host, id := *seen.Host, want.Host.ID
 	who := identify(id, host, seen.Masters)
 	var health Health
-	if host.Running() && host.Key != "" && who.other == "" && !host.Blocked && !stale(host, seen.Masters) {
+	if host.Running() && host.Key != "" && who.other == "" && !host.Blocked && !host.PublicKeyWrong && !stale(host, seen.Masters) {
 		health.Pingable = names(where(seen.Masters, func(m Master) bool {
 			return m.Entry.Accepted == host.Key && m.Entry.Rejected == "" && !m.Info.Stopped
 		}))
@@ -43,6 +43,8 @@ func Assess(want Want, seen Seen) Health {
 		unhealthy("not-registered", "not every master accepts the host's key")
 	case !host.Running() || host.Blocked:
 		unhealthy("minion-stopped", "the minion is not running")
+	case host.PublicKeyWrong:
+		unhealthy("minion-stale", "minion.pub is missing or belongs to another key, so a ping could get the minion denied")
 	case stale(host, seen.Masters):
 		unhealthy("minion-stale", "the minion is older than its key files, so a ping could get it denied")
 	case len(pending.Steps) > 0:

@@ -19,7 +19,8 @@ const (
 	// repeated. The window doubles for an id that keeps missing it.
 	firstWindow     = 1500 * time.Millisecond
 	windowPerTarget = 10 * time.Millisecond
-	maxDoublings    = 2
+	maxDoublings    = 3
+	maxWindow       = time.Minute
 )
 
 // pinger shares salt processes between the hosts that want a ping.
@@ -123,8 +124,8 @@ func (p *pinger) take() (map[string][]*pingRequest, time.Duration) {
 	return requests, firstWindow<<doublings + windowPerTarget*time.Duration(len(requests))
 }
 
-// send counts the window from publication, since a busy master may take longer
-// than that just to start salt.
+// send counts the window from publication. A master that is slow to start salt is
+// slow to pass answers on too, so that time widens the window.
 func (p *pinger) send(ctx context.Context, waiting map[string][]*pingRequest, window time.Duration, published func()) {
 	defer published()
 	ctx, cutOff := context.WithCancel(ctx)
@@ -139,11 +140,12 @@ func (p *pinger) send(ctx context.Context, waiting map[string][]*pingRequest, wi
 	for id := range waiting {
 		ids = append(ids, id)
 	}
+	started := time.Now()
 	err := p.publish(ctx, job{
-		ids: ids, function: []string{pingFunction}, wait: window + 2*time.Second,
+		ids: ids, function: []string{pingFunction}, wait: maxWindow,
 		published: func() {
 			published()
-			time.AfterFunc(window, cutOff)
+			time.AfterFunc(min(max(window, 2*time.Since(started)), maxWindow), cutOff)
 		},
 		answered: func(id string, value json.RawMessage) {
 			p.mu.Lock()

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"saltstrap/internal/testbed"
+	"saltstrap/internal/testbed/slowlink"
 )
 
 // serve handles connections to a new port on loopback.
@@ -307,7 +308,7 @@ func TestResetsAreRetried(t *testing.T) {
 		case 3:
 			_, _ = io.WriteString(conn, "SSH-2.0-busy\r\n")
 		default:
-			new(slowLink).carry(conn, h.Addr+":22")
+			new(slowlink.Link).Carry(conn, h.Addr+":22")
 		}
 	}))
 	equal(t, attempts.Load(), 4)

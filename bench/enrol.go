@@ -1,0 +1,188 @@
+package main
+
+import (
+	"embed"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"saltstrap/internal/pki"
+	"saltstrap/internal/testbed"
+)
+
+//go:embed rivals
+var rivalFiles embed.FS
+
+// race is two masters, on which the contestants enrol new hosts in turn.
+type race struct {
+	*lab
+	masters []*testbed.Master
+	// pairs are the keys that the floor and Ansible are given beforehand.
+	pairs []pki.Pair
+	heats int
+
+	first, again map[string]samples
+}
+
+// A contestant prepares its files for some hosts, and returns what makes the commands to time.
+type contestant struct {
+	name    string
+	prepare func(*race, []*testbed.Host) func(again bool) []*exec.Cmd
+	// repeatable says that it is also timed on the hosts that it has enrolled.
+	repeatable bool
+}
+
+var (
+	ours      = contestant{"saltstrap", (*race).withSaltstrap, true}
+	floor     = contestant{"floor", (*race).withFloor, false}
+	ansible   = contestant{"ansible", (*race).withAnsible, true}
+	saltCloud = contestant{"salt-cloud", (*race).withSaltCloud, true}
+)
+
+func twoHosts(l *lab) {
+	contestants := []contestant{ours, floor, ansible}
+	if testbed.RealSalt() {
+		contestants = append(contestants, saltCloud)
+	}
+	r := newRace(l, 2)
+	r.run(contestants...)
+	first := row{"2 new hosts", saltInUse(), "s", r.first[ours.name]}
+	first.faster("salt-cloud", r.first[saltCloud.name], 8)
+	first.faster("Ansible", r.first[ansible.name], 2)
+	first.within("floor", r.first[floor.name], 1.15)
+	again := row{"2 hosts again", saltInUse(), "s", r.again[ours.name]}
+	again.faster("salt-cloud", r.again[saltCloud.name], 1)
+	again.faster("Ansible", r.again[ansible.name], 5)
+}
+
+func tenHosts(l *lab) {
+	r := newRace(l, 10)
+	r.run(ours, floor)
+	row{"10 new hosts", saltInUse(), "s", r.first[ours.name]}.within("floor", r.first[floor.name], 1.15)
+}
+
+func newRace(l *lab, size int) *race {
+	r := &race{lab: l, pairs: make([]pki.Pair, size), first: map[string]samples{}, again: map[string]samples{}}
+	var wg sync.WaitGroup
+	for i := range r.pairs {
+		wg.Go(func() {
+			var err error
+			r.pairs[i], err = pki.Generate(4096)
+			must(err)
+		})
+	}
+	must(os.CopyFS(l.Home, rivalFiles))
+	// salt-cloud runs on the first master, and needs an SSH client there.
+	r.masters = []*testbed.Master{l.Master("master1", testbed.With("openssh-client")), l.Master("master2")}
+	for _, m := range r.masters {
+		m.Upload(filepath.Join(l.Home, "rivals"), "/root/rivals")
+		m.Ping("nobody") // Returns once the workers have started.
+	}
+	wg.Wait()
+	return r
+}
+
+// run takes the contestants in turn, so that a change in the machine's speed hits them all.
+func (r *race) run(contestants ...contestant) {
+	for range *repeats {
+		for _, c := range contestants {
+			if !slices.Contains(strings.Split(*skipped, ","), c.name) {
+				r.scoped(func() { r.heat(c) })
+			}
+		}
+	}
+}
+
+func (r *race) heat(c contestant) {
+	r.heats++
+	var hosts []*testbed.Host
+	for i := range r.pairs {
+		// Python and its apt module are there for Ansible's sake.
+		hosts = append(hosts, r.Host(fmt.Sprintf("web%d-%d", r.heats, i), testbed.With("python3", "python3-apt"), testbed.SaltInSources()))
+	}
+	r.trust(append(slices.Clone(hosts), r.masters[0].Host, r.masters[1].Host)...)
+	commands := c.prepare(r, hosts)
+	what := fmt.Sprintf("%s, %d hosts", c.name, len(hosts))
+	r.first[c.name] = append(r.first[c.name], timed(what, commands(false)...))
+	log.Printf("%s: logins on one host: %d", what, hosts[0].Logins())
+	if c.repeatable {
+		r.again[c.name] = append(r.again[c.name], timed(what+" again", commands(true)...))
+	}
+	for _, h := range hosts {
+		h.Stop()
+	}
+	for _, m := range r.masters {
+		if denied := m.EverDenied(); len(denied) > 0 {
+			log.Fatalf("%s got %v denied on %s", c.name, denied, m.Name)
+		}
+		m.Run(`rm -f "$1"/minions*/*`, m.KeyDir)
+	}
+}
+
+func (r *race) withSaltstrap(hosts []*testbed.Host) func(bool) []*exec.Cmd {
+	r.writeMap(r.masters, hosts)
+	return func(bool) []*exec.Cmd { return []*exec.Cmd{r.saltstrap("apply -y")} }
+}
+
+// premake writes all that the floor and Ansible copy: accepted/ID, and files/ID/ for each host's /etc/salt.
+func (r *race) premake(hosts []*testbed.Host) {
+	must(os.RemoveAll(filepath.Join(r.Home, "accepted")))
+	for i, h := range hosts {
+		public := string(r.pairs[i].Public.File())
+		r.write("accepted/"+h.Name, public)
+		r.write("files/"+h.Name+"/pki/minion/minion.pub", public)
+		r.write("files/"+h.Name+"/pki/minion/minion.pem", string(r.pairs[i].Private))
+		r.write("files/"+h.Name+"/minion.d/id.conf", fmt.Sprintf("id: %s\nmaster: [%s]\n", h.Name, strings.Join(addresses(r.masters), ", ")))
+	}
+}
+
+func (r *race) withFloor(hosts []*testbed.Host) func(bool) []*exec.Cmd {
+	r.premake(hosts)
+	args := []string{"rivals/floor.sh", strings.Join(addresses(r.masters), " ")}
+	for _, h := range hosts {
+		args = append(args, h.Name+"="+h.Addr)
+	}
+	return func(bool) []*exec.Cmd { return []*exec.Cmd{r.command("sh", args...)} }
+}
+
+func (r *race) withAnsible(hosts []*testbed.Host) func(bool) []*exec.Cmd {
+	r.premake(hosts)
+	inventory := "[masters]\n" + strings.Join(addresses(r.masters), "\n") + "\n[minions]\n"
+	for _, h := range hosts {
+		inventory += h.Name + " ansible_host=" + h.Addr + "\n"
+	}
+	r.write("inventory", inventory)
+	return func(again bool) []*exec.Cmd {
+		cmd := r.command("ansible-playbook", "-i", "inventory", "rivals/playbook.yml")
+		// Each run makes its own connections, as runs that are minutes apart do.
+		cmd.Env = append(cmd.Env, "ANSIBLE_CONFIG=rivals/ansible.cfg", fmt.Sprintf("ANSIBLE_SSH_CONTROL_PATH_DIR=%s/c%d%t", r.Home, r.heats, again))
+		return []*exec.Cmd{cmd}
+	}
+}
+
+func (r *race) withSaltCloud(hosts []*testbed.Host) func(bool) []*exec.Cmd {
+	m := r.masters[0]
+	if !m.Exists("/usr/bin/salt-cloud") {
+		m.Upload(r.Packages(), "/root/debs")
+		m.Upload(r.Key, "/etc/salt/key")
+		m.Run("sh /root/rivals/set-up-salt-cloud.sh")
+	}
+	text, ids := "metal:\n", []string{"/root/rivals/ping.sh"}
+	for _, h := range hosts {
+		text += fmt.Sprintf("  - %s: {ssh_host: %s, minion: {master: %s}}\n", h.Name, h.Addr, m.Addr)
+		ids = append(ids, h.Name)
+	}
+	m.WriteFile("/etc/salt/map", text, 0o644)
+	return func(again bool) []*exec.Cmd {
+		deploy := m.Command("salt-cloud", "-y", "-P", "-m", "/etc/salt/map")
+		if again {
+			return []*exec.Cmd{deploy} // It asks the minions by itself.
+		}
+		return []*exec.Cmd{deploy, m.Command("sh", ids...)}
+	}
+}

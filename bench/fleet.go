@@ -1,0 +1,94 @@
+package main
+
+import (
+	_ "embed"
+	"fmt"
+	"log"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"saltstrap/bench/simhost"
+	"saltstrap/internal/testbed"
+)
+
+//go:embed salt.sh
+var simulatedSalt string
+
+// fleetFigures are those of one verb on one size of fleet. A master's are the highest of any.
+type fleetFigures struct{ seconds, memory, logins, saltAtOnce samples }
+
+func simulatedFleet(l *lab) {
+	large := 5000 / *shrink
+	small := large / 5
+	keys, err := simhost.Keys(large)
+	must(err)
+	works := []string{"new", "converged"}
+	figures := map[int]*[2]fleetFigures{small: {}, large: {}}
+	for range *repeats {
+		for _, size := range []int{small, large} {
+			l.scoped(func() {
+				masters := l.simulate(keys[:size])
+				for i, work := range works {
+					l.applyToFleet(fmt.Sprintf("%d %s hosts", size, work), masters, &figures[size][i])
+					if accepted := len(masters[0].Keys().Accepted); accepted != size {
+						log.Fatalf("%d of %d keys are accepted", accepted, size)
+					}
+				}
+			})
+		}
+	}
+	const on = "simulated"
+	for i, work := range works {
+		work, got := fmt.Sprintf("%d %s hosts", large, work), figures[large][i]
+		row{work, on, "s", got.seconds}.within(fmt.Sprintf("%d hosts", small), figures[small][i].seconds, 5*linear)
+		row{work + ": memory", on, "MB", got.memory}.atMost(300)
+		row{work + ": logins on a master", on, "", got.logins}.atMost(1)
+		row{work + ": `salt` processes at once on a master", on, "", got.saltAtOnce}.atMost(3)
+	}
+}
+
+// simulate starts three masters and a host for each key, and maps them.
+func (l *lab) simulate(keys []string) []*testbed.Master {
+	var masters []*testbed.Master
+	for i := range 3 {
+		m := l.Master(fmt.Sprint("master", i))
+		m.WriteFile("/usr/local/bin/salt", simulatedSalt, 0o755)
+		masters = append(masters, m)
+	}
+	server := simhost.NewServer(l.Signer, testbed.Version())
+	var text strings.Builder
+	for i, key := range keys {
+		address := fmt.Sprintf("127.1.%d.%d", i/250, 1+i%250)
+		listener, err := net.Listen("tcp", address+":0")
+		must(err)
+		l.Cleanup(func() { _ = listener.Close() })
+		go server.Serve(listener, key)
+		text.WriteString(mapEntry(fmt.Sprint("web", i), address, listener.Addr().(*net.TCPAddr).Port, masters))
+	}
+	l.write("map.yml", "hosts:\n"+text.String())
+	l.trust()
+	return masters
+}
+
+func (l *lab) applyToFleet(what string, masters []*testbed.Master, figures *fleetFigures) {
+	before := map[*testbed.Master]int{}
+	for _, m := range masters {
+		before[m] = m.Logins()
+		m.WriteFile("/run/salt-processes", "", 0o644)
+	}
+	seconds, memory := l.timedWithMemory(what, l.saltstrap("apply -y"))
+	var logins, atOnce []float64
+	for _, m := range masters {
+		logins = append(logins, float64(m.Logins()-before[m]))
+		for count := range strings.FieldsSeq(m.ReadFile("/run/salt-processes")) {
+			running, err := strconv.ParseFloat(count, 64)
+			must(err)
+			atOnce = append(atOnce, running)
+		}
+	}
+	log.Printf("%s: %.0f MB, and salt ran %d times a master", what, memory, len(atOnce)/len(masters))
+	figures.seconds, figures.memory = append(figures.seconds, seconds), append(figures.memory, memory)
+	figures.logins, figures.saltAtOnce = append(figures.logins, slices.Max(logins)), append(figures.saltAtOnce, slices.Max(atOnce))
+}

@@ -1,0 +1,99 @@
+// Bench measures saltstrap beside a plain script, Ansible and salt-cloud, and prints
+// the table of docs/performance.md.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"saltstrap/internal/testbed"
+)
+
+// A group is the rows that share their test hosts.
+type group struct {
+	name    string
+	measure func(*lab)
+	// realSalt says that the group uses SALT. The others have too many minions for
+	// it, or do not depend on Salt's speed.
+	realSalt bool
+}
+
+var groups = []group{
+	{"two", twoHosts, true},
+	{"ten", tenHosts, true},
+	{"plan", planManyHosts, false},
+	{"delay", slowNetwork, false},
+	{"fleet", simulatedFleet, false},
+	{"validate", validateBigMaps, false},
+}
+
+var (
+	chosen  = flag.String("rows", "two,ten,plan,delay,fleet,validate", "the groups of rows to measure")
+	repeats = flag.Int("n", 3, "measurements behind each median")
+	skipped = flag.String("skip", "", "rivals to leave out: floor, ansible, salt-cloud")
+	shrink  = flag.Int("shrink", 1, "divides the sizes of plan, fleet and validate, for a quick look")
+	verbose = flag.Bool("v", false, "show each command's output, with times")
+)
+
+// groupVariable names the group that a child process measures.
+const groupVariable = "SALTSTRAP_BENCH_GROUP"
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	if *repeats < 1 || *shrink < 1 || *shrink > 20 || flag.NArg() > 0 {
+		log.Fatal("-n must be 1 or more and -shrink 1 to 20, and there are no arguments")
+	}
+	if name := os.Getenv(groupVariable); name != "" {
+		testbed.Main(find(name))
+	}
+	var selected []group
+	for name := range strings.SplitSeq(*chosen, ",") {
+		selected = append(selected, find(name))
+	}
+	fmt.Println("| Work | On | saltstrap | Against | Ratio | Goal | |\n|---|---|---|---|---|---|---|")
+	for _, g := range selected {
+		must(g.command().Run())
+	}
+}
+
+func find(name string) group {
+	i := slices.IndexFunc(groups, func(g group) bool { return g.name == name })
+	if i < 0 {
+		log.Fatalf("there are no rows called %q; the choices are %s", name, flag.Lookup("rows").DefValue)
+	}
+	return groups[i]
+}
+
+// command gives the group a process of its own, since a process has one kind of Salt.
+func (g group) command() *exec.Cmd {
+	self, err := os.Executable()
+	must(err)
+	cmd := exec.Command(self, os.Args[1:]...)
+	cmd.Env = append(os.Environ(), groupVariable+"="+g.name)
+	if !g.realSalt {
+		cmd.Env = append(cmd.Env, "SALT=")
+	}
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	return cmd
+}
+
+// Run is called inside the test hosts' namespaces.
+func (g group) Run() int {
+	l := &lab{}
+	l.Bed = testbed.New(l)
+	l.Binary() // Builds it, which must not be timed.
+	g.measure(l)
+	return 0
+}
+
+func must(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}

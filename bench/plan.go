@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"saltstrap/internal/testbed"
+)
+
+// defaultParallel is saltstrap's, and is given to ssh too.
+const defaultParallel = 50
+
+func planManyHosts(l *lab) {
+	large := 200 / *shrink
+	small := large / 10
+	masters := []*testbed.Master{l.Master("master1"), l.Master("master2")}
+	var hosts []*testbed.Host
+	var list strings.Builder
+	for i := range large {
+		h := l.Host(fmt.Sprint("web", i))
+		// With keys in place, setting up is quick.
+		h.InstallMinion(masters...)
+		hosts = append(hosts, h)
+		list.WriteString(h.Addr + "\n")
+	}
+	l.write("hosts", list.String())
+	l.trust(append([]*testbed.Host{masters[0].Host, masters[1].Host}, hosts...)...)
+	l.writeMap(masters, hosts)
+	timed("setting up", l.saltstrap("apply -y"))
+
+	var many, few, ssh samples
+	for range *repeats {
+		l.writeMap(masters, hosts)
+		many = append(many, timed(fmt.Sprint("plan, ", large), l.saltstrap("plan --detailed-exitcode")))
+		ssh = append(ssh, timed(fmt.Sprint("ssh, ", large),
+			l.command("xargs", "-a", "hosts", "-P", strconv.Itoa(defaultParallel), "-I", "HOST", "ssh", "-F", "ssh_config", "HOST", "true")))
+		l.writeMap(masters, hosts[:small])
+		few = append(few, timed(fmt.Sprint("plan, ", small), l.saltstrap("plan --detailed-exitcode")))
+	}
+	r := row{fmt.Sprintf("`plan`, %d converged hosts", large), saltInUse(), "s", many}
+	r.within("`ssh HOST true`", ssh, 1.5)
+	r.within(fmt.Sprintf("%d hosts", small), few, 12)
+}

@@ -1,0 +1,119 @@
+// Package simhost stands for thousands of hosts in one process. Logins are real SSH.
+// Behind them, a model answers saltstrap's scripts in place of a shell.
+package simhost
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// A Server lets anybody in, so it belongs in a private network namespace.
+type Server struct {
+	config  *ssh.ServerConfig
+	version string
+}
+
+// NewServer returns a server whose hosts have that version of Salt installed, and never started.
+func NewServer(hostKey ssh.Signer, version string) *Server {
+	config := &ssh.ServerConfig{PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) {
+		return &ssh.Permissions{}, nil
+	}}
+	config.AddHostKey(hostKey)
+	return &Server{config: config, version: version}
+}
+
+// Serve is one host until the listener closes. newKey is what its openssl would make.
+func (s *Server) Serve(listener net.Listener, newKey string) {
+	h := &host{version: s.version, newKey: newKey, files: map[string]string{}}
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go s.login(conn, h)
+	}
+}
+
+func (s *Server) login(conn net.Conn, h *host) {
+	defer conn.Close()
+	_, channels, requests, err := ssh.NewServerConn(conn, s.config)
+	if err != nil {
+		return
+	}
+	go ssh.DiscardRequests(requests)
+	for offered := range channels {
+		channel, requests, err := offered.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			for request := range requests {
+				_ = request.Reply(request.Type == "exec", nil)
+			}
+		}()
+		go (&shell{host: h, in: bufio.NewReader(channel), out: channel}).serve()
+	}
+}
+
+// shell speaks the protocol of internal/remote/sh/serve.sh.
+type shell struct {
+	*host
+	in   *bufio.Reader
+	out  io.Writer
+	mark string
+}
+
+var markSetting = regexp.MustCompile(`mark=(\w+)`)
+
+func (s *shell) serve() {
+	s.receive(s.words()[0]) // the script that becomes root
+	s.words()               // sudo's password
+	nonceAndSize := s.words()
+	mark := markSetting.FindStringSubmatch(s.receive(nonceAndSize[len(nonceAndSize)-1]))
+	if mark == nil {
+		return
+	}
+	s.mark = mark[1]
+	fmt.Fprintf(s.out, "%s user 0\n%[1]s root\n%s 0 ready 100\n", nonceAndSize[0], s.mark)
+	for {
+		switch request := s.words(); request[0] {
+		case "":
+			return
+		case "beat", "stop":
+		case "lock", "data":
+			s.receive(request[1])
+		case "run":
+			s.answer(request[2], s.run(s.receive(request[1])))
+		default:
+			log.Fatalf("a simulated host does not know the request %q", request[0])
+		}
+	}
+}
+
+// words reads a line. After the end of input it is one empty word.
+func (s *shell) words() []string {
+	line, _ := s.in.ReadString('\n')
+	return strings.Split(strings.TrimSuffix(line, "\n"), " ")
+}
+
+func (s *shell) receive(size string) string {
+	n, _ := strconv.ParseInt(size, 10, 64)
+	payload, _ := io.ReadAll(io.LimitReader(s.in, n))
+	return string(payload)
+}
+
+func (s *shell) answer(job, output string) {
+	var text strings.Builder
+	for line := range strings.Lines(output + s.mark + " 0\n") {
+		fmt.Fprintf(&text, "%s %s out %s", s.mark, job, line)
+	}
+	fmt.Fprintf(s.out, "%s%s %s err %[2]s 0\n", &text, s.mark, job)
+}

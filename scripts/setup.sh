@@ -31,12 +31,29 @@ mkdir -p "$TOOLS/bin"
 exec 9>"$TOOLS/lock"
 flock 9
 
-if [ -n "$debian" ]; then
-	echo "Installing from Debian:$debian"
+# Tests start servers of their own, so the packages' services run neither now nor at boot.
+install_debian() (
+	policy=/usr/sbin/policy-rc.d
+	if [ ! -e $policy ]; then
+		trap 'rm -f $policy' EXIT
+		trap 'exit 130' HUP INT TERM
+		printf '#!/bin/sh\nexit 101\n' >$policy
+		chmod 755 $policy
+	fi
 	# A source that has nothing to do with these packages may be down.
 	apt-get -qq update 2>/dev/null || true
+	DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 install -y --no-install-recommends "$@" >/dev/null
+	dpkg --listfiles "$@" 2>/dev/null | while read -r file; do
+		case $file in
+		/etc/init.d/*) update-rc.d "${file##*/}" disable ;;
+		*/systemd/system/*.service) systemctl disable "${file##*/}" ;;
+		esac >/dev/null 2>&1 || true
+	done
+)
+if [ -n "$debian" ]; then
+	echo "Installing from Debian:$debian"
 	# shellcheck disable=SC2086 # one word a package
-	DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 install -y --no-install-recommends $debian >/dev/null
+	install_debian $debian
 fi
 
 if [ -n "$conda" ] && ! command -v micromamba >/dev/null; then

@@ -109,3 +109,14 @@ func TestExtraPackages(t *testing.T) {
 	h := bed.Host("web1", testbed.With("tcsh"), testbed.Setup("chsh -s /bin/tcsh root"))
 	want(t, "shell", overSSH(t, h, h.Addr, "root", ssh.PublicKeys(bed.Signer), "echo $?tcsh"), "1")
 }
+
+func TestSetupLeavesServicesOff(t *testing.T) {
+	t.Parallel()
+	h := testbed.New(t).Host("laptop", testbed.SaltInSources())
+	h.Upload("../../scripts/setup.sh", "/root/setup.sh")
+	h.Run("echo salt-minion >/root/list.apt; /root/setup.sh /root/list.apt")
+	want(t, "installed", h.Exists("/usr/bin/salt-minion"), true)
+	want(t, "processes", len(h.MinionPIDs()), 0)
+	want(t, "links that start it at boot", h.Run("find /etc/rc2.d -name 'S*salt-minion'"), "")
+	want(t, "policy-rc.d left behind", h.Exists("/usr/sbin/policy-rc.d"), false)
+}

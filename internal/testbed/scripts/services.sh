@@ -4,6 +4,7 @@ set +e
 if [ -x /sbin/openrc ]; then
 	mkdir -p /run/openrc
 	echo default >/run/openrc/softlevel
+	rc-update --update # makes the state directories that openrc-run needs
 	for service in /etc/runlevels/default/*; do
 		rc-service --nodeps "${service##*/}" start
 	done

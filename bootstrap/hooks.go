@@ -37,7 +37,7 @@ func (h *Host) RunScript(ctx context.Context, name, text, args string, env map[s
 		assignments = append(assignments, variable+"="+env[variable])
 	}
 	// Salt's bootstrap script fails when the minion that it starts exits, as a blocked one does.
-	if strings.Contains(text, "bootstrap-salt") {
+	if strings.Contains(text, `__ScriptName="bootstrap-salt.sh"`) {
 		args = "-X " + args
 	}
 	return h.hook(ctx, remote.Command{
@@ -82,7 +82,7 @@ func (h *Host) uploadFile(ctx context.Context, local, target, tmpDir string) err
 	if !info.Mode().IsRegular() {
 		return fault.New("hook-failed", "file_map: %s is not a regular file", local).WithHint("move it out of the directory, or list the files one by one")
 	}
-	content, err := os.Open(local) //nolint:gosec // The operator named this file.
+	content, err := os.Open(local)
 	if err != nil {
 		return fmt.Errorf("file_map: %w", err)
 	}

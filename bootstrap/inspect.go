@@ -23,6 +23,8 @@ const (
 	journalFile = "/var/lib/saltstrap/journal.json"
 	blockFile   = "/etc/salt/minion.d/saltstrap-block.conf"
 	idFile      = "/etc/salt/minion_id"
+	// The minion rewrites scheduleFile by itself, from its other files and at run time.
+	scheduleFile = "/etc/salt/minion.d/_schedule.conf"
 	// factsMark parts our facts from the installer's.
 	factsMark = "saltstrap-system-facts"
 )
@@ -81,6 +83,7 @@ func (h *Host) look(ctx context.Context, lock *remote.Lock, pkiDir string) (mini
 	state.Version = h.system.Installed
 	state.Config, err = saltconf.Complete(ctx, h.shell, state.Config)
 	delete(state.Config.Files, blockFile)
+	delete(state.Config.Files, scheduleFile)
 	return state, err
 }
 
@@ -104,6 +107,7 @@ func parseState(dump filedump.Dump, pkiDir string) (minion.State, error) {
 	}
 	state.PID, _ = strconv.Atoi(dump.Facts["pid"])
 	_, state.Blocked = take(blockFile)
+	take(scheduleFile)
 	state.Grains, _ = take(minion.GrainsFile)
 	cachedID, _ := take(idFile)
 	state.CachedID, _, _ = strings.Cut(strings.TrimSpace(cachedID), "\n")

@@ -1,14 +1,14 @@
 # shellcheck shell=sh disable=SC2154
-# Unblocks, enables and starts the minion, then watches until it has subscribed to
+# Enables, unblocks and starts the minion, then watches until it has subscribed to
 # its masters, has exited, or has had its time. That spares the masters pings that
 # would be lost, and shows a crash at once.
+service_enable >&2
 if [ -n "$restart" ] || [ -z "$(minion_pids)" ]; then
 	stop_minion
 	rm -f "$block_file"
 	private_dir "${start_log%/*}"
 	printf 'log_offset=%s\n' "$(stat -c %s "$log_file" 2>/dev/null || echo 0)"
 	date +started=%s
-	service_enable >&2
 	if [ "$init" = systemd ]; then systemctl reset-failed salt-minion 2>/dev/null || :; fi
 	if ! service_do start >"$start_log" 2>&1; then
 		echo exited=yes
@@ -16,7 +16,6 @@ if [ -n "$restart" ] || [ -z "$(minion_pids)" ]; then
 	fi
 else
 	rm -f "$block_file"
-	service_enable >&2
 fi
 
 absent=0 round=0

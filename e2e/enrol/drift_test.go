@@ -48,6 +48,12 @@ func TestDrift(t *testing.T) {
 	web.WriteFile("/srv/site/auth.conf", "auth_tries: 4\nunrelated: true\n", 0o644)
 	s.Run(0, "apply").Has("web", "unchanged")
 
+	// The minion keeps its own copy of the schedule, with Salt's defaults filled in.
+	web.WriteFile("/etc/salt/minion.d/_schedule.conf", "schedule: {beat: {function: test.ping, hours: 1, enabled: true}}\n", 0o644)
+	want("auth_tries: 4, schedule: {beat: {function: test.ping, hours: 2}}", "grains: {rack: r2}")
+	s.Run(0, "apply").Has("web", reconfigured)
+	s.Run(0, "apply").Has("web", "unchanged")
+
 	web.Run(`sed -i s/r2/edited/ "$1"`, site.DropIn)
 	untouched := s.Untouched(web)
 	want("auth_tries: 4, custom_b: two", "grains: {rack: r2, roles: [db]}, saltstrap: {config: enrol-only}")

@@ -33,7 +33,11 @@ func liveThrough(s *site.Site, masters []*testbed.Master, h *testbed.Host, while
 
 func TestOpenRC(t *testing.T) {
 	s := site.New(t)
-	web := s.Host("web", testbed.With("curl", "wget", "openrc"))
+	web := s.Host("web", testbed.With("curl", "wget", "openrc"), testbed.Setup(`
+		# A light host's boot skips the part in which OpenRC makes its state directories.
+		printf '#!/bin/sh\nrc-update --update\n' >/etc/init.d/00-state
+		chmod +x /etc/init.d/00-state
+		ln -s /etc/init.d/00-state /etc/runlevels/default`))
 	web.WriteFile("/etc/init.d/salt-minion", "#!/sbin/openrc-run\ncommand=/usr/bin/salt-minion\ncommand_args=-d\npidfile=/var/run/salt-minion.pid\n", 0o755)
 	liveThrough(s, s.Masters("m1"), web, func() {
 		// After a crash, OpenRC still has the service as started.
@@ -64,6 +68,19 @@ func TestBusyBoxAndAStrictUmask(t *testing.T) {
 			t.Errorf("the modes are %q, want %s", got, want)
 		}
 	})
+}
+
+func TestAServiceThatCannotBeEnabledKeepsRunning(t *testing.T) {
+	s := site.New(t)
+	masters, web := s.Masters("m1"), s.Host("web")
+	web.Enrol(masters...)
+	web.Run("update-rc.d salt-minion disable")
+	web.WriteFile("/usr/local/sbin/update-rc.d", "#!/bin/sh\necho out of order >&2\nexit 1\n", 0o755)
+	s.Map(site.On(masters...)+", grains: {rack: r1}", web)
+	s.Run(1, "apply").Has("web", "failed host-failed").Says("out of order")
+	if web.MinionPIDs() == nil {
+		t.Error("the minion was left stopped")
+	}
 }
 
 func TestAJobDoesNotSurviveAStop(t *testing.T) {

@@ -66,6 +66,7 @@ func TestOwnScript(t *testing.T) {
 	s := site.New(t)
 	masters, web := s.Masters("m1"), s.Host("web", testbed.SaltInSources())
 	s.Write("cloud.deploy.d/install.sh", `#!/bin/bash
+# In place of bootstrap-salt.sh
 set -e
 printf '%s\n' "{{ vm['name'] }}" "${BASH_VERSION:+bash}" "$TOKEN" "$@" >>/root/ran
 echo "using $TOKEN"
@@ -88,5 +89,16 @@ DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends salt-m
 	}
 	if left := web.Run(`ls /var/lib/saltstrap/deploy /usr/sbin/policy-rc.d 2>/dev/null || true`); left != "" {
 		t.Errorf("the script left %s", left)
+	}
+}
+
+func TestSaltsBootstrapScriptIsToldNotToStartTheMinion(t *testing.T) {
+	s := site.New(t)
+	masters, web := s.Masters("m1"), s.Host("web")
+	s.Write("cloud.deploy.d/ours.sh", "__ScriptName=\"bootstrap-salt.sh\"\necho \"$*\" >/root/ran\n")
+	s.Map(site.On(masters...)+", script: ours, script_args: -P stable", web)
+	s.Run(1, "apply "+site.OwnSource).Has("web", "failed hook-failed").Says("installed no minion")
+	if got := web.ReadFile("/root/ran"); got != "-X -P stable\n" {
+		t.Errorf("the script got %q", got)
 	}
 }

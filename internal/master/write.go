@@ -24,7 +24,7 @@ func (m *shellMaster) writeAll(ctx context.Context, changes []Change) ([]error, 
 	errs := make([]error, len(changes))
 	var request bytes.Buffer
 	var sent []int
-	seen := map[string]bool{}
+	seen, vars := map[string]bool{}, map[string]string{"decide": script("write.awk"), "accepts": ""}
 	for i, change := range changes {
 		switch {
 		case !pki.SafeID(change.ID):
@@ -36,9 +36,12 @@ func (m *shellMaster) writeAll(ctx context.Context, changes []Change) ([]error, 
 			seen[change.ID] = true
 			sent = append(sent, i)
 			encodeChange(&request, change)
+			if change.To.Accepted != "" && change.To.Accepted != change.From.Accepted {
+				vars["accepts"] = "yes"
+			}
 		}
 	}
-	cmd := m.command("write minion keys", "write.sh", map[string]string{"decide": script("write.awk")})
+	cmd := m.command("write minion keys", "write.sh", vars)
 	cmd.Stdin = request.Bytes()
 	output, err := m.check(ctx, cmd)
 	if err != nil {
@@ -69,7 +72,7 @@ func encodeChange(request *bytes.Buffer, change Change) {
 	}
 }
 
-// digest reduces an entry to letters and digits. Anybody can have a master store
+// digest reduces an entry to base64 digits. Anybody can have a master store
 // any text as a pending key, and this form means the same to Go and to every awk.
 func digest(entry pki.Entry) string {
 	var files []string
@@ -80,14 +83,14 @@ func digest(entry pki.Entry) string {
 		case pki.Blank:
 			files = append(files, "k")
 		default:
-			files = append(files, "k"+strings.Map(keepAlphanumeric, string(*key)))
+			files = append(files, "k"+strings.Map(keepBase64, string(*key)))
 		}
 	}
 	return strings.Join(files, ",")
 }
 
-func keepAlphanumeric(r rune) rune {
-	if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+func keepBase64(r rune) rune {
+	if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '+' || r == '/' {
 		return r
 	}
 	return -1

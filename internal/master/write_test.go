@@ -63,7 +63,7 @@ func wantKeys(t *testing.T, m master.Master, want map[string]pki.Entry) {
 
 func TestAWriteComparesBeforeItSwaps(t *testing.T) {
 	machine, open := start(t)
-	m, ctx, k, j := open(), t.Context(), accepted("K"), accepted("J")
+	m, ctx, k, j := open(), t.Context(), accepted("key+"), accepted("key/")
 
 	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: k}, master.Change{ID: "b", To: k}, master.Change{ID: "../c", To: j}), "done", master.CodeKeyInUse, "unsafe-id")
 	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: j}, master.Change{ID: "b", To: k}), master.CodeChanged, master.CodeKeyInUse)

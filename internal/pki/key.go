@@ -2,8 +2,8 @@
 package pki
 
 import (
-	"crypto/md5"  //nolint:gosec // master_finger may be written with any hash_type.
-	"crypto/sha1" //nolint:gosec // As above.
+	"crypto/md5"
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
 	"fmt"
@@ -37,7 +37,7 @@ func (k PublicKey) Fingerprint() string { return k.fingerprint(sha256.New()) }
 
 // HasFingerprint checks a master_finger value, whose length tells its hash_type.
 func (k PublicKey) HasFingerprint(want string) bool {
-	for _, h := range []hash.Hash{sha256.New(), md5.New(), sha1.New(), sha256.New224(), sha512.New384(), sha512.New()} { //nolint:gosec // As above.
+	for _, h := range []hash.Hash{sha256.New(), md5.New(), sha1.New(), sha256.New224(), sha512.New384(), sha512.New()} {
 		if k != "" && k.fingerprint(h) == want {
 			return true
 		}

@@ -4,12 +4,12 @@
 #   put DIR, then |LINE    a file to write for the change above
 #   unlink DIR             a file to remove for it
 
-# A key's letters and digits are enough to tell it from any other. See digest in write.go.
+# A key's base64 digits are enough to tell it from any other. See digest in write.go.
 function digest(file,    line, text, status) {
 	while ((status = (getline line < file)) > 0) text = text line
 	close(file)
 	if (status < 0) return "-"
-	gsub(/[^A-Za-z0-9]/, "", text)
+	gsub("[^A-Za-z0-9+/]", "", text)
 	return "k" text
 }
 

@@ -10,7 +10,8 @@ rm -rf "$stage"
 # shellcheck disable=SC2046,SC2086 # The names are fixed words.
 mkdir -p $(printf "$stage/%s " $states)
 
-verdicts=$({ list_files 'minions/*' | sed 's/^/holder /' && cat; } | awk -v stage="$stage" "$decide")
+# Reading every accepted key is slow on a big master, and only a new one needs it.
+verdicts=$({ list_files ${accepts:+'minions/*'} | sed 's/^/holder /' && cat; } | awk -v stage="$stage" "$decide")
 
 give_to_master "$stage"
 if [ -e "$stage/revoked" ]; then mv -f "$stage/revoked" .saltstrap-rotation-owed; fi

@@ -34,22 +34,26 @@ flock 9
 # Tests start servers of their own, so the packages' services run neither now nor at boot.
 install_debian() (
 	policy=/usr/sbin/policy-rc.d
-	if [ ! -e $policy ]; then
-		trap 'rm -f $policy' EXIT
-		trap 'exit 130' HUP INT TERM
-		printf '#!/bin/sh\nexit 101\n' >$policy
-		chmod 755 $policy
-	fi
+	# The machine's own policy may allow starts. One already set aside is from a killed run.
+	[ -e $policy.saved-by-setup ] || [ ! -e $policy ] || mv $policy $policy.saved-by-setup
+	trap 'rm -f $policy; [ ! -e $policy.saved-by-setup ] || mv $policy.saved-by-setup $policy; disable_services "$@"' EXIT
+	trap 'exit 130' HUP INT TERM
+	printf '#!/bin/sh\nexit 101\n' >$policy
+	chmod 755 $policy
 	# A source that has nothing to do with these packages may be down.
 	apt-get -qq update 2>/dev/null || true
 	DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 install -y --no-install-recommends "$@" >/dev/null
+)
+
+disable_services() {
 	dpkg --listfiles "$@" 2>/dev/null | while read -r file; do
 		case $file in
 		/etc/init.d/*) update-rc.d "${file##*/}" disable ;;
-		*/systemd/system/*.service) systemctl disable "${file##*/}" ;;
+		*/systemd/system/*.service | */systemd/system/*.socket | */systemd/system/*.timer) systemctl disable "${file##*/}" ;;
 		esac >/dev/null 2>&1 || true
 	done
-)
+}
+
 if [ -n "$debian" ]; then
 	echo "Installing from Debian:$debian"
 	# shellcheck disable=SC2086 # one word a package

@@ -24,5 +24,8 @@ type BundleOptions struct {
 // can serve hosts that have no route out. A file gets its name only once it is
 // verified, and a second call fetches only what is missing or damaged.
 func Bundle(ctx context.Context, options BundleOptions) error {
-	return bundle.Fetch(ctx, bundle.Options(options))
+	return bundle.Fetch(ctx, bundle.Options{
+		Version: options.Version, Dir: options.Dir, Mirror: options.Mirror,
+		Formats: options.Formats, Arches: options.Arches, Progress: options.Progress,
+	})
 }

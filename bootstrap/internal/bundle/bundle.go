@@ -20,13 +20,15 @@ import (
 	"saltstrap/internal/saltversion"
 )
 
-// Options is bootstrap.BundleOptions.
+// Options is explained at bootstrap.BundleOptions.
 type Options struct {
 	Version         string
 	Dir             string
 	Mirror          string
 	Formats, Arches []string
 	Progress        func(string)
+	// TrustHTTP takes plain http for authenticated. It is for tests, whose mirrors have no certificate.
+	TrustHTTP bool
 }
 
 var (
@@ -53,7 +55,8 @@ func Fetch(ctx context.Context, options Options) error {
 		return err
 	}
 	s := &source{repository: repository}
-	if err := s.loadKeys(ctx); err != nil {
+	authenticated := repository.IsHTTPS() || options.TrustHTTP
+	if err := s.loadKeys(ctx, repository.MirrorKey(authenticated)); err != nil {
 		return err
 	}
 	files, err := s.find(ctx, options)
@@ -70,6 +73,8 @@ func Fetch(ctx context.Context, options Options) error {
 	}
 	if !slices.Contains(options.Formats, string(pkgfile.Onedir)) {
 		options.Progress("note: with no onedir tarball here, hosts need the packages' dependencies from their distribution")
+	} else if !authenticated {
+		options.Progress("note: the onedir tarballs are UNVERIFIED: they have no signature, and came over plain http")
 	}
 	return nil
 }

@@ -28,6 +28,25 @@ func repository(t *testing.T) repos.Files {
 	return repos.Apt(t, debs).With(repos.RPMs(t)).With(repos.Onedirs(t))
 }
 
+func fetchTrusting(t *testing.T, options Options) error {
+	options.TrustHTTP = true
+	return Fetch(t.Context(), options)
+}
+
+func TestPlainHTTPVouchesForNothing(t *testing.T) {
+	testbed.New(t)
+	mirror := repos.Serve(t, repos.RPMs(t).With(repos.Onedirs(t)))
+	var said string
+	options := Options{Dir: t.TempDir(), Mirror: mirror.URL, Formats: []string{"rpm"}, Arches: []string{runtime.GOARCH}, Progress: func(line string) { said += line }}
+	if err := Fetch(t.Context(), options); !fault.Is(err, "bad-signature") || slices.Contains(mirror.Requests(), repos.KeyPath) {
+		t.Errorf("got %v after the requests %q", err, mirror.Requests())
+	}
+	options.Formats = []string{"onedir"}
+	if err := Fetch(t.Context(), options); err != nil || !strings.Contains(said, "UNVERIFIED") {
+		t.Errorf("got %v, and %q", err, said)
+	}
+}
+
 func TestFetchesOneReleaseForAMixedFleetAndThenOnlyWhatIsDamaged(t *testing.T) {
 	files := repository(t)
 	var progress []string
@@ -41,7 +60,7 @@ func TestFetchesOneReleaseForAMixedFleetAndThenOnlyWhatIsDamaged(t *testing.T) {
 	fetch := func(downloads int) {
 		t.Helper()
 		progress = nil
-		if err := Fetch(t.Context(), options); err != nil {
+		if err := fetchTrusting(t, options); err != nil {
 			t.Fatal(err)
 		}
 		if got := repos.Load(t, options.Dir); len(got) != 10 || !maps.EqualFunc(got, want, bytes.Equal) {
@@ -90,14 +109,14 @@ func TestKeepsNothingThatFailsVerification(t *testing.T) {
 		"an edited tarball":         {"onedir", good.Corrupt("*.tar.xz")},
 	} {
 		dir := t.TempDir()
-		err := Fetch(t.Context(), Options{Version: "3007.8", Dir: dir, Mirror: repos.Serve(t, c.files).URL, Formats: []string{c.format}, Arches: []string{runtime.GOARCH}})
+		err := fetchTrusting(t, Options{Version: "3007.8", Dir: dir, Mirror: repos.Serve(t, c.files).URL, Formats: []string{c.format}, Arches: []string{runtime.GOARCH}})
 		if left := repos.Load(t, dir); !fault.Is(err, "bad-signature") || len(left) > 0 {
 			t.Errorf("%s: got %v, and %d files", name, err, len(left))
 		}
 	}
 
 	detached := repos.Serve(t, good.With(repos.Files{suite + "InRelease": nil}))
-	if err := Fetch(t.Context(), Options{Dir: t.TempDir(), Mirror: detached.URL, Formats: []string{"deb"}}); err != nil {
+	if err := fetchTrusting(t, Options{Dir: t.TempDir(), Mirror: detached.URL, Formats: []string{"deb"}}); err != nil {
 		t.Errorf("with a detached signature: %v", err)
 	}
 }
@@ -115,7 +134,7 @@ func TestSaysWhatIsWrongBeforeAnyDownload(t *testing.T) {
 		"certificate":                        {Mirror: repos.ServeTLS(t, files).URL},
 	} {
 		options.Dir = t.TempDir()
-		failure := fault.From(Fetch(t.Context(), options))
+		failure := fault.From(fetchTrusting(t, options))
 		if failure == nil || !strings.Contains(failure.Cause+failure.Hint, mention) || len(repos.Load(t, options.Dir)) > 0 {
 			t.Errorf("got %#v, want %q and no files", failure, mention)
 		}

@@ -30,11 +30,11 @@ type source struct {
 }
 
 // loadKeys trusts what a host would: Salt's key, and the one that a mirror publishes.
-func (s *source) loadKeys(ctx context.Context) (err error) {
-	if s.keys, err = openpgp.ReadArmoredKeyRing(strings.NewReader(upstream.Key)); err != nil || s.repository.MirrorKey() == "" {
+func (s *source) loadKeys(ctx context.Context, mirrorKey string) (err error) {
+	if s.keys, err = openpgp.ReadArmoredKeyRing(strings.NewReader(upstream.Key)); err != nil || mirrorKey == "" {
 		return err
 	}
-	if text, err := s.client.Get(ctx, s.repository.MirrorKey()); err == nil {
+	if text, err := s.client.Get(ctx, mirrorKey); err == nil {
 		keys, _ := openpgp.ReadArmoredKeyRing(bytes.NewReader(text)) // Without a key, Salt's must do.
 		s.keys = append(s.keys, keys...)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"saltstrap/bootstrap/internal/install/upstream"
 	"saltstrap/internal/fault"
 )
 
@@ -45,7 +46,7 @@ var diagnoses = []struct {
 		"bad-signature", anyOf(`NO_PUBKEY|BADSIG|EXPKEYSIG|is not signed|signatures? (were|was) invalid|Signature verification failed|GPG check FAILED|` +
 			`Public key for .* is not installed|Hash Sum mismatch|unexpected size|checksum (mismatch|doesn't match)|does not match intended|` +
 			`Digest verification failed|wrong checksum|(UNTRUSTED|BAD) signature|Clearsigned file isn't valid`),
-		"the packages failed verification", "the source is damaged, half synchronised or signed by another key; mend it, or use another",
+		"the packages failed verification", upstream.UntrustedHint,
 	},
 	{
 		"package-held", anyOf(`Held packages were changed|filtered out by exclude|remove lock to allow`),

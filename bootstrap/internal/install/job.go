@@ -34,6 +34,8 @@ type Job struct {
 	source string
 	// repository is empty unless the source is Salt's repository or a mirror.
 	repository upstream.Repository
+	// keyURL is empty unless a key that the mirror publishes is to be trusted.
+	keyURL string
 	// shelf, minion and tarball are what a Directory has for this host.
 	shelf           shelf
 	minion, tarball *pkgfile.Package
@@ -88,13 +90,12 @@ func (j *Job) sourceVars(ctx context.Context) (vars, error) {
 	if j.system.format() == pkgfile.Deb {
 		source["repository"] = j.repository.Debs()
 	}
-	keyURL := j.repository.MirrorKey()
-	if keyURL == "" || j.system.downloader != "" {
-		source["key_url"] = keyURL
+	if j.keyURL == "" || j.system.downloader != "" {
+		source["key_url"] = j.keyURL
 		return source, nil
 	}
 	// A mirror that keeps Salt's signatures has no key of its own, so doing without is no error.
-	if key, err := j.client().Get(ctx, keyURL); err == nil && strings.HasPrefix(string(key), "-----BEGIN PGP PUBLIC KEY BLOCK") {
+	if key, err := j.client().Get(ctx, j.keyURL); err == nil && strings.HasPrefix(string(key), "-----BEGIN PGP PUBLIC KEY BLOCK") {
 		source["keys"] += strings.TrimSpace(string(key)) + "\n"
 	}
 	return source, ctx.Err()

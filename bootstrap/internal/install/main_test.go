@@ -70,6 +70,10 @@ func (m *machine) plan(request Request) *Job {
 	if job == nil {
 		m.t.Fatalf("no job for %+v: %v", system, err)
 	}
+	// No host trusts the certificate of a test mirror, and each signs with a key of its own.
+	if job.repository != "" {
+		job.keyURL = job.repository.MirrorKey(true)
+	}
 	return job
 }
 

@@ -73,7 +73,7 @@ func TestABundleServesAHostWithNoRouteOut(t *testing.T) {
 	m := newMachine(t)
 	debs := m.withMinion("3007.8", "Depends: salt-common (= 3007.8), some-tools")
 	dir := t.TempDir()
-	options := bundle.Options{Version: "3007", Dir: dir, Arches: []string{runtime.GOARCH}}
+	options := bundle.Options{Version: "3007", Dir: dir, Arches: []string{runtime.GOARCH}, TrustHTTP: true}
 	options.Mirror = m.serve(repos.Apt(t, debs).With(repos.RPMs(t)).With(repos.Onedirs(t)))
 	if err := bundle.Fetch(t.Context(), options); err != nil {
 		t.Fatal(err)

@@ -154,14 +154,18 @@ func (j *Job) planRepository(format pkgfile.Format) (err error) {
 		return fault.New("version-unavailable", "Salt's repository has no salt-minion %s; it offers %s and later", j.want, upstream.OldestMajor).
 			WithHint("name a version that it offers with --salt-version, or bring older packages with --packages")
 	}
-	j.source = j.repository.String()
-	if format == pkgfile.Onedir {
-		j.work = j.installPublishedTarball
-		j.summarise(j.wanted(), " (onedir tarball)")
-	} else {
+	authenticated := j.repository.IsHTTPS() && !j.request.SkipTLSVerify
+	j.source, j.keyURL = j.repository.String(), j.repository.MirrorKey(authenticated)
+	note := ""
+	switch {
+	case format != pkgfile.Onedir:
 		j.work, j.AddsRepository = j.installFromSource, true
-		j.summarise(j.wanted(), "")
+	case authenticated:
+		j.work, note = j.installPublishedTarball, " (onedir tarball)"
+	default:
+		j.work, note = j.installPublishedTarball, " (onedir tarball, UNVERIFIED: it has no signature, and no certificate is checked)"
 	}
+	j.summarise(j.wanted(), note)
 	return nil
 }
 

@@ -68,6 +68,28 @@ func TestPlanSummarises(t *testing.T) {
 	}
 }
 
+func TestOnlyAnAuthenticatedMirrorVouchesForItself(t *testing.T) {
+	for _, c := range []struct {
+		request         Request
+		key, unverified bool
+	}{
+		{request: Request{}},
+		{request: Request{Mirror: "https://m/a"}, key: true},
+		{request: Request{Mirror: "https://m/a", SkipTLSVerify: true}, unverified: true},
+		{request: Request{Mirror: "http://m/a"}, unverified: true},
+		{request: Request{SkipTLSVerify: true}, unverified: true},
+	} {
+		for _, system := range []string{debian, rocky} {
+			if job, err := Plan(facts(system), c.request); err != nil || (job.keyURL != "") != c.key {
+				t.Errorf("%s%+v: got %+v, %v", system, c.request, job, err)
+			}
+		}
+		if job, err := Plan(facts(gentoo), c.request); err != nil || strings.Contains(job.Summary, "UNVERIFIED") != c.unverified {
+			t.Errorf("a tarball with %+v: got %+v, %v", c.request, job, err)
+		}
+	}
+}
+
 func TestPlanRefuses(t *testing.T) {
 	for _, c := range []struct {
 		facts         string

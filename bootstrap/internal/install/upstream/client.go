@@ -29,10 +29,12 @@ func NotFound(url string) error {
 		WithHint("check the mirror's address, and name an exact release with --salt-version")
 }
 
+// UntrustedHint goes with the code "bad-signature".
+const UntrustedHint = "the source is damaged, half synchronised or signed by another key; a mirror's own key counts only over https, without -I"
+
 // Untrusted is the error for a file that fails verification.
 func Untrusted(format string, args ...any) error {
-	return fault.New("bad-signature", format, args...).
-		WithHint("the source is damaged, half synchronised or signed by another key; mend it, or use another")
+	return fault.New("bad-signature", format, args...).WithHint(UntrustedHint)
 }
 
 // Client downloads on this machine, through the proxy that its environment names.

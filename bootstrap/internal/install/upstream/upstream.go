@@ -60,10 +60,14 @@ func (r Repository) Debs() string { return string(r) + "/saltproject-deb" }
 // RPMs is the dnf and zypper repository.
 func (r Repository) RPMs() string { return string(r) + "/saltproject-rpm" }
 
-// MirrorKey is where a mirror that signs for itself publishes its key. It is
-// empty for the official repository, which Key alone vouches for.
-func (r Repository) MirrorKey() string {
-	if r.IsOfficial() {
+// IsHTTPS reports whether a certificate can vouch for what comes from r.
+func (r Repository) IsHTTPS() bool { return strings.HasPrefix(string(r), "https://") }
+
+// MirrorKey is where a mirror that signs for itself publishes its key. It is empty
+// for the official repository, which Key alone vouches for, and unless the connection
+// is authenticated: whoever could swap the packages could swap the key as well.
+func (r Repository) MirrorKey(authenticated bool) string {
+	if r.IsOfficial() || !authenticated {
 		return ""
 	}
 	return string(r) + "/api/security/keypair/SaltProjectKey/public"

@@ -56,6 +56,8 @@ type Sync struct {
 	Others []Keys
 	// Records is empty without a registry.
 	Records map[string]registry.Record
+	// Addresses are those under which records know the target.
+	Addresses []string
 	// Covers reports whether the source has a say about an id on the target.
 	Covers       func(id string) bool
 	Prune, Force bool
@@ -123,6 +125,10 @@ func (s Sync) prune(item Item) Item {
 	item.Action, item.To = Prune, pki.Entry{Rejected: s.Source[item.ID].Rejected}
 	switch {
 	case s.Force:
+	case item.To.Rejected == "" && wanted(s.Records[item.ID], s.Addresses...) == item.From.Accepted:
+		// Silence proves nothing here: the host may only be switched off.
+		return item.Refused(fault.New("key-recorded", "the registry says that this master should accept it").
+			WithHint("if the source is behind, bring it up to date with --from registry; if the host is retired, use saltstrap destroy"))
 	case s.contested(item.ID):
 		return item.Refused(fault.New("key-contested", "the id has another key elsewhere, so a ping to see whether this one is in use could get the minion denied").
 			WithHint("stop the minion, then sync with --force"))

@@ -52,7 +52,9 @@ func planOne(t *testing.T, s Sync, source, target entry) Item {
 
 func TestDecisions(t *testing.T) {
 	prune := Sync{Prune: true}
-	recorded := func(r registry.Record) Sync { return Sync{Prune: true, Records: map[string]registry.Record{"web": r}} }
+	recorded := func(r registry.Record) Sync {
+		return Sync{Prune: true, Addresses: []string{"m"}, Records: map[string]registry.Record{"web": r}}
+	}
 	for name, c := range map[string]struct {
 		sync           Sync
 		source, target entry
@@ -75,11 +77,14 @@ func TestDecisions(t *testing.T) {
 		"extra, contested by a third": {
 			Sync{Prune: true, Others: []Keys{{"web": {Accepted: j}}}}, entry{}, entry{Accepted: k}, "refuse key-contested", "prune",
 		},
-		"junk on the source":        {prune, entry{Accepted: pki.Blank}, entry{Accepted: k}, "refuse bad-key", "refuse bad-key"},
-		"source holds a revoked":    {recorded(record(registry.Revoked, k)), entry{Accepted: k}, entry{}, "refuse key-revoked", "refuse key-revoked"},
-		"source missed a re-key":    {recorded(record(registry.Accepted, j, k)), entry{Accepted: k}, entry{Accepted: j}, "refuse key-revoked", "refuse key-revoked"},
-		"target missed a re-key":    {recorded(record(registry.Accepted, k, j)), entry{Accepted: k}, entry{Accepted: j}, "replace if silent", "replace"},
-		"contested by the registry": {recorded(record(registry.Accepted, j)), entry{}, entry{Accepted: k}, "refuse key-contested", "prune"},
+		"junk on the source":         {prune, entry{Accepted: pki.Blank}, entry{Accepted: k}, "refuse bad-key", "refuse bad-key"},
+		"source holds a revoked":     {recorded(record(registry.Revoked, k)), entry{Accepted: k}, entry{}, "refuse key-revoked", "refuse key-revoked"},
+		"source missed a re-key":     {recorded(record(registry.Accepted, j, k)), entry{Accepted: k}, entry{Accepted: j}, "refuse key-revoked", "refuse key-revoked"},
+		"target missed a re-key":     {recorded(record(registry.Accepted, k, j)), entry{Accepted: k}, entry{Accepted: j}, "replace if silent", "replace"},
+		"source missed an enrolment": {recorded(record(registry.Accepted, k)), entry{}, entry{Accepted: k}, "refuse key-recorded", "prune"},
+		"recorded, then rejected":    {recorded(record(registry.Accepted, k)), entry{Rejected: k}, entry{Accepted: k}, "prune if silent", "prune"},
+		"target missed a destroy":    {recorded(record(registry.Revoked, k)), entry{}, entry{Accepted: k}, "prune if silent", "prune"},
+		"contested by the registry":  {recorded(record(registry.Accepted, j)), entry{}, entry{Accepted: k}, "refuse key-contested", "prune"},
 	} {
 		for force, want := range map[bool]string{false: c.want, true: c.forced} {
 			c.sync.Force = force

@@ -103,3 +103,21 @@ func TestABadRegistryStopsARunBeforeAnyChange(t *testing.T) {
 		t.Error("the host was changed")
 	}
 }
+
+func TestSyncFromMongoDBMendsAMaster(t *testing.T) {
+	s := newOperator(t)
+	mongo := registrytest.StartMongoDB(t)
+	m, web := s.Master("m"), s.Host("web")
+	files := mongo.Authority.TLS
+	s.Write("cloud", fmt.Sprintf("saltstrap:\n  registry:\n    mongodb: {uri: '%s', database: %s, collection: hosts, id_field: hostname, ca: %s, cert: %s, key: %s}\n",
+		mongo.URI("root", registrytest.Password), registrytest.Database, files.CA, files.Cert, files.Key))
+	s.Map(site.On(m), web)
+	s.Run(0, "apply")
+
+	web.StopMinion()
+	m.Run(`rm "$1"/minions/web`, m.KeyDir)
+	s.keys(2, "list --check -m map.yml")
+	s.sync(0, "-m map.yml --from registry", "add web")
+	s.Holds([]*testbed.Master{m}, web)
+	s.sync(0, "-m map.yml --from registry")
+}

@@ -1,22 +1,14 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
-	"saltstrap/internal/fault"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
 )
-
-// bootPatience is added to wol_boot_wait, which salt-cloud also follows with retries.
-const bootPatience = 2 * time.Minute
 
 // Call runs a Salt function once on each host, through a master that it answers, and
 // returns the answers by id. With no hosts it calls every minion of Options.Masters.
@@ -124,30 +116,4 @@ func (r *Run) callAlong(ctx context.Context, routes map[string][]string, functio
 			}
 		}
 	}
-}
-
-// wakeUp sends the wake-on-LAN packet and waits for the host's SSH.
-func (p *pipeline) wakeUp(ctx context.Context) error {
-	wake := p.want.Host.Wake
-	p.doing("waking the host")
-	var err error
-	if wake.Sender == "" {
-		err = p.run.world.wake(ctx, wake.MAC)
-	} else {
-		err = p.wakeThroughSender(ctx, wake)
-	}
-	if err != nil {
-		return fault.New("wake-failed", "could not send the wake-on-LAN packet: %w", err).WithHint("check wake_on_lan_mac and wol_sender_node, or switch the host on")
-	}
-	return p.connect(ctx, cmp.Or(p.run.opts.Wait, wake.BootWait+bootPatience))
-}
-
-func (p *pipeline) wakeThroughSender(ctx context.Context, wake mapfile.Wake) error {
-	route := p.run.undisputed(ctx, p.want.Host.Masters, wake.Sender)
-	// With colons, Salt could take the address for a number in base 60.
-	answers, err := p.run.callAlong(ctx, map[string][]string{wake.Sender: route}, []string{"network.wol", strings.ReplaceAll(wake.MAC, ":", "-")})
-	if err == nil && answers[wake.Sender] == nil {
-		return fmt.Errorf("the minion %s does not answer the host's masters", wake.Sender)
-	}
-	return err
 }

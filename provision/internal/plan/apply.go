@@ -1,13 +1,9 @@
 package plan
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"saltstrap/internal/fault"
 	"saltstrap/internal/minion"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
@@ -47,104 +43,6 @@ func planApply(want Want, seen Seen) (Plan, error) {
 
 	a.writeJournal()
 	return a.Plan, nil
-}
-
-func (a *applying) notDue() string {
-	switch age := a.want.Now.Sub(a.host.KeyDate); {
-	case !a.want.Rekey || a.want.OlderThan == 0 || a.who.journal.Operation == minion.Rekey:
-		return ""
-	case a.host.Key == "" || !a.who.used:
-		return "it has no key in use, so none is older than asked"
-	case age < a.want.OlderThan:
-		return "its key is not old enough: it dates from " + a.host.KeyDate.Format(time.DateOnly)
-	}
-	return ""
-}
-
-// decide makes every decision that can end in a refusal.
-func (a *applying) decide() (err error) {
-	// An old key on a master that is down would get the re-keyed minion denied.
-	if a.up, a.down, err = reachable(a.seen.Masters, a.want.AllowDown && !a.want.Rekey); err != nil {
-		return err
-	}
-	if a.who.broken != nil {
-		return a.who.broken
-	}
-	if a.keyDecision, err = a.decideKey(); err != nil {
-		return err
-	}
-	if a.Found = a.host.Key; !a.newKey {
-		a.Key = a.key
-	}
-	journal := a.who.journal
-	firstKey := a.newKey && len(journal.Masters) == 0 && (!a.who.used || a.host.Key == "")
-	a.Enrols = firstKey || a.who.other != "" || journal.Operation != "" && journal.HooksOwed
-	if err := a.leaveOutDownMasters(); err != nil {
-		return err
-	}
-	if a.setup, err = a.decideSetup(); err != nil {
-		return err
-	}
-	a.Setup = a.setup.files
-	inUse, failover := a.heard(), isFailover(a.setup.config)
-	if a.Witnesses, err = witnesses(inUse, failover, a.want.AllowDown); err != nil {
-		return err
-	}
-	a.Endpoints = endpoints(inUse, a.setup.config)
-	a.Start = startAt(a.Endpoints, failover)
-	if note := versionTrouble(cmp.Or(a.want.Host.Install.Version, a.host.Version), inUse); note != "" {
-		a.Notes = append(a.Notes, note)
-	}
-	return a.checkInstallable()
-}
-
-// leaveOutDownMasters keeps a master that may hold another key for the id out of
-// the minion's configuration, unless the minion is known to get on with it.
-func (a *applying) leaveOutDownMasters() error {
-	journal := a.who.journal
-	for _, address := range a.down {
-		proven := slices.Contains(journal.Masters, address) || a.host.Running() && !a.host.Blocked && !a.host.KeyReplaced
-		keyStays := !a.newKey && !journal.NewKey && len(a.contested) == 0 && journal.Operation != minion.Repair
-		if proven && keyStays && slices.Contains(a.who.configured(), address) && !slices.Contains(journal.Behind, address) {
-			a.Notes = append(a.Notes, fmt.Sprintf("master %s is down, so its key and ping were not checked", address))
-			continue
-		}
-		a.Behind = append(a.Behind, address)
-		a.Notes = append(a.Notes, fmt.Sprintf("master %s is behind: it stays out of the minion's configuration until an apply reaches it", address))
-	}
-	if a.Masters = without(a.want.Host.Masters, a.Behind); len(a.inUse()) == 0 {
-		return where(a.seen.Masters, func(m Master) bool { return m.Down != nil })[0].Down
-	}
-	return nil
-}
-
-// inUse returns the readable machines that the minion is to be configured with.
-func (a *applying) inUse() []Master {
-	return where(a.up, func(m Master) bool { return slices.Contains(a.Masters, m.Address) })
-}
-
-// heard returns the machines that can expect an answer. Under enrol-only, a master
-// gets the key first, and the user's states tell the minion about it later.
-func (a *applying) heard() []Master {
-	configured := where(a.inUse(), func(m Master) bool { return slices.Contains(a.who.configured(), m.Address) })
-	if a.setup.managed || len(configured) == 0 {
-		return a.inUse()
-	}
-	for _, address := range without(a.Masters, a.who.configured()) {
-		a.Notes = append(a.Notes, fmt.Sprintf("master %s is not pinged: with enrol-only, it is for your states to add it to the minion's configuration", address))
-	}
-	return configured
-}
-
-func (a *applying) checkInstallable() error {
-	switch install := a.want.Host.Install; {
-	case install.ConfigureOnly && a.host.Version == "":
-		return fault.New("not-installed", "script_args has -C, which only configures, but no minion is installed").WithHint("remove -C")
-	case install.ConfigureOnly || install.Script != nil:
-		a.seen.Install = minion.Install{}
-		return nil
-	}
-	return a.seen.Uninstallable
 }
 
 // quiesce makes sure that no minion can offer a key while keys are in motion.
@@ -202,6 +100,11 @@ func (a *applying) placeKey() {
 	}
 }
 
+// inTheWay reports whether a machine holds something that a new key must displace.
+func (a *applying) inTheWay(m Master) bool {
+	return m.Entry.Rejected != "" || m.Entry.Accepted != "" && m.Entry.Accepted != a.key
+}
+
 func (a *applying) register() {
 	if record := a.seen.Record; record != nil {
 		current := !a.newKey && record.State == registry.Accepted && record.PublicKey == a.key
@@ -215,7 +118,7 @@ func (a *applying) register() {
 	}
 	var lacking, littered []Master
 	for _, m := range a.up {
-		if a.Has(Revoke) && (m.Entry.Rejected != "" || m.Entry.Accepted != "" && m.Entry.Accepted != a.key) {
+		if a.Has(Revoke) && a.inTheWay(m) {
 			m.Entry = pki.Entry{}
 		}
 		if a.key == "" || m.Entry.Accepted != a.key {

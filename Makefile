@@ -7,8 +7,9 @@ TOOLS ?= /var/cache/saltstrap-test/tools
 export TOOLS
 export PATH := $(PATH):$(TOOLS)/bin:/usr/sbin:/sbin
 
-# One setting for every build, so that they all share Go's build cache.
+# The same settings for every build, so that they all share Go's build cache.
 export CGO_ENABLED ?= 0
+export GOFLAGS += -trimpath
 
 .PHONY: build setup test test-vm lint demo clean
 

@@ -24,7 +24,7 @@ func (r *Run) Call(ctx context.Context, hosts []mapfile.Host, function ...string
 	return r.callAlong(ctx, routes, function)
 }
 
-// routes maps each id to the machines that may send it a job, best first.
+// routes maps each id to the machines that may send it a job.
 func (r *Run) routes(ctx context.Context, hosts []mapfile.Host) (map[string][]string, error) {
 	addresses := r.opts.Masters
 	if len(addresses) == 0 {
@@ -49,8 +49,9 @@ func (r *Run) routes(ctx context.Context, hosts []mapfile.Host) (map[string][]st
 	for _, t := range inspected {
 		if status := t.report.Status; status != nil {
 			for _, m := range status.Masters {
+				// One route only, or a reboot that cuts its own answer off would be sent twice.
 				if m.Ping == "answered" {
-					routes[t.id()] = append(routes[t.id()], m.Master)
+					routes[t.id()] = []string{m.Master}
 				}
 			}
 		}

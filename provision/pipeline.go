@@ -160,7 +160,6 @@ func (p *pipeline) carryOut(ctx context.Context) error {
 		if p.proved && p.interrupted.Err() != nil {
 			return errors.Join(p.interrupted.Err(), p.save(ctx))
 		}
-		p.doing(step.Summary)
 		if err := p.perform(ctx, i, step); err != nil {
 			_ = p.installed() // Nothing may run on once the lock is gone.
 			p.recover(ctx, step)

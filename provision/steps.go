@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"saltstrap/internal/minion"
@@ -12,6 +13,12 @@ import (
 
 // perform carries out the step at the given place in the plan.
 func (p *pipeline) perform(ctx context.Context, index int, step plan.Step) error {
+	if slices.Contains([]plan.Action{plan.Start, plan.Restart, plan.Unblock}, step.Action) {
+		if err := p.installed(); err != nil {
+			return err
+		}
+	}
+	p.doing(step.Summary)
 	switch step.Action {
 	case plan.StageKey:
 		return p.withNewKey(ctx, p.host.StageKey)
@@ -87,6 +94,11 @@ func (p *pipeline) withNewKey(ctx context.Context, put func(context.Context, pki
 
 func (p *pipeline) install(ctx context.Context, index int) error {
 	p.disturbed = true
+	if !p.plan.InstallAlongside {
+		err := p.host.Install(ctx)
+		p.done[index] = err == nil
+		return err
+	}
 	outcome := make(chan error, 1)
 	go func() { outcome <- p.host.Install(ctx) }()
 	p.installed = sync.OnceValue(func() error {
@@ -95,19 +107,10 @@ func (p *pipeline) install(ctx context.Context, index int) error {
 		p.done[index] = err == nil
 		return err
 	})
-	if p.plan.InstallAlongside {
-		return nil
-	}
-	return p.installed()
+	return nil
 }
 
 func (p *pipeline) start(ctx context.Context, start minion.Start) error {
-	if err := p.installed(); err != nil {
-		return err
-	}
-	if p.plan.Has(plan.Install) {
-		p.doing("start the minion")
-	}
 	p.disturbed = true
 	up, err := p.host.Start(ctx, start)
 	if up || err != nil {
@@ -122,9 +125,6 @@ func (p *pipeline) start(ctx context.Context, start minion.Start) error {
 }
 
 func (p *pipeline) leaveStopped(ctx context.Context) error {
-	if err := p.installed(); err != nil {
-		return err
-	}
 	if err := p.host.Enable(ctx); err != nil {
 		return err
 	}

@@ -33,11 +33,7 @@ func liveThrough(s *site.Site, masters []*testbed.Master, h *testbed.Host, while
 
 func TestOpenRC(t *testing.T) {
 	s := site.New(t)
-	web := s.Host("web", testbed.With("curl", "wget", "openrc"), testbed.Setup(`
-		# A light host's boot skips the part in which OpenRC makes its state directories.
-		printf '#!/bin/sh\nrc-update --update\n' >/etc/init.d/00-state
-		chmod +x /etc/init.d/00-state
-		ln -s /etc/init.d/00-state /etc/runlevels/default`))
+	web := s.Host("web", testbed.With("curl", "wget", "openrc"))
 	web.WriteFile("/etc/init.d/salt-minion", "#!/sbin/openrc-run\ncommand=/usr/bin/salt-minion\ncommand_args=-d\npidfile=/var/run/salt-minion.pid\n", 0o755)
 	liveThrough(s, s.Masters("m1"), web, func() {
 		// After a crash, OpenRC still has the service as started.
@@ -87,13 +83,16 @@ func TestAJobDoesNotSurviveAStop(t *testing.T) {
 	s := site.New(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	s.Enrol(masters, web)
-	if testbed.RealSalt() {
-		masters[0].Run(`salt --async web cmd.run 'touch /run/job; sleep 600'`)
-	} else {
+	s.Eventually("a job runs", func() bool {
+		if testbed.RealSalt() {
+			// A job can be lost, so this may take several.
+			masters[0].Run(`salt --async -L web test.sleep 600; sleep 3`)
+			return strings.Contains(web.Run("ps -eww -o args"), "jid=")
+		}
 		// The stand-in runs jobs in the daemon, so this poses as a job that ignores SIGTERM.
-		web.Run(`bash -c 'trap "" TERM; exec -a /usr/bin/salt-minion sleep 600' >/dev/null 2>&1 & touch /run/job`)
-	}
-	s.Eventually("the job runs", func() bool { return web.Exists("/run/job") && len(web.MinionPIDs()) > 1 })
+		web.Run(`bash -c 'trap "" TERM; exec -a /usr/bin/salt-minion sleep 600' >/dev/null 2>&1 &`)
+		return len(web.MinionPIDs()) > 1
+	})
 	bystander := web.Run(`tail -f /usr/bin/salt-minion >/dev/null 2>&1 & echo $!`)
 	before := web.MinionPIDs()
 

@@ -1,0 +1,76 @@
+package enrol_test
+
+import (
+	"runtime"
+	"strings"
+	"testing"
+
+	"saltstrap/e2e/site"
+	"saltstrap/internal/testbed"
+	"saltstrap/internal/testbed/repos"
+)
+
+func TestAMirrorOverHTTPS(t *testing.T) {
+	s := site.New(t)
+	masters, web, offline := s.Masters("m1"), s.Host("web"), s.Host("offline")
+	authority := repos.NewAuthority(t)
+	mirror := authority.Serve(t, repos.Apt(t, repos.Load(t, s.Packages())))
+	saltFiles := func(h *testbed.Host) string {
+		return strings.Join(strings.Fields(h.Run(`find /etc/apt -name 'saltstrap*' -printf '%P\n' | sort`)), " ")
+	}
+	fromMirror := site.On(masters...) + ", script_args: -R " + strings.TrimPrefix(mirror.URL, "https://")
+
+	s.Map(fromMirror, web)
+	web.WriteFile("/usr/local/share/ca-certificates/mirror.crt", authority.PEM, 0o644)
+	web.Run("update-ca-certificates")
+	s.Run(0, "apply "+site.OwnSource).Has("web", site.Enrolled).Says(mirror.URL)
+	s.Serves(masters, web)
+	if got, want := saltFiles(web), "keyrings/saltstrap.asc preferences.d/saltstrap sources.list.d/saltstrap.list"; got != want {
+		t.Errorf("/etc/apt has %q, want %q", got, want)
+	}
+	// The host's own updates must be able to use what was left.
+	policy := web.Run("apt-get -qq update --error-on=any && apt-cache policy salt-minion")
+	if !strings.Contains(policy, " 1002\n") || !strings.Contains(policy, mirror.URL) {
+		t.Errorf("apt lacks the pin or the repository:\n%s", policy)
+	}
+
+	untouched, requests := s.Untouched(web), len(mirror.Requests())
+	s.Run(0, "apply "+site.OwnSource).Has("web", "unchanged")
+	untouched()
+	s.Run(0, "destroy --all --purge "+site.OwnSource)
+	if left := saltFiles(web); left != "" || web.Exists("/usr/bin/salt-minion") {
+		t.Errorf("a purge left the minion or %q", left)
+	}
+	if asked := mirror.Requests()[requests:]; len(asked) > 0 {
+		t.Errorf("a second apply or a purge asked the mirror for %v", asked)
+	}
+
+	bundle := func(env ...string) (string, error) {
+		cmd := s.Saltstrap("bundle", "--mirror", mirror.URL, "--format", "deb", "--arch", runtime.GOARCH, "pkgs")
+		cmd.Env = append(cmd.Env, env...)
+		output, err := cmd.CombinedOutput()
+		return string(output), err
+	}
+	if output, err := bundle(); err == nil || !strings.Contains(output, "certificate") {
+		t.Errorf("bundle without the authority: %v\n%s", err, output)
+	}
+	s.Write("ca.pem", authority.PEM)
+	if output, err := bundle("SSL_CERT_FILE=ca.pem"); err != nil {
+		t.Fatalf("bundle: %v\n%s", err, output)
+	}
+
+	requests = len(mirror.Requests())
+	s.Map(site.On(masters...), offline)
+	s.Run(0, "apply --packages pkgs").Has("offline", site.Enrolled)
+	s.Serves(masters, offline)
+	if left, asked := saltFiles(offline), mirror.Requests()[requests:]; left != "" || len(asked) > 0 {
+		t.Errorf("an install from the bundle left %q and asked the mirror for %v", left, asked)
+	}
+
+	wary := s.Host("wary")
+	s.Map(fromMirror, wary)
+	s.Run(1, "apply "+site.OwnSource).Has("wary", "failed source-untrusted")
+	if left := saltFiles(wary); left != "" {
+		t.Errorf("a mirror that the host does not trust left %s", left)
+	}
+}

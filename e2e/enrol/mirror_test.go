@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"saltstrap/e2e/site"
+	"saltstrap/internal/registry/registrytest"
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/testbed/repos"
 )
@@ -13,15 +14,15 @@ import (
 func TestAMirrorOverHTTPS(t *testing.T) {
 	s := site.New(t)
 	masters, web, offline := s.Masters("m1"), s.Host("web"), s.Host("offline")
-	authority := repos.NewAuthority(t)
-	mirror := authority.Serve(t, repos.Apt(t, repos.Load(t, s.Packages())))
+	authority := registrytest.NewAuthority(t, testbed.BridgeAddr)
+	mirror := repos.ServeCertified(t, repos.Apt(t, repos.Load(t, s.Packages())), authority.Bundle)
 	saltFiles := func(h *testbed.Host) string {
 		return strings.Join(strings.Fields(h.Run(`find /etc/apt -name 'saltstrap*' -printf '%P\n' | sort`)), " ")
 	}
 	fromMirror := site.On(masters...) + ", script_args: -R " + strings.TrimPrefix(mirror.URL, "https://")
 
 	s.Map(fromMirror, web)
-	web.WriteFile("/usr/local/share/ca-certificates/mirror.crt", authority.PEM, 0o644)
+	web.Upload(authority.CA, "/usr/local/share/ca-certificates/mirror.crt")
 	web.Run("update-ca-certificates")
 	s.Run(0, "apply "+site.OwnSource).Has("web", site.Enrolled).Says(mirror.URL)
 	s.Serves(masters, web)
@@ -54,8 +55,7 @@ func TestAMirrorOverHTTPS(t *testing.T) {
 	if output, err := bundle(); err == nil || !strings.Contains(output, "certificate") {
 		t.Errorf("bundle without the authority: %v\n%s", err, output)
 	}
-	s.Write("ca.pem", authority.PEM)
-	if output, err := bundle("SSL_CERT_FILE=ca.pem"); err != nil {
+	if output, err := bundle("SSL_CERT_FILE=" + authority.CA); err != nil {
 		t.Fatalf("bundle: %v\n%s", err, output)
 	}
 

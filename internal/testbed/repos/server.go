@@ -2,6 +2,7 @@ package repos
 
 import (
 	"bytes"
+	"crypto/tls"
 	"encoding/base64"
 	"io"
 	"log"
@@ -39,6 +40,17 @@ func Serve(t testbed.T, files Files) *Server {
 func ServeTLS(t testbed.T, files Files) *Server {
 	t.Helper()
 	return serveWith(t, files, (*httptest.Server).StartTLS)
+}
+
+// ServeCertified serves files over https, with the certificate and key in a PEM file.
+func ServeCertified(t testbed.T, files Files, pemFile string) *Server {
+	t.Helper()
+	certificate, err := tls.LoadX509KeyPair(pemFile, pemFile)
+	check(t, err)
+	return serveWith(t, files, func(server *httptest.Server) {
+		server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+		server.StartTLS()
+	})
 }
 
 func serveWith(t testbed.T, files Files, start func(*httptest.Server)) *Server {

@@ -56,6 +56,17 @@ type startup struct {
 	uid, pid, missing      string
 	unprivileged, answered bool
 	noise                  recentOutput
+	// stderr is the login's alone: our own scripts send theirs to stdout.
+	stderr recentOutput
+}
+
+// said is the output that can explain a failure. Once our script runs, that leaves
+// out the login scripts, whose stderr may still be on its way.
+func (a *startup) said() string {
+	if a.uid != "" {
+		return a.noise.String()
+	}
+	return a.noise.String() + a.stderr.String()
 }
 
 var errNeedsTerminal = errors.New("sudo or doas needs a terminal")

@@ -20,7 +20,7 @@ var (
 
 // explain says why the root shell did not start.
 func (a *startup) explain(mask masker) error {
-	said := a.noise.String()
+	said := a.said()
 	detail := quoted(mask(said))
 	switch {
 	case saysExpired.MatchString(said):

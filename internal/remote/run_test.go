@@ -92,8 +92,10 @@ func checkInput(t *testing.T, s system) {
 }
 
 func checkSurroundings(t *testing.T, s system) {
-	equal(t, output(t, s.shell, `umask; pwd; echo "$LC_ALL $HOME"; readlink /proc/self/fd/0; command -v sshd; grep SigIgn /proc/self/status`),
-		"0022\n/\nC /root\n/dev/null\n/usr/sbin/sshd\nSigIgn:\t0000000000000000\n")
+	// Signals from 32 up are the C library's, and make leaves one of them ignored.
+	equal(t, output(t, s.shell, `umask; pwd; echo "$LC_ALL $HOME"; readlink /proc/self/fd/0; command -v sshd
+		echo ignored $((0x$(sed -n 's/^SigIgn:.//p' /proc/self/status) & 0x7fffffff))`),
+		"0022\n/\nC /root\n/dev/null\n/usr/sbin/sshd\nignored 0\n")
 }
 
 func checkSecrecy(t *testing.T, s system) {

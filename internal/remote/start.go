@@ -60,7 +60,7 @@ func (s *Shell) start(ctx context.Context, launch launcher, how privilege, timeo
 func (s *Shell) open(ctx context.Context, launch launcher, how privilege, terminal bool) (*startup, error) {
 	attempt := &startup{privilege: how, terminal: terminal, nonce: token(), mark: s.mark, patience: s.pace.patience}
 	var err error
-	if attempt.proc, err = launch(ctx, terminal, &attempt.noise); err != nil {
+	if attempt.proc, err = launch(ctx, terminal, &attempt.stderr); err != nil {
 		return nil, err
 	}
 	attempt.answers = bufio.NewReaderSize(attempt.proc.stdout, answerBuffer)
@@ -76,7 +76,7 @@ func (s *Shell) establish(ctx context.Context, attempt *startup) error {
 	}
 	defer attempt.proc.close()
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fault.New(codeTimeout, "logged in, but no root shell started in time%s", quoted(s.mask(attempt.noise.String()))).
+		return fault.New(codeTimeout, "logged in, but no root shell started in time%s", quoted(s.mask(attempt.noise.String()+attempt.stderr.String()))).
 			WithHint("check that the login scripts of %s ask no questions and that sudo answers; ssh_timeout allows more time", attempt.user)
 	}
 	select {

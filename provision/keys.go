@@ -127,12 +127,7 @@ func (s *keyStore) isReachedBy(m machine) bool {
 	if slices.Contains(s.machines, m.name) {
 		return true
 	}
-	if s.err != nil || m.err != nil {
-		return false
-	}
-	ours, theirs := s.master.Info(), m.Info()
-	return ours.Store != "" && ours.Store == theirs.Store ||
-		ours.Cluster != "" && ours.Cluster == theirs.Cluster && ours.PublicKey == theirs.PublicKey
+	return s.err == nil && m.err == nil && s.master.Info().SharesKeysWith(m.Info())
 }
 
 // readKeyStores reads each store behind the addresses once, all at the same time.

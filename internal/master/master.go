@@ -69,6 +69,13 @@ type Info struct {
 	RotationOwed bool `json:"rotation_owed,omitempty"`
 }
 
+// SharesKeysWith reports whether two masters are known to read the same minion keys:
+// one machine under two addresses, or peers in a cluster.
+func (i Info) SharesKeysWith(other Info) bool {
+	sameCluster := i.Cluster != "" && i.Cluster == other.Cluster && i.PublicKey == other.PublicKey
+	return sameCluster || i.Store != "" && i.Store == other.Store
+}
+
 // Change replaces one id's files, if they are still From.
 type Change struct {
 	ID       string

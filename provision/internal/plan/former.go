@@ -59,7 +59,8 @@ func (a *applying) leaveFormerMasters() {
 // An address that nobody names is mentioned only if there is a remedy to offer.
 func (p *Plan) leave(former map[string]string, seen Seen, remedy func(address string) string) {
 	holding := where(seen.Former, func(m Master) bool {
-		sameKeys := slices.ContainsFunc(seen.Masters, func(current Master) bool { return sharesKeys(m, current) })
+		// A master that was only renamed is not one that the host has left.
+		sameKeys := slices.ContainsFunc(seen.Masters, func(current Master) bool { return m.Info.SharesKeysWith(current.Info) })
 		return m.Down == nil && !sameKeys && former[m.Address] != "" && m.Entry.Accepted.Fingerprint() == former[m.Address]
 	})
 	if len(holding) > 0 {
@@ -74,10 +75,4 @@ func (p *Plan) leave(former map[string]string, seen Seen, remedy func(address st
 			p.Notes = append(p.Notes, fmt.Sprintf("the key could not be removed from a former master: %v", m.Down))
 		}
 	}
-}
-
-// sharesKeys tells a master that was only renamed from one that the host has left.
-func sharesKeys(a, b Master) bool {
-	sameCluster := a.Info.Cluster != "" && a.Info.Cluster == b.Info.Cluster && a.Info.PublicKey == b.Info.PublicKey
-	return sameCluster || a.Info.Store != "" && a.Info.Store == b.Info.Store
 }

@@ -39,13 +39,14 @@ type contestant struct {
 
 var (
 	ours      = contestant{"saltstrap", (*race).withSaltstrap, true}
+	given     = contestant{"keys-given", (*race).withKeysGiven, false}
 	floor     = contestant{"floor", (*race).withFloor, false}
 	ansible   = contestant{"ansible", (*race).withAnsible, true}
 	saltCloud = contestant{"salt-cloud", (*race).withSaltCloud, true}
 )
 
 func twoHosts(l *lab) {
-	contestants := []contestant{ours, floor, ansible}
+	contestants := []contestant{ours, given, floor, ansible}
 	if testbed.RealSalt() {
 		contestants = append(contestants, saltCloud)
 	}
@@ -54,7 +55,7 @@ func twoHosts(l *lab) {
 	first := row{"2 new hosts", saltInUse(), "s", r.first[ours.name]}
 	first.faster("salt-cloud", r.first[saltCloud.name], 8)
 	first.faster("Ansible", r.first[ansible.name], 2)
-	first.within("floor", r.first[floor.name], 1.15)
+	r.besideTheFloor(first)
 	again := row{"2 hosts again", saltInUse(), "s", r.again[ours.name]}
 	again.faster("salt-cloud", r.again[saltCloud.name], 1)
 	again.faster("Ansible", r.again[ansible.name], 5)
@@ -62,8 +63,18 @@ func twoHosts(l *lab) {
 
 func tenHosts(l *lab) {
 	r := newRace(l, 10)
-	r.run(ours, floor)
-	row{"10 new hosts", saltInUse(), "s", r.first[ours.name]}.within("floor", r.first[floor.name], 1.15)
+	r.run(ours, given, floor)
+	r.besideTheFloor(row{"10 new hosts", saltInUse(), "s", r.first[ours.name]})
+}
+
+// besideTheFloor adds a row without key generation, to show its share.
+func (r *race) besideTheFloor(first row) {
+	const goal = 1.15
+	first.within("floor", r.first[floor.name], goal)
+	if first.ours = r.first[given.name]; first.ours != nil {
+		first.work += ", keys made beforehand"
+		first.within("floor", r.first[floor.name], goal)
+	}
 }
 
 func newRace(l *lab, size int) *race {
@@ -91,7 +102,7 @@ func newRace(l *lab, size int) *race {
 func (r *race) run(contestants ...contestant) {
 	for range *repeats {
 		for _, c := range contestants {
-			if !slices.Contains(strings.Split(*skipped, ","), c.name) {
+			if c.name == ours.name || !slices.Contains(strings.Split(*skipped, ","), c.name) {
 				r.scoped(func() { r.heat(c) })
 			}
 		}
@@ -126,6 +137,16 @@ func (r *race) heat(c contestant) {
 
 func (r *race) withSaltstrap(hosts []*testbed.Host) func(bool) []*exec.Cmd {
 	r.writeMap(r.masters, hosts)
+	return func(bool) []*exec.Cmd { return []*exec.Cmd{r.saltstrap("apply -y")} }
+}
+
+func (r *race) withKeysGiven(hosts []*testbed.Host) func(bool) []*exec.Cmd {
+	text := "hosts:\n"
+	for i, h := range hosts {
+		keys := fmt.Sprintf("{priv_key: %q, pub_key: %q, ", string(r.pairs[i].Private), r.pairs[i].Public.File())
+		text += strings.Replace(mapEntry(h.Name, h.Addr, 22, r.masters), "{", keys, 1)
+	}
+	r.write("map.yml", text)
 	return func(bool) []*exec.Cmd { return []*exec.Cmd{r.saltstrap("apply -y")} }
 }
 

@@ -18,8 +18,7 @@ import (
 type group struct {
 	name    string
 	measure func(*lab)
-	// realSalt says that the group uses SALT. The others have too many minions for
-	// it, or do not depend on Salt's speed.
+	// realSalt says that the group uses SALT. The others have too many minions for it, or none.
 	realSalt bool
 }
 
@@ -27,7 +26,7 @@ var groups = []group{
 	{"two", twoHosts, true},
 	{"ten", tenHosts, true},
 	{"plan", planManyHosts, false},
-	{"delay", slowNetwork, false},
+	{"delay", slowNetwork, true},
 	{"fleet", simulatedFleet, false},
 	{"validate", validateBigMaps, false},
 }
@@ -35,7 +34,7 @@ var groups = []group{
 var (
 	chosen  = flag.String("rows", "two,ten,plan,delay,fleet,validate", "the groups of rows to measure")
 	repeats = flag.Int("n", 3, "measurements behind each median")
-	skipped = flag.String("skip", "", "rivals to leave out: floor, ansible, salt-cloud")
+	skipped = flag.String("skip", "", "contestants to leave out: keys-given, floor, ansible, salt-cloud")
 	shrink  = flag.Int("shrink", 1, "divides the sizes of plan, fleet and validate, for a quick look")
 	verbose = flag.Bool("v", false, "show each command's output, with times")
 )

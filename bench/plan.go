@@ -19,8 +19,13 @@ func planManyHosts(l *lab) {
 	var list strings.Builder
 	for i := range large {
 		h := l.Host(fmt.Sprint("web", i))
-		// With keys in place, setting up is quick.
+		// Minions that are in use keep their keys, which makes setting up quick.
 		h.InstallMinion(masters...)
+		key := h.MinionKey()
+		for _, m := range masters {
+			m.PutKey(testbed.Accepted, h.Name, key)
+		}
+		h.StartMinion()
 		hosts = append(hosts, h)
 		list.WriteString(h.Addr + "\n")
 	}

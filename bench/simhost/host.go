@@ -41,7 +41,7 @@ func (h *host) run(script string) string {
 	case vars["connections"] != "":
 		h.running = true
 	default:
-		log.Fatalf("a simulated host does not know this script:\n%s", script)
+		log.Panicf("a simulated host does not know this script:\n%s", script)
 	}
 	return ""
 }

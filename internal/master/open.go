@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"regexp"
+	"sync/atomic"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
@@ -28,6 +29,7 @@ type shellMaster struct {
 	reads  batcher[string, pki.Entry]
 	writes batcher[Change, error]
 	events batcher[Event, struct{}]
+	herald atomic.Pointer[herald]
 	pings  pinger
 }
 

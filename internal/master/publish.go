@@ -79,21 +79,3 @@ func (m *shellMaster) Call(ctx context.Context, ids []string, function ...string
 	}
 	return answers, nil
 }
-
-func (m *shellMaster) Fire(ctx context.Context, event Event) error {
-	_, err := m.events.do(ctx, event)
-	return err
-}
-
-func (m *shellMaster) fireAll(ctx context.Context, events []Event) ([]struct{}, error) {
-	var lines bytes.Buffer
-	for _, event := range events {
-		if err := json.NewEncoder(&lines).Encode(event); err != nil {
-			return nil, err
-		}
-	}
-	cmd := m.command("fire events", "fire.sh", map[string]string{"program": script("fire.py")})
-	cmd.Stdin, cmd.Timeout = lines.Bytes(), 30*time.Second
-	_, err := m.check(ctx, cmd)
-	return make([]struct{}, len(events)), err
-}

@@ -2,11 +2,29 @@ package bootstrap
 
 import (
 	"context"
+	"strconv"
 
+	"saltstrap/internal/fault"
 	"saltstrap/internal/minion"
 	"saltstrap/internal/pki"
+	"saltstrap/internal/remote"
 	"saltstrap/internal/saltconf"
 )
+
+// MakeKey has the host's openssl make a key pair, and stores it nowhere.
+func (h *Host) MakeKey(ctx context.Context, bits int) (pki.Pair, error) {
+	result, err := h.shell.Run(ctx, remote.Command{
+		Name: "make a key", Script: `openssl genrsa "$bits" 2>/dev/null`, Vars: map[string]string{"bits": strconv.Itoa(bits)}, Private: true,
+	})
+	if err != nil {
+		return pki.Pair{}, err
+	}
+	pair, err := pki.ParsePair([]byte(result.Stdout))
+	if err != nil || pair.Public.Bits() != bits {
+		return pki.Pair{}, fault.Script("host-failed", "make a key", "openssl gave no RSA key of that size")
+	}
+	return pair, nil
+}
 
 // StageKey stores a key pair beside the one in use, where no minion reads it.
 func (h *Host) StageKey(ctx context.Context, pair pki.Pair) error { return h.putKey(ctx, pair, false) }

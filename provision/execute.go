@@ -18,6 +18,7 @@ func (r *Run) Execute(ctx context.Context) Report {
 	if r.goal == Status {
 		return r.report(nil)
 	}
+	r.keysOnHosts = r.needsManyKeys()
 	schedule := r.newSchedule(ctx)
 	for batch := range slices.Chunk(schedule.order, cmp.Or(r.opts.Batch, max(len(schedule.order), 1))) {
 		var wg sync.WaitGroup

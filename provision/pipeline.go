@@ -54,10 +54,10 @@ type pipeline struct {
 // execute is the whole of apply, rekey and destroy for one host.
 func (t *task) execute(interrupted context.Context) {
 	p := &pipeline{task: t, interrupted: interrupted, installed: func() error { return nil }}
-	p.newKey = p.keyMaker()
 	err := p.lockAndReplan(interrupted)
 	if err == nil {
 		ctx := context.WithoutCancel(interrupted)
+		p.newKey = p.keyMaker(ctx)
 		err = p.carryOut(ctx)
 		p.reportProgress()
 	}

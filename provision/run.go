@@ -8,6 +8,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"saltstrap/bootstrap"
@@ -38,6 +39,10 @@ type Run struct {
 	packages *bootstrap.Directory
 	masters  masterPool
 	events   sync.WaitGroup
+	// keysOnHosts says that hosts are asked to make their new keys.
+	keysOnHosts bool
+	// starting counts the minions that are being started.
+	starting atomic.Int32
 
 	registryOnce sync.Once
 	store        registry.Store

@@ -65,24 +65,6 @@ func (p *pipeline) perform(ctx context.Context, index int, step plan.Step) error
 	}
 }
 
-// keyMaker starts on the key at once if one is planned, since making it takes
-// about as long as the install.
-func (p *pipeline) keyMaker() func() (pki.Pair, error) {
-	supplied, bits, run := p.supplied, p.want.Host.KeySize, p.run
-	generate := sync.OnceValues(func() (pki.Pair, error) {
-		if supplied.Public != "" {
-			return supplied, nil
-		}
-		run.cores <- struct{}{}
-		defer func() { <-run.cores }()
-		return run.world.generateKey(bits)
-	})
-	if p.plan.Has(plan.NewKey) {
-		go func() { _, _ = generate() }()
-	}
-	return generate
-}
-
 func (p *pipeline) withNewKey(ctx context.Context, put func(context.Context, pki.Pair) error) error {
 	pair, err := p.newKey()
 	if err != nil {
@@ -112,7 +94,9 @@ func (p *pipeline) install(ctx context.Context, index int) error {
 
 func (p *pipeline) start(ctx context.Context, start minion.Start) error {
 	p.disturbed = true
+	p.run.starting.Add(1)
 	up, err := p.host.Start(ctx, start)
+	p.run.starting.Add(-1)
 	if up || err != nil {
 		return err
 	}

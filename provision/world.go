@@ -34,6 +34,7 @@ type host interface {
 	Install(ctx context.Context) error
 	Purge(ctx context.Context, removeRepository bool) error
 
+	MakeKey(ctx context.Context, bits int) (pki.Pair, error)
 	StageKey(ctx context.Context, pair pki.Pair) error
 	StoreKey(ctx context.Context, pair pki.Pair) error
 	MendPublicKey(ctx context.Context, key pki.PublicKey) error

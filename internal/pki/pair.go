@@ -57,6 +57,14 @@ func (k PublicKey) SameNumber(other PublicKey) bool {
 // Valid reports whether the text is an RSA public key.
 func (k PublicKey) Valid() bool { return k.parse() != nil }
 
+// Bits is the size of an RSA key, and zero for any other text.
+func (k PublicKey) Bits() int {
+	if key := k.parse(); key != nil {
+		return key.N.BitLen()
+	}
+	return 0
+}
+
 func (k PublicKey) parse() *rsa.PublicKey {
 	block, _ := pem.Decode([]byte(k))
 	if block == nil {

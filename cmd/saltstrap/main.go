@@ -8,6 +8,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"saltstrap/cmd/saltstrap/internal/console"
@@ -17,6 +18,10 @@ import (
 var version string
 
 func main() {
+	// A run mostly waits, so it can afford to collect more often. That lowers a big fleet's peak memory.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	s := newSession(console.New(os.Stdin, os.Stdout, os.Stderr))
 	os.Exit(s.run(interruptible(), os.Args[1:]))
 }

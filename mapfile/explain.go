@@ -35,9 +35,6 @@ func (f *Fleet) Explain(id string) ([]Setting, error) {
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(hosts, func(h Host) bool { return h.ID == id }); i >= 0 {
-		hosts = hosts[i : i+1]
-	}
 	if len(hosts) > 1 {
 		return nil, Problem{Message: report.Quote(id) + " matches several hosts", Hint: "give one id"}
 	}

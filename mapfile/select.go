@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-multierror"
@@ -46,6 +47,10 @@ func (f *Fleet) match(patterns []string, byName map[string][]int, mistakes *mult
 	matched := make([]bool, len(f.Hosts))
 	for _, pattern := range patterns {
 		found := byName[pattern]
+		// One host's id may be another's name in the map, and then it is the id that is meant.
+		if i := slices.IndexFunc(found, func(i int) bool { return f.Hosts[i].ID == pattern }); i >= 0 {
+			found = found[i : i+1]
+		}
 		if len(found) == 0 && strings.ContainsAny(pattern, "*?[") {
 			found = f.glob(pattern)
 		}

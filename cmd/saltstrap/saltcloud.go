@@ -52,7 +52,7 @@ saltstrap -Q --out yaml`,
 // isSaltCloud tells a command line without a verb from one with a mistyped verb.
 func (s *session) isSaltCloud(args []string) bool {
 	call, _ := cmdline.Scan(s.app.Command(saltcloud.Verb).Flags, args)
-	return strings.HasPrefix(args[0], "-") || call.Has("profile", "destroy", "action")
+	return strings.HasPrefix(args[0], "-") || call.Has("profile", "destroy", "action") && cmdline.NearVerb(s.app, args[0]) == ""
 }
 
 func (s *session) translate(ctx context.Context, request saltcloud.Request, task saltcloud.Task) error {
@@ -67,6 +67,10 @@ func (s *session) translate(ctx context.Context, request saltcloud.Request, task
 	s.opts.quiet = request.LogLevel == "quiet"
 	s.opts.files.ScriptArgs = request.ScriptArgs
 	if request.Profile != "" {
+		// -p takes any name for a host and does not ask, so "-p metal plan web1" would enrol web1.
+		if i := slices.IndexFunc(s.call.Names, func(name string) bool { return s.app.Command(name) != nil }); i >= 0 {
+			return usageError("%q is a verb, and verbs do not take -p", s.call.Names[i]).WithHint("put the hosts in a map, and name it with -m")
+		}
 		s.opts.files.Profile, s.opts.files.ProfileHosts = request.Profile, s.call.Names
 		s.opts.yes = s.opts.yes || task == saltcloud.Deploy
 	}

@@ -94,7 +94,12 @@ func (s *session) selectHosts(fleet *mapfile.Fleet) ([]mapfile.Host, error) {
 	if err != nil || s.opts.shard.count == 0 {
 		return hosts, err
 	}
-	return mapfile.Shard(hosts, s.opts.shard.index, s.opts.shard.count), nil
+	// The split is of the whole map, so that leaving a host out moves no other into this part.
+	inShard := map[string]bool{}
+	for _, host := range mapfile.Shard(fleet.Hosts, s.opts.shard.index, s.opts.shard.count) {
+		inShard[host.ID] = true
+	}
+	return slices.DeleteFunc(hosts, func(host mapfile.Host) bool { return !inShard[host.ID] }), nil
 }
 
 func (s *session) lacksMap(fleet *mapfile.Fleet) bool {

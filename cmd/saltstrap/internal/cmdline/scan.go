@@ -128,7 +128,7 @@ func (s *scanner) cluster(letters string) error {
 func (s *scanner) add(flag cli.Flag, value string, attached bool) error {
 	name := flag.Names()[0]
 	if takesValue(flag) {
-		if !attached && len(s.rest) > 0 && !s.isLongFlag(s.rest[0]) {
+		if !attached && len(s.rest) > 0 && !s.isFlag(s.rest[0], name) {
 			value = s.next()
 		}
 		if value == "" {
@@ -142,9 +142,12 @@ func (s *scanner) add(flag cli.Flag, value string, attached bool) error {
 	return nil
 }
 
-// isLongFlag keeps "--exclude $UNSET --dry-run" from swallowing the second flag.
-// Short flags are fair values, as in "--script-args -P".
-func (s *scanner) isLongFlag(arg string) bool {
+// isFlag keeps "--log-file $UNSET -Q" from swallowing the second flag. Only for
+// --script-args is another program's flag a fair value.
+func (s *scanner) isFlag(arg, after string) bool {
+	if after != "script-args" {
+		return len(arg) > 1 && arg[0] == '-'
+	}
 	name, ok := strings.CutPrefix(arg, "--")
 	name, _, _ = strings.Cut(name, "=")
 	return ok && lookup(s.flags, name) != nil

@@ -35,6 +35,7 @@ func (s operator) watch(m *testbed.Master, etcd *registrytest.Etcd) (stop func()
 	_, command, _ := strings.Cut(string(unit), "ExecStart=/usr/bin/saltstrap ")
 	command, _, _ = strings.Cut(command, "\n")
 	m.Upload(s.Binary(), "/usr/bin/saltstrap")
+	m.WriteFile("/tmp/watcher.log", "", 0o600)
 	pid := m.Run(`MASTER=$1; saltstrap `+command+` >/tmp/watcher.log 2>&1 & echo $!`, m.Addr)
 	stop = sync.OnceFunc(func() {
 		m.Run(fmt.Sprintf("kill -%d $1", syscall.SIGTERM), pid)

@@ -3,7 +3,7 @@ package provision
 import (
 	"context"
 	"fmt"
-	"strings"
+	"regexp"
 	"sync"
 	"testing"
 	"time"
@@ -49,6 +49,9 @@ func (c *cutter) pass(name string, changes bool, operation func() error) error {
 	return errLost
 }
 
+// changesNothing matches the commands that only look, or only tell.
+var changesNothing = regexp.MustCompile(`^(inspect|read|diagnose|run salt) | events$`)
+
 type cutShell struct {
 	*remote.Shell
 	*cutter
@@ -56,7 +59,7 @@ type cutShell struct {
 
 func (s cutShell) Run(ctx context.Context, cmd remote.Command) (result remote.Result, err error) {
 	// Looking changes nothing, so a cut there is one before the next change.
-	looks := strings.HasPrefix(cmd.Name, "inspect") || strings.HasPrefix(cmd.Name, "read") || strings.HasPrefix(cmd.Name, "run salt") || cmd.Name == "fire events"
+	looks := changesNothing.MatchString(cmd.Name)
 	err = s.pass(cmd.Name, !looks, func() error { result, err = s.Shell.Run(ctx, cmd); return err })
 	return result, err
 }
@@ -88,8 +91,8 @@ func TestEveryCutOnLightHosts(t *testing.T) {
 	login := func(h *testbed.Host) mapfile.Login {
 		return mapfile.Login{Host: h.Addr, User: "root", KeyFile: bed.Key}
 	}
-	// More than any verb has; the last place must go unreached.
-	const places = 13
+	// More than any verb has, with a rotation that another host's run owes. The last place must go unreached.
+	const places = 14
 	var wg sync.WaitGroup
 	atOnce := make(chan struct{}, 8)
 	for i := range 2 * places {

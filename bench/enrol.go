@@ -18,6 +18,9 @@ import (
 //go:embed rivals
 var rivalFiles embed.FS
 
+// rivalsNeeds is what Ansible runs on, and what bootstrap-salt would otherwise download.
+var rivalsNeeds = testbed.With("python3", "python3-apt", "python3-yaml", "pciutils", "procps")
+
 // race is two masters, on which the contestants enrol new hosts in turn.
 type race struct {
 	*lab
@@ -42,18 +45,20 @@ var (
 	given     = contestant{"keys-given", (*race).withKeysGiven, false}
 	floor     = contestant{"floor", (*race).withFloor, false}
 	ansible   = contestant{"ansible", (*race).withAnsible, true}
-	saltCloud = contestant{"salt-cloud", (*race).withSaltCloud, true}
+	saltCloud = contestant{"salt-cloud", withSaltCloud("bootstrap"), true}
+	bareCloud = contestant{"salt-cloud-bare", withSaltCloud("bare"), false}
 )
 
 func twoHosts(l *lab) {
 	contestants := []contestant{ours, given, floor, ansible}
 	if testbed.RealSalt() {
-		contestants = append(contestants, saltCloud)
+		contestants = append(contestants, saltCloud, bareCloud)
 	}
 	r := newRace(l, 2)
 	r.run(contestants...)
 	first := row{"2 new hosts", saltInUse(), "s", r.first[ours.name]}
 	first.faster("salt-cloud", r.first[saltCloud.name], 8)
+	first.faster("salt-cloud with a bare script", r.first[bareCloud.name], 8)
 	first.faster("Ansible", r.first[ansible.name], 2)
 	r.besideTheFloor(first)
 	again := row{"2 hosts again", saltInUse(), "s", r.again[ours.name]}
@@ -113,8 +118,7 @@ func (r *race) heat(c contestant) {
 	r.heats++
 	var hosts []*testbed.Host
 	for i := range r.pairs {
-		// Python and its apt module are there for Ansible's sake.
-		hosts = append(hosts, r.Host(fmt.Sprintf("web%d-%d", r.heats, i), testbed.With("python3", "python3-apt"), testbed.SaltInSources()))
+		hosts = append(hosts, r.Host(fmt.Sprintf("web%d-%d", r.heats, i), rivalsNeeds, testbed.SaltInSources()))
 	}
 	r.trust(append(slices.Clone(hosts), r.masters[0].Host, r.masters[1].Host)...)
 	commands := c.prepare(r, hosts)
@@ -186,14 +190,19 @@ func (r *race) withAnsible(hosts []*testbed.Host) func(bool) []*exec.Cmd {
 	}
 }
 
-func (r *race) withSaltCloud(hosts []*testbed.Host) func(bool) []*exec.Cmd {
+// withSaltCloud takes one of the profiles of set-up-salt-cloud.sh.
+func withSaltCloud(profile string) func(*race, []*testbed.Host) func(bool) []*exec.Cmd {
+	return func(r *race, hosts []*testbed.Host) func(bool) []*exec.Cmd { return r.mapForSaltCloud(profile, hosts) }
+}
+
+func (r *race) mapForSaltCloud(profile string, hosts []*testbed.Host) func(bool) []*exec.Cmd {
 	m := r.masters[0]
 	if !m.Exists("/usr/bin/salt-cloud") {
 		m.Upload(r.Packages(), "/root/debs")
 		m.Upload(r.Key, "/etc/salt/key")
 		m.Run("sh /root/rivals/set-up-salt-cloud.sh")
 	}
-	text, ids := "metal:\n", []string{"/root/rivals/ping.sh"}
+	text, ids := profile+":\n", []string{"/root/rivals/ping.sh"}
 	for _, h := range hosts {
 		text += fmt.Sprintf("  - %s: {ssh_host: %s, minion: {master: %s}}\n", h.Name, h.Addr, m.Addr)
 		ids = append(ids, h.Name)

@@ -95,8 +95,12 @@ func timed(what string, cmds ...*exec.Cmd) float64 {
 	settle()
 	output := &transcript{start: time.Now()}
 	busy := busySeconds()
+	var reports []func()
 	for _, cmd := range cmds {
 		cmd.Stdout, cmd.Stderr = output, output
+		if *profile {
+			reports = append(reports, profiled(cmd))
+		}
 		if err := cmd.Run(); err != nil {
 			log.Fatalf("%s%s: %v", &output.text, what, err)
 		}
@@ -106,6 +110,9 @@ func timed(what string, cmds ...*exec.Cmd) float64 {
 		log.Print(&output.text)
 	}
 	log.Printf("%s: %.2f s, with %.2f s of CPU on the whole machine", what, seconds, busySeconds()-busy)
+	for _, report := range reports {
+		report()
+	}
 	return seconds
 }
 

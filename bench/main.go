@@ -34,9 +34,10 @@ var groups = []group{
 var (
 	chosen  = flag.String("rows", "two,ten,plan,delay,fleet,validate", "the groups of rows to measure")
 	repeats = flag.Int("n", 3, "measurements behind each median")
-	skipped = flag.String("skip", "", "contestants to leave out: keys-given, floor, ansible, salt-cloud")
+	skipped = flag.String("skip", "", "contestants to leave out: keys-given, floor, ansible, salt-cloud, salt-cloud-bare")
 	shrink  = flag.Int("shrink", 1, "divides the sizes of plan, fleet and validate, for a quick look")
 	verbose = flag.Bool("v", false, "show each command's output, with times")
+	profile = flag.Bool("profile", false, "show the CPU time of each program on the machine; it needs perf, and spoils the times")
 )
 
 // groupVariable names the group that a child process measures.

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Gives this master salt-cloud, a saltify provider and a profile.
+# Gives this master salt-cloud, a saltify provider and two profiles: one with its own
+# bootstrap-salt, told to use the host's sources, and one with deploy.sh.
 set -eu
 DEBIAN_FRONTEND=noninteractive dpkg -i /root/debs/salt-cloud_*.deb
 # salt-cloud runs as the user of the master.
@@ -9,4 +10,7 @@ cd /etc/salt
 mkdir -p cloud.deploy.d cloud.providers.d cloud.profiles.d
 cp /root/rivals/deploy.sh cloud.deploy.d/local.sh
 echo 'saltify: {driver: saltify}' >cloud.providers.d/bench.conf
-echo 'metal: {provider: saltify, ssh_username: root, key_filename: /etc/salt/key, script: local}' >cloud.profiles.d/bench.conf
+cat >cloud.profiles.d/bench.conf <<'END'
+bootstrap: {provider: saltify, ssh_username: root, key_filename: /etc/salt/key, script_args: -r}
+bare: {provider: saltify, ssh_username: root, key_filename: /etc/salt/key, script: local}
+END

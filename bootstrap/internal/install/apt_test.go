@@ -154,6 +154,37 @@ func TestAptUsesTheHostsSourcesAndRefreshesOnlyAtNeed(t *testing.T) {
 	m.expectOutput("dpkg-query -W tool", "2.0")
 }
 
+func TestOnePackageOfTheBestReleaseIsInstalledInOneStep(t *testing.T) {
+	m := newMachine(t)
+	files := m.debs("3007.1", "3007.8")
+	// A revised 3007.1 leaves a choice, and 3007.80 only begins like 3007.8.
+	for _, name := range []string{"salt-common", "salt-minion"} {
+		original := files[fmt.Sprintf("%s_3007.1_%s.deb", name, runtime.GOARCH)]
+		files[name+"-revised.deb"] = repos.Deb(t, original, "Version: 3007.1-2", "Depends: sed")
+		files[name+"-later.deb"] = repos.Deb(t, original, "Version: 3007.80", "Depends: sed")
+	}
+	mirror := m.serve(repos.Apt(t, files))
+
+	for _, c := range []struct {
+		request Request
+		want    string
+		steps   int
+	}{
+		{Request{MasterVersion: "3007.8"}, "3007.8", 1},
+		{Request{Version: "3007.1"}, "3007.1-2", 2},
+		{Request{Version: "3007.8"}, "3007.8", 1},
+		{Request{Version: "3007.1-2"}, "3007.1-2", 2},
+	} {
+		c.request.Mirror = mirror
+		job := m.plan(c.request)
+		m.said.Reset()
+		err := job.Run(t.Context(), m.shell)
+		if got, steps := m.facts().Installed, strings.Count(m.said.String(), "running install: "); err != nil || got != c.want || steps != c.steps {
+			t.Errorf("%+v: installed %s in %d steps, %v; want %s in %d", c.request, got, steps, err, c.want, c.steps)
+		}
+	}
+}
+
 func TestAptInstallsFromADirectory(t *testing.T) {
 	m := newMachine(t)
 	m.install(Request{Directory: directory(t, m.debs()), TmpDir: "/var/tmp/.saltcloud"}, testbed.Version())

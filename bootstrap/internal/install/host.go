@@ -134,16 +134,16 @@ func (h host) step(ctx context.Context, name string, extra vars, args ...string)
 
 // change runs a step that should leave the given version installed, and checks that it did.
 func (h host) change(ctx context.Context, name, chosen string, extra vars, args ...string) error {
-	all := vars{
-		"version": chosen, "pin": h.job.pin(chosen),
-		"downgrade": flag(saltversion.ComparePackages(chosen, h.job.system.Installed) < 0),
-	}
-	maps.Copy(all, extra)
-	reply, err := h.step(ctx, name, all, args...)
+	reply, err := h.step(ctx, name, h.job.versionVars(chosen, extra), args...)
 	if err != nil {
 		return err
 	}
-	installed := ParseFacts(strings.Join(reply.all("fact"), "\n")).Installed
+	return reply.expectInstalled(chosen)
+}
+
+// expectInstalled reads the facts with which a change ends.
+func (a answer) expectInstalled(chosen string) error {
+	installed := ParseFacts(strings.Join(a.all("fact"), "\n")).Installed
 	if installed != saltversion.Clean(chosen) {
 		return fault.New("wrong-version", "salt-minion %s was to be installed, but the host has %s", saltversion.Clean(chosen), cmp.Or(installed, "no whole minion")).
 			WithHint("look for a hold, lock or exclusion on Salt's packages, and for packages left half installed")

@@ -3,6 +3,7 @@ package install
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/url"
 	"strings"
 	"time"
@@ -62,9 +63,12 @@ func (j *Job) installFromSource(ctx context.Context, h host) error {
 	if err != nil {
 		return err
 	}
-	answer, err := h.step(ctx, "offers", source)
+	answer, err := h.step(ctx, "source", j.versionVars(j.want.Exact(), source))
 	if err != nil {
 		return err
+	}
+	if chosen := answer.all("chosen"); chosen != nil {
+		return answer.expectInstalled(chosen[0])
 	}
 	offers := answer.all("offer")
 	chosen, found := j.want.Choose(offers)
@@ -103,6 +107,16 @@ func (j *Job) sourceVars(ctx context.Context) (vars, error) {
 
 func (j *Job) client() upstream.Client {
 	return upstream.Client{SkipTLSVerify: j.request.SkipTLSVerify}
+}
+
+// versionVars adds to extra what a step needs to install a version.
+func (j *Job) versionVars(version string, extra vars) vars {
+	all := vars{
+		"version": version, "pin": j.pin(version),
+		"downgrade": flag(saltversion.ComparePackages(version, j.system.Installed) < 0),
+	}
+	maps.Copy(all, extra)
+	return all
 }
 
 // pin is what the host's own updates are held to: the release if the user named

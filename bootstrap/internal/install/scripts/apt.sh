@@ -1,6 +1,6 @@
 #!/bin/sh
 # Debian, Ubuntu and their relatives.
-# shellcheck disable=SC2154,SC2086 # Variables come from Job.vars. $extras is a list of checked names.
+# shellcheck disable=SC2034,SC2154,SC2086 # Variables come from Job.vars or go to steps.sh. $extras is a list of checked names.
 
 export DEBIAN_FRONTEND=noninteractive APT_LISTCHANGES_FRONTEND=none APT_LISTBUGS_FRONTEND=none
 export NEEDRESTART_SUSPEND=1 UCF_FORCE_CONFFOLD=1
@@ -62,7 +62,7 @@ repository_offers() {
 	must with_source apt-get -q update
 	# A source that cannot be reached or verified is only a warning to apt.
 	! logged '^Err:' || die "$(cat "$log")"
-	with_source apt-cache madison salt-minion | versions | say_each offer
+	offers=$(with_source apt-cache madison salt-minion | versions)
 }
 
 host_offers() { apt-cache madison salt-minion 2>/dev/null | versions; }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Red Hat, Fedora and their relatives, with dnf or yum.
-# shellcheck disable=SC2154,SC2086 # Variables come from Job.vars. $extras is a list of checked names.
+# shellcheck disable=SC2034,SC2154,SC2086 # Variables come from Job.vars or go to steps.sh. $extras is a list of checked names.
 
 source_file=/etc/yum.repos.d/saltstrap.repo
 
@@ -24,7 +24,7 @@ repository_offers() {
 	source_entry skip_if_unavailable=0 metadata_expire=0 >"$run/saltstrap.repo"
 	set -- --setopt=reposdir="$run" --disablerepo='*' --enablerepo=saltstrap
 	must run_dnf "$@" makecache
-	list_versions "$@" --cacheonly | say_each offer
+	offers=$(list_versions "$@" --cacheonly)
 }
 
 # The pin in our own repository must not hide the version that replaces it.

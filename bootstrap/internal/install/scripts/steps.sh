@@ -2,8 +2,23 @@
 # The steps that saltstrap asks for, each one round trip.
 # shellcheck disable=SC2154,SC2034 # The variables belong to Job.vars and common.sh.
 
-# Lists the versions of salt-minion in the source, and configures nothing.
-step_offers() {
+# Installs the release $best if the source has it in one package. Otherwise it lists
+# the source's versions of salt-minion for saltstrap to choose from, and configures nothing.
+step_source() {
+	find_offers
+	version=$(best_offers)
+	# Whether a package has one of Salt's own revisions is for saltstrap to judge.
+	if [ "$(printf %s "$version" | wc -w)" -eq 1 ] && [ "$best" = "${best%-*}" ]; then
+		say chosen "$version"
+		step_install "$@"
+	else
+		printf '%s\n' "$complaints"
+		printf '%s\n' "$offers" | say_each offer
+	fi
+}
+
+find_offers() {
+	complaints=''
 	if [ -n "$repository" ]; then
 		trust_mirror
 		repository_offers
@@ -11,11 +26,16 @@ step_offers() {
 	fi
 	# Refreshing every source is slow, so it is left out when the best version is known.
 	offers=$(host_offers)
-	if [ -z "$best" ] || ! printf '%s\n' "$offers" | sed 's/$/-/' | grep -q "^\([0-9]*:\)\{0,1\}${best}[-+]"; then
-		refresh
-		offers=$(host_offers)
-	fi
-	printf '%s\n' "$offers" | say_each offer
+	[ -z "$(best_offers)" ] || return 0
+	complaints=$(refresh) || die "$complaints"
+	offers=$(host_offers)
+}
+
+best_offers() {
+	[ -n "$best" ] || return 0
+	for offer in $offers; do
+		case ${offer#*:}- in "$best"[-+]*) echo "$offer" ;; esac
+	done | sort -u
 }
 
 # Says which of the named requirements the host already meets.

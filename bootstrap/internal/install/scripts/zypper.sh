@@ -1,6 +1,6 @@
 #!/bin/sh
 # SUSE and openSUSE.
-# shellcheck disable=SC2154,SC2086 # Variables come from Job.vars. $extras is a list of checked names.
+# shellcheck disable=SC2034,SC2154,SC2086 # Variables come from Job.vars or go to steps.sh. $extras is a list of checked names.
 
 source_file=/etc/zypp/repos.d/saltstrap.repo
 
@@ -25,7 +25,7 @@ repository_offers() {
 	source_entry 1 >"$run/saltstrap.repo"
 	set -- --reposd-dir "$run" --cache-dir "$run/private/cache"
 	must run_zypper "$@" refresh --repo saltstrap
-	list_versions "$@" | say_each offer
+	offers=$(list_versions "$@")
 }
 
 host_offers() { list_versions; }

@@ -2,6 +2,19 @@
 # Enables, unblocks and starts the minion, then watches until it has subscribed to
 # its masters, has exited, or has had its time. That spares the masters pings that
 # would be lost, and shows a crash at once.
+
+# Each of these tables costs the kernel a walk over all its sockets, so no more is read than needed.
+subscribed() {
+	set -- /proc/net/tcp
+	[ ! -e /proc/net/tcp6 ] || set -- "$@" /proc/net/tcp6
+	awk -v port=":($publish_ports_hex)\$" -v wanted="$connections" '
+		$3 ~ port && $4 == "01" && ++found >= wanted { exit }
+		END { exit found < wanted }' "$@"
+}
+
+# is_alive PID starts no process, unlike minion_pids. A zombie has no root.
+is_alive() { [ -n "$1" ] && [ -e "/proc/$1/root/." ]; }
+
 service_enable >&2
 if [ -n "$restart" ] || [ -z "$(minion_pids)" ]; then
 	stop_minion
@@ -18,15 +31,16 @@ else
 	rm -f "$block_file"
 fi
 
-absent=0 round=0
-while [ $((round += 1)) -le 80 ]; do
-	# shellcheck disable=SC2126 # grep -c would count each file apart.
-	subscribed=$(grep -hEs ":($publish_ports_hex) 01 " /proc/net/tcp /proc/net/tcp6 | wc -l)
-	if [ "$subscribed" -ge "$connections" ]; then exit; fi
-	sleep 0.1
-	[ $((round % 4)) -eq 0 ] || continue
+# The rounds take eight seconds, and are closest while a minion is most likely to get ready.
+absent=0 round=0 pause=0.1 watched=''
+while [ $((round += 1)) -le 50 ]; do
+	if subscribed; then exit; fi
+	[ $round -le 30 ] || pause=0.25
+	sleep $pause
+	if [ $((round % 3)) -ne 0 ] || is_alive "$watched"; then continue; fi
+	watched=$(minion_pids | head -n 1)
 	# One look can miss a daemon that is just forking.
-	if [ -n "$(minion_pids)" ]; then absent=0; elif [ $((absent += 1)) -eq 2 ]; then
+	if [ -n "$watched" ]; then absent=0; elif [ $((absent += 1)) -eq 2 ]; then
 		echo exited=yes
 		exit
 	fi

@@ -3,6 +3,7 @@ package simhost
 import (
 	"fmt"
 	"log"
+	"regexp"
 	"strings"
 	"sync"
 )
@@ -46,16 +47,13 @@ func (h *host) run(script string) string {
 	return ""
 }
 
-// variables reads the assignments that come before a script.
+// assignment is one of those that come before a script. Its value is a bare word or quoted.
+var assignment = regexp.MustCompile(`^unset \w+; (\w+)=(?:'((?:[^']|'"'"')*)'|([^'; ]*)); `)
+
 func variables(script string) map[string]string {
-	const quote, placeholder = `'\''`, "\x00"
 	vars := map[string]string{}
-	for rest := strings.ReplaceAll(script, quote, placeholder); strings.HasPrefix(rest, "unset "); {
-		var name, value string
-		name, rest, _ = strings.Cut(strings.TrimPrefix(rest, "unset "), ";")
-		_, rest, _ = strings.Cut(rest, "'")
-		value, rest, _ = strings.Cut(rest, "'; ")
-		vars[name] = strings.ReplaceAll(value, placeholder, "'")
+	for match := assignment.FindStringSubmatch(script); match != nil; match = assignment.FindStringSubmatch(script) {
+		vars[match[1]], script = strings.ReplaceAll(match[2], `'"'"'`, "'")+match[3], script[len(match[0]):]
 	}
 	return vars
 }

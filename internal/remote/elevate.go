@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 // loader is all that the login shell has to parse. sh, tcsh and fish agree on
@@ -76,7 +78,7 @@ func token() string { return rand.Text()[:16] }
 func (a *startup) elevateRequest() string {
 	flag := map[bool]string{true: "yes"}
 	script := fmt.Sprintf("unset password; nonce=%s password=%s may_elevate=%s terminal=%s\n%s",
-		a.nonce, quote(a.usablePassword()), flag[!a.noSudo], flag[a.terminal], elevateScript)
+		a.nonce, shellescape.Quote(a.usablePassword()), flag[!a.noSudo], flag[a.terminal], elevateScript)
 	return fmt.Sprintf("%d\n%s", len(script), script)
 }
 

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"saltstrap/internal/fault"
 )
 
@@ -66,11 +68,11 @@ func compose(cmd Command) (string, error) {
 			return "", fmt.Errorf("%q is not a shell variable's name", name)
 		}
 		// A name that is in the environment would stay exported.
-		fmt.Fprintf(&script, "unset %s; %[1]s=%s; ", name, quote(cmd.Vars[name]))
+		fmt.Fprintf(&script, "unset %s; %[1]s=%s; ", name, shellescape.Quote(cmd.Vars[name]))
 	}
 	script.WriteString("set --")
 	for _, arg := range cmd.Args {
-		script.WriteString(" " + quote(arg))
+		script.WriteString(" " + shellescape.Quote(arg))
 	}
 	if len(cmd.Stdin) == 0 {
 		script.WriteString("; exec </dev/null")
@@ -98,7 +100,7 @@ func (s *Shell) lockCall(lock *Lock) (string, error) {
 		s.locks = append(s.locks, lock.Path)
 	}
 	descriptor := firstLockDescriptor + slices.Index(s.locks, lock.Path)
-	return fmt.Sprintf("take_lock %d %s %s", descriptor, quote(lock.Path), quote(printable(lock.Holder))), nil
+	return fmt.Sprintf("take_lock %d %s %s", descriptor, shellescape.Quote(lock.Path), shellescape.Quote(printable(lock.Holder))), nil
 }
 
 // submit sends a request whole or not at all.

@@ -79,11 +79,6 @@ func newMasker(secrets ...string) masker {
 	return func(text string) string { return replacer().Replace(text) }
 }
 
-// quote makes text one literal word of a POSIX shell.
-func quote(text string) string {
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
 // withoutComments shrinks an embedded script before it is sent.
 func withoutComments(script string) string {
 	var code strings.Builder

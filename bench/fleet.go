@@ -13,8 +13,8 @@ import (
 	"saltstrap/internal/testbed"
 )
 
-//go:embed salt.sh
-var simulatedSalt string
+//go:embed python.sh
+var simulatedPython string
 
 // fleetFigures are those of one verb on one size of fleet. A master's are the highest of any.
 type fleetFigures struct{ seconds, memory, logins, saltAtOnce samples }
@@ -45,7 +45,7 @@ func simulatedFleet(l *lab) {
 		row{work, on, "s", got.seconds}.within(fmt.Sprintf("%d hosts", small), figures[small][i].seconds, 5*linear)
 		row{work + ": memory", on, "MB", got.memory}.atMost(300)
 		row{work + ": logins on a master", on, "", got.logins}.atMost(1)
-		row{work + ": `salt` processes at once on a master", on, "", got.saltAtOnce}.atMost(3)
+		row{work + ": Salt clients at once on a master", on, "", got.saltAtOnce}.atMost(1)
 	}
 }
 
@@ -54,7 +54,7 @@ func (l *lab) simulate(keys []string) []*testbed.Master {
 	var masters []*testbed.Master
 	for i := range 3 {
 		m := l.Master(fmt.Sprint("master", i))
-		m.WriteFile("/usr/local/bin/salt", simulatedSalt, 0o755)
+		m.WriteFile("/opt/saltstack/salt/bin/python3", simulatedPython, 0o755)
 		masters = append(masters, m)
 	}
 	server := simhost.NewServer(l.Signer, testbed.Version())
@@ -88,7 +88,7 @@ func (l *lab) applyToFleet(what string, masters []*testbed.Master, figures *flee
 			atOnce = append(atOnce, running)
 		}
 	}
-	log.Printf("%s: %.0f MB, and salt ran %d times a master", what, memory, len(atOnce)/len(masters))
+	log.Printf("%s: %.0f MB, and %d ping jobs a master", what, memory, len(atOnce)/len(masters))
 	figures.seconds, figures.memory = append(figures.seconds, seconds), append(figures.memory, memory)
 	figures.logins, figures.saltAtOnce = append(figures.logins, slices.Max(logins)), append(figures.saltAtOnce, slices.Max(atOnce))
 }

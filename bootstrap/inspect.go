@@ -81,7 +81,7 @@ func (h *Host) look(ctx context.Context, lock *remote.Lock, pkiDir string) (mini
 		return state, err
 	}
 	state.Version = h.system.Installed
-	state.Config, err = saltconf.Complete(ctx, h.shell, state.Config)
+	state.Config, err = saltconf.Complete(ctx, h.shell.Run, state.Config)
 	delete(state.Config.Files, blockFile)
 	delete(state.Config.Files, scheduleFile)
 	return state, err

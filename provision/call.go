@@ -112,9 +112,7 @@ func (r *Run) callAlong(ctx context.Context, routes map[string][]string, functio
 			if err != nil {
 				return answers, masterError(name, err)
 			}
-			for id, answer := range got {
-				answers[id] = answer.Value
-			}
+			maps.Copy(answers, got)
 		}
 	}
 }

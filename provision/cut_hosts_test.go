@@ -50,7 +50,7 @@ func (c *cutter) pass(name string, changes bool, operation func() error) error {
 }
 
 // changesNothing matches the commands that only look, or only tell.
-var changesNothing = regexp.MustCompile(`^(inspect|read|diagnose|run salt) | events$`)
+var changesNothing = regexp.MustCompile(`^(inspect|read|diagnose|run [Ss]alt('s)?|pass on) `)
 
 type cutShell struct {
 	*remote.Shell

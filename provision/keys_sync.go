@@ -166,7 +166,7 @@ func (p keyPlanner) plan(store *keyStore) *keysync.Target {
 	}
 	target.SourceDates = keysync.RecordDates(p.records)
 	if p.source != nil {
-		facts.Source, target.SourceDates = p.source.Keys, keysync.MasterDates(p.source.master)
+		facts.Source, target.SourceDates = p.source.Keys, p.source.master.Written
 		facts.Covers = func(id string) bool { return p.layout.Shared(id, p.source.Addresses, store.Addresses) }
 		target.Notes = keysync.PairNotes(p.source.master.Info(), store.master.Info())
 	} else {

@@ -10,18 +10,7 @@ const (
 	patienceBeforeRestart = 15 * time.Second
 	// pauseBetweenPings keeps a master that fails at once from being hammered.
 	pauseBetweenPings = 500 * time.Millisecond
-	// companyPatience is about how long a minion takes to start.
-	companyPatience = 1500 * time.Millisecond
-	companyPoll     = 20 * time.Millisecond
 )
-
-// awaitCompany holds a ping back for minions that are nearly ready, so that one
-// salt process serves them all. Each one costs a master most of a CPU second.
-func (r *Run) awaitCompany() {
-	for deadline := time.Now().Add(companyPatience); r.starting.Load() > 0 && time.Now().Before(deadline); {
-		time.Sleep(companyPoll)
-	}
-}
 
 // witnessed is the outcome of pinging from one group of machines.
 type witnessed struct {

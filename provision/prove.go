@@ -9,7 +9,6 @@ import (
 )
 
 func (p *pipeline) prove(ctx context.Context) error {
-	p.run.awaitCompany()
 	if err := p.awaitMinion(ctx, !p.plan.Has(plan.Start, plan.Restart)); err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"context"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"saltstrap/bootstrap"
@@ -41,8 +40,6 @@ type Run struct {
 	events   sync.WaitGroup
 	// keysOnHosts says that hosts are asked to make their new keys.
 	keysOnHosts bool
-	// starting counts the minions that are being started.
-	starting atomic.Int32
 
 	registryOnce sync.Once
 	store        registry.Store

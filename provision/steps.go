@@ -94,9 +94,7 @@ func (p *pipeline) install(ctx context.Context, index int) error {
 
 func (p *pipeline) start(ctx context.Context, start minion.Start) error {
 	p.disturbed = true
-	p.run.starting.Add(1)
 	up, err := p.host.Start(ctx, start)
-	p.run.starting.Add(-1)
 	if up || err != nil {
 		return err
 	}

@@ -40,56 +40,62 @@ type Shell interface {
 type Dial func(ctx context.Context) (Shell, error)
 
 // link is the one connection to a master, made anew when it breaks. Everything
-// sent over it must be safe to run twice.
+// given to Run must be safe to run twice.
 type link struct {
 	dial Dial
 
 	mu     sync.Mutex
 	shell  Shell
 	closed bool
-	// lostAt is when shell broke, or zero.
+	// broken is set once shell has failed, and lostAt when that was first in the way.
+	broken bool
 	lostAt time.Time
 }
 
-// Run implements remote.Runner.
+// Run runs the command again if the connection breaks under it.
 func (l *link) Run(ctx context.Context, cmd remote.Command) (remote.Result, error) {
-	shell, err := l.connect(ctx, nil)
+	result, err := l.runOnce(ctx, cmd)
+	if fault.Is(err, "connection-lost") {
+		return l.runOnce(ctx, cmd)
+	}
+	return result, err
+}
+
+// runOnce leaves a connection that breaks for the next command to make anew.
+func (l *link) runOnce(ctx context.Context, cmd remote.Command) (remote.Result, error) {
+	shell, err := l.connect(ctx)
 	if err != nil {
 		return remote.Result{}, err
 	}
 	result, err := shell.Run(ctx, cmd)
-	if !fault.Is(err, "connection-lost") {
-		return result, err
+	if fault.Is(err, "connection-lost") {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.broken = l.broken || l.shell == shell
 	}
-	if shell, err = l.connect(ctx, shell); err != nil {
-		return remote.Result{}, err
-	}
-	return shell.Run(ctx, cmd)
+	return result, err
 }
 
-// Upload implements remote.Runner.
-func (*link) Upload(context.Context, remote.File) error { return errors.ErrUnsupported }
-
-func (l *link) connect(ctx context.Context, broken Shell) (Shell, error) {
+func (l *link) connect(ctx context.Context) (Shell, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
 		return nil, errors.New("the connection to the master is closed")
 	}
-	if l.shell != nil && l.shell != broken {
+	if l.shell != nil && !l.broken {
 		return l.shell, nil
 	}
-	if broken != nil && l.lostAt.IsZero() {
+	if l.broken && l.lostAt.IsZero() {
 		l.lostAt = time.Now()
 	}
 	shell, err := l.dialUntil(ctx, l.lostAt.Add(redialPatience))
 	if err != nil {
 		return nil, err
 	}
-	if broken != nil {
-		_ = broken.Close() // It has failed already.
+	if l.broken {
+		_ = l.shell.Close() // It has failed already.
 	}
-	l.shell, l.lostAt = shell, time.Time{}
+	l.shell, l.broken, l.lostAt = shell, false, time.Time{}
 	return shell, nil
 }
 

@@ -4,6 +4,7 @@ package master
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/pki"
@@ -24,13 +25,16 @@ const (
 )
 
 // Master is one master machine. Its methods may run concurrently, and calls made
-// at about the same time share one round trip and one salt process.
+// at about the same time share one round trip and one Salt job.
 type Master interface {
 	Info() Info
 	// Keys reads every id's files.
 	Keys(ctx context.Context) (map[string]pki.Entry, error)
 	// Read reads one id's files afresh.
 	Read(ctx context.Context, id string) (pki.Entry, error)
+	// Written returns when each id's accepted key was stored, by the master's clock.
+	// Ids without one are left out.
+	Written(ctx context.Context, ids ...string) (map[string]time.Time, error)
 	// Write applies each change by compare-and-swap under the master's lock, and
 	// returns one error or nil for each. Files that are already as wanted count as
 	// success. Removing or replacing an accepted key
@@ -41,7 +45,7 @@ type Master interface {
 	Ping(ctx context.Context, id string) (answered bool, err error)
 	// Call runs a Salt function on minions and returns the answers that came.
 	// The warning on Ping applies.
-	Call(ctx context.Context, ids []string, function ...string) (map[string]Answer, error)
+	Call(ctx context.Context, ids []string, function ...string) (map[string]json.RawMessage, error)
 	// Fire puts an event on the master's bus.
 	Fire(ctx context.Context, event Event) error
 	// Rotate asks for one AES rotation if any run has left one owed.
@@ -80,11 +84,6 @@ func (i Info) SharesKeysWith(other Info) bool {
 type Change struct {
 	ID       string
 	From, To pki.Entry
-}
-
-// Answer is one minion's reply to a Call.
-type Answer struct {
-	Value json.RawMessage
 }
 
 // Event is a tag and its free-form data.

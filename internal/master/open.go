@@ -29,15 +29,17 @@ type shellMaster struct {
 	reads  batcher[string, pki.Entry]
 	writes batcher[Change, error]
 	events batcher[Event, struct{}]
-	herald atomic.Pointer[herald]
-	pings  pinger
+	post   heraldPost
+	pings  *pinger
+	// noHerald is set once a herald has failed to publish a ping.
+	noHerald atomic.Bool
 }
 
 // Open connects to a master and reads its configuration and public keys.
 func Open(ctx context.Context, dial Dial) (Master, error) {
 	m := &shellMaster{link: &link{dial: dial}}
 	m.reads.run, m.writes.run, m.events.run = m.readAll, m.writeAll, m.fireAll
-	m.pings.publish = m.publish
+	m.pings = newPinger(m.publishPing)
 	if err := m.inspect(ctx); err != nil {
 		_ = m.Close() // The first error is the one that matters.
 		return nil, err
@@ -90,7 +92,7 @@ func (m *shellMaster) readConfig(ctx context.Context) (saltconf.Config, error) {
 	}
 	dump := filedump.Parse(output)
 	m.info.Version = release.FindString(dump.Facts["version"])
-	tree, err := saltconf.Complete(ctx, m.link, saltconf.Tree{Main: configFile, Files: dump.Files})
+	tree, err := saltconf.Complete(ctx, m.Run, saltconf.Tree{Main: configFile, Files: dump.Files})
 	if err != nil {
 		return saltconf.Config{}, err
 	}

@@ -3,6 +3,7 @@ package master
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -10,11 +11,11 @@ import (
 
 const (
 	pingFunction = "test.ping"
-	// A salt process costs a master most of a CPU second, so requests are gathered
-	// until none has come for gatherQuiet, and few processes run at once.
-	gatherQuiet  = 80 * time.Millisecond
-	gatherRounds = 8
-	maxPingJobs  = 3
+	// Every job reaches every minion of the master, so requests are gathered into few.
+	// Each job gathers for longer than the last, which spares a small run the wait.
+	gatherStep  = 20 * time.Millisecond
+	maxGather   = 500 * time.Millisecond
+	maxPingJobs = 3
 	// A ping that was sent before the minion subscribed is lost, so short pings are
 	// repeated. The window doubles for an id that keeps missing it.
 	firstWindow     = 1500 * time.Millisecond
@@ -23,15 +24,20 @@ const (
 	maxWindow       = time.Minute
 )
 
-// pinger shares salt processes between the hosts that want a ping.
+// pinger shares jobs between the hosts that want a ping.
 type pinger struct {
 	publish func(context.Context, job) error
+	jobs    chan struct{}
 
 	mu          sync.Mutex
 	queue       []*pingRequest
 	dispatching bool
-	jobs        chan struct{}
+	sent        int
 	misses      map[string]int
+}
+
+func newPinger(publish func(context.Context, job) error) *pinger {
+	return &pinger{publish: publish, jobs: make(chan struct{}, maxPingJobs), misses: map[string]int{}}
 }
 
 type pingRequest struct {
@@ -46,8 +52,12 @@ type pingOutcome struct {
 }
 
 func (m *shellMaster) Ping(ctx context.Context, id string) (bool, error) {
+	return m.pings.ping(ctx, id)
+}
+
+func (p *pinger) ping(ctx context.Context, id string) (bool, error) {
 	request := &pingRequest{id: id, abandoned: ctx.Done(), outcome: make(chan pingOutcome, 1)}
-	m.pings.enqueue(context.WithoutCancel(ctx), request)
+	p.enqueue(context.WithoutCancel(ctx), request)
 	select {
 	case outcome := <-request.outcome:
 		return outcome.answered, outcome.err
@@ -59,9 +69,6 @@ func (m *shellMaster) Ping(ctx context.Context, id string) (bool, error) {
 func (p *pinger) enqueue(ctx context.Context, request *pingRequest) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.jobs == nil {
-		p.jobs, p.misses = make(chan struct{}, maxPingJobs), map[string]int{}
-	}
 	p.queue = append(p.queue, request)
 	if !p.dispatching {
 		p.dispatching = true
@@ -69,8 +76,8 @@ func (p *pinger) enqueue(ctx context.Context, request *pingRequest) {
 	}
 }
 
-// dispatch starts the next job only when the last has been published, so that no
-// two salt processes are starting up at once.
+// dispatch starts the next job only when the last has been published, so that a
+// slow master gets fewer.
 func (p *pinger) dispatch(ctx context.Context) {
 	for {
 		p.gather()
@@ -90,15 +97,11 @@ func (p *pinger) dispatch(ctx context.Context) {
 }
 
 func (p *pinger) gather() {
-	for round, last := 0, -1; round < gatherRounds; round++ {
-		p.mu.Lock()
-		waiting := len(p.queue)
-		p.mu.Unlock()
-		if waiting == last || waiting >= maxTargets {
-			return
-		}
-		last = waiting
-		time.Sleep(gatherQuiet)
+	p.mu.Lock()
+	full, pause := len(p.queue) >= maxTargets, min(gatherStep*time.Duration(p.sent+1), maxGather)
+	p.mu.Unlock()
+	if !full {
+		time.Sleep(pause)
 	}
 }
 
@@ -120,12 +123,14 @@ func (p *pinger) take() (map[string][]*pingRequest, time.Duration) {
 		doublings = max(doublings, min(p.misses[request.id], maxDoublings))
 		return true
 	})
-	p.dispatching = len(requests) > 0
+	if p.dispatching = len(requests) > 0; p.dispatching {
+		p.sent++
+	}
 	return requests, firstWindow<<doublings + windowPerTarget*time.Duration(len(requests))
 }
 
-// send counts the window from publication. A master that is slow to start salt is
-// slow to pass answers on too, so that time widens the window.
+// send counts the window from publication. A master that is slow to publish is
+// slow to pass answers on too, so its lag widens the window.
 func (p *pinger) send(ctx context.Context, waiting map[string][]*pingRequest, window time.Duration, published func()) {
 	defer published()
 	ctx, cutOff := context.WithCancel(ctx)
@@ -136,16 +141,11 @@ func (p *pinger) send(ctx context.Context, waiting map[string][]*pingRequest, wi
 		}
 		delete(waiting, id)
 	}
-	ids := make([]string, 0, len(waiting))
-	for id := range waiting {
-		ids = append(ids, id)
-	}
-	started := time.Now()
 	err := p.publish(ctx, job{
-		ids: ids, function: []string{pingFunction}, wait: maxWindow,
-		published: func() {
+		ids: slices.Collect(maps.Keys(waiting)), function: []string{pingFunction}, wait: maxWindow,
+		published: func(lag time.Duration) {
 			published()
-			time.AfterFunc(min(max(window, 2*time.Since(started)), maxWindow), cutOff)
+			time.AfterFunc(min(max(window, lag), maxWindow), cutOff)
 		},
 		answered: func(id string, value json.RawMessage) {
 			p.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,18 +19,52 @@ const (
 	callWait   = 10 * time.Second
 )
 
-// job is one run of the salt command.
+// job is one Salt function, sent to a list of minions.
 type job struct {
 	ids      []string
 	function []string
 	// wait is how long salt itself waits for answers.
 	wait time.Duration
-	// published is called when the job has gone out, and answered for each reply.
-	published func()
+	// published is called when the job has gone out, and answered for each reply. lag
+	// is how long an answer may take, judging by how quick the master has been.
+	published func(lag time.Duration)
 	answered  func(id string, value json.RawMessage)
 }
 
-// publish runs a job to its end, or until ctx ends. Salt's exit code says nothing
+// publishPing uses the herald, which costs a master a thirtieth of what the salt
+// command does. That command is left for a master whose Python we cannot use, as when
+// Salt runs in a container.
+func (m *shellMaster) publishPing(ctx context.Context, j job) error {
+	if m.noHerald.Load() {
+		return m.publish(ctx, j)
+	}
+	published, heraldErr := m.herald(ctx).ping(ctx, j)
+	if heraldErr == nil || published || ctx.Err() != nil || errors.Is(heraldErr, ErrStopped) {
+		return heraldErr
+	}
+	if fault.Is(heraldErr, CodeFailed) {
+		m.noHerald.Store(true)
+	}
+	return m.publish(ctx, j)
+}
+
+// ping runs until ctx ends, unless no id is accepted.
+func (h *herald) ping(ctx context.Context, j job) (published bool, err error) {
+	asked := time.Now()
+	err = h.ask(ctx, "ping", strings.Join(j.ids, ","), func(answer string) bool {
+		if id, ok := strings.CutPrefix(answer, "answered "); ok {
+			j.answered(id, json.RawMessage("true"))
+		} else if answer == "published" {
+			published = true
+			// On an idle master, loading Salt takes 0.4 s and publishing 0.03 s.
+			j.published(max(3*h.ready.Sub(h.started), 10*min(time.Since(asked), time.Since(h.ready))))
+		}
+		return answer != "unmatched"
+	})
+	return published, err
+}
+
+// publish runs a job with the salt command, to its end or until ctx ends. Salt's exit code says nothing
 // that can be relied on, so only its output counts.
 func (m *shellMaster) publish(ctx context.Context, j job) error {
 	cmd := m.command("run salt "+j.function[0], "publish.sh", map[string]string{
@@ -39,9 +74,10 @@ func (m *shellMaster) publish(ctx context.Context, j job) error {
 	cmd.KillOnCancel = true
 	// Grains and other answers may hold secrets.
 	cmd.Private = j.function[0] != pingFunction
+	started := time.Now()
 	cmd.OnLine = func(line string) {
 		if strings.HasPrefix(line, "jid: ") {
-			j.published()
+			j.published(2 * time.Since(started))
 		}
 		var answers map[string]json.RawMessage
 		if json.Unmarshal([]byte(line), &answers) != nil {
@@ -66,12 +102,12 @@ func (m *shellMaster) publish(ctx context.Context, j job) error {
 	}
 }
 
-func (m *shellMaster) Call(ctx context.Context, ids []string, function ...string) (map[string]Answer, error) {
-	answers := map[string]Answer{}
+func (m *shellMaster) Call(ctx context.Context, ids []string, function ...string) (map[string]json.RawMessage, error) {
+	answers := map[string]json.RawMessage{}
 	for some := range slices.Chunk(ids, maxTargets) {
 		err := m.publish(ctx, job{
-			ids: some, function: function, wait: callWait, published: func() {},
-			answered: func(id string, value json.RawMessage) { answers[id] = Answer{Value: value} },
+			ids: some, function: function, wait: callWait, published: func(time.Duration) {},
+			answered: func(id string, value json.RawMessage) { answers[id] = value },
 		})
 		if err != nil {
 			return nil, err

@@ -72,8 +72,6 @@ func (m *shellMaster) readMatching(ctx context.Context, idPatterns []string) (ma
 	return entries, nil
 }
 
-// Written returns when each id's accepted key was stored, by the master's clock.
-// Ids without one are left out.
 func (m *shellMaster) Written(ctx context.Context, ids ...string) (map[string]time.Time, error) {
 	output, err := m.check(ctx, m.command("read key dates", "written.sh", nil, ids...))
 	if err != nil {

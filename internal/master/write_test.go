@@ -19,12 +19,12 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 // start returns a test master, and a way to open it as one more run would.
-func start(t *testing.T) (*testbed.Master, func() master.Master) {
+func start(t *testing.T) (*testbed.Bed, *testbed.Master, func() master.Master) {
 	t.Parallel()
 	bed := testbed.New(t)
 	machine, dialer := bed.Master("m1"), &remote.Dialer{HostKeyPolicy: "off"}
 	t.Cleanup(func() { dialer.Close() })
-	return machine, func() master.Master {
+	return bed, machine, func() master.Master {
 		opened, err := master.Open(t.Context(), func(ctx context.Context) (master.Shell, error) {
 			return dialer.Dial(ctx, remote.Target{Host: machine.Addr, User: "root", KeyFile: bed.Key, KnownHostsFile: bed.Home + "/known_hosts"})
 		})
@@ -62,7 +62,7 @@ func wantKeys(t *testing.T, m master.Master, want map[string]pki.Entry) {
 }
 
 func TestAWriteComparesBeforeItSwaps(t *testing.T) {
-	machine, open := start(t)
+	_, machine, open := start(t)
 	m, ctx, k, j := open(), t.Context(), accepted("key+"), accepted("key/")
 
 	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: k}, master.Change{ID: "b", To: k}, master.Change{ID: "../c", To: j}), "done", master.CodeKeyInUse, "unsafe-id")
@@ -83,7 +83,7 @@ func TestAWriteComparesBeforeItSwaps(t *testing.T) {
 }
 
 func TestAnyPendingTextCanBeReplaced(t *testing.T) {
-	machine, open := start(t)
+	_, machine, open := start(t)
 	texts := []string{
 		"", "\n \n", string(pki.Blank), "\xff\xfe \u00e9\u00a0", "a\r\nb\rc", "a\x00b\nc", "|x\nfile minions/b\nchange b - -\n$(id) %s \\n", strings.Repeat("long line ", 20000),
 	}
@@ -107,7 +107,7 @@ func TestAnyPendingTextCanBeReplaced(t *testing.T) {
 }
 
 func TestOneOfManyWritersWins(t *testing.T) {
-	_, open := start(t)
+	_, _, open := start(t)
 	runs, ids := []master.Master{open(), open(), open()}, 20
 	var mu sync.Mutex
 	var wg sync.WaitGroup

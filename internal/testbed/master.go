@@ -59,6 +59,9 @@ func OwnKeyPair() Option {
 // Master starts a master, and returns once it listens.
 func (b *Bed) Master(name string, options ...Option) *Master {
 	b.t.Helper()
+	if !RealSalt() {
+		options = append(slices.Clip(options), With("python3"))
+	}
 	m := &Master{Host: b.Host(name, options...), options: masterOptions{
 		PKIDir: "/etc/salt/pki/master", CacheDir: "/var/cache/salt/master", User: "salt", RequestPort: "4506", PublishPort: "4505",
 	}}

@@ -64,7 +64,6 @@ func StandIn(version string) ([]Package, error) {
 	common := Package{Name: "salt-common", Version: version, Files: []File{
 		{Path: onedir + "salt-minion", Mode: 0o755, Content: program},
 		{Path: onedir + "VERSION", Mode: 0o644, Content: []byte(version + "\n")},
-		{Path: onedir + "bin/python3", Link: "../salt-minion"},
 		launcher("salt-call"),
 	}}
 	for _, name := range []string{"salt", "salt-call", "salt-key", "salt-master"} {
@@ -73,7 +72,24 @@ func StandIn(version string) ([]Package, error) {
 	minion := daemonPackage("minion", version, "#master: salt\n")
 	master := daemonPackage("master", version, "user: salt\n")
 	master.Files = append(master.Files, launcher("salt"), launcher("salt-key"))
-	return []Package{common, minion, master}, nil
+	python, err := pythonFiles()
+	master.Files = append(master.Files, python...)
+	return []Package{common, minion, master}, err
+}
+
+// pythonFiles are the part of Salt's Python API that saltstrap uses on a master.
+func pythonFiles() ([]File, error) {
+	const modules = "packaging/python/"
+	files := []File{{Path: onedir + "bin/python3", Mode: 0o755, Content: packagingFile("python.sh", "")}}
+	err := fs.WalkDir(packaging, modules+"salt", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := packaging.ReadFile(name)
+		files = append(files, File{Path: onedir + "lib/" + strings.TrimPrefix(name, modules), Mode: 0o644, Content: content})
+		return err
+	})
+	return files, err
 }
 
 func launcher(name string) File { return File{Path: "/usr/bin/" + name, Link: onedir + name} }

@@ -3,6 +3,7 @@ package fed
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"strings"
 	"sync"
@@ -153,7 +154,7 @@ func (r *remote) Ping(ctx context.Context, id string) (bool, error) {
 }
 
 // Call is refused: whoever can write to the registry must not be able to run commands on minions.
-func (r *remote) Call(_ context.Context, _ []string, function ...string) (map[string]master.Answer, error) {
+func (r *remote) Call(_ context.Context, _ []string, function ...string) (map[string]json.RawMessage, error) {
 	return nil, fault.New(codeUnsupported, "master %s is fed by the registry, which carries no Salt jobs such as %s", r.address, strings.Join(function[:min(1, len(function))], "")).
 		WithHint("run it on that master, use startup_states, or reach the master over SSH")
 }

@@ -75,7 +75,7 @@ func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err er
 	case req.Verb == verbRead:
 		answer.Keys, err = w.read(ctx, req.IDs)
 	case req.Verb == verbWritten:
-		answer.Written, err = keysync.MasterDates(w.local)(ctx, req.IDs...)
+		answer.Written, err = w.local.Written(ctx, req.IDs...)
 	case req.Verb == verbWrite:
 		answer.Results, err = w.acknowledge(ctx, req.Changes)
 	case req.Verb == verbPing && len(req.IDs) == 1:

@@ -30,16 +30,6 @@ type Target struct {
 // Dates tells when accepted keys were written. It leaves out those that it cannot date.
 type Dates func(ctx context.Context, ids ...string) (map[string]time.Time, error)
 
-// MasterDates dates a master's keys by their files.
-func MasterDates(m master.Master) Dates {
-	if dated, ok := m.(interface {
-		Written(ctx context.Context, ids ...string) (map[string]time.Time, error)
-	}); ok {
-		return dated.Written
-	}
-	return RecordDates(nil)
-}
-
 // RecordDates dates the registry's keys.
 func RecordDates(records map[string]registry.Record) Dates {
 	return func(_ context.Context, ids ...string) (map[string]time.Time, error) {
@@ -82,7 +72,7 @@ func (t *Target) checkAges(ctx context.Context) {
 	if len(ids) == 0 {
 		return
 	}
-	here, hereErr := MasterDates(t.Master)(ctx, ids...)
+	here, hereErr := t.Master.Written(ctx, ids...)
 	there, thereErr := t.SourceDates(ctx, ids...)
 	for i, item := range t.Items {
 		if err := errors.Join(hereErr, thereErr); item.NeedsAge && err != nil {

@@ -1,0 +1,185 @@
+package master
+
+import (
+	"context"
+	"crypto/rand"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"saltstrap/internal/fault"
+)
+
+const (
+	heraldName = "run Salt's Python client"
+	// heraldLife bounds what one herald can gather. An idle one ends much sooner, by itself.
+	heraldLife = time.Hour
+)
+
+// A herald is herald.py running on the master and reading a named pipe. Python takes
+// half a second to load Salt, so one start serves a run's events and pings.
+type herald struct {
+	master  *shellMaster
+	pipe    string
+	started time.Time
+	dismiss context.CancelFunc
+
+	listening chan struct{}
+	// handing keeps two long requests from mixing in the pipe.
+	handing sync.Mutex
+
+	mu       sync.Mutex
+	ready    time.Time
+	requests int
+	askers   map[string]func(answer string)
+
+	// err is set before gone is closed.
+	err  error
+	gone chan struct{}
+}
+
+// heraldPost holds a master's herald, once one has been needed.
+type heraldPost struct {
+	mu      sync.Mutex
+	current *herald
+}
+
+// herald returns the running herald, or starts one.
+func (m *shellMaster) herald(ctx context.Context) *herald {
+	m.post.mu.Lock()
+	defer m.post.mu.Unlock()
+	if h := m.post.current; h == nil || isClosed(h.gone) {
+		m.post.current = m.startHerald(context.WithoutCancel(ctx))
+	}
+	return m.post.current
+}
+
+func (m *shellMaster) Close() error {
+	m.post.mu.Lock()
+	defer m.post.mu.Unlock()
+	if h := m.post.current; h != nil {
+		h.stop()
+	}
+	return m.link.Close()
+}
+
+func (m *shellMaster) startHerald(ctx context.Context) *herald {
+	h := &herald{
+		master: m, pipe: "/run/saltstrap-herald-" + rand.Text(), started: time.Now(),
+		listening: make(chan struct{}), askers: map[string]func(string){}, gone: make(chan struct{}),
+	}
+	ctx, h.dismiss = context.WithCancel(ctx)
+	cmd := m.command(heraldName, "herald.sh", map[string]string{"program": script("herald.py"), "pipe": h.pipe})
+	cmd.Timeout, cmd.KillOnCancel, cmd.OnLine = heraldLife, true, h.hear
+	go func() {
+		defer close(h.gone)
+		result, err := m.runOnce(ctx, cmd)
+		// Those who wait for it were not interrupted, even if it was dismissed.
+		if h.err = err; err == nil || ctx.Err() != nil {
+			h.err = fault.Script(CodeFailed, heraldName, result.ErrTail(5))
+		}
+	}()
+	return h
+}
+
+func (h *herald) hear(line string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch number, answer, _ := strings.Cut(line, " "); {
+	case h.askers[number] != nil:
+		h.askers[number](answer)
+	case line == "ready":
+		h.ready = time.Now()
+	case line == "listening" && !isClosed(h.listening):
+		close(h.listening)
+	}
+}
+
+// ask makes a request, and passes its answers to hear until that wants no more or
+// ctx ends. hear runs under h.mu. Any other error leaves the herald stopped.
+func (h *herald) ask(ctx context.Context, verb, text string, hear func(answer string) (more bool)) error {
+	satisfied := make(chan struct{})
+	h.mu.Lock()
+	h.requests++
+	number := strconv.Itoa(h.requests)
+	h.askers[number] = func(answer string) {
+		if !hear(answer) {
+			delete(h.askers, number)
+			close(satisfied)
+		}
+	}
+	h.mu.Unlock()
+	defer func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(h.askers, number)
+	}()
+
+	refused := make(chan error, 1)
+	go func() {
+		if err := h.handOver(context.WithoutCancel(ctx), number+" "+verb+" "+text+"\n"); err != nil {
+			refused <- err
+		}
+	}()
+	select {
+	case <-satisfied:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-refused:
+		h.stop()
+		return err
+	case <-h.gone:
+		if isClosed(satisfied) {
+			return nil
+		}
+		return h.err
+	}
+}
+
+// handOver writes a whole request into the pipe, unless the herald ends first.
+func (h *herald) handOver(ctx context.Context, request string) error {
+	select {
+	case <-h.listening:
+	case <-h.gone:
+		return h.err
+	}
+	// A pipe that has lost its reader would keep the writer waiting.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-h.gone:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	h.handing.Lock()
+	defer h.handing.Unlock()
+	cmd := h.master.command("pass on a request", "hand-over.sh", map[string]string{"pipe": h.pipe})
+	cmd.Script, cmd.Stdin, cmd.KillOnCancel = script("common.sh")+cmd.Script, []byte(request), true
+	switch result, err := h.master.runOnce(ctx, cmd); {
+	case strings.HasPrefix(result.Stdout, "stopped=yes"):
+		return ErrStopped
+	case ctx.Err() == nil && (err != nil || result.Status == 0):
+		return err
+	}
+	// The herald has failed too, and its own words say why.
+	h.stop()
+	return h.err
+}
+
+func (h *herald) stop() {
+	h.dismiss()
+	<-h.gone
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}

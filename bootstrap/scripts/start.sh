@@ -37,7 +37,7 @@ while [ $((round += 1)) -le 50 ]; do
 	if subscribed; then exit; fi
 	[ $round -le 30 ] || pause=0.25
 	sleep $pause
-	if [ $((round % 3)) -ne 0 ] || is_alive "$watched"; then continue; fi
+	if [ $((round % 4)) -ne 0 ] || is_alive "$watched"; then continue; fi
 	watched=$(minion_pids | head -n 1)
 	# One look can miss a daemon that is just forking.
 	if [ -n "$watched" ]; then absent=0; elif [ $((absent += 1)) -eq 2 ]; then

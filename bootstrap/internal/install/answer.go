@@ -79,6 +79,10 @@ func parseAnswer(output string, proxy *url.URL) answer {
 	for line := range strings.Lines(output) {
 		if name, value, found := strings.Cut(line, "="); found && name != "" && name[0] == '@' {
 			a.values[name[1:]] = append(a.values[name[1:]], strings.TrimRight(value, "\r\n"))
+			// What was said while looking for a version does not explain a failure to install it.
+			if name == "@chosen" {
+				text.Reset()
+			}
 		} else {
 			text.WriteString(line)
 		}

@@ -10,15 +10,15 @@ step_source() {
 	# Whether a package has one of Salt's own revisions is for saltstrap to judge.
 	if [ "$(printf %s "$version" | wc -w)" -eq 1 ] && [ "$best" = "${best%-*}" ]; then
 		say chosen "$version"
+		# Should the install miss a package, a refresh of its own says which source is dead.
+		refreshed=''
 		step_install "$@"
 	else
-		printf '%s\n' "$complaints"
 		printf '%s\n' "$offers" | say_each offer
 	fi
 }
 
 find_offers() {
-	complaints=''
 	if [ -n "$repository" ]; then
 		trust_mirror
 		repository_offers
@@ -27,7 +27,7 @@ find_offers() {
 	# Refreshing every source is slow, so it is left out when the best version is known.
 	offers=$(host_offers)
 	[ -z "$(best_offers)" ] || return 0
-	complaints=$(refresh) || die "$complaints"
+	refresh
 	offers=$(host_offers)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"saltstrap/internal/minion"
 	"saltstrap/internal/pki"
@@ -36,6 +37,9 @@ type modelMaster struct {
 	firewall  bool
 	owed      bool
 	rotations int
+	// losesPings is how many of its next pings reach nobody, and pingWindow what a silent one takes.
+	losesPings int
+	pingWindow time.Duration
 }
 
 // disk is what survives a reboot, and what a clone gets.

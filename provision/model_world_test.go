@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -213,6 +214,10 @@ func (l masterLink) compareAndSwap(change master.Change) error {
 
 func (l masterLink) Ping(_ context.Context, id string) (answered bool, err error) {
 	err = l.w.do(nil, l.address+" ping "+id, func() {
+		if l.m.losesPings > 0 {
+			l.m.losesPings--
+			return
+		}
 		for _, h := range l.w.hosts {
 			answered = answered || l.w.answers(h, id, l.address)
 			if p := h.process; p != nil && p.id == id && p.signedIn[l.address] && l.m.entries[id].Accepted != "" && l.m.entries[id].Accepted != p.key {
@@ -225,7 +230,7 @@ func (l masterLink) Ping(_ context.Context, id string) (answered bool, err error
 		}
 	})
 	if !answered {
-		time.Sleep(5 * time.Second)
+		time.Sleep(cmp.Or(l.m.pingWindow, 5*time.Second))
 	}
 	return answered && err == nil, err
 }

@@ -10,7 +10,15 @@ const (
 	patienceBeforeRestart = 15 * time.Second
 	// pauseBetweenPings keeps a master that fails at once from being hammered.
 	pauseBetweenPings = 500 * time.Millisecond
+	// silencesForProof come before a restart or a change of key, since one ping can be lost.
+	silencesForProof = 2
 )
+
+// effort is how long to keep pinging, and how many pings must at least go unanswered.
+type effort struct {
+	patience time.Duration
+	silences int
+}
 
 // witnessed is the outcome of pinging from one group of machines.
 type witnessed struct {
@@ -24,7 +32,11 @@ type witnessed struct {
 // patience runs out, and returns the groups that got none. Every machine must
 // accept the key that the minion holds.
 func (r *Run) awaitAnswers(ctx context.Context, id string, groups [][]string, patience time.Duration) (silent [][]string, err error) {
-	outcomes := inParallel(groups, func(group []string) witnessed { return r.awaitGroup(ctx, id, group, patience) })
+	limit := effort{patience: patience}
+	if patience >= patienceBeforeRestart {
+		limit.silences = silencesForProof
+	}
+	outcomes := inParallel(groups, func(group []string) witnessed { return r.awaitGroup(ctx, id, group, limit) })
 	for i, outcome := range outcomes {
 		if outcome.by == "" {
 			silent = append(silent, groups[i])
@@ -36,19 +48,23 @@ func (r *Run) awaitAnswers(ctx context.Context, id string, groups [][]string, pa
 	return silent, err
 }
 
-func (r *Run) awaitGroup(ctx context.Context, id string, group []string, patience time.Duration) witnessed {
-	deadline := time.Now().Add(patience)
+func (r *Run) awaitGroup(ctx context.Context, id string, group []string, limit effort) witnessed {
+	deadline := time.Now().Add(limit.patience)
 	racing, enough := context.WithCancel(ctx)
 	defer enough()
 	outcomes := inParallel(group, func(name string) witnessed {
-		for {
+		for silences := 0; ; {
 			retry := time.Now().Add(pauseBetweenPings)
 			answered, err := r.masters.get(name).Ping(racing, id)
 			if answered {
 				enough()
 				return witnessed{by: name}
 			}
-			if !time.Now().Before(deadline) || sleep(racing, time.Until(retry)) != nil {
+			if err == nil {
+				silences++
+			}
+			over := !time.Now().Before(deadline) && (err != nil || silences >= limit.silences)
+			if over || sleep(racing, time.Until(retry)) != nil {
 				return witnessed{err: masterError(name, err)}
 			}
 		}

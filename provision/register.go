@@ -15,12 +15,11 @@ import (
 	"saltstrap/provision/internal/plan"
 )
 
-// rivalPatience is enough for two pings, since one can be lost.
-const rivalPatience = 3 * time.Second
+var rivalSearch = effort{patience: 3 * time.Second, silences: silencesForProof}
 
 // checkID pings the id while this host's minion is stopped, so any answer is another machine's.
 func (p *pipeline) checkID(ctx context.Context, step plan.Step) error {
-	outcomes := inParallel(step.Masters, func(name string) witnessed { return p.run.awaitGroup(ctx, p.id(), []string{name}, rivalPatience) })
+	outcomes := inParallel(step.Masters, func(name string) witnessed { return p.run.awaitGroup(ctx, p.id(), []string{name}, rivalSearch) })
 	var err error
 	for _, outcome := range outcomes {
 		switch {

@@ -56,7 +56,7 @@ func (r *Run) pingEach(ctx context.Context, id string, names []string, witnesses
 	}
 	for _, outcome := range inParallel(unheard(witnesses, answered), func(group []string) witnessed {
 		group = slices.DeleteFunc(slices.Clone(group), func(name string) bool { return !slices.Contains(names, name) })
-		return r.awaitGroup(ctx, id, group, min(patienceBeforeRestart, r.opts.PingTimeout))
+		return r.awaitGroup(ctx, id, group, effort{patience: min(patienceBeforeRestart, r.opts.PingTimeout)})
 	}) {
 		if outcome.by != "" {
 			answered = append(answered, outcome.by)

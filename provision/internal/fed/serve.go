@@ -16,7 +16,7 @@ import (
 	"saltstrap/provision/internal/keysync"
 )
 
-// maxRequests bounds the requests worked on at once. Pings among them share one salt process.
+// maxRequests bounds the requests worked on at once. Pings among them share one Salt job.
 const maxRequests = 1024
 
 // cloudTag is the only kind of event that a watcher fires: other tags can set jobs going.

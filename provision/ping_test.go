@@ -1,0 +1,26 @@
+package provision
+
+import "testing"
+
+// loseOneSlowPing makes each master lose its next ping, and wait longer for it than a run's patience.
+func (f *modelFleet) loseOneSlowPing() {
+	for _, m := range f.masters {
+		m.losesPings, m.pingWindow = 1, 2*patienceBeforeRestart
+	}
+}
+
+func TestOneLostPingRestartsNoMinion(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		f.run(command{goal: Apply})
+		f.loseOneSlowPing()
+		f.expect(command{goal: Apply}, "unchanged")
+	})
+}
+
+func TestOneLostPingCostsAnotherMachineNoKey(t *testing.T) {
+	inModel(t, []string{"a", "b"}, func(f *modelFleet) {
+		f.deploy("b", "a", "m1", "m2")
+		f.loseOneSlowPing()
+		f.expect(command{goal: Rekey}, "failed id-in-use")
+	})
+}

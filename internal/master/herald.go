@@ -3,9 +3,11 @@ package master
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"saltstrap/internal/fault"
@@ -17,13 +19,15 @@ const (
 	heraldLife = time.Hour
 )
 
+// errHeraldFailed stops a herald whose own last words say what is wrong.
+var errHeraldFailed = errors.New("the herald failed")
+
 // A herald is herald.py running on the master and reading a named pipe. Python takes
 // half a second to load Salt, so one start serves a run's events and pings.
 type herald struct {
 	master  *shellMaster
 	pipe    string
-	started time.Time
-	dismiss context.CancelFunc
+	dismiss context.CancelCauseFunc
 
 	listening chan struct{}
 	// handing keeps two long requests from mixing in the pipe.
@@ -43,6 +47,8 @@ type herald struct {
 type heraldPost struct {
 	mu      sync.Mutex
 	current *herald
+	// proved is set once a herald has published a ping, and useless if the first one could not.
+	proved, useless atomic.Bool
 }
 
 // herald returns the running herald, or starts one.
@@ -59,24 +65,28 @@ func (m *shellMaster) Close() error {
 	m.post.mu.Lock()
 	defer m.post.mu.Unlock()
 	if h := m.post.current; h != nil {
-		h.stop()
+		h.stop(errClosed)
 	}
 	return m.link.Close()
 }
 
 func (m *shellMaster) startHerald(ctx context.Context) *herald {
 	h := &herald{
-		master: m, pipe: "/run/saltstrap-herald-" + rand.Text(), started: time.Now(),
+		master: m, pipe: "/run/saltstrap-herald-" + rand.Text(),
 		listening: make(chan struct{}), askers: map[string]func(string){}, gone: make(chan struct{}),
 	}
-	ctx, h.dismiss = context.WithCancel(ctx)
+	ctx, h.dismiss = context.WithCancelCause(ctx)
 	cmd := m.command(heraldName, "herald.sh", map[string]string{"program": script("herald.py"), "pipe": h.pipe})
 	cmd.Timeout, cmd.KillOnCancel, cmd.OnLine = heraldLife, true, h.hear
 	go func() {
 		defer close(h.gone)
 		result, err := m.runOnce(ctx, cmd)
-		// Those who wait for it were not interrupted, even if it was dismissed.
-		if h.err = err; err == nil || ctx.Err() != nil {
+		switch cause := context.Cause(ctx); {
+		case cause != nil && !errors.Is(cause, errHeraldFailed):
+			h.err = cause
+		case cause == nil && err != nil:
+			h.err = err
+		default:
 			h.err = fault.Script(CodeFailed, heraldName, result.ErrTail(5))
 		}
 	}()
@@ -128,7 +138,7 @@ func (h *herald) ask(ctx context.Context, verb, text string, hear func(answer st
 	case <-ctx.Done():
 		return ctx.Err()
 	case err := <-refused:
-		h.stop()
+		h.stop(err)
 		return err
 	case <-h.gone:
 		if isClosed(satisfied) {
@@ -165,13 +175,13 @@ func (h *herald) handOver(ctx context.Context, request string) error {
 	case ctx.Err() == nil && (err != nil || result.Status == 0):
 		return err
 	}
-	// The herald has failed too, and its own words say why.
-	h.stop()
+	h.stop(errHeraldFailed)
 	return h.err
 }
 
-func (h *herald) stop() {
-	h.dismiss()
+// stop gives those who still wait for the herald the cause.
+func (h *herald) stop(cause error) {
+	h.dismiss(cause)
 	<-h.gone
 }
 

@@ -158,6 +158,41 @@ exit 1
 	}
 }
 
+// slowJobCache makes real Salt obey the stand-in's option.
+const slowJobCache = `import time
+
+def prep_jid(nocache=False, passed_jid=None): return passed_jid
+def save_load(jid, load, minions=None): time.sleep(__opts__["job_cache_seconds"] if minions else 0)
+def get_load(jid): return {"jid": jid}
+def returner(load): pass
+`
+
+func TestMasterThatIsSlowToSendAPingStillHearsTheAnswer(t *testing.T) {
+	r := newRig(t)
+	r.machine.StopService()
+	r.machine.WriteFile("/srv/returners/slow.py", slowJobCache, 0o644)
+	r.machine.WriteFile("/etc/salt/master.d/slow.conf", "{returner_dirs: [/srv/returners], master_job_cache: slow, job_cache_seconds: 3}", 0o644)
+	r.machine.StartService()
+	r.awaitAnswer()
+
+	if answered, err := r.Ping(t.Context(), "web"); !answered || err != nil {
+		t.Errorf("the ping gave %v, %v", answered, err)
+	}
+}
+
+func TestHeraldThatHasWorkedIsReplacedAfterAFailure(t *testing.T) {
+	r := newRig(t)
+	r.awaitAnswer()
+	r.machine.Run(`rm /run/saltstrap-herald-*`)
+	r.awaitAnswer()
+
+	before := r.saltRuns()
+	r.awaitAnswer()
+	if runs := r.saltRuns() - before; runs > 0 {
+		t.Errorf("salt ran %d more times", runs)
+	}
+}
+
 // Silence lets a key be replaced, so nothing else may look like it.
 func TestHeraldThatDiesDuringAPingIsNotSilence(t *testing.T) {
 	r := newRig(t)

@@ -19,6 +19,8 @@ const (
 	redialPause    = 500 * time.Millisecond
 )
 
+var errClosed = errors.New("the connection to the master is closed")
+
 //go:embed scripts
 var scripts embed.FS
 
@@ -80,7 +82,7 @@ func (l *link) connect(ctx context.Context) (Shell, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
-		return nil, errors.New("the connection to the master is closed")
+		return nil, errClosed
 	}
 	if l.shell != nil && !l.broken {
 		return l.shell, nil

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path"
 	"regexp"
-	"sync/atomic"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
@@ -31,8 +30,6 @@ type shellMaster struct {
 	events batcher[Event, struct{}]
 	post   heraldPost
 	pings  *pinger
-	// noHerald is set once a herald has failed to publish a ping.
-	noHerald atomic.Bool
 }
 
 // Open connects to a master and reads its configuration and public keys.

@@ -17,6 +17,9 @@ const (
 	// maxTargets ids of the longest kind still fit in one argument of salt.
 	maxTargets = 500
 	callWait   = 10 * time.Second
+
+	lagPerPublication = 15
+	maxExtraLag       = 15 * time.Second
 )
 
 // job is one Salt function, sent to a list of minions.
@@ -31,20 +34,20 @@ type job struct {
 	answered  func(id string, value json.RawMessage)
 }
 
-// publishPing uses the herald, which costs a master a thirtieth of what the salt
-// command does. That command is left for a master whose Python we cannot use, as when
-// Salt runs in a container.
+// publishPing uses the herald, which has Salt loaded already. The salt command is left
+// for a master whose Python we cannot use, as when Salt runs in a container.
 func (m *shellMaster) publishPing(ctx context.Context, j job) error {
-	if m.noHerald.Load() {
+	if m.post.useless.Load() {
 		return m.publish(ctx, j)
 	}
-	published, heraldErr := m.herald(ctx).ping(ctx, j)
-	if heraldErr == nil || published || ctx.Err() != nil || errors.Is(heraldErr, ErrStopped) {
-		return heraldErr
+	published, err := m.herald(ctx).ping(ctx, j)
+	if published {
+		m.post.proved.Store(true)
 	}
-	if fault.Is(heraldErr, CodeFailed) {
-		m.noHerald.Store(true)
+	if err == nil || published || ctx.Err() != nil || errors.Is(err, ErrStopped) {
+		return err
 	}
+	m.post.useless.Store(fault.Is(err, CodeFailed) && !m.post.proved.Load())
 	return m.publish(ctx, j)
 }
 
@@ -55,17 +58,18 @@ func (h *herald) ping(ctx context.Context, j job) (published bool, err error) {
 		if id, ok := strings.CutPrefix(answer, "answered "); ok {
 			j.answered(id, json.RawMessage("true"))
 		} else if answer == "published" {
-			published = true
-			// On an idle master, loading Salt takes 0.4 s and publishing 0.03 s.
-			j.published(max(3*h.ready.Sub(h.started), 10*min(time.Since(asked), time.Since(h.ready))))
+			// An answer takes about three times as long as publishing, unless the master has stalled.
+			took := min(time.Since(asked), time.Since(h.ready))
+			j.published(min(lagPerPublication*took, took+maxExtraLag))
 		}
-		return answer != "unmatched"
+		published = answer != "unmatched"
+		return published
 	})
 	return published, err
 }
 
-// publish runs a job with the salt command, to its end or until ctx ends. Salt's exit code says nothing
-// that can be relied on, so only its output counts.
+// publish runs a job with the salt command, to its end or until ctx ends. Salt's
+// exit code says nothing that can be relied on, so only its output counts.
 func (m *shellMaster) publish(ctx context.Context, j job) error {
 	cmd := m.command("run salt "+j.function[0], "publish.sh", map[string]string{
 		"ids": strings.Join(j.ids, ","), "wait_seconds": strconv.Itoa(int(j.wait.Seconds())),

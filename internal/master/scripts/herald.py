@@ -1,6 +1,6 @@
 # Loads Salt once, says "ready", and serves the requests on stdin, one a line:
 #   NUMBER fire EVENTS     a JSON list; answers "fired" for each
-#   NUMBER ping ID,ID...   answers "unmatched", or "published" and then "answered ID" for each
+#   NUMBER ping ID,ID...   answers "unmatched", or "published" and an "answered ID" for each
 # An answer begins with its request's number. Any error ends the process.
 import gc
 import json
@@ -47,7 +47,6 @@ def listen():
             continue
         number, shown = jobs[jid]
         if kind == "new":
-            say(number, "published")
             shown.set()
         elif kind.startswith("ret/") and event["data"].get("return") is True:
             say(number, "answered", kind[len("ret/") :])
@@ -56,10 +55,16 @@ def listen():
 def ping(number, ids):
     jid, shown = salt.utils.jid.gen_jid(opts), threading.Event()
     jobs[jid] = number, shown
-    if not client.pub(ids.split(","), "test.ping", tgt_type="list", jid=jid, timeout=PUBLISH_SECONDS)["minions"]:
+    job = client.pub(ids.split(","), "test.ping", tgt_type="list", jid=jid, timeout=PUBLISH_SECONDS)
+    signal.alarm(IDLE_SECONDS)
+    # A master of masters publishes even to ids that it does not know.
+    if not job["minions"] and not opts.get("order_masters"):
         say(number, "unmatched")
-    # A listener that has gone deaf must not pass for a silent minion.
-    elif not shown.wait(BUS_SECONDS):
+    # The bus shows a job before it is sent, and pub returns after. A listener that
+    # has not seen it is deaf, which must not pass for a silent minion.
+    elif shown.wait(BUS_SECONDS):
+        say(number, "published")
+    else:
         sys.exit("the event bus does not show the job")
 
 

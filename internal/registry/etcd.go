@@ -31,7 +31,9 @@ type Etcd struct {
 
 type etcd struct {
 	client *clientv3.Client
-	where  string
+	// anonymous carries no token, and makes the client's logins.
+	anonymous *clientv3.Client
+	where     string
 	// records and messages are key prefixes.
 	records, messages string
 }
@@ -50,20 +52,30 @@ func openEtcd(ctx context.Context, config Etcd) (database, error) {
 		Endpoints: config.Endpoints, TLS: secure, Logger: zap.NewNop(), DialTimeout: 2 * connectTimeout,
 		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: connectTimeout,
 	}
-	if err := e.reach(ctx, settings); err != nil {
-		return nil, err
-	}
-	settings.Username, settings.Password = config.Username, config.Password
-	if e.client, err = clientv3.New(settings); err != nil {
+	if e.anonymous, err = clientv3.New(settings); err != nil {
 		return nil, e.fault(err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
-	defer cancel()
-	if _, err := e.get(ctx, e.records, clientv3.WithPrefix(), clientv3.WithCountOnly()); err != nil {
+	settings.Username, settings.Password = config.Username, config.Password
+	if err := e.logIn(ctx, settings); err != nil {
 		_ = e.Close()
 		return nil, err
 	}
 	return e, nil
+}
+
+func (e *etcd) logIn(ctx context.Context, settings clientv3.Config) (err error) {
+	if err := e.reach(ctx); err != nil {
+		return err
+	}
+	if e.client, err = clientv3.New(settings); err != nil {
+		return e.fault(err)
+	}
+	// The client would send its expired token with a new login, which etcd 3.4 refuses for ever.
+	e.client.Auth = e.anonymous.Auth
+	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
+	defer cancel()
+	_, err = e.get(ctx, e.records, clientv3.WithPrefix(), clientv3.WithCountOnly())
+	return err
 }
 
 func (c Etcd) checkEndpoints() error {
@@ -84,15 +96,10 @@ func (c Etcd) checkEndpoints() error {
 
 // reach makes one bare call that fails with the reason why no member can be reached.
 // The client's own calls wait for a connection instead, and report only a timeout.
-func (e *etcd) reach(ctx context.Context, settings clientv3.Config) error {
-	client, err := clientv3.New(settings)
-	if err != nil {
-		return e.fault(err)
-	}
-	defer func() { _ = client.Close() }()
+func (e *etcd) reach(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	_, err = etcdserverpb.NewKVClient(client.ActiveConnection()).Range(ctx, &etcdserverpb.RangeRequest{Key: []byte(e.records), Serializable: true})
+	_, err := etcdserverpb.NewKVClient(e.anonymous.ActiveConnection()).Range(ctx, &etcdserverpb.RangeRequest{Key: []byte(e.records), Serializable: true})
 	if err = e.fault(err); fault.Is(err, CodeDenied) {
 		return nil
 	}
@@ -259,4 +266,9 @@ func (e *etcd) Listen(ctx context.Context, topic string) (Inbox, error) {
 	}, nil
 }
 
-func (e *etcd) Close() error { return e.client.Close() }
+func (e *etcd) Close() error {
+	if e.client == nil {
+		return e.anonymous.Close()
+	}
+	return errors.Join(e.client.Close(), e.anonymous.Close())
+}

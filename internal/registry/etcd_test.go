@@ -79,6 +79,10 @@ func TestEtcdPermissions(t *testing.T) {
 	etcd.Members[0].Kill()
 	etcd.Members[0].Start(t)
 	f.await(t, set(t, writer, "db", registry.Revoked, key(3)))
+	// With no watch to renew it, a token goes stale unnoticed.
+	idle := open(t, as("writer", registrytest.Password, ""))
+	etcd.ExpireTokens(t, "writer")
+	must(t, idle.CheckWrite(ctx))
 
 	wantFault(t, open(t, as("reader", registrytest.Password, "")).CheckWrite(ctx), registry.CodeDenied, "permission denied")
 	for cause, config := range map[string]registry.Config{

@@ -64,6 +64,18 @@ func (e *Etcd) connect() error {
 	return nil
 }
 
+// ExpireTokens ends a user's logins. Authentication must be on, with Password as root's and the user's.
+func (e *Etcd) ExpireTokens(t testing.TB, user string) {
+	t.Helper()
+	root, err := clientv3.New(clientv3.Config{
+		Endpoints: e.Config("").Etcd.Endpoints, TLS: e.Authority.client, Logger: zap.NewNop(), Username: "root", Password: Password,
+	})
+	must(t, err)
+	defer func() { _ = root.Close() }()
+	_, err = root.UserChangePassword(t.Context(), user, Password)
+	must(t, err)
+}
+
 // Config locates a registry under the given prefix.
 func (e *Etcd) Config(prefix string) registry.Config {
 	config := &registry.Etcd{Prefix: prefix, TLS: e.Authority.TLS}

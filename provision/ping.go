@@ -3,6 +3,8 @@ package provision
 import (
 	"context"
 	"time"
+
+	"saltstrap/internal/master"
 )
 
 const (
@@ -10,8 +12,6 @@ const (
 	patienceBeforeRestart = 15 * time.Second
 	// pauseBetweenPings keeps a master that fails at once from being hammered.
 	pauseBetweenPings = 500 * time.Millisecond
-	// silencesForProof come before a restart or a change of key, since one ping can be lost.
-	silencesForProof = 2
 )
 
 // effort is how long to keep pinging, and how many pings must at least go unanswered.
@@ -34,7 +34,7 @@ type witnessed struct {
 func (r *Run) awaitAnswers(ctx context.Context, id string, groups [][]string, patience time.Duration) (silent [][]string, err error) {
 	limit := effort{patience: patience}
 	if patience >= patienceBeforeRestart {
-		limit.silences = silencesForProof
+		limit.silences = master.SilencesForProof
 	}
 	outcomes := inParallel(groups, func(group []string) witnessed { return r.awaitGroup(ctx, id, group, limit) })
 	for i, outcome := range outcomes {

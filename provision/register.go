@@ -15,7 +15,7 @@ import (
 	"saltstrap/provision/internal/plan"
 )
 
-var rivalSearch = effort{patience: 3 * time.Second, silences: silencesForProof}
+var rivalSearch = effort{patience: 3 * time.Second, silences: master.SilencesForProof}
 
 // checkID pings the id while this host's minion is stopped, so any answer is another machine's.
 func (p *pipeline) checkID(ctx context.Context, step plan.Step) error {

@@ -24,6 +24,10 @@ const (
 	CodeKeyInUse = "cloned-key"
 )
 
+// SilencesForProof is how many pings must go unanswered before a restart or a change
+// of key, since one is easily lost.
+const SilencesForProof = 2
+
 // Master is one master machine. Its methods may run concurrently, and calls made
 // at about the same time share one round trip and one Salt job.
 type Master interface {

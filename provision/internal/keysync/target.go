@@ -12,9 +12,6 @@ import (
 	"saltstrap/internal/registry"
 )
 
-// pings is how often a minion must stay silent: one ping is easily lost.
-const pings = 2
-
 // Target is one master and its plan.
 type Target struct {
 	Name   string
@@ -84,7 +81,7 @@ func (t *Target) checkAges(ctx context.Context) {
 }
 
 func (t *Target) answers(ctx context.Context, item Item) (answered bool, err error) {
-	for try := 0; try < pings && !answered && err == nil; try++ {
+	for try := 0; try < master.SilencesForProof && !answered && err == nil; try++ {
 		answered, err = t.Master.Ping(ctx, item.ID)
 	}
 	switch {

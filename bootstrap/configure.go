@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/remote"
 	"saltstrap/internal/saltconf"
@@ -21,7 +21,7 @@ func (h *Host) MakeKey(ctx context.Context, bits int) (pki.Pair, error) {
 	}
 	pair, err := pki.ParsePair([]byte(result.Stdout))
 	if err != nil || pair.Public.Bits() != bits {
-		return pki.Pair{}, fault.Script("host-failed", "make a key", "openssl gave no RSA key of that size")
+		return pki.Pair{}, fault.Script(fault.HostFailed, "make a key", "openssl gave no RSA key of that size")
 	}
 	return pair, nil
 }
@@ -44,21 +44,21 @@ func (h *Host) MendPublicKey(ctx context.Context, key pki.PublicKey) error {
 }
 
 // Configure writes or removes our drop-in and the trusted master keys.
-func (h *Host) Configure(ctx context.Context, setup minion.Setup) error {
+func (h *Host) Configure(ctx context.Context, setup model.Setup) error {
 	// Other users of Salt's libraries expect to read the configuration.
 	mode := "644"
 	if saltconf.MentionsSecret(setup.DropIn) {
 		mode = "600"
 	}
 	return h.do(ctx, "write the configuration", script("configure"), map[string]string{
-		"drop_in_file": minion.DropInFile, "drop_in_mode": mode, "drop_in": setup.DropIn,
+		"drop_in_file": model.DropInFile, "drop_in_mode": mode, "drop_in": setup.DropIn,
 		"pki_dir": h.pkiDir, "master_key": keyFile(setup.MasterKey), "sign_key": keyFile(setup.SignKey),
 	})
 }
 
 // Clean removes the minion's keys and our configuration.
 func (h *Host) Clean(ctx context.Context) error {
-	return h.do(ctx, "remove keys and configuration", script("clean"), map[string]string{"pki_dir": h.pkiDir, "drop_in_file": minion.DropInFile})
+	return h.do(ctx, "remove keys and configuration", script("clean"), map[string]string{"pki_dir": h.pkiDir, "drop_in_file": model.DropInFile})
 }
 
 func keyFile(key pki.PublicKey) string {

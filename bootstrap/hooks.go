@@ -52,7 +52,7 @@ func (h *Host) hook(ctx context.Context, cmd remote.Command) error {
 	if err != nil || result.Status == 0 {
 		return err
 	}
-	return fault.New("hook-failed", "%s exited with status %d: %s", cmd.Name, result.Status, result.Tail(8)).
+	return fault.New(fault.HookFailed, "%s exited with status %d: %s", cmd.Name, result.Status, result.Tail(8)).
 		WithHint("mend it and run again; the hooks that succeeded are not repeated")
 }
 
@@ -80,7 +80,7 @@ func (h *Host) uploadFile(ctx context.Context, local, target, tmpDir string) err
 		return fmt.Errorf("file_map: %w", err)
 	}
 	if !info.Mode().IsRegular() {
-		return fault.New("hook-failed", "file_map: %s is not a regular file", local).WithHint("move it out of the directory, or list the files one by one")
+		return fault.New(fault.HookFailed, "file_map: %s is not a regular file", local).WithHint("move it out of the directory, or list the files one by one")
 	}
 	content, err := os.Open(local)
 	if err != nil {

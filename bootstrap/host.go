@@ -61,7 +61,7 @@ func (h *Host) change(ctx context.Context, cmd remote.Command) (filedump.Dump, e
 		return filedump.Dump{}, err
 	}
 	if result.Status != 0 {
-		return filedump.Dump{}, fault.Script("host-failed", cmd.Name, result.Tail(5))
+		return filedump.Dump{}, fault.Script(fault.HostFailed, cmd.Name, result.Tail(5))
 	}
 	return filedump.Parse(result.Stdout), nil
 }

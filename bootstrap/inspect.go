@@ -11,7 +11,7 @@ import (
 	"saltstrap/bootstrap/internal/install"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/remote"
 	"saltstrap/internal/saltconf"
@@ -33,23 +33,23 @@ var inspectScript = filedump.Functions + script("files", "service", "inspect") +
 
 // Inspect looks at the host and changes nothing. It takes one round trip, unless
 // the minion's configuration includes other files or moves pki_dir.
-func (h *Host) Inspect(ctx context.Context) (minion.State, error) { return h.inspect(ctx, nil) }
+func (h *Host) Inspect(ctx context.Context) (model.HostFacts, error) { return h.inspect(ctx, nil) }
 
 // Lock takes the host's lock for as long as the shell lives, then inspects. While
 // somebody else holds it, the error is a *remote.BusyError.
-func (h *Host) Lock(ctx context.Context, holder string) (minion.State, error) {
+func (h *Host) Lock(ctx context.Context, holder string) (model.HostFacts, error) {
 	return h.inspect(ctx, &remote.Lock{Path: lockFile, Holder: holder})
 }
 
-func (h *Host) inspect(ctx context.Context, lock *remote.Lock) (minion.State, error) {
-	state, err := h.look(ctx, lock, cmp.Or(h.pkiDir, minion.DefaultPKIDir))
+func (h *Host) inspect(ctx context.Context, lock *remote.Lock) (model.HostFacts, error) {
+	state, err := h.look(ctx, lock, cmp.Or(h.pkiDir, model.DefaultPKIDir))
 	if err != nil {
 		return state, err
 	}
 	// A file that does not parse is the planner's to report.
 	config, _ := state.Config.Resolve()
 	h.logFile = strings.TrimPrefix(config.String("log_file", "/var/log/salt/minion"), "file://")
-	if dir := path.Clean(config.String("pki_dir", minion.DefaultPKIDir)); dir != state.PKIDir {
+	if dir := path.Clean(config.String("pki_dir", model.DefaultPKIDir)); dir != state.PKIDir {
 		state, err = h.look(ctx, lock, dir)
 	}
 	if err == nil && state.Key == "" && h.newPKIDir != "" && path.Clean(h.newPKIDir) != state.PKIDir {
@@ -59,8 +59,8 @@ func (h *Host) inspect(ctx context.Context, lock *remote.Lock) (minion.State, er
 	return state, err
 }
 
-func (h *Host) look(ctx context.Context, lock *remote.Lock, pkiDir string) (minion.State, error) {
-	exactFiles := []string{minion.DropInFile}
+func (h *Host) look(ctx context.Context, lock *remote.Lock, pkiDir string) (model.HostFacts, error) {
+	exactFiles := []string{model.DropInFile}
 	for _, name := range []string{"minion.pem", "minion.pub", "minion_master.pub", "master_sign.pub"} {
 		exactFiles = append(exactFiles, filedump.Literal(path.Join(pkiDir, name)))
 	}
@@ -68,12 +68,12 @@ func (h *Host) look(ctx context.Context, lock *remote.Lock, pkiDir string) (mini
 		Name: "inspect the host", Script: inspectScript, Vars: map[string]string{"pki_dir": pkiDir}, Args: exactFiles, Private: true, Lock: lock,
 	})
 	if err != nil {
-		return minion.State{}, err
+		return model.HostFacts{}, err
 	}
 	ours, system, complete := strings.Cut("\n"+result.Stdout, "\n"+factsMark+"\n")
 	// Without awk the files would seem absent, and the host new.
 	if !complete || strings.Contains(result.Stderr, "awk") {
-		return minion.State{}, fault.Script("host-failed", "inspect the host", result.ErrTail(5))
+		return model.HostFacts{}, fault.Script(fault.HostFailed, "inspect the host", result.ErrTail(5))
 	}
 	h.system = install.ParseFacts(system)
 	state, err := parseState(filedump.Parse(ours), pkiDir)
@@ -87,7 +87,7 @@ func (h *Host) look(ctx context.Context, lock *remote.Lock, pkiDir string) (mini
 	return state, err
 }
 
-func parseState(dump filedump.Dump, pkiDir string) (minion.State, error) {
+func parseState(dump filedump.Dump, pkiDir string) (model.HostFacts, error) {
 	// What is not taken out of the dump is configuration.
 	take := func(file string) (string, bool) {
 		text, ok := dump.Files[file]
@@ -100,15 +100,15 @@ func parseState(dump filedump.Dump, pkiDir string) (minion.State, error) {
 		}
 		return ""
 	}
-	state := minion.State{
+	state := model.HostFacts{
 		Enabled: dump.Facts["enabled"] != "", PKIDir: pkiDir,
-		Config:    saltconf.Tree{Main: minion.ConfigFile, Files: dump.Files},
+		Config:    saltconf.Tree{Main: model.ConfigFile, Files: dump.Files},
 		MasterKey: takeKey("minion_master.pub"), SignKey: takeKey("master_sign.pub"),
 	}
 	state.PID, _ = strconv.Atoi(dump.Facts["pid"])
 	_, state.Blocked = take(blockFile)
 	take(scheduleFile)
-	state.Grains, _ = take(minion.GrainsFile)
+	state.Grains, _ = take(model.GrainsFile)
 	cachedID, _ := take(idFile)
 	state.CachedID, _, _ = strings.Cut(strings.TrimSpace(cachedID), "\n")
 

@@ -5,16 +5,16 @@ import (
 	"encoding/json"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 )
 
 // Record replaces the journal.
-func (h *Host) Record(ctx context.Context, journal minion.Journal) error {
+func (h *Host) Record(ctx context.Context, journal model.Journal) error {
 	return h.do(ctx, "write the journal", "write_journal", map[string]string{"journal": encodeJournal(journal)})
 }
 
-func encodeJournal(journal minion.Journal) string {
-	journal.Version = minion.JournalVersion
+func encodeJournal(journal model.Journal) string {
+	journal.Version = model.JournalVersion
 	text, err := json.MarshalIndent(journal, "", "  ")
 	if err != nil {
 		panic(err) // A Journal holds only what JSON can express.
@@ -22,15 +22,15 @@ func encodeJournal(journal minion.Journal) string {
 	return string(text) + "\n"
 }
 
-func decodeJournal(text string) (minion.Journal, error) {
-	var journal minion.Journal
+func decodeJournal(text string) (model.Journal, error) {
+	var journal model.Journal
 	err := json.Unmarshal([]byte(text), &journal)
 	switch {
-	case journal.Version > minion.JournalVersion:
-		return journal, fault.New("journal-newer", "%s has format %d, and this saltstrap knows only %d", journalFile, journal.Version, minion.JournalVersion).
+	case journal.Version > model.JournalVersion:
+		return journal, fault.New(fault.JournalNewer, "%s has format %d, and this saltstrap knows only %d", journalFile, journal.Version, model.JournalVersion).
 			WithHint("upgrade saltstrap")
 	case err != nil || journal.Version < 1:
-		return journal, fault.New("journal-damaged", "%s is not a saltstrap journal", journalFile).
+		return journal, fault.New(fault.JournalDamaged, "%s is not a saltstrap journal", journalFile).
 			WithHint("remove it from the host; the next run works from the keys and configuration that it finds")
 	}
 	return journal, nil

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 )
 
 // Hosts hold journals of this format, so the file must never change.
@@ -16,11 +16,11 @@ import (
 var firstFormat string
 
 func TestTheFirstJournalFormatOpensWhole(t *testing.T) {
-	want := minion.Journal{
-		Version: 1, ID: "web1", Operation: minion.Rekey, Retired: true,
+	want := model.Journal{
+		Version: 1, ID: "web1", Operation: model.Rekey, Retired: true,
 		NewKey: true, OldKey: "aa:01", Key: "aa:02", KeyDate: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
 		Masters: []string{"192.0.2.1"}, Behind: []string{"192.0.2.2"}, Former: map[string]string{"192.0.2.3": "aa:03"},
-		Previous:  &minion.Setup{DropIn: "master: 192.0.2.3\n", MasterKey: "master", SignKey: "sign"},
+		Previous:  &model.Setup{DropIn: "master: 192.0.2.3\n", MasterKey: "master", SignKey: "sign"},
 		HooksOwed: true, HooksDone: []string{"script"}, RepositoryAdded: true,
 	}
 	for _, text := range []string{firstFormat, encodeJournal(want)} {
@@ -31,7 +31,7 @@ func TestTheFirstJournalFormatOpensWhole(t *testing.T) {
 }
 
 func TestOtherJournalsAreRefused(t *testing.T) {
-	for text, code := range map[string]string{
+	for text, code := range map[string]fault.Code{
 		`{"id": {"now": "an object"}, "version": 2}`: "journal-newer",
 		`{"id": "web1"}`:  "journal-damaged",
 		firstFormat[:100]: "journal-damaged",

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"saltstrap/bootstrap/internal/install"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 )
 
 // Source says which Salt to install, and from where.
@@ -17,12 +17,12 @@ type Directory = install.Directory
 func OpenDirectory(path string) (*Directory, error) { return install.OpenDirectory(path) }
 
 // PlanInstall works out what Install will do, from the last look and without I/O.
-func (h *Host) PlanInstall(source Source) (minion.Install, error) {
+func (h *Host) PlanInstall(source Source) (model.PackageChange, error) {
 	var err error
 	if h.job, err = install.Plan(h.system, source); h.job == nil {
-		return minion.Install{}, err
+		return model.PackageChange{}, err
 	}
-	return minion.Install{Summary: h.job.Summary, AddsRepository: h.job.AddsRepository}, err
+	return model.PackageChange{Summary: h.job.Summary, AddsRepository: h.job.AddsRepository}, err
 }
 
 // Install carries out what PlanInstall planned. Starts must be blocked.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"saltstrap/bootstrap/internal/install"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/remote"
 )
 
@@ -19,7 +19,7 @@ const serviceTimeout = 4 * time.Minute
 
 // Block writes the journal and keeps the minion from starting, also after a
 // reboot. With stop, it then ends every minion process.
-func (h *Host) Block(ctx context.Context, journal minion.Journal, stop bool) error {
+func (h *Host) Block(ctx context.Context, journal model.Journal, stop bool) error {
 	_, err := h.change(ctx, remote.Command{
 		Name: "block the minion", Script: script("block"), Timeout: serviceTimeout,
 		Vars: map[string]string{"journal": encodeJournal(journal), "stop": flag(stop)},
@@ -44,7 +44,7 @@ func (h *Host) Disable(ctx context.Context) error {
 
 // Start unblocks, enables and starts the minion, and reports whether it stayed up.
 // It returns when a ping is worth sending.
-func (h *Host) Start(ctx context.Context, start minion.Start) (bool, error) {
+func (h *Host) Start(ctx context.Context, start model.Start) (bool, error) {
 	var ports []string
 	for _, port := range start.PublishPorts {
 		ports = append(ports, fmt.Sprintf("%04X", port))
@@ -61,7 +61,7 @@ func (h *Host) Start(ctx context.Context, start minion.Start) (bool, error) {
 }
 
 // Diagnose asks the host why its minion might be silent to these masters.
-func (h *Host) Diagnose(ctx context.Context, masters []minion.Endpoint) (minion.Diagnosis, error) {
+func (h *Host) Diagnose(ctx context.Context, masters []model.Endpoint) (model.Diagnosis, error) {
 	var args []string
 	for _, master := range masters {
 		args = append(args, master.Host, strconv.Itoa(master.RequestPort), master.Host, strconv.Itoa(master.PublishPort))
@@ -70,7 +70,7 @@ func (h *Host) Diagnose(ctx context.Context, masters []minion.Endpoint) (minion.
 		Name: "diagnose the minion", Script: script("files", "service") + "(\n" + install.FactsScript + "\n)\n" + script("diagnose"), Args: args,
 		Vars: map[string]string{"log_file": h.logFile, "log_offset": cmp.Or(h.lastStart.Facts["log_offset"], "0"), "started": h.lastStart.Facts["started"]},
 	})
-	diagnosis := minion.Diagnosis{Version: install.ParseFacts(result.Stdout).Installed, Log: result.ErrTail(8)}
+	diagnosis := model.Diagnosis{Version: install.ParseFacts(result.Stdout).Installed, Log: result.ErrTail(8)}
 	for _, line := range slices.Compact(slices.Sorted(strings.SplitSeq(result.Stdout, "\n"))) {
 		switch finding, subject, _ := strings.Cut(line, " "); finding {
 		case "running":
@@ -86,7 +86,7 @@ func (h *Host) Diagnose(ctx context.Context, masters []minion.Endpoint) (minion.
 
 // Retire ends a destroy: it lifts the block and leaves the given journal, or for
 // nil no trace of ours. With shutdown, the host then powers off.
-func (h *Host) Retire(ctx context.Context, journal *minion.Journal, shutdown bool) error {
+func (h *Host) Retire(ctx context.Context, journal *model.Journal, shutdown bool) error {
 	vars := map[string]string{"journal": "", "shutdown": flag(shutdown)}
 	if journal != nil {
 		vars["journal"] = encodeJournal(*journal)

@@ -136,7 +136,7 @@ func (s *schedule) holdBack(t *task) (string, error) {
 		}
 		switch result := required.report.Result; {
 		case result == Failed && required.outsider:
-			return "", fault.New("requires", "it requires %s: %s", id, required.report.Error.Cause).WithHint("apply to %s too", id)
+			return "", fault.New(fault.Requires, "it requires %s: %s", id, required.report.Error.Cause).WithHint("apply to %s too", id)
 		case result == Failed:
 			return fmt.Sprintf("it requires %s, which failed", id), nil
 		case result == Skipped:

@@ -57,9 +57,9 @@ func (p *pipeline) runOwnScript(ctx context.Context) error {
 	case err != nil:
 		return err
 	case state.Version == "":
-		return fault.New("hook-failed", "script %s succeeded, but installed no minion", script.Name).WithHint("make it install salt-minion, or remove the script setting")
+		return fault.New(fault.HookFailed, "script %s succeeded, but installed no minion", script.Name).WithHint("make it install salt-minion, or remove the script setting")
 	case !p.plan.Has(plan.NewKey) && state.Key != p.plan.Key:
-		return fault.New("hook-failed", "script %s replaced the minion's key", script.Name).WithHint("make it leave keys alone, then: saltstrap rekey %s", p.id())
+		return fault.New(fault.HookFailed, "script %s replaced the minion's key", script.Name).WithHint("make it leave keys alone, then: saltstrap rekey %s", p.id())
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
 	"saltstrap/internal/registry"
 	"saltstrap/provision/internal/keysync"
@@ -59,7 +60,7 @@ func (r *Run) ListKeys(ctx context.Context, addresses []string) (KeyTable, error
 		holdings []keysync.Holding
 	)
 	for _, store := range r.readKeyStores(ctx, r.keyAddresses(addresses)) {
-		table.Masters = append(table.Masters, MasterReport{Master: store.name(), Error: failure(store.err)})
+		table.Masters = append(table.Masters, MasterReport{Master: store.name(), Error: fault.Report(store.err)})
 		if store.err == nil {
 			read, holdings = append(read, store), append(holdings, store.Holding)
 		}

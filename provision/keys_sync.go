@@ -110,7 +110,7 @@ func (r *Run) syncKeys(ctx context.Context, job KeySync, act func(context.Contex
 	return KeySyncReport{From: job.From, Masters: masters, made: time.Now()}, nil
 }
 
-var errNoRegistry = fault.New(registry.CodeConfig, "no registry is set").WithHint("set saltstrap.registry in the cloud file, and name its directory with -c")
+var errNoRegistry = fault.New(fault.RegistryConfig, "no registry is set").WithHint("set saltstrap.registry in the cloud file, and name its directory with -c")
 
 // syncParties tells the source, which is nil for the registry, from the masters to change.
 func (r *Run) syncParties(ctx context.Context, job KeySync, records map[string]registry.Record) (source *keyStore, targets []*keyStore, err error) {
@@ -130,12 +130,12 @@ func (r *Run) syncParties(ctx context.Context, job KeySync, records map[string]r
 		case source == nil:
 			source = store
 		case !maps.Equal(keysync.TrustedKeys(source.Keys), keysync.TrustedKeys(store.Keys)):
-			return nil, nil, fault.New("source-disagrees", "%s and %s, both behind %s, accept different keys", source.name(), store.name(), job.From).
+			return nil, nil, fault.New(fault.SourceDisagrees, "%s and %s, both behind %s, accept different keys", source.name(), store.name(), job.From).
 				WithHint("give --from the address of the machine that is right")
 		}
 	}
 	if len(targets) == 0 {
-		return nil, nil, fault.New("no-target", "there is no master besides the source %s", job.From).WithHint("name the others with --master or a map")
+		return nil, nil, fault.New(fault.NoTarget, "there is no master besides the source %s", job.From).WithHint("name the others with --master or a map")
 	}
 	if len(keysync.TrustedKeys(source.Keys)) == 0 && !job.Force {
 		return nil, nil, emptySource("the source %s accepts no key", job.From)
@@ -144,7 +144,7 @@ func (r *Run) syncParties(ctx context.Context, job KeySync, records map[string]r
 }
 
 func emptySource(format, name string) error {
-	return fault.New("empty-source", format, name).WithHint("check --from and the master's address; if both are right, use --force")
+	return fault.New(fault.EmptySource, format, name).WithHint("check --from and the master's address; if both are right, use --force")
 }
 
 type keyPlanner struct {
@@ -184,7 +184,7 @@ func (p keyPlanner) plan(store *keyStore) *keysync.Target {
 }
 
 func masterSync(target *keysync.Target) MasterSync {
-	m := MasterSync{MasterReport{Master: target.Name, Error: failure(target.Err), Notes: target.Notes}, Unchanged, []KeyStep{}}
+	m := MasterSync{MasterReport{Master: target.Name, Error: fault.Report(target.Err), Notes: target.Notes}, Unchanged, []KeyStep{}}
 	for _, item := range target.Items {
 		m.Keys = append(m.Keys, keyStep(item))
 	}
@@ -202,7 +202,7 @@ func keyStep(item keysync.Item) KeyStep {
 	if item.Action == keysync.Keep {
 		step.Note = item.Why.Cause + "; " + item.Why.Hint
 	} else if item.Why != nil {
-		step.Error = failure(item.Why)
+		step.Error = fault.Report(item.Why)
 	}
 	return step
 }

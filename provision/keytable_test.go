@@ -5,7 +5,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 )
 
@@ -20,15 +20,15 @@ var hostStates = map[string]func(f *modelFleet){
 	"K cloned": func(f *modelFleet) {
 		f.masters["m2"].entries["twin"] = pki.Entry{Accepted: f.deploy("a", "a", "m1", "m2").private}
 	},
-	"mid-rekey":   func(f *modelFleet) { f.halfway(minion.Rekey) },
-	"mid-destroy": func(f *modelFleet) { f.halfway(minion.Destroy) },
+	"mid-rekey":   func(f *modelFleet) { f.halfway(model.Rekey) },
+	"mid-destroy": func(f *modelFleet) { f.halfway(model.Destroy) },
 }
 
-func (f *modelFleet) halfway(operation minion.Operation) {
+func (f *modelFleet) halfway(operation model.Operation) {
 	f.run(command{goal: Apply})
 	h := f.hosts["a"]
 	h.process, h.blocked, h.journal.Operation = nil, true, operation
-	h.journal.NewKey, h.journal.OldKey = operation == minion.Rekey, h.private.Fingerprint()
+	h.journal.NewKey, h.journal.OldKey = operation == model.Rekey, h.private.Fingerprint()
 }
 
 // tableRow is the key table of docs/keys.md, written out apart from the planner. files

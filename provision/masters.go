@@ -9,7 +9,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
 	"saltstrap/provision/internal/fed"
@@ -57,7 +57,7 @@ func (r *Run) machines(ctx context.Context, address string) []machine {
 		}
 		logins := entry.Machines
 		if len(logins) == 0 {
-			name, _ := minion.SplitMaster(address)
+			name, _ := model.SplitMaster(address)
 			logins = []mapfile.Login{{Host: name}}
 		}
 		return inParallel(logins, func(login mapfile.Login) machine {
@@ -116,12 +116,12 @@ func masterError(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	switch cause := fault.From(err); cause.Code {
-	case CodeUnreachable, "gateway-unreachable", "connection-lost", "timeout":
-		return fault.New(plan.CodeMasterUnreachable, "master %s: %w", name, err).
+	switch fault.CodeOf(err) {
+	case fault.Unreachable, fault.GatewayUnreachable, fault.ConnectionLost, fault.Timeout:
+		return fault.New(fault.MasterUnreachable, "master %s: %w", name, err).
 			WithHint("check that `ssh %s` works, or say how to reach it under saltstrap.masters; --allow-down-masters lets apply and destroy go on without it", name)
-	case "login-refused", "sudo-password-needed", "sudo-password-wrong", "host-key-changed":
-		return fault.New("master-login", "master %s: %w", name, err).
+	case fault.LoginRefused, fault.SudoPasswordNeeded, fault.SudoPasswordWrong, fault.HostKeyChanged:
+		return fault.New(fault.MasterLogin, "master %s: %w", name, err).
 			WithHint("a master is reached as `ssh %s` would, and never with a host's password; set its login or ssh_host_key under saltstrap.masters", name)
 	}
 	return fmt.Errorf("master %s: %w", name, err)

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
 )
@@ -18,15 +18,15 @@ import (
 // modelFleet is a model and the operator's map of it: hosts a and b, and masters m1
 // to m3 with one key pair and m4 with another.
 type modelFleet struct {
-	*model
+	*simulation
 	t     *testing.T
 	fleet *mapfile.Fleet
 }
 
 func newModelFleet(t *testing.T, ids ...string) *modelFleet {
 	f := &modelFleet{
-		model: &model{hosts: map[string]*modelHost{}, masters: map[string]*modelMaster{}},
-		t:     t, fleet: &mapfile.Fleet{Masters: map[string]mapfile.Master{}},
+		simulation: &simulation{hosts: map[string]*modelHost{}, masters: map[string]*modelMaster{}},
+		t:          t, fleet: &mapfile.Fleet{Masters: map[string]mapfile.Master{}},
 	}
 	shared := f.newKey()
 	for name, key := range map[string]pki.PublicKey{"m1": shared, "m2": shared, "m3": shared, "m4": f.newKey()} {
@@ -97,7 +97,7 @@ type command struct {
 func (f *modelFleet) run(c command) (Report, *modelWorld) {
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
-	w := &modelWorld{model: f.model, fault: c.fault, faultAt: c.faultAt, interrupt: interrupt, latency: cmp.Or(c.latency, time.Millisecond)}
+	w := &modelWorld{simulation: f.simulation, fault: c.fault, faultAt: c.faultAt, interrupt: interrupt, latency: cmp.Or(c.latency, time.Millisecond)}
 	hosts := slices.DeleteFunc(slices.Clone(f.fleet.Hosts), func(h mapfile.Host) bool { return c.ids != nil && !slices.Contains(c.ids, h.ID) })
 	f.mu.Lock()
 	f.log("%s %v plan=%v repair=%v force=%v purge=%v allowDown=%v", c.goal, c.ids, c.planOnly, c.opts.Repair, c.opts.Force, c.opts.Purge, c.opts.AllowDownMasters)
@@ -170,7 +170,7 @@ func (f *modelFleet) wantConverged(id string) {
 
 func (f *modelFleet) wantDestroyed(id string) {
 	h := f.hosts[id]
-	if h.process != nil || h.enabled || h.blocked || h.private != "" || h.setup != (minion.Setup{}) || h.journal.Operation != "" {
+	if h.process != nil || h.enabled || h.blocked || h.private != "" || h.setup != (model.Setup{}) || h.journal.Operation != "" {
 		f.violate("%s is not clean", id)
 	}
 	for _, address := range f.want(id).Masters {

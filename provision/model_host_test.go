@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"saltstrap/bootstrap"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/remote"
 )
@@ -50,10 +50,10 @@ func (s *session) change(name string, parts ...func()) error {
 	return s.world.do(s, s.name+" "+name, parts...)
 }
 
-func (s *session) state() minion.State {
-	state := minion.State{
+func (s *session) state() model.HostFacts {
+	state := model.HostFacts{
 		Journal: s.journal.Clone(), Version: s.version, Enabled: s.enabled, Blocked: s.blocked, Config: s.tree(),
-		PKIDir: minion.DefaultPKIDir, Key: s.private, PublicKeyWrong: s.private != "" && s.public != s.private,
+		PKIDir: model.DefaultPKIDir, Key: s.private, PublicKeyWrong: s.private != "" && s.public != s.private,
 		KeyDate: s.journal.KeyDate, MasterKey: s.setup.MasterKey,
 	}
 	if s.private != "" && !strings.Contains(s.mainConfig, "minion_id_caching") {
@@ -66,12 +66,12 @@ func (s *session) state() minion.State {
 	return state
 }
 
-func (s *session) Inspect(context.Context) (state minion.State, err error) {
+func (s *session) Inspect(context.Context) (state model.HostFacts, err error) {
 	err = s.world.do(s, s.name+" inspect", func() { state = s.state() })
 	return state, err
 }
 
-func (s *session) Lock(context.Context, string) (state minion.State, err error) {
+func (s *session) Lock(context.Context, string) (state model.HostFacts, err error) {
 	busy := false
 	err = s.world.do(s, s.name+" lock", func() {
 		if busy = s.lockedBy != nil && s.lockedBy != s; !busy {
@@ -85,20 +85,20 @@ func (s *session) Lock(context.Context, string) (state minion.State, err error) 
 	return state, err
 }
 
-func (s *session) Record(_ context.Context, journal minion.Journal) error {
+func (s *session) Record(_ context.Context, journal model.Journal) error {
 	return s.change("record", func() { s.journal = journal.Clone() })
 }
 
-func (s *session) PlanInstall(source bootstrap.Source) (minion.Install, error) {
+func (s *session) PlanInstall(source bootstrap.Source) (model.PackageChange, error) {
 	switch {
 	case source.Version != "" && source.Version != s.seenVersion:
 		s.toInstall = source.Version
 	case s.seenVersion == "":
 		s.toInstall = source.MasterVersion
 	default:
-		return minion.Install{}, nil
+		return model.PackageChange{}, nil
 	}
-	return minion.Install{Summary: "install " + s.toInstall}, nil
+	return model.PackageChange{Summary: "install " + s.toInstall}, nil
 }
 
 // Install does what a deb does: it enables and restarts the minion.
@@ -122,15 +122,15 @@ func (s *session) MendPublicKey(_ context.Context, key pki.PublicKey) error {
 	return s.change("mend", func() { s.public = key })
 }
 
-func (s *session) Configure(_ context.Context, setup minion.Setup) error {
+func (s *session) Configure(_ context.Context, setup model.Setup) error {
 	return s.change("configure", func() { s.setup.DropIn = setup.DropIn }, func() { s.setup = setup })
 }
 
 func (s *session) Clean(context.Context) error {
-	return s.change("clean", func() { s.private, s.public, s.staged = "", "", "" }, func() { s.setup = minion.Setup{} })
+	return s.change("clean", func() { s.private, s.public, s.staged = "", "", "" }, func() { s.setup = model.Setup{} })
 }
 
-func (s *session) Block(_ context.Context, journal minion.Journal, stop bool) error {
+func (s *session) Block(_ context.Context, journal model.Journal, stop bool) error {
 	return s.change("block", func() { s.journal = journal.Clone() }, func() { s.blocked = true }, func() {
 		if stop {
 			s.process = nil
@@ -150,7 +150,7 @@ func (s *session) Disable(context.Context) error {
 	return s.change("disable", func() { s.enabled = false })
 }
 
-func (s *session) Start(_ context.Context, start minion.Start) (up bool, err error) {
+func (s *session) Start(_ context.Context, start model.Start) (up bool, err error) {
 	err = s.change("start", func() {
 		if start.Restart {
 			s.process = nil
@@ -162,7 +162,7 @@ func (s *session) Start(_ context.Context, start minion.Start) (up bool, err err
 	return up, err
 }
 
-func (s *session) Diagnose(_ context.Context, masters []minion.Endpoint) (d minion.Diagnosis, err error) {
+func (s *session) Diagnose(_ context.Context, masters []model.Endpoint) (d model.Diagnosis, err error) {
 	err = s.world.do(s, s.name+" diagnose", func() {
 		d.Running = s.process != nil
 		for _, endpoint := range masters {
@@ -174,9 +174,9 @@ func (s *session) Diagnose(_ context.Context, masters []minion.Endpoint) (d mini
 	return d, err
 }
 
-func (s *session) Retire(_ context.Context, journal *minion.Journal, _ bool) error {
+func (s *session) Retire(_ context.Context, journal *model.Journal, _ bool) error {
 	return s.change("retire", func() { s.blocked = false }, func() {
-		if s.journal = (minion.Journal{}); journal != nil {
+		if s.journal = (model.Journal{}); journal != nil {
 			s.journal = *journal
 		}
 	})

@@ -8,15 +8,15 @@ import (
 	"sync"
 	"time"
 
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/internal/saltconf"
 )
 
-// model is Salt as far as keys go: masters that follow the sign-in table, and minions
+// simulation is Salt as far as keys go: masters that follow the sign-in table, and minions
 // that sign in, retry and exit as the real one does. It knows nothing of the planner.
-type model struct {
+type simulation struct {
 	mu      sync.Mutex
 	hosts   map[string]*modelHost
 	masters map[string]*modelMaster
@@ -47,10 +47,10 @@ type disk struct {
 	version          string
 	enabled, blocked bool
 	mainConfig       string
-	setup            minion.Setup
+	setup            model.Setup
 	private, public  pki.PublicKey
 	staged           pki.PublicKey
-	journal          minion.Journal
+	journal          model.Journal
 }
 
 type modelHost struct {
@@ -73,26 +73,26 @@ type process struct {
 	signedIn map[string]bool
 }
 
-func (m *model) newKey() pki.PublicKey {
+func (m *simulation) newKey() pki.PublicKey {
 	m.serial++
 	return pki.PublicKey(fmt.Sprintf("-----BEGIN PUBLIC KEY-----\nK%d\n-----END PUBLIC KEY-----", m.serial))
 }
 
-func (m *model) log(format string, args ...any) {
+func (m *simulation) log(format string, args ...any) {
 	m.trace = append(m.trace, fmt.Sprintf(format, args...))
 }
 
-func (m *model) violate(format string, args ...any) {
+func (m *simulation) violate(format string, args ...any) {
 	m.log("VIOLATION "+format, args...)
 	m.violations = append(m.violations, fmt.Sprintf(format, args...))
 }
 
 func (d disk) tree() saltconf.Tree {
-	files := map[string]string{minion.ConfigFile: d.mainConfig}
+	files := map[string]string{model.ConfigFile: d.mainConfig}
 	if d.setup.DropIn != "" {
-		files[minion.DropInFile] = d.setup.DropIn
+		files[model.DropInFile] = d.setup.DropIn
 	}
-	return saltconf.Tree{Main: minion.ConfigFile, Files: files}
+	return saltconf.Tree{Main: model.ConfigFile, Files: files}
 }
 
 // loaded caches parsed configurations, which the invariants ask for after every operation.
@@ -122,7 +122,7 @@ func (h *modelHost) wouldRun() *process {
 	}
 }
 
-func (m *model) start(h *modelHost) {
+func (m *simulation) start(h *modelHost) {
 	if h.process != nil || h.wouldRun() == nil {
 		return
 	}
@@ -136,7 +136,7 @@ func (m *model) start(h *modelHost) {
 	m.settle()
 }
 
-func (m *model) reboot(h *modelHost) {
+func (m *simulation) reboot(h *modelHost) {
 	h.process, h.off = nil, false
 	if h.lockedBy != nil {
 		h.lockedBy.lost, h.lockedBy = true, nil
@@ -156,7 +156,7 @@ func denies(entry pki.Entry, offered pki.PublicKey) bool {
 }
 
 // settle lets every running minion sign in wherever it has yet to.
-func (m *model) settle() {
+func (m *simulation) settle() {
 	for _, name := range slices.Sorted(maps.Keys(m.hosts)) {
 		h := m.hosts[name]
 		if h.process == nil {
@@ -170,7 +170,7 @@ func (m *model) settle() {
 	}
 }
 
-func (m *model) signIn(h *modelHost, address string) {
+func (m *simulation) signIn(h *modelHost, address string) {
 	p, master := h.process, m.masters[address]
 	delete(p.signedIn, address)
 	if master == nil || master.down || master.firewall || p.deaf || p.key == "" {
@@ -194,24 +194,24 @@ func (m *model) signIn(h *modelHost, address string) {
 }
 
 // wouldBeDenied looks at down masters too, since they come back.
-func (m *model) wouldBeDenied(p *process) bool {
+func (m *simulation) wouldBeDenied(p *process) bool {
 	return p != nil && slices.ContainsFunc(p.masters, func(address string) bool {
 		master := m.masters[address]
 		return master != nil && denies(master.entries[p.id], p.key)
 	})
 }
 
-func (m *model) isDoomed(h *modelHost) bool {
+func (m *simulation) isDoomed(h *modelHost) bool {
 	return m.wouldBeDenied(h.process) || m.wouldBeDenied(h.wouldRun())
 }
 
 // check holds the first promise at this instant: neither the running minion nor one
 // started right now, by a reboot or by hand, could be denied.
-func (m *model) check() {
+func (m *simulation) check() {
 	m.settle()
 	for _, h := range m.hosts {
 		// Nothing starts the disabled minion of a destroyed host.
-		destroyed := !h.enabled && h.process == nil && (h.journal.Retired || h.private == "" || h.journal.Operation == minion.Destroy)
+		destroyed := !h.enabled && h.process == nil && (h.journal.Retired || h.private == "" || h.journal.Operation == model.Destroy)
 		if !h.doomed && !destroyed && m.isDoomed(h) {
 			m.violate("%s would be denied if it signed in now", h.name)
 			h.doomed = true
@@ -220,12 +220,12 @@ func (m *model) check() {
 }
 
 // answers reports whether the host's minion would answer a ping to id from a master.
-func (m *model) answers(h *modelHost, id, address string) bool {
+func (m *simulation) answers(h *modelHost, id, address string) bool {
 	p, master := h.process, m.masters[address]
 	return p != nil && p.id == id && p.signedIn[address] && master.entries[id].Accepted == p.key && !master.firewall && !master.down
 }
 
-func (m *model) describe() string {
+func (m *simulation) describe() string {
 	var text strings.Builder
 	short := strings.NewReplacer("-----BEGIN PUBLIC KEY-----\n", "", "\n-----END PUBLIC KEY-----", "", "\n", "; ")
 	for _, name := range slices.Sorted(maps.Keys(m.hosts)) {

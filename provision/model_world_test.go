@@ -10,6 +10,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/mapfile"
@@ -34,11 +35,11 @@ const (
 
 var faultKinds = []faultKind{killedBefore, killedAfter, dropped, refused, powerCut, interrupted}
 
-var errLost = fault.New("connection-lost", "the connection was lost").WithHint("run again")
+var errLost = fault.New(fault.ConnectionLost, "the connection was lost").WithHint("run again")
 
 // modelWorld is one run's access to the model.
 type modelWorld struct {
-	*model
+	*simulation
 	// The operation numbered faultAt, counting from 1, suffers the fault.
 	fault     faultKind
 	faultAt   int
@@ -67,7 +68,7 @@ func (w *modelWorld) operate(s *session, name string, parts ...func()) error {
 		w.kill()
 		return errLost
 	case kind == refused:
-		return fault.New("disk-full", "no space").WithHint("make some")
+		return fault.New(fault.DiskFull, "no space").WithHint("make some")
 	case kind == powerCut && s != nil:
 		parts = parts[:(len(parts)+1)/2]
 	case kind == interrupted:
@@ -121,7 +122,7 @@ func (w *modelWorld) dialHost(_ context.Context, want mapfile.Host, _ time.Durat
 		return nil, errLost
 	}
 	if h.off {
-		return nil, fault.New(CodeUnreachable, "no answer").WithHint("switch it on")
+		return nil, fault.New(fault.Unreachable, "no answer").WithHint("switch it on")
 	}
 	return &session{modelHost: h, world: w}, nil
 }
@@ -131,7 +132,7 @@ func (w *modelWorld) openMaster(_ context.Context, login mapfile.Login) (master.
 	defer w.mu.Unlock()
 	m := w.masters[login.Host]
 	if m.down {
-		return nil, fault.New(CodeUnreachable, "no answer")
+		return nil, fault.New(fault.Unreachable, "no answer")
 	}
 	return masterLink{w: w, address: login.Host, m: m, owedAtOpen: m.owed}, nil
 }
@@ -161,8 +162,8 @@ type masterLink struct {
 	owedAtOpen bool
 }
 
-func (l masterLink) Info() master.Info {
-	return master.Info{Version: "3007.8", PublicKey: l.m.key, Store: l.address, RotationOwed: l.owedAtOpen}
+func (l masterLink) Info() model.MasterFacts {
+	return model.MasterFacts{Version: "3007.8", PublicKey: l.m.key, Store: l.address, RotationOwed: l.owedAtOpen}
 }
 
 func (l masterLink) Keys(context.Context) (keys map[string]pki.Entry, err error) {
@@ -191,11 +192,11 @@ func (l masterLink) compareAndSwap(change master.Change) error {
 		return nil
 	}
 	if found != change.From {
-		return fault.New(master.CodeChanged, "changed").WithHint("run again")
+		return fault.New(fault.MasterChanged, "changed").WithHint("run again")
 	}
 	for id, entry := range l.m.entries {
 		if id != change.ID && entry.Accepted == change.To.Accepted && entry.Accepted != "" {
-			return fault.New(master.CodeKeyInUse, "in use").WithHint("rekey")
+			return fault.New(fault.ClonedKey, "in use").WithHint("rekey")
 		}
 	}
 	l.w.changes++
@@ -268,7 +269,7 @@ func (s modelStore) Put(_ context.Context, record registry.Record) error {
 	var verdict error
 	err := s.w.do(nil, "registry put "+record.ID, func() {
 		if s.w.records[record.ID].Revision != record.Revision {
-			verdict = fault.New(registry.CodeConflict, "%w", registry.ErrConflict).WithHint("run again")
+			verdict = fault.New(fault.RegistryConflict, "%w", registry.ErrConflict).WithHint("run again")
 			return
 		}
 		s.w.changes++

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/remote"
 	"saltstrap/internal/remote/sshconfig"
@@ -30,7 +30,7 @@ type pipeline struct {
 	interrupted context.Context
 
 	seen    plan.Seen
-	journal minion.Journal
+	journal model.Journal
 	// entries is what each master machine holds for the id, as far as we know.
 	entries map[string]pki.Entry
 	newKey  func() (pki.Pair, error)
@@ -83,7 +83,7 @@ func (p *pipeline) lockAndReplan(ctx context.Context) error {
 			return nil
 		}
 	}
-	var state *minion.State
+	var state *model.HostFacts
 	var key pki.PublicKey
 	if !p.absent {
 		locked, err := p.lock(ctx)
@@ -104,7 +104,7 @@ func (p *pipeline) lockAndReplan(ctx context.Context) error {
 		return err
 	}
 	if step := p.plan.Beyond(confirmed, key); step != nil {
-		return fault.New("plan-changed", "the host or its masters changed after the plan was made; it would now also %s", step.Summary).
+		return fault.New(fault.PlanChanged, "the host or its masters changed after the plan was made; it would now also %s", step.Summary).
 			WithHint("run again to see the new plan")
 	}
 	p.journal, p.done, p.entries = p.plan.Journal.Clone(), make([]bool, len(p.plan.Steps)), map[string]pki.Entry{}
@@ -114,18 +114,18 @@ func (p *pipeline) lockAndReplan(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (p *pipeline) lock(ctx context.Context) (minion.State, error) {
+func (p *pipeline) lock(ctx context.Context) (model.HostFacts, error) {
 	machine, _ := os.Hostname()
 	holder := fmt.Sprintf("%s@%s (pid %d, %s since %s)", sshconfig.Operator(), machine, os.Getpid(), p.run.goal, time.Now().UTC().Format(time.RFC3339))
 	deadline, mayRedial, waitedFor := time.Now().Add(lockPatience), p.host != nil, ""
 	for {
 		if err := p.connect(ctx, 0); err != nil {
-			return minion.State{}, err
+			return model.HostFacts{}, err
 		}
 		state, err := p.host.Lock(ctx, holder)
 		busy, isBusy := errors.AsType[*remote.BusyError](err)
 		switch {
-		case fault.Is(err, "connection-lost") && mayRedial:
+		case fault.Is(err, fault.ConnectionLost) && mayRedial:
 			// The connection waited while the operator read the plan.
 			p.disconnect()
 			mayRedial = false
@@ -133,7 +133,7 @@ func (p *pipeline) lock(ctx context.Context) (minion.State, error) {
 		case !isBusy:
 			return state, err
 		case time.Now().After(deadline):
-			return state, fault.New("host-locked", "%s has held the host for over %s", busy.Holder, lockPatience).WithHint("let that run end, or end it; its lock goes with it")
+			return state, fault.New(fault.HostLocked, "%s has held the host for over %s", busy.Holder, lockPatience).WithHint("let that run end, or end it; its lock goes with it")
 		case busy.Holder != waitedFor:
 			waitedFor = busy.Holder
 			p.doing("waiting for the lock held by " + waitedFor)

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/provision/internal/plan"
 )
 
@@ -35,7 +35,7 @@ func (p *pipeline) canUndo(failed plan.Step) bool {
 	switch {
 	case p.plan.Undo == nil || p.keysMoved:
 		return false
-	case p.journal.Operation != minion.Configure && p.plan.Enrols:
+	case p.journal.Operation != model.Configure && p.plan.Enrols:
 		// Later steps may have installed a minion, which must stay blocked.
 		return slices.Contains([]plan.Action{plan.StageKey, plan.Block, plan.Stop, plan.CheckID}, failed.Action)
 	case failed.Action == plan.Ping:
@@ -52,7 +52,7 @@ func (p *pipeline) undo(ctx context.Context) error {
 	}
 	if p.plan.Undo.Start {
 		// The previous masters may be out of our reach, so a connection has to do for a ping.
-		start := minion.Start{Connections: 1, PublishPorts: append([]int{4505}, p.plan.Start.PublishPorts...)}
+		start := model.Start{Connections: 1, PublishPorts: append([]int{4505}, p.plan.Start.PublishPorts...)}
 		start.Restart = p.disturbed || p.seen.Host.Journal.Operation != ""
 		if up, err := p.host.Start(ctx, start); !up {
 			return cmp.Or(err, errors.New("the minion exits with its previous configuration too"))

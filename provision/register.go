@@ -9,7 +9,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/provision/internal/plan"
@@ -28,7 +28,7 @@ func (p *pipeline) checkID(ctx context.Context, step plan.Step) error {
 			p.notes = append(p.notes, "a minion that we cannot stop still answers under this id, so its key is left as rejected; destroy --force deletes it")
 			return nil
 		case outcome.by != "":
-			return fault.New("id-in-use", "another machine answers master %s under this id", outcome.by).
+			return fault.New(fault.IDInUse, "another machine answers master %s under this id", outcome.by).
 				WithHint("check the host's address; if that other machine is a clone or is retired, stop its minion first")
 		}
 		err = cmp.Or(err, outcome.err)
@@ -61,7 +61,7 @@ func (p *pipeline) revoke(ctx context.Context, step plan.Step) error {
 }
 
 func (p *pipeline) register(ctx context.Context, step plan.Step) error {
-	p.keysMoved = p.keysMoved || p.journal.Operation != minion.Configure
+	p.keysMoved = p.keysMoved || p.journal.Operation != model.Configure
 	if step.Action == plan.Record {
 		// After the ping this takes former masters away, as leave does.
 		if err := p.save(ctx); err != nil {
@@ -145,7 +145,7 @@ func (m machine) swap(ctx context.Context, change master.Change) error {
 	}
 	for attempt := 1; ; attempt++ {
 		err := m.Write(ctx, change)[0]
-		if !fault.Is(err, master.CodeChanged) || attempt == 4 {
+		if !fault.Is(err, fault.MasterChanged) || attempt == 4 {
 			return err
 		}
 		now, readErr := m.Read(ctx, change.ID)

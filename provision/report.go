@@ -1,5 +1,7 @@
 package provision
 
+import "saltstrap/internal/fault"
+
 // Result is how a host fared. In a plan, Changed means that it would change.
 type Result string
 
@@ -67,11 +69,7 @@ type SettingChange struct {
 }
 
 // Failure says why something failed and what to do about it.
-type Failure struct {
-	Code  string `json:"code"`
-	Cause string `json:"cause"`
-	Hint  string `json:"hint"`
-}
+type Failure = fault.Failure
 
 // CodeUnreachable is the code of a host that did not answer SSH at all.
 const CodeUnreachable = "unreachable"

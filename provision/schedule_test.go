@@ -83,7 +83,7 @@ func TestOneRotationAMasterARun(t *testing.T) {
 func TestAPlanThatGrewFailsItsHost(t *testing.T) {
 	inModel(t, []string{"a"}, func(f *modelFleet) {
 		f.deploy("a", "a", "m1", "m2").process = nil
-		r := open(f.fleet, Options{Repair: true}, &modelWorld{model: f.model})
+		r := open(f.fleet, Options{Repair: true}, &modelWorld{simulation: f.simulation})
 		defer r.Close()
 		if planned, err := r.Plan(f.t.Context(), Apply, f.fleet.Hosts); err != nil || outcome(planned.Hosts[0]) != "changed start ping" {
 			f.t.Fatalf("planned %+v, %v", planned, err)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/provision/internal/plan"
 )
 
@@ -74,7 +74,7 @@ func unheard(groups [][]string, answered []string) [][]string {
 	})
 }
 
-func serviceState(state minion.State) string {
+func serviceState(state model.HostFacts) string {
 	switch {
 	case state.Blocked:
 		return "blocked"

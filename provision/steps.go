@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/provision/internal/plan"
 )
@@ -92,7 +92,7 @@ func (p *pipeline) install(ctx context.Context, index int) error {
 	return nil
 }
 
-func (p *pipeline) start(ctx context.Context, start minion.Start) error {
+func (p *pipeline) start(ctx context.Context, start model.Start) error {
 	p.disturbed = true
 	up, err := p.host.Start(ctx, start)
 	if up || err != nil {
@@ -119,7 +119,7 @@ func (p *pipeline) leaveStopped(ctx context.Context) error {
 
 func (p *pipeline) retire(ctx context.Context, shutdown bool) error {
 	// The journal stays to mark a key that is left as revoked, and to tell a later --purge what we added.
-	journal := &minion.Journal{ID: p.id(), Retired: true, RepositoryAdded: p.journal.RepositoryAdded}
+	journal := &model.Journal{ID: p.id(), Retired: true, RepositoryAdded: p.journal.RepositoryAdded}
 	if p.plan.Has(plan.Purge) {
 		if journal.RepositoryAdded = false; p.want.Host.RemoveConfigOnDestroy {
 			journal = nil

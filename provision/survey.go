@@ -9,7 +9,7 @@ import (
 
 	"saltstrap/bootstrap"
 	"saltstrap/internal/fault"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
 	"saltstrap/provision/internal/plan"
@@ -141,10 +141,10 @@ func (t *task) look(ctx context.Context, goal Goal) (plan.Seen, error) {
 			t.plan.Notes = []string{"deploy is false, so only the login was checked"}
 			return plan.Seen{}, nil
 		case err == nil:
-		case fault.Is(err, CodeUnreachable) && wakeable:
+		case fault.Is(err, fault.Unreachable) && wakeable:
 			t.plan.Steps = []plan.Step{{Action: plan.Wake, Summary: "wake the host, then carry out what it turns out to need"}}
 			return plan.Seen{}, nil
-		case fault.Is(err, CodeUnreachable) && goal == Destroy && ctx.Err() == nil:
+		case fault.Is(err, fault.Unreachable) && goal == Destroy && ctx.Err() == nil:
 			t.absent, t.loginNotes = true, []string{"the host was not cleaned: " + err.Error()}
 		case goal == Destroy:
 			cause := fault.From(err)
@@ -158,7 +158,7 @@ func (t *task) look(ctx context.Context, goal Goal) (plan.Seen, error) {
 	// Host and masters were read at different moments, and another run may have
 	// been at work in between. A true conflict is still there on a second look.
 	for range 2 {
-		if err != nil && slices.Contains([]string{"reinstalled-host", "key-mismatch", "revoked"}, fault.From(err).Code) {
+		if fault.Is(err, fault.ReinstalledHost, fault.KeyMismatch, fault.Revoked) {
 			seen, err = t.planOnce(ctx, true)
 		}
 	}
@@ -197,7 +197,7 @@ func (t *task) confirmHealthy(ctx context.Context, seen plan.Seen) error {
 	if len(silent) == 0 || err != nil {
 		return err
 	}
-	var diagnosis minion.Diagnosis
+	var diagnosis model.Diagnosis
 	err = t.revisit(ctx, func() (err error) {
 		if diagnosis, err = t.host.Diagnose(ctx, t.plan.Endpoints); err != nil {
 			return err
@@ -245,8 +245,8 @@ func (r *Run) report(masterErrors map[string]error) Report {
 		report.Hosts[i] = t.report
 	}
 	for _, m := range r.masters.opened() {
-		entry := MasterReport{Master: m.name, Error: failure(masterErrors[m.name]), Notes: m.notes}
-		if r.opts.AllowDownMasters && fault.Is(m.err, plan.CodeMasterUnreachable) {
+		entry := MasterReport{Master: m.name, Error: fault.Report(masterErrors[m.name]), Notes: m.notes}
+		if r.opts.AllowDownMasters && fault.Is(m.err, fault.MasterUnreachable) {
 			entry.Notes = append(entry.Notes, "it is down, and behind on any change made by this run")
 		}
 		if entry.Error != nil || len(entry.Notes) > 0 {

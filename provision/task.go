@@ -9,7 +9,7 @@ import (
 
 	"saltstrap/bootstrap"
 	"saltstrap/internal/fault"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/saltversion"
 	"saltstrap/mapfile"
@@ -69,18 +69,10 @@ func (t *task) conclude(ctx context.Context, result Result, err error, notes ...
 	case err != nil && ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		result, notes = Skipped, append(notes, "the run was interrupted")
 	case err != nil:
-		result, t.report.Error = Failed, failure(err)
+		result, t.report.Error = Failed, fault.Report(err)
 	}
 	t.report.Result, t.report.Notes = result, slices.Concat(t.loginNotes, t.plan.Notes, notes)
 	t.tell(Event{ID: t.id(), Result: result})
-}
-
-func failure(err error) *Failure {
-	if err == nil {
-		return nil
-	}
-	cause := fault.From(err)
-	return &Failure{Code: cause.Code, Cause: cause.Cause, Hint: cause.Hint}
 }
 
 func (t *task) connect(ctx context.Context, wait time.Duration) error {
@@ -137,7 +129,7 @@ func (t *task) disconnect() {
 
 // observe adds what masters and registry hold to a look at the host, which is nil
 // for an absent one.
-func (t *task) observe(ctx context.Context, state *minion.State, fresh bool) (plan.Seen, error) {
+func (t *task) observe(ctx context.Context, state *model.HostFacts, fresh bool) (plan.Seen, error) {
 	seen, want := plan.Seen{Host: state}, t.want.Host
 	var key pki.PublicKey
 	if state != nil {

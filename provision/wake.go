@@ -28,7 +28,7 @@ func (p *pipeline) wakeUp(ctx context.Context) error {
 		err = p.wakeThroughSender(ctx, wake)
 	}
 	if err != nil {
-		return fault.New("wake-failed", "could not send the wake-on-LAN packet: %w", err).WithHint("check wake_on_lan_mac and wol_sender_node, or switch the host on")
+		return fault.New(fault.WakeFailed, "could not send the wake-on-LAN packet: %w", err).WithHint("check wake_on_lan_mac and wol_sender_node, or switch the host on")
 	}
 	return p.connect(ctx, cmp.Or(p.run.opts.Wait, wake.BootWait+bootPatience))
 }

@@ -6,7 +6,7 @@ import (
 
 	"saltstrap/bootstrap"
 	"saltstrap/internal/master"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/mapfile"
@@ -26,11 +26,11 @@ type world interface {
 
 // host is a bootstrap.Host, which documents these methods, and its connection.
 type host interface {
-	Inspect(ctx context.Context) (minion.State, error)
-	Lock(ctx context.Context, holder string) (minion.State, error)
-	Record(ctx context.Context, journal minion.Journal) error
+	Inspect(ctx context.Context) (model.HostFacts, error)
+	Lock(ctx context.Context, holder string) (model.HostFacts, error)
+	Record(ctx context.Context, journal model.Journal) error
 
-	PlanInstall(source bootstrap.Source) (minion.Install, error)
+	PlanInstall(source bootstrap.Source) (model.PackageChange, error)
 	Install(ctx context.Context) error
 	Purge(ctx context.Context, removeRepository bool) error
 
@@ -38,16 +38,16 @@ type host interface {
 	StageKey(ctx context.Context, pair pki.Pair) error
 	StoreKey(ctx context.Context, pair pki.Pair) error
 	MendPublicKey(ctx context.Context, key pki.PublicKey) error
-	Configure(ctx context.Context, setup minion.Setup) error
+	Configure(ctx context.Context, setup model.Setup) error
 	Clean(ctx context.Context) error
 
-	Block(ctx context.Context, journal minion.Journal, stop bool) error
+	Block(ctx context.Context, journal model.Journal, stop bool) error
 	Unblock(ctx context.Context) error
 	Enable(ctx context.Context) error
 	Disable(ctx context.Context) error
-	Start(ctx context.Context, start minion.Start) (bool, error)
-	Diagnose(ctx context.Context, masters []minion.Endpoint) (minion.Diagnosis, error)
-	Retire(ctx context.Context, journal *minion.Journal, shutdown bool) error
+	Start(ctx context.Context, start model.Start) (bool, error)
+	Diagnose(ctx context.Context, masters []model.Endpoint) (model.Diagnosis, error)
+	Retire(ctx context.Context, journal *model.Journal, shutdown bool) error
 
 	Upload(ctx context.Context, local, target, tmpDir string) error
 	RunCommand(ctx context.Context, name, line string) error

@@ -122,7 +122,7 @@ func (s *session) checkSize(changing int) error {
 	if s.opts.maxChanges == nil || changing <= *s.opts.maxChanges {
 		return nil
 	}
-	return fault.New(codeTooManyChanges, "the plan changes %s, and --max-changes allows %d; nothing was changed", console.Count(changing, "host"), *s.opts.maxChanges).
+	return fault.New(fault.TooManyChanges, "the plan changes %s, and --max-changes allows %d; nothing was changed", console.Count(changing, "host"), *s.opts.maxChanges).
 		WithHint("if the plan is right, raise the limit or name fewer hosts")
 }
 

@@ -142,8 +142,8 @@ func TestExitCodes(t *testing.T) {
 		{line: "apply -y 'new*' 'down*' --tolerate-unreachable 50%", executed: true},
 		{line: "apply -y 'new*' 'down*' --tolerate-unreachable 49%", code: 1, executed: true},
 		{line: "apply -y crash --tolerate-unreachable 100%", code: 1, executed: true},
-		{line: "apply -y new", run: scripted{planError: fault.New("bad-packages", "no debs")}, code: 64},
-		{line: "apply -y new", run: scripted{planError: fault.New("registry-unreachable", "down")}, code: 1},
+		{line: "apply -y new", run: scripted{planError: fault.New(fault.BadPackages, "no debs")}, code: 64},
+		{line: "apply -y new", run: scripted{planError: fault.New(fault.RegistryUnreachable, "down")}, code: 1},
 		{line: "apply -y new late", run: scripted{interrupt: func() {}}, code: 130, executed: true},
 	} {
 		for _, format := range []string{"", " --json"} {

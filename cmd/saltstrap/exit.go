@@ -8,7 +8,6 @@ import (
 
 	"github.com/hashicorp/go-multierror"
 
-	"saltstrap/cmd/saltstrap/internal/cmdline"
 	"saltstrap/cmd/saltstrap/internal/console"
 	"saltstrap/cmd/saltstrap/internal/report"
 	"saltstrap/internal/fault"
@@ -31,15 +30,6 @@ const exitCodes = `Exit codes:
   130  interrupted
 `
 
-// Codes of failures that concern a whole run.
-const (
-	codeBadFiles       = "bad-files"
-	codeNotConfirmed   = "not-confirmed"
-	codeTooManyChanges = "too-many-changes"
-	codeDeclined       = "declined"
-	codeInterrupted    = "interrupted"
-)
-
 // exitError is an outcome that the verb has already explained.
 type exitError int
 
@@ -51,7 +41,7 @@ const (
 )
 
 func usageError(format string, args ...any) *fault.Error {
-	return fault.New(cmdline.BadUsage, format, args...)
+	return fault.New(fault.BadUsage, format, args...)
 }
 
 // document is what --json prints.
@@ -72,7 +62,7 @@ func (s *session) finish(ctx context.Context, err error) int {
 	switch {
 	case ctx.Err() != nil:
 		code = exitInterrupted
-		s.doc.Error = fault.New(codeInterrupted, "interrupted").WithHint("the next run finishes what was left")
+		s.doc.Error = fault.New(fault.Interrupted, "interrupted").WithHint("the next run finishes what was left")
 		s.con.Say("Interrupted.")
 	case explained:
 		code = int(status)
@@ -93,17 +83,17 @@ func (s *session) explain(err error) int {
 		for _, problem := range s.doc.Problems {
 			s.con.Say(report.Error(s.con.Err, problem.Error(), problem.Hint))
 		}
-		first, code := s.doc.Problems[0], codeBadFiles
+		first, code := s.doc.Problems[0], fault.BadFiles
 		if s.loaded {
-			code = cmdline.BadUsage // such as a name that matches no host
+			code = fault.BadUsage // such as a name that matches no host
 		}
 		s.doc.Error = fault.New(code, "%w", first).WithHint("%s", first.Hint)
 		return exitUsage
 	}
 	s.doc.Error = fault.From(err)
 	s.con.Say(report.Error(s.con.Err, s.doc.Error.Cause, s.doc.Error.Hint))
-	switch s.doc.Error.Code {
-	case cmdline.BadUsage, codeNotConfirmed, codeTooManyChanges, "bad-packages", "bad-bundle", "bad-mirror":
+	switch fault.CodeOf(err) {
+	case fault.BadUsage, fault.NotConfirmed, fault.TooManyChanges, fault.BadPackages, fault.BadBundle, fault.BadMirror:
 		return exitUsage
 	}
 	return exitFailed

@@ -198,7 +198,7 @@ func (s *session) grains(ctx context.Context, fleet *mapfile.Fleet) (hosts []map
 	}
 	answering := &mapfile.Fleet{Hosts: saltcloud.Enrolled(grains)}
 	if hosts, err = answering.Select(s.call.Names, s.opts.exclude.Value()); err != nil {
-		return nil, nil, fault.New("not-found", "%s", problemsIn(err)[0].Message).
+		return nil, nil, fault.New(fault.NotFound, "%s", problemsIn(err)[0].Message).
 			WithHint("without a map, only minions that answer and have the salt-cloud grain are known")
 	}
 	return hosts, grains, nil

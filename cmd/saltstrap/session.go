@@ -165,7 +165,7 @@ func (s *session) mayAsk() error {
 	if s.opts.yes || s.opts.dryRun || s.con.CanAsk() {
 		return nil
 	}
-	return fault.New(codeNotConfirmed, "this command changes things, and there is no terminal on which to confirm it").
+	return fault.New(fault.NotConfirmed, "this command changes things, and there is no terminal on which to confirm it").
 		WithHint("add --yes to go ahead, or --dry-run to see the plan")
 }
 
@@ -177,7 +177,7 @@ func (s *session) confirm(ctx context.Context, plan, question string) error {
 	}
 	agreed, err := s.con.Confirm(ctx, plan, question)
 	if err == nil && !agreed {
-		return fault.New(codeDeclined, "not confirmed; nothing was changed")
+		return fault.New(fault.Declined, "not confirmed; nothing was changed")
 	}
 	return err
 }

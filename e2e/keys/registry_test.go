@@ -92,8 +92,8 @@ func TestABadRegistryStopsARunBeforeAnyChange(t *testing.T) {
 	stranger := etcd.Authority.TLS
 	stranger.CA = registrytest.NewAuthority(t).CA
 	for code, settings := range map[string]string{
-		registry.CodeUnreachable: etcdSettings(registrytest.FreeAddresses(t, 1)[0], etcd.Authority.TLS),
-		registry.CodeCertificate: etcdSettings(etcd.Members[0].Address, stranger),
+		"registry-unreachable": etcdSettings(registrytest.FreeAddresses(t, 1)[0], etcd.Authority.TLS),
+		"registry-certificate": etcdSettings(etcd.Members[0].Address, stranger),
 	} {
 		s.Write("cloud", settings)
 		s.Run(1, "apply").Says(code)

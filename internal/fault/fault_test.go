@@ -19,18 +19,14 @@ func TestContextKeepsCodeHintAndCause(t *testing.T) {
 	if got.Code != "timeout" || got.Cause != "master m1: no answer: EOF" || got.Hint != "wait" || !errors.Is(got, io.EOF) {
 		t.Errorf("got %+v", got)
 	}
-	if got := fault.From(io.EOF); got.Code != fault.Unexpected || got.Hint == "" {
+	if got := fault.From(io.EOF); !fault.Is(got, fault.Unexpected) || got.Hint == "" {
 		t.Errorf("an unclassified error gave %+v", got)
 	}
 }
 
 func TestEveryCodeIsInTheDocs(t *testing.T) {
 	docs := readAll(t, "docs", ".md")
-	var source string
-	for _, dir := range []string{"cmd", "provision", "bootstrap", "internal"} {
-		source += readAll(t, dir, ".go")
-	}
-	codes := regexp.MustCompile(`(?:fault\.(?:New|Script)\(|\b[Cc]ode\w+ += )"([a-z-]+)"`).FindAllStringSubmatch(source, -1)
+	codes := regexp.MustCompile(`Code = "([a-z-]+)"`).FindAllStringSubmatch(readAll(t, "internal/fault", "codes.go"), -1)
 	if len(codes) < 50 {
 		t.Fatalf("found only %d codes", len(codes))
 	}

@@ -25,7 +25,7 @@ func (m *shellMaster) fireAll(ctx context.Context, events []Event) ([]struct{}, 
 	return make([]struct{}, len(events)), err
 }
 
-var errBusSilent = fault.Script(CodeFailed, "fire events", "the event bus does not answer")
+var errBusSilent = fault.Script(fault.MasterFailed, "fire events", "the event bus does not answer")
 
 // fire returns the events that it has not fired.
 func (m *shellMaster) fire(ctx context.Context, events []Event) (left []Event, err error) {

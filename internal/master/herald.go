@@ -87,7 +87,7 @@ func (m *shellMaster) startHerald(ctx context.Context) *herald {
 		case cause == nil && err != nil:
 			h.err = err
 		default:
-			h.err = fault.Script(CodeFailed, heraldName, result.ErrTail(5))
+			h.err = fault.Script(fault.MasterFailed, heraldName, result.ErrTail(5))
 		}
 	}()
 	return h

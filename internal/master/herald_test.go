@@ -153,7 +153,7 @@ exit 1
 	if attempts := len(r.machine.ReadFile("/run/attempts")); attempts != 1 || r.saltRuns() < 2 {
 		t.Errorf("Python was tried %d times, and salt ran %d times", attempts, r.saltRuns())
 	}
-	if err := r.fire("lost", ""); !fault.Is(err, master.CodeFailed) || !strings.Contains(err.Error(), "No module named") {
+	if err := r.fire("lost", ""); !fault.Is(err, fault.MasterFailed) || !strings.Contains(err.Error(), "No module named") {
 		t.Errorf("an event gave %v", err)
 	}
 }
@@ -199,7 +199,7 @@ func TestHeraldThatDiesDuringAPingIsNotSilence(t *testing.T) {
 	r.machine.Run(`mv "$1" "$1-real"`, python)
 	r.machine.WriteFile(python, "#!/bin/sh\necho ready\nread -r number _\necho \"$number published\"\nexit 1\n", 0o755)
 
-	if answered, err := r.Ping(t.Context(), "web"); answered || !fault.Is(err, master.CodeFailed) {
+	if answered, err := r.Ping(t.Context(), "web"); answered || !fault.Is(err, fault.MasterFailed) {
 		t.Errorf("the ping gave %v, %v", answered, err)
 	}
 }

@@ -57,7 +57,7 @@ type link struct {
 // Run runs the command again if the connection breaks under it.
 func (l *link) Run(ctx context.Context, cmd remote.Command) (remote.Result, error) {
 	result, err := l.runOnce(ctx, cmd)
-	if fault.Is(err, "connection-lost") {
+	if fault.Is(err, fault.ConnectionLost) {
 		return l.runOnce(ctx, cmd)
 	}
 	return result, err
@@ -70,7 +70,7 @@ func (l *link) runOnce(ctx context.Context, cmd remote.Command) (remote.Result, 
 		return remote.Result{}, err
 	}
 	result, err := shell.Run(ctx, cmd)
-	if fault.Is(err, "connection-lost") {
+	if fault.Is(err, fault.ConnectionLost) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.broken = l.broken || l.shell == shell
@@ -104,7 +104,7 @@ func (l *link) connect(ctx context.Context) (Shell, error) {
 func (l *link) dialUntil(ctx context.Context, deadline time.Time) (Shell, error) {
 	for {
 		shell, err := l.dial(ctx)
-		if !fault.Is(err, "unreachable") || time.Now().After(deadline) {
+		if !fault.Is(err, fault.Unreachable) || time.Now().After(deadline) {
 			return shell, err
 		}
 		select {
@@ -133,7 +133,7 @@ func (l *link) check(ctx context.Context, cmd remote.Command) (string, error) {
 		return "", err
 	}
 	if result.Status != 0 {
-		return "", fault.Script(CodeFailed, cmd.Name, result.ErrTail(5))
+		return "", fault.Script(fault.MasterFailed, cmd.Name, result.ErrTail(5))
 	}
 	return result.Stdout, nil
 }

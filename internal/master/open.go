@@ -9,6 +9,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/remote"
 	"saltstrap/internal/saltconf"
@@ -21,7 +22,7 @@ var release = regexp.MustCompile(`\d{4}(\.\d+)+`)
 // shellMaster is a master on which we have a root shell.
 type shellMaster struct {
 	*link
-	info Info
+	info model.MasterFacts
 	// keysDir holds the four state directories.
 	keysDir string
 
@@ -44,7 +45,7 @@ func Open(ctx context.Context, dial Dial) (Master, error) {
 	return m, nil
 }
 
-func (m *shellMaster) Info() Info { return m.info }
+func (m *shellMaster) Info() model.MasterFacts { return m.info }
 
 func (m *shellMaster) inspect(ctx context.Context) error {
 	config, err := m.readConfig(ctx)
@@ -71,7 +72,7 @@ func (m *shellMaster) inspect(ctx context.Context) error {
 	dump := filedump.Parse(output)
 	m.info.PublicKey, m.info.Store = pki.Clean(dump.Files[publicFile]), dump.Facts["store"]
 	if !m.info.PublicKey.Valid() || m.info.Store == "" {
-		return fault.New("not-a-master", "there is no master key at %s with a minions directory beside it", publicFile).
+		return fault.New(fault.NotAMaster, "there is no master key at %s with a minions directory beside it", publicFile).
 			WithHint("check the address; a new master makes its keys when salt-master first starts")
 	}
 	if text, ok := dump.Files[signFile]; ok && config.Bool("master_sign_pubkey") {
@@ -95,7 +96,7 @@ func (m *shellMaster) readConfig(ctx context.Context) (saltconf.Config, error) {
 	}
 	config, err := tree.Resolve()
 	if err != nil {
-		return config, fault.New("master-config", "cannot read its configuration: %w", err).WithHint("correct that file on the master")
+		return config, fault.New(fault.MasterConfig, "cannot read its configuration: %w", err).WithHint("correct that file on the master")
 	}
 	return config, nil
 }
@@ -103,11 +104,11 @@ func (m *shellMaster) readConfig(ctx context.Context) (saltconf.Config, error) {
 // checkKeyStore refuses masters whose sign-in would not see the files that we write.
 func checkKeyStore(config saltconf.Config) error {
 	if driver := config.String("keys.cache_driver", "localfs_key"); driver != "localfs_key" {
-		return fault.New("key-driver", "it keeps keys with keys.cache_driver: %s, which saltstrap cannot write", driver).
+		return fault.New(fault.KeyDriver, "it keeps keys with keys.cache_driver: %s, which saltstrap cannot write", driver).
 			WithHint("only localfs_key, Salt's default, is supported")
 	}
 	if config.Bool("cluster_isolated_filesystem") {
-		return fault.New("key-driver", "it sets cluster_isolated_filesystem, so its peers would not see the keys that saltstrap writes").
+		return fault.New(fault.KeyDriver, "it sets cluster_isolated_filesystem, so its peers would not see the keys that saltstrap writes").
 			WithHint("only clusters that share cluster_pki_dir are supported")
 	}
 	return nil

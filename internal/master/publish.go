@@ -47,7 +47,7 @@ func (m *shellMaster) publishPing(ctx context.Context, j job) error {
 	if err == nil || published || ctx.Err() != nil || errors.Is(err, ErrStopped) {
 		return err
 	}
-	m.post.useless.Store(fault.Is(err, CodeFailed) && !m.post.proved.Load())
+	m.post.useless.Store(fault.Is(err, fault.MasterFailed) && !m.post.proved.Load())
 	return m.publish(ctx, j)
 }
 
@@ -102,7 +102,7 @@ func (m *shellMaster) publish(ctx context.Context, j job) error {
 	case strings.Contains(result.Stdout, "jid: "), strings.Contains(result.Stdout, "No minions matched"):
 		return nil
 	default:
-		return fault.Script(CodeFailed, cmd.Name, result.Tail(5))
+		return fault.Script(fault.MasterFailed, cmd.Name, result.Tail(5))
 	}
 }
 

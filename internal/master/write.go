@@ -28,7 +28,7 @@ func (m *shellMaster) writeAll(ctx context.Context, changes []Change) ([]error, 
 	for i, change := range changes {
 		switch {
 		case !pki.SafeID(change.ID):
-			errs[i] = fault.New("unsafe-id", "the id %q is not safe to use as a file name", change.ID).WithHint("handle it with salt-key on the master")
+			errs[i] = fault.New(fault.UnsafeID, "the id %q is not safe to use as a file name", change.ID).WithHint("handle it with salt-key on the master")
 		case seen[change.ID]:
 			// The script compares with the disk, where the batch's earlier change has yet to land.
 			errs[i] = verdictError("changed " + change.ID)
@@ -49,7 +49,7 @@ func (m *shellMaster) writeAll(ctx context.Context, changes []Change) ([]error, 
 	}
 	verdicts := strings.FieldsFunc(output, func(r rune) bool { return r == '\n' })
 	if len(verdicts) != len(sent) {
-		return nil, fault.Script(CodeFailed, cmd.Name, fmt.Sprintf("%d answers to %d changes", len(verdicts), len(sent)))
+		return nil, fault.Script(fault.MasterFailed, cmd.Name, fmt.Sprintf("%d answers to %d changes", len(verdicts), len(sent)))
 	}
 	for n, i := range sent {
 		errs[i] = verdictError(verdicts[n])
@@ -103,10 +103,10 @@ func verdictError(line string) error {
 	case "done":
 		return nil
 	case "in-use":
-		return fault.New(CodeKeyInUse, "the key of %s is already accepted for %s", id, holder).
+		return fault.New(fault.ClonedKey, "the key of %s is already accepted for %s", id, holder).
 			WithHint("the host was probably cloned; give it a key of its own with: saltstrap rekey %s", id)
 	default:
-		return fault.New(CodeChanged, "the key files of %s changed since they were read", id).WithHint("run again to plan from the present state")
+		return fault.New(fault.MasterChanged, "the key files of %s changed since they were read", id).WithHint("run again to plan from the present state")
 	}
 }
 

@@ -41,12 +41,12 @@ func accepted(name string) pki.Entry {
 	return pki.Entry{Accepted: pki.PublicKey("-----BEGIN PUBLIC KEY-----\n" + name + "\n-----END PUBLIC KEY-----")}
 }
 
-func wantCodes(t *testing.T, errs []error, want ...string) {
+func wantCodes(t *testing.T, errs []error, want ...fault.Code) {
 	t.Helper()
-	got := make([]string, len(errs))
+	got := make([]fault.Code, len(errs))
 	for i, err := range errs {
 		if got[i] = "done"; err != nil {
-			got[i] = fault.From(err).Code
+			got[i] = fault.CodeOf(err)
 		}
 	}
 	if !slices.Equal(got, want) {
@@ -65,8 +65,8 @@ func TestAWriteComparesBeforeItSwaps(t *testing.T) {
 	_, machine, open := start(t)
 	m, ctx, k, j := open(), t.Context(), accepted("key+"), accepted("key/")
 
-	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: k}, master.Change{ID: "b", To: k}, master.Change{ID: "../c", To: j}), "done", master.CodeKeyInUse, "unsafe-id")
-	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: j}, master.Change{ID: "b", To: k}), master.CodeChanged, master.CodeKeyInUse)
+	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: k}, master.Change{ID: "b", To: k}, master.Change{ID: "../c", To: j}), "done", fault.ClonedKey, "unsafe-id")
+	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: j}, master.Change{ID: "b", To: k}), fault.MasterChanged, fault.ClonedKey)
 	// A write whose answer was lost is sent again.
 	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: k}), "done")
 	wantKeys(t, m, map[string]pki.Entry{"a": k})
@@ -120,7 +120,7 @@ func TestOneOfManyWritersWins(t *testing.T) {
 			defer mu.Unlock()
 			if _, taken := winners[change.ID]; err == nil && !taken {
 				winners[change.ID] = change.To
-			} else if !fault.Is(err, master.CodeChanged) {
+			} else if !fault.Is(err, fault.MasterChanged) {
 				t.Errorf("a second write of %s gives %v", change.ID, err)
 			}
 		})

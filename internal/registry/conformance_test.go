@@ -49,7 +49,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func wantFault(t *testing.T, err error, code, cause string) {
+func wantFault(t *testing.T, err error, code fault.Code, cause string) {
 	t.Helper()
 	if !fault.Is(err, code) || !strings.Contains(err.Error(), cause) || fault.From(err).Hint == "" {
 		t.Fatalf("got %#v, want %s with %q and a hint", fault.From(err), code, cause)
@@ -156,7 +156,7 @@ func testRefusals(t *testing.T, store registry.Store) {
 		{ID: "web1", State: "pending", PublicKey: key(1)},
 		{ID: "../web1", State: registry.Accepted, PublicKey: key(1)},
 	} {
-		wantFault(t, store.Put(t.Context(), record), registry.CodeFormat, "cannot be recorded")
+		wantFault(t, store.Put(t.Context(), record), fault.RegistryFormat, "cannot be recorded")
 	}
 	if records, err := store.List(t.Context()); err != nil || len(records) > 0 {
 		t.Fatalf("stored %v, %v", records, err)
@@ -259,11 +259,11 @@ func testForeignRecords(t *testing.T, b backend) {
 	} {
 		b.plant(t, "foreign", id, c.text)
 		_, err := store.Get(t.Context(), id)
-		wantFault(t, err, registry.CodeFormat, c.cause)
-		wantFault(t, store.Put(t.Context(), registry.Record{ID: id, State: registry.Revoked}), registry.CodeFormat, c.cause)
+		wantFault(t, err, fault.RegistryFormat, c.cause)
+		wantFault(t, store.Put(t.Context(), registry.Record{ID: id, State: registry.Revoked}), fault.RegistryFormat, c.cause)
 	}
 	_, err := store.List(t.Context())
-	wantFault(t, err, registry.CodeFormat, "newer")
+	wantFault(t, err, fault.RegistryFormat, "newer")
 
 	good := set(t, store, "web1", registry.Accepted, key(1))
 	f := follow(t, store)
@@ -310,14 +310,15 @@ func refused(t *testing.T, good registry.TLS, config func(address string, files 
 	var cases sync.WaitGroup
 	defer cases.Wait()
 	for name, c := range map[string]struct {
-		config      registry.Config
-		code, cause string
+		config registry.Config
+		code   fault.Code
+		cause  string
 	}{
-		"nothing listens": {config(nowhere, good), registry.CodeUnreachable, nowhere},
-		"unknown server":  {config(address, registry.TLS{CA: other.CA, Cert: good.Cert, Key: good.Key}), registry.CodeCertificate, "unknown authority"},
-		"missing file":    {config(address, registry.TLS{CA: good.CA + ".gone"}), registry.CodeCertificate, "no such file"},
-		"key for a CA":    {config(address, registry.TLS{CA: good.Key}), registry.CodeCertificate, "no PEM certificate"},
-		"another's key":   {config(address, registry.TLS{Cert: good.Cert, Key: other.Key}), registry.CodeCertificate, "does not match"},
+		"nothing listens": {config(nowhere, good), fault.RegistryUnreachable, nowhere},
+		"unknown server":  {config(address, registry.TLS{CA: other.CA, Cert: good.Cert, Key: good.Key}), fault.RegistryCertificate, "unknown authority"},
+		"missing file":    {config(address, registry.TLS{CA: good.CA + ".gone"}), fault.RegistryCertificate, "no such file"},
+		"key for a CA":    {config(address, registry.TLS{CA: good.Key}), fault.RegistryCertificate, "no PEM certificate"},
+		"another's key":   {config(address, registry.TLS{Cert: good.Cert, Key: other.Key}), fault.RegistryCertificate, "does not match"},
 		"unknown client":  {config(address, registry.TLS{CA: good.CA, Cert: other.Bundle}), "", address},
 	} {
 		cases.Go(func() {
@@ -325,7 +326,7 @@ func refused(t *testing.T, good registry.TLS, config func(address string, files 
 				_, err := registry.Open(t.Context(), c.config)
 				// In TLS 1.3 a server's refusal of a client may show only as a closed connection.
 				if c.code == "" && err != nil && strings.Contains(fault.From(err).Hint, "client certificate") {
-					c.code = fault.From(err).Code
+					c.code = fault.CodeOf(err)
 				}
 				wantFault(t, err, c.code, c.cause)
 			})

@@ -6,6 +6,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"saltstrap/internal/fault"
 	"saltstrap/internal/registry"
 	"saltstrap/internal/registry/registrytest"
 )
@@ -47,7 +48,7 @@ func TestEtcdWatchEndsWhenItsHistoryIsCompacted(t *testing.T) {
 		_, err = etcd.Admin.Compact(t.Context(), now.Header.Revision, clientv3.WithCompactPhysical())
 		return err
 	})
-	wantFault(t, err, registry.CodeUnreachable, "compacted")
+	wantFault(t, err, fault.RegistryUnreachable, "compacted")
 	follow(t, store).await(t, revoked)
 }
 
@@ -84,14 +85,14 @@ func TestEtcdPermissions(t *testing.T) {
 	etcd.ExpireTokens(t, "writer")
 	must(t, idle.CheckWrite(ctx))
 
-	wantFault(t, open(t, as("reader", registrytest.Password, "")).CheckWrite(ctx), registry.CodeDenied, "permission denied")
+	wantFault(t, open(t, as("reader", registrytest.Password, "")).CheckWrite(ctx), fault.RegistryDenied, "permission denied")
 	for cause, config := range map[string]registry.Config{
 		"authentication failed": as("writer", registrytest.Password+"x", ""),
 		"permission denied":     as("writer", registrytest.Password, "/other"),
 		"refused us":            as("", "", ""),
 	} {
 		_, err := registry.Open(ctx, config)
-		wantFault(t, err, registry.CodeDenied, cause)
+		wantFault(t, err, fault.RegistryDenied, cause)
 	}
 }
 
@@ -118,6 +119,6 @@ func TestBadConfigIsRefusedWithoutConnecting(t *testing.T) {
 		`overlaps "_id"`:         mongo(uri, "name", "_id"),
 	} {
 		_, err := registry.Open(t.Context(), config)
-		wantFault(t, err, registry.CodeConfig, cause)
+		wantFault(t, err, fault.RegistryConfig, cause)
 	}
 }

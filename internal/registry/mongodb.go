@@ -38,7 +38,7 @@ type mongoDB struct {
 func openMongoDB(ctx context.Context, config MongoDB) (database, error) {
 	m := &mongoDB{idField: cmp.Or(config.IDField, "_id"), field: cmp.Or(config.Field, "saltstrap")}
 	if config.Database == "" || config.Collection == "" {
-		return nil, fault.New(CodeConfig, "the MongoDB registry has no database or no collection").
+		return nil, fault.New(fault.RegistryConfig, "the MongoDB registry has no database or no collection").
 			WithHint("name both under saltstrap.registry.mongodb")
 	}
 	if err := m.checkFields(); err != nil {
@@ -67,12 +67,12 @@ func openMongoDB(ctx context.Context, config MongoDB) (database, error) {
 func (m *mongoDB) checkFields() error {
 	for _, name := range []string{m.idField, m.field} {
 		if slices.Contains(strings.Split(name, "."), "") || strings.ContainsAny(name, "$\x00") {
-			return fault.New(CodeConfig, "%q is not the name of a MongoDB field", name).WithHint("write a plain name, or names joined by dots")
+			return fault.New(fault.RegistryConfig, "%q is not the name of a MongoDB field", name).WithHint("write a plain name, or names joined by dots")
 		}
 	}
 	for _, id := range []string{m.idField, "_id"} {
 		if strings.HasPrefix(id+".", m.field+".") || strings.HasPrefix(m.field, id+".") {
-			return fault.New(CodeConfig, "the registry's field %q overlaps %q", m.field, id).WithHint("give saltstrap a field of its own")
+			return fault.New(fault.RegistryConfig, "the registry's field %q overlaps %q", m.field, id).WithHint("give saltstrap a field of its own")
 		}
 	}
 	return nil
@@ -85,7 +85,7 @@ func (c MongoDB) clientOptions() (*options.ClientOptions, error) {
 		SetReadPreference(readpref.Primary()).SetReadConcern(readconcern.Majority()).SetWriteConcern(writeconcern.Majority())
 	// The driver's message is left out, as it may quote part of the password.
 	if settings.Validate() != nil {
-		return nil, fault.New(CodeConfig, "the MongoDB registry's URI cannot be used").
+		return nil, fault.New(fault.RegistryConfig, "the MongoDB registry's URI cannot be used").
 			WithHint("write mongodb://USER:PASSWORD@HOST,HOST/?replicaSet=NAME with the password percent-encoded, and check the files and SRV name in it")
 	}
 	secure, err := c.TLS.load()
@@ -109,13 +109,13 @@ func (m *mongoDB) fault(err error) error {
 	server, answered := errors.AsType[mongo.ServerError](err)
 	switch {
 	case badLogin || answered && server.HasErrorCode(mongoUnauthorized):
-		return fault.New(CodeDenied, "%s refused us: %w", m.where, err).
+		return fault.New(fault.RegistryDenied, "%s refused us: %w", m.where, err).
 			WithHint("check the user and password, and that its role has find, insert, update and changeStream on %s and %s", m.inventory.Name(), m.messages.Name())
 	case answered && server.HasErrorCode(mongoNotReplicaSet):
-		return fault.New(CodeConfig, "%s is a standalone server, which cannot report changes", m.where).
+		return fault.New(fault.RegistryConfig, "%s is a standalone server, which cannot report changes", m.where).
 			WithHint("make it a replica set; one member is enough")
 	case answered && !mongo.IsNetworkError(err) && !mongo.IsTimeout(err):
-		return fault.New(CodeUnreachable, "%s failed: %w", m.where, err).WithHint("check the server's log, and the collection's validator and indexes")
+		return fault.New(fault.RegistryUnreachable, "%s failed: %w", m.where, err).WithHint("check the server's log, and the collection's validator and indexes")
 	}
 	return connectionFault(m.where, err)
 }
@@ -195,7 +195,7 @@ func (m *mongoDB) read(ctx context.Context, id string) (*row, swap, error) {
 		}
 		return found, func(ctx context.Context, doc document) error { return m.update(ctx, id, unchanged, doc) }, nil
 	}
-	return nil, nil, fault.New(CodeFormat, "%d documents in %s have %s %q", len(hosts), m.inventory.Name(), m.idField, id).
+	return nil, nil, fault.New(fault.RegistryFormat, "%d documents in %s have %s %q", len(hosts), m.inventory.Name(), m.idField, id).
 		WithHint("leave one document for each minion id")
 }
 

@@ -8,6 +8,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
+	"saltstrap/internal/fault"
 	"saltstrap/internal/registry"
 	"saltstrap/internal/registry/registrytest"
 )
@@ -52,15 +53,15 @@ func testMongoPermissions(t *testing.T, server *registrytest.MongoDB) {
 	}).Err())
 	config := server.Config("hosts")
 	config.MongoDB.URI = server.URI("reader", registrytest.Password)
-	wantFault(t, open(t, config).CheckWrite(t.Context()), registry.CodeDenied, "not authorized")
+	wantFault(t, open(t, config).CheckWrite(t.Context()), fault.RegistryDenied, "not authorized")
 
 	config.MongoDB.Database = "other"
 	_, err := registry.Open(t.Context(), config)
-	wantFault(t, err, registry.CodeDenied, "not authorized")
+	wantFault(t, err, fault.RegistryDenied, "not authorized")
 
 	config.MongoDB.URI = server.URI("reader", registrytest.Password+"x")
 	_, err = registry.Open(t.Context(), config)
-	wantFault(t, err, registry.CodeDenied, "Authentication failed")
+	wantFault(t, err, fault.RegistryDenied, "Authentication failed")
 }
 
 func testInventory(t *testing.T, server *registrytest.MongoDB) {
@@ -93,7 +94,7 @@ func testInventory(t *testing.T, server *registrytest.MongoDB) {
 	set(t, store, "web1", registry.Revoked, key(1), "a")
 	set(t, store, "new", registry.Accepted, key(2), "a")
 	_, err := store.Get(ctx, "twin")
-	wantFault(t, err, registry.CodeFormat, "2 documents")
+	wantFault(t, err, fault.RegistryFormat, "2 documents")
 
 	if !bytes.Equal(before, others()) {
 		t.Error("fields other than ours changed")

@@ -80,7 +80,7 @@ type row struct {
 func (r row) record() (Record, error) {
 	doc := r.doc
 	if doc.Format > format {
-		return Record{}, fault.New(CodeFormat, "the registry's record of %q has format %d, and this saltstrap reads format %d", r.id, doc.Format, format).
+		return Record{}, fault.New(fault.RegistryFormat, "the registry's record of %q has format %d, and this saltstrap reads format %d", r.id, doc.Format, format).
 			WithHint("upgrade saltstrap on this machine")
 	}
 	if doc.PublicKey != "" {
@@ -98,7 +98,7 @@ func (r row) record() (Record, error) {
 		err = record.check()
 	}
 	if err != nil {
-		return Record{}, fault.New(CodeFormat, "what the registry holds for %q is not a saltstrap record: %w", r.id, err).
+		return Record{}, fault.New(fault.RegistryFormat, "what the registry holds for %q is not a saltstrap record: %w", r.id, err).
 			WithHint("remove it, or give saltstrap a prefix or field that nothing else uses")
 	}
 	return record, nil

@@ -10,16 +10,6 @@ import (
 	"saltstrap/internal/fault"
 )
 
-// Codes of the faults that this package returns.
-const (
-	CodeConfig      = "registry-config"
-	CodeUnreachable = "registry-unreachable"
-	CodeCertificate = "registry-certificate"
-	CodeDenied      = "registry-denied"
-	CodeFormat      = "registry-format"
-	CodeConflict    = "registry-conflict"
-)
-
 // ErrConflict means that a record is no longer at the revision given to Put.
 var ErrConflict = errors.New("another run changed its record in the registry")
 
@@ -80,7 +70,7 @@ func Open(ctx context.Context, config Config) (Store, error) {
 	)
 	switch {
 	case (config.Etcd == nil) == (config.MongoDB == nil):
-		err = fault.New(CodeConfig, "a registry is either etcd or MongoDB").
+		err = fault.New(fault.RegistryConfig, "a registry is either etcd or MongoDB").
 			WithHint("set exactly one of saltstrap.registry.etcd and saltstrap.registry.mongodb")
 	case config.Etcd != nil:
 		db, err = openEtcd(ctx, *config.Etcd)

@@ -59,7 +59,7 @@ func (s store) List(ctx context.Context) ([]Record, error) {
 // a dying server is thus recognised by its revision, and not taken for a conflict.
 func (s store) Put(ctx context.Context, record Record) error {
 	if err := record.check(); err != nil {
-		return fault.New(CodeFormat, "%q cannot be recorded in the registry: %w", record.ID, err).
+		return fault.New(fault.RegistryFormat, "%q cannot be recorded in the registry: %w", record.ID, err).
 			WithHint("check the id and its key with saltstrap keys list")
 	}
 	const attempts = 4
@@ -78,14 +78,14 @@ func (s store) Put(ctx context.Context, record Record) error {
 			return failure
 		}
 		failure = replace(ctx, stored.succeed(record, revision, time.Now()))
-		if !fault.Is(failure, CodeUnreachable) && !fault.Is(failure, CodeConflict) {
+		if !fault.Is(failure, fault.RegistryUnreachable) && !fault.Is(failure, fault.RegistryConflict) {
 			return failure
 		}
 	}
 }
 
 func conflict(id string) error {
-	return fault.New(CodeConflict, "%s: %w", id, ErrConflict).WithHint("let that run finish, then run again")
+	return fault.New(fault.RegistryConflict, "%s: %w", id, ErrConflict).WithHint("let that run finish, then run again")
 }
 
 func (s store) Watch(ctx context.Context, deliver func(Update) error) error {
@@ -96,7 +96,7 @@ func (s store) Watch(ctx context.Context, deliver func(Update) error) error {
 
 func (s store) Send(ctx context.Context, topic string, body []byte) error {
 	if len(body) > MaxMessage {
-		return fault.New(CodeFormat, "a message of %d bytes is over the registry's limit of %d", len(body), MaxMessage)
+		return fault.New(fault.RegistryFormat, "a message of %d bytes is over the registry's limit of %d", len(body), MaxMessage)
 	}
 	return s.send(ctx, topic, body)
 }

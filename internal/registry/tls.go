@@ -42,7 +42,7 @@ func (t TLS) load() (*tls.Config, error) {
 }
 
 func badCertificate(format string, args ...any) *fault.Error {
-	return fault.New(CodeCertificate, format, args...).
+	return fault.New(fault.RegistryCertificate, format, args...).
 		WithHint("under saltstrap.registry, name the CA that signed the server's certificate, and a client certificate and key that the server trusts")
 }
 
@@ -51,6 +51,6 @@ func connectionFault(where string, err error) *fault.Error {
 	if text := err.Error(); strings.Contains(text, "x509: ") || strings.Contains(text, "tls: ") {
 		return badCertificate("TLS with %s failed: %w", where, err)
 	}
-	return fault.New(CodeUnreachable, "%s does not answer: %w", where, err).
+	return fault.New(fault.RegistryUnreachable, "%s does not answer: %w", where, err).
 		WithHint("check the address, that a majority of its members is up, and whether it demands TLS or a client certificate")
 }

@@ -73,7 +73,7 @@ func (a *authenticator) answer(_, instruction string, questions []string, _ []bo
 	case saysExpired.MatchString(instruction + asked):
 		a.verdict = passwordExpired(a.user)
 	case len(questions) > 1 || !asksPassword.MatchString(asked) || asksOneTimeCode.MatchString(asked):
-		a.verdict = fault.New(codeLoginRefused, "the server asks %s a question that saltstrap cannot answer%s", a.user, quoted(a.mask(asked))).
+		a.verdict = fault.New(fault.LoginRefused, "the server asks %s a question that saltstrap cannot answer%s", a.user, quoted(a.mask(asked))).
 			WithHint("use an account that logs in by key (key_filename) or password alone")
 	case a.password != "" && !a.sentPassword.Swap(true):
 		return []string{a.password}, nil
@@ -97,7 +97,7 @@ func (a *authenticator) explain(err error) error {
 	case saysBooting.MatchString(a.said.String()):
 		return stillBooting()
 	case strings.Contains(text, "Too many authentication failures") && !a.sentPassword.Load() && a.offeredKeys > 1:
-		return fault.New(codeLoginRefused, "the server hung up on %s before all %d keys had been tried (MaxAuthTries)", a.user, a.offeredKeys).
+		return fault.New(fault.LoginRefused, "the server hung up on %s before all %d keys had been tried (MaxAuthTries)", a.user, a.offeredKeys).
 			WithHint("name the right key with key_filename, or with IdentityFile in ~/.ssh/config")
 	case errors.Is(err, errNothingLeft), strings.Contains(text, "Too many authentication failures"):
 		return a.refused()
@@ -120,7 +120,7 @@ func (a *authenticator) refused() error {
 	} else if a.password != "" {
 		hint = "the server asked for no password; set key_filename, or add the key to your agent"
 	}
-	return fault.New(codeLoginRefused, "login as %s refused: tried %s; the server takes %s", a.user,
+	return fault.New(fault.LoginRefused, "login as %s refused: tried %s; the server takes %s", a.user,
 		cmp.Or(strings.Join(tried, " and "), "nothing, having no usable key or password"),
 		printable(strings.Join(a.allowed, ", "))).WithHint("%s", hint)
 }

@@ -201,13 +201,13 @@ func (l *link) explain(way *route, err error, sentPassword bool) error {
 	case !sshGreeting.Match(greeting):
 		return l.explainSilence(way, string(greeting), late)
 	case late:
-		err = fault.New(codeTimeout, "%s answered, but the login did not finish within %s", way.address(), way.timeout()).
+		err = fault.New(fault.Timeout, "%s answered, but the login did not finish within %s", way.address(), way.timeout()).
 			WithHint("check the machine's load and its DNS; ssh_timeout allows more time")
 	case saysDropped.MatchString(err.Error()):
-		err = fault.New(codeConnectionLost, "%s closed the connection during the login", way.address()).
+		err = fault.New(fault.ConnectionLost, "%s closed the connection during the login", way.address()).
 			WithHint("see its sshd log: MaxStartups, fail2ban and a restart all do this")
 	default:
-		return fault.New(codeHandshake, "cannot talk SSH with %s: %s", way.address(), printable(err.Error())).
+		return fault.New(fault.SSHHandshake, "cannot talk SSH with %s: %s", way.address(), printable(err.Error())).
 			WithHint("see its sshd log; a server that offers only outdated algorithms needs an update")
 	}
 	if sentPassword { // it may have been the cause
@@ -229,7 +229,7 @@ func (l *link) explainSilence(way *route, greeting string, late bool) error {
 	case <-l.proxyExited:
 	case <-time.After(2 * time.Second):
 	}
-	return passing{error: fault.New(codeGatewayUnreachable, "the ProxyCommand for %s ended without a connection%s", way.target.Host, quoted(l.proxySaid.String())).
+	return passing{error: fault.New(fault.GatewayUnreachable, "the ProxyCommand for %s ended without a connection%s", way.target.Host, quoted(l.proxySaid.String())).
 		WithHint("check that \"ssh %s\" works", way.target.Host)}
 }
 
@@ -252,6 +252,6 @@ func unreachable(way *route, reason string, reset bool) error {
 	if way.via != nil {
 		where = fmt.Sprintf("%s (behind %s)", where, way.via.target.Host)
 	}
-	return passing{fault.New(codeUnreachable, "no SSH server at %s: %s", where, reason).
+	return passing{fault.New(fault.Unreachable, "no SSH server at %s: %s", where, reason).
 		WithHint("check ssh_host, ssh_port and the firewall; --wait 10m waits for a machine that is still booting"), reset}
 }

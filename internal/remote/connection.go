@@ -74,10 +74,10 @@ func (c *connection) launch(ctx context.Context, terminal bool, stderr io.Writer
 	case err == nil || classified:
 		return proc, err
 	case isRefusal(err):
-		return proc, fault.New(codeNoShell, "the server allows this login no session").
+		return proc, fault.New(fault.NoShell, "the server allows this login no session").
 			WithHint("check MaxSessions in its sshd_config; the account may be meant for forwarding only")
 	case ctx.Err() != nil:
-		return proc, fault.New(codeTimeout, "logged in, but the server opened no session in time").
+		return proc, fault.New(fault.Timeout, "logged in, but the server opened no session in time").
 			WithHint("check the machine's load; ssh_timeout allows more time")
 	}
 	return proc, connectionLost("just after the login")
@@ -141,7 +141,7 @@ func requestRawTerminal(channel ssh.Channel) error {
 		Modes                        []byte
 	}{Term: "dumb", Columns: 200, Rows: 50, Modes: append(modes, 0)}))
 	if err == nil && !granted {
-		return fault.New(codeNoPrivilege, "becoming root needs a terminal, and the SSH server grants none").
+		return fault.New(fault.NoPrivilege, "becoming root needs a terminal, and the SSH server grants none").
 			WithHint("allow one (PermitTTY in sshd_config, no no-pty in authorized_keys), or remove requiretty from sudoers")
 	}
 	return err

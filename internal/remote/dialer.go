@@ -175,7 +175,7 @@ func wasReset(err error) bool {
 }
 
 func stillBooting() error {
-	return passing{error: fault.New(codeLoginRefused, "the machine is still booting and allows no logins yet").
+	return passing{error: fault.New(fault.LoginRefused, "the machine is still booting and allows no logins yet").
 		WithHint("use --wait 10m to wait for it")}
 }
 

@@ -30,25 +30,25 @@ func (a *startup) explain(mask masker) error {
 	case a.missing != "":
 		return missingTool(a.missing)
 	case a.unprivileged && a.noSudo:
-		return fault.New(codeNoPrivilege, "%s is not root, and the files say sudo: false", a.user).
+		return fault.New(fault.NoPrivilege, "%s is not root, and the files say sudo: false", a.user).
 			WithHint("remove sudo: false, or set ssh_username: root")
 	case a.unprivileged:
-		return fault.New(codeNoPrivilege, "%s is not root, and neither sudo nor doas is installed", a.user).
+		return fault.New(fault.NoPrivilege, "%s is not root, and neither sudo nor doas is installed", a.user).
 			WithHint("log in as root (ssh_username: root), or install sudo")
 	case saysWrongPassword.MatchString(said):
-		return fault.New(codeSudoPasswordWrong, "the password for becoming root as %s was not accepted", a.user).
+		return fault.New(fault.SudoPasswordWrong, "the password for becoming root as %s was not accepted", a.user).
 			WithHint("set sudo_password, which defaults to the login password (for hosts, --ask-sudo-pass will do)")
 	case a.terminalWouldHelp(said):
 		return errNeedsTerminal
 	case saysNeedsPassword.MatchString(said):
 		return a.passwordNeeded()
 	case saysForbidden.MatchString(said):
-		return fault.New(codeSudoForbidden, "%s may not run sh as root%s", a.user, detail).
+		return fault.New(fault.SudoForbidden, "%s may not run sh as root%s", a.user, detail).
 			WithHint("allow it in sudoers (%s ALL=(root) ALL) or doas.conf, or set ssh_username to a user who may", a.user)
 	case detail == "":
 		return connectionLost("while the root shell was starting")
 	}
-	return fault.New(codeNoPrivilege, "%s could not become root%s", a.user, detail).
+	return fault.New(fault.NoPrivilege, "%s could not become root%s", a.user, detail).
 		WithHint("check that \"sudo sh\" works for %s on that machine", a.user)
 }
 
@@ -62,15 +62,15 @@ func (a *startup) noShell(said, detail string) error {
 	case saysBooting.MatchString(said):
 		return stillBooting()
 	case detail == "":
-		return fault.New(codeNoShell, "the session of %s ended before a shell started", a.user).
+		return fault.New(fault.NoShell, "the session of %s ended before a shell started", a.user).
 			WithHint("check that the account has a login shell, and that the machine stayed up")
 	}
-	return fault.New(codeNoShell, "%s logged in but got no working shell%s", a.user, detail).
+	return fault.New(fault.NoShell, "%s logged in but got no working shell%s", a.user, detail).
 		WithHint("set ssh_username to an account that may run commands, on a Linux system with coreutils or BusyBox")
 }
 
 func (a *startup) passwordNeeded() error {
-	needed := fault.New(codeSudoPasswordNeeded, "%s needs a password to become root", a.user)
+	needed := fault.New(fault.SudoPasswordNeeded, "%s needs a password to become root", a.user)
 	switch {
 	case a.local:
 		return needed.WithHint("run saltstrap as root, or run \"sudo -v\" first")
@@ -81,17 +81,17 @@ func (a *startup) passwordNeeded() error {
 }
 
 func passwordExpired(user string) error {
-	return fault.New(codePasswordExpired, "the password of %s has expired", user).
+	return fault.New(fault.PasswordExpired, "the password of %s has expired", user).
 		WithHint("log in once with ssh and choose a new one; saltstrap never answers that prompt")
 }
 
 func missingTool(name string) error {
-	return fault.New(codeMissingTool, "the machine has no %s", name).
+	return fault.New(fault.MissingTool, "the machine has no %s", name).
 		WithHint("saltstrap needs Linux with /proc mounted, and either coreutils, sed and util-linux, or BusyBox")
 }
 
 func connectionLost(when string) error {
-	return fault.New(codeConnectionLost, "the connection was lost %s", when).
+	return fault.New(fault.ConnectionLost, "the connection was lost %s", when).
 		WithHint("check the network and that the machine is up, then run again")
 }
 

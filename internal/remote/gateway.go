@@ -69,11 +69,11 @@ func (d *Dialer) gateway(ctx context.Context, way *route, note func(string)) (*c
 
 // gatewayFailed never says unreachable: nothing is known about the machine behind.
 func gatewayFailed(way *route, err error) error {
-	cause := fault.From(err)
-	if cause.Code == codeUnreachable {
-		cause.Code = codeGatewayUnreachable
+	cause, code := fault.From(err), fault.CodeOf(err)
+	if code == fault.Unreachable {
+		code = fault.GatewayUnreachable
 	}
-	failed := fault.New(cause.Code, "gateway %s: %s", way.target.Host, cause.Cause).WithHint("%s", cause.Hint)
+	failed := fault.New(code, "gateway %s: %s", way.target.Host, cause.Cause).WithHint("%s", cause.Hint)
 	if mayPass(err) {
 		return passing{error: failed}
 	}
@@ -88,7 +88,7 @@ func (c *connection) forward(ctx context.Context, way *route) (net.Conn, error) 
 	case err == nil:
 		return conn, nil
 	case refused && refusal.Reason == ssh.Prohibited:
-		return nil, fault.New(codeGatewayRefused, "gateway %s does not forward connections to %s", way.via.target.Host, way.address()).
+		return nil, fault.New(fault.GatewayRefused, "gateway %s does not forward connections to %s", way.via.target.Host, way.address()).
 			WithHint("check AllowTcpForwarding and PermitOpen in its sshd_config, and the options of the key in authorized_keys")
 	case refused:
 		return nil, unreachable(way, printable(refusal.Message), false)

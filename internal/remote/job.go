@@ -85,7 +85,7 @@ func (j *job) accept(kind string, text []byte) {
 	}
 	switch {
 	case max(len(j.stdout.text), len(j.stderr.text)) > maxOutput:
-		j.conclude(fault.New(codeTooMuchOutput, "%s printed more than %d MB", j.cmd.Name, maxOutput>>20).
+		j.conclude(fault.New(fault.TooMuchOutput, "%s printed more than %d MB", j.cmd.Name, maxOutput>>20).
 			WithHint("run again with -v to see what it prints"))
 	case j.stdout.ended && j.stderr.ended && j.late:
 		j.conclude(timedOut(j.cmd))
@@ -106,7 +106,7 @@ func lockFailed(said string) error {
 	if saysDiskFull.MatchString(said) {
 		return diskFull("the lock file", quoted(said))
 	}
-	return fault.New(codeLockFailed, "cannot lock the machine%s", quoted(said)).
+	return fault.New(fault.LockFailed, "cannot lock the machine%s", quoted(said)).
 		WithHint("check that its file systems are writable and that flock (util-linux) is installed")
 }
 

@@ -24,7 +24,7 @@ type route struct {
 
 func (d *Dialer) route(ctx context.Context, target Target, hops int) (*route, error) {
 	if hops > maxHops {
-		return nil, fault.New(sshconfig.Code, "more than %d jump hosts lead to %s", maxHops, target.Host).
+		return nil, fault.New(fault.SSHConfig, "more than %d jump hosts lead to %s", maxHops, target.Host).
 			WithHint("look for a ProxyJump that applies to the jump host itself, and give that host \"ProxyJump none\"")
 	}
 	settings, err := d.config.Resolve(ctx, sshconfig.Query{

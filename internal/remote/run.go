@@ -185,6 +185,6 @@ func (s *Shell) stop(j *job) {
 }
 
 func timedOut(cmd Command) error {
-	return fault.New(codeTimeout, "%s did not finish within %s", cmd.Name, cmd.Timeout).
+	return fault.New(fault.Timeout, "%s did not finish within %s", cmd.Name, cmd.Timeout).
 		WithHint("check the machine's load, and run again with -v to see where it stops")
 }

@@ -93,7 +93,7 @@ func (s *Shell) end(why func(name string) error) {
 }
 
 func closedDuring(name string) error {
-	return fault.New(codeConnectionLost, "the connection was closed during %s", name).WithHint("run again")
+	return fault.New(fault.ConnectionLost, "the connection was closed during %s", name).WithHint("run again")
 }
 
 func lostDuring(name string) error { return connectionLost("during " + name) }

@@ -76,7 +76,7 @@ func (s *Shell) establish(ctx context.Context, attempt *startup) error {
 	}
 	defer attempt.proc.close()
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fault.New(codeTimeout, "logged in, but no root shell started in time%s", quoted(s.mask(attempt.noise.String()+attempt.stderr.String()))).
+		return fault.New(fault.Timeout, "logged in, but no root shell started in time%s", quoted(s.mask(attempt.noise.String()+attempt.stderr.String()))).
 			WithHint("check that the login scripts of %s ask no questions and that sudo answers; ssh_timeout allows more time", attempt.user)
 	}
 	select {

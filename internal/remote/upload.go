@@ -46,7 +46,7 @@ type upload struct {
 // Upload implements Runner.
 func (s *Shell) Upload(ctx context.Context, file File) error {
 	if !path.IsAbs(file.Path) || strings.HasSuffix(file.Path, "/") {
-		return fault.New(codeUploadFailed, "cannot upload to %q", file.Path).WithHint("name the target by a file's absolute path")
+		return fault.New(fault.UploadFailed, "cannot upload to %q", file.Path).WithHint("name the target by a file's absolute path")
 	}
 	if err := s.awaitReady(ctx, "the upload of "+file.Path); err != nil {
 		return err
@@ -138,7 +138,7 @@ func (u *upload) stream(ctx context.Context) error {
 func (u *upload) read(offset, size int64) ([]byte, error) {
 	content := make([]byte, size)
 	if _, err := io.ReadFull(io.NewSectionReader(u.file.Content, offset, size), content); err != nil {
-		return nil, fault.New(codeUploadFailed, "reading the local file for %s: %w", u.file.Path, err).
+		return nil, fault.New(fault.UploadFailed, "reading the local file for %s: %w", u.file.Path, err).
 			WithHint("check that it is readable and that nothing changes it during the run")
 	}
 	return content, nil
@@ -161,7 +161,7 @@ func (u *upload) step(ctx context.Context, stdin []byte, call ...string) (string
 	if saysDiskFull.MatchString(result.Stderr) {
 		return "", diskFull(u.file.Path, detail)
 	}
-	return "", fault.New(codeUploadFailed, "cannot write %s%s", u.file.Path, detail).
+	return "", fault.New(fault.UploadFailed, "cannot write %s%s", u.file.Path, detail).
 		WithHint("check that the path can be a file and that its file system is writable")
 }
 
@@ -176,5 +176,5 @@ func octal(mode fs.FileMode) string {
 }
 
 func diskFull(what, detail string) error {
-	return fault.New(codeDiskFull, "no room for %s%s", what, detail).WithHint("free some space on that file system and run again")
+	return fault.New(fault.DiskFull, "no room for %s%s", what, detail).WithHint("free some space on that file system and run again")
 }

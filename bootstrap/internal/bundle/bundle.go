@@ -82,10 +82,10 @@ func Fetch(ctx context.Context, options Options) error {
 // check also fills in the defaults.
 func (o *Options) check() (err error) {
 	if o.Dir == "" {
-		return fault.New("bad-bundle", "no directory is named").WithHint("name the directory to fill")
+		return fault.New(fault.BadBundle, "no directory is named").WithHint("name the directory to fill")
 	}
 	if !pinGrammar.MatchString(o.Version) {
-		return fault.New("bad-bundle", "%q is not a version of Salt", o.Version).WithHint("write a major such as 3007, or a release such as 3007.8")
+		return fault.New(fault.BadBundle, "%q is not a version of Salt", o.Version).WithHint("write a major such as 3007, or a release such as 3007.8")
 	}
 	if o.Progress == nil {
 		o.Progress = func(string) {}
@@ -104,7 +104,7 @@ func (o *Options) check() (err error) {
 func pick(what string, chosen, all []string) ([]string, error) {
 	for _, name := range chosen {
 		if !slices.Contains(all, name) {
-			return nil, fault.New("bad-bundle", "Salt publishes no %s %q", what, name).WithHint("choose among %s", strings.Join(all, ", "))
+			return nil, fault.New(fault.BadBundle, "Salt publishes no %s %q", what, name).WithHint("choose among %s", strings.Join(all, ", "))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return len(chosen) > 0 && !slices.Contains(chosen, name) }), nil
@@ -216,5 +216,5 @@ func unwritable(err error) error {
 	if !fault.Is(err, fault.Unexpected) {
 		return err
 	}
-	return fault.New("bundle-unwritable", "%w", err).WithHint("name a directory that you may write to, with 500 MB free")
+	return fault.New(fault.BundleUnwritable, "%w", err).WithHint("name a directory that you may write to, with 500 MB free")
 }

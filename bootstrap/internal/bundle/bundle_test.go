@@ -38,7 +38,7 @@ func TestPlainHTTPVouchesForNothing(t *testing.T) {
 	mirror := repos.Serve(t, repos.RPMs(t).With(repos.Onedirs(t)))
 	var said string
 	options := Options{Dir: t.TempDir(), Mirror: mirror.URL, Formats: []string{"rpm"}, Arches: []string{runtime.GOARCH}, Progress: func(line string) { said += line }}
-	if err := Fetch(t.Context(), options); !fault.Is(err, "bad-signature") || slices.Contains(mirror.Requests(), repos.KeyPath) {
+	if err := Fetch(t.Context(), options); !fault.Is(err, fault.BadSignature) || slices.Contains(mirror.Requests(), repos.KeyPath) {
 		t.Errorf("got %v after the requests %q", err, mirror.Requests())
 	}
 	options.Formats = []string{"onedir"}
@@ -110,7 +110,7 @@ func TestKeepsNothingThatFailsVerification(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		err := fetchTrusting(t, Options{Version: "3007.8", Dir: dir, Mirror: repos.Serve(t, c.files).URL, Formats: []string{c.format}, Arches: []string{runtime.GOARCH}})
-		if left := repos.Load(t, dir); !fault.Is(err, "bad-signature") || len(left) > 0 {
+		if left := repos.Load(t, dir); !fault.Is(err, fault.BadSignature) || len(left) > 0 {
 			t.Errorf("%s: got %v, and %d files", name, err, len(left))
 		}
 	}

@@ -21,45 +21,45 @@ var notFoundMessage = regexp.MustCompile(`(?i)error:? 404|404 +(File )?not found
 // diagnoses is in order of precedence: a full disk also breaks signature checks,
 // and a source that cannot be reached also leaves dependencies unmet.
 var diagnoses = []struct {
-	code     string
+	code     fault.Code
 	messages *regexp.Regexp
 	cause    string
 	hint     string
 }{
 	{
-		"disk-full", anyOf(`No space left on device|enough free space|Disk quota exceeded|more space (needed )?on the|needs \d+.B on the|not enough (disk )?space`),
+		fault.DiskFull, anyOf(`No space left on device|enough free space|Disk quota exceeded|more space (needed )?on the|needs \d+.B on the|not enough (disk )?space`),
 		"the host's disk is full", "free space in /opt and /var; Salt needs about 400 MB",
 	},
 	{
-		"package-lock", anyOf(lockMessages),
+		fault.PackageLock, anyOf(lockMessages),
 		"another program kept the package manager locked", "let it finish, then run again; do not delete the lock",
 	},
 	{
-		"proxy-refused", anyOf(`407 +Proxy|Proxy Authentication Required|(error|code|response):? 407`),
+		fault.ProxyRefused, anyOf(`407 +Proxy|Proxy Authentication Required|(error|code|response):? 407`),
 		"the proxy refused the login", "check the user and password in -H",
 	},
 	{
-		"source-untrusted", anyOf(`certificate verif|SSL certificate problem|certificate is NOT trusted|cannot verify .*certificate|No system certificates`),
+		fault.SourceUntrusted, anyOf(`certificate verif|SSL certificate problem|certificate is NOT trusted|cannot verify .*certificate|No system certificates`),
 		"the host does not trust the source's TLS certificate", "install ca-certificates or the mirror's CA on the host, and check its clock",
 	},
 	{
-		"bad-signature", anyOf(`NO_PUBKEY|BADSIG|EXPKEYSIG|is not signed|signatures? (were|was) invalid|Signature verification failed|GPG check FAILED|` +
+		fault.BadSignature, anyOf(`NO_PUBKEY|BADSIG|EXPKEYSIG|is not signed|signatures? (were|was) invalid|Signature verification failed|GPG check FAILED|` +
 			`Public key for .* is not installed|Hash Sum mismatch|unexpected size|checksum (mismatch|doesn't match)|does not match intended|` +
 			`Digest verification failed|wrong checksum|(UNTRUSTED|BAD) signature|Clearsigned file isn't valid`),
 		"the packages failed verification", upstream.UntrustedHint,
 	},
 	{
-		"package-held", anyOf(`Held packages were changed|filtered out by exclude|remove lock to allow`),
+		fault.PackageHeld, anyOf(`Held packages were changed|filtered out by exclude|remove lock to allow`),
 		"Salt's packages are held on the host", "release the hold (apt-mark unhold, versionlock, removelock), or drop the version pin",
 	},
 	{
-		"source-unreachable", anyOf(`Could(n't| not) (resolve|connect)|failure resolving|(Unable|Failed) to (connect|fetch|download|resolve)|Cannot initiate the connection|` +
+		fault.SourceUnreachable, anyOf(`Could(n't| not) (resolve|connect)|failure resolving|(Unable|Failed) to (connect|fetch|download|resolve)|Cannot initiate the connection|` +
 			`Network is unreachable|Connection (refused|timed out|failed)|does not have a Release file|Cannot download|Curl error|curl: \(\d+\)|` +
 			`urlopen error|HTTP Error|wget: |ERROR \d{3}|Valid metadata not found|temporary error`),
 		"the host cannot download packages", "check its DNS, route and proxy (-H); for a host with no route out, use saltstrap bundle and --packages",
 	},
 	{
-		"missing-dependency", anyOf(`Depends: |Unable to locate package|no installation candidate|nothing provides|is needed by|No match for argument|` +
+		fault.MissingDependency, anyOf(`Depends: |Unable to locate package|no installation candidate|nothing provides|is needed by|No match for argument|` +
 			`No provider of|No package .* available|no such package`),
 		"a package that is needed is in none of the host's sources", "give the host its distribution's repositories, or bring the package with --packages",
 	},
@@ -110,7 +110,7 @@ func (a answer) known() error {
 	for _, d := range diagnoses {
 		if d.messages.MatchString(a.text) {
 			evidence := a.lines(d.messages)
-			if d.code == "source-unreachable" {
+			if d.code == fault.SourceUnreachable {
 				evidence = append(a.lines(diagnoses[len(diagnoses)-1].messages), evidence...)
 			}
 			const shown = 3
@@ -127,7 +127,7 @@ func (a answer) failure(status int) error {
 	}
 	const shown = 8
 	lines := a.lines(anyOf(`\S`))
-	return fault.New("install-failed", "the package work ended with status %d: %s", status, strings.Join(lines[max(0, len(lines)-shown):], "; ")).
+	return fault.New(fault.InstallFailed, "the package work ended with status %d: %s", status, strings.Join(lines[max(0, len(lines)-shown):], "; ")).
 		WithHint("mend what it reports on the host, then run again")
 }
 

@@ -34,14 +34,14 @@ func OpenDirectory(path string) (*Directory, error) {
 	d := &Directory{path: path, folders: map[string][]*pkgfile.Package{}}
 	const hint = "fill a directory for --packages with: saltstrap bundle --salt-version VERSION DIR"
 	if err := d.index(""); err != nil {
-		return nil, fault.New("bad-packages", "%w", err).WithHint(hint)
+		return nil, fault.New(fault.BadPackages, "%w", err).WithHint(hint)
 	}
 	for _, packages := range d.folders {
 		if len(shelf(packages).offers()) > 0 {
 			return d, nil
 		}
 	}
-	return nil, fault.New("bad-packages", "%s holds no salt-minion package and no onedir tarball", path).WithHint(hint)
+	return nil, fault.New(fault.BadPackages, "%s holds no salt-minion package and no onedir tarball", path).WithHint(hint)
 }
 
 func (d *Directory) index(folder string) error {

@@ -37,7 +37,7 @@ func (j *Job) installFiles(ctx context.Context, h host) error {
 	case j.tarball != nil && !j.system.Broken:
 		return j.installLocalTarball(ctx, h)
 	}
-	return fault.New("missing-dependency", "%w", err).WithHint(
+	return fault.New(fault.MissingDependency, "%w", err).WithHint(
 		"put the distribution's packages for what is missing in %s/%s-%s, or give the host a source for them; "+
 			"a host without Salt can also use the onedir tarball that saltstrap bundle fetches", j.source, j.system.OS, j.system.Release)
 }

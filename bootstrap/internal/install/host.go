@@ -145,7 +145,7 @@ func (h host) change(ctx context.Context, name, chosen string, extra vars, args 
 func (a answer) expectInstalled(chosen string) error {
 	installed := ParseFacts(strings.Join(a.all("fact"), "\n")).Installed
 	if installed != saltversion.Clean(chosen) {
-		return fault.New("wrong-version", "salt-minion %s was to be installed, but the host has %s", saltversion.Clean(chosen), cmp.Or(installed, "no whole minion")).
+		return fault.New(fault.WrongVersion, "salt-minion %s was to be installed, but the host has %s", saltversion.Clean(chosen), cmp.Or(installed, "no whole minion")).
 			WithHint("look for a hold, lock or exclusion on Salt's packages, and for packages left half installed")
 	}
 	return nil

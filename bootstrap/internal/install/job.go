@@ -133,7 +133,7 @@ func (j *Job) pin(chosen string) string {
 // removeRepository, the repository, key and pin that saltstrap added go too.
 func Purge(ctx context.Context, runner remote.Runner, system System, removeRepository bool) error {
 	if system.origin == fromOther {
-		return fault.New("unmanaged-minion", "salt-minion %s was not installed from a package, so it cannot be purged", system.Installed).
+		return fault.New(fault.UnmanagedMinion, "salt-minion %s was not installed from a package, so it cannot be purged", system.Installed).
 			WithHint("remove it the way that it was installed")
 	}
 	managed := system.Manager != ""
@@ -146,5 +146,5 @@ func Purge(ctx context.Context, runner remote.Runner, system System, removeRepos
 
 // outOfReach reports whether an install failed for want of something to download.
 func outOfReach(err error) bool {
-	return errors.Is(err, upstream.ErrNotFound) || fault.Is(err, "missing-dependency") || fault.Is(err, "source-unreachable")
+	return errors.Is(err, upstream.ErrNotFound) || fault.Is(err, fault.MissingDependency) || fault.Is(err, fault.SourceUnreachable)
 }

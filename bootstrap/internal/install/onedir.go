@@ -79,7 +79,7 @@ func (j *Job) sendTarball(ctx context.Context, h host, tarball *os.File, release
 	}
 	return withUnnamedFile(func(file *os.File) error {
 		if err := xzToGzip(file, fromStart(tarball)); err != nil {
-			return fault.New("bad-packages", "recompressing the onedir tarball for a host without xz: %w", err).
+			return fault.New(fault.BadPackages, "recompressing the onedir tarball for a host without xz: %w", err).
 				WithHint("fetch the tarball again, or install xz on the host")
 		}
 		return send(file, "salt.tar.gz")

@@ -66,12 +66,12 @@ func Plan(system System, request Request) (*Job, error) {
 func (j *Job) checkRequest() error {
 	for _, name := range j.request.ExtraPackages {
 		if !packageName.MatchString(name) {
-			return fault.New("bad-package-name", "%q is not the name of a package", name).
+			return fault.New(fault.BadPackageName, "%q is not the name of a package", name).
 				WithHint("give one name to each -p in script_args")
 		}
 	}
 	if dir := j.request.TmpDir; dir != "" && !path.IsAbs(dir) {
-		return fault.New("bad-tmp-dir", "tmp_dir %q is not an absolute path", dir).WithHint("begin it with /")
+		return fault.New(fault.BadTmpDir, "tmp_dir %q is not an absolute path", dir).WithHint("begin it with /")
 	}
 	if proxy := j.request.Proxy; proxy != "" {
 		if !strings.Contains(proxy, "://") {
@@ -80,7 +80,7 @@ func (j *Job) checkRequest() error {
 		parsed, err := url.Parse(proxy)
 		if err != nil || parsed.Hostname() == "" || strings.ContainsAny(parsed.Host, `"<>;`) ||
 			strings.Trim(parsed.Path, "/")+parsed.RawQuery+parsed.Fragment != "" {
-			return fault.New("bad-proxy", "the proxy is not a URL").
+			return fault.New(fault.BadProxy, "the proxy is not a URL").
 				WithHint("write it as http://USER:PASSWORD@HOST:PORT, with %%-escapes for / ? # and %% in the password")
 		}
 		j.proxy = &url.URL{Scheme: parsed.Scheme, User: parsed.User, Host: parsed.Host}
@@ -94,7 +94,7 @@ func (j *Job) checkSystem() error {
 	case s.kernel != "":
 		return j.unsupported("saltstrap installs Salt on Linux only")
 	case s.origin == fromOther:
-		return fault.New("unmanaged-minion", "salt-minion %s was not installed from a package, so it cannot be changed to %s", s.Installed, j.request.Version).
+		return fault.New(fault.UnmanagedMinion, "salt-minion %s was not installed from a package, so it cannot be changed to %s", s.Installed, j.request.Version).
 			WithHint("remove that installation, keeping /etc/salt, or drop the version pin")
 	case s.Manager == "" && (j.request.UpgradeSystem || len(j.request.ExtraPackages) > 0):
 		return j.unsupported("-U and -p need apt, dnf, yum, zypper or apk")
@@ -103,7 +103,7 @@ func (j *Job) checkSystem() error {
 }
 
 func (j *Job) unsupported(why string) error {
-	return fault.New("unsupported-system", "%s: %s", j.system.describe(), why).
+	return fault.New(fault.UnsupportedSystem, "%s: %s", j.system.describe(), why).
 		WithHint("install salt-minion by other means or with your own script:, and saltstrap will do the rest")
 }
 
@@ -118,7 +118,7 @@ func (j *Job) decideVersion() error {
 		return nil
 	}
 	if _, fits := j.want.Choose([]string{shared}); !fits {
-		return fault.New("version-conflict", "other parts of Salt on the host are at %s, and salt-minion %s would change them too", shared, j.want).
+		return fault.New(fault.VersionConflict, "other parts of Salt on the host are at %s, and salt-minion %s would change them too", shared, j.want).
 			WithHint("use --salt-version %s for this host, or change those packages first", shared)
 	}
 	j.want.Pin = shared
@@ -133,7 +133,7 @@ func (j *Job) decideSource() error {
 	case j.request.HostSources && j.system.Manager == "":
 		return j.unsupported("-r needs apt, dnf, yum, zypper or apk")
 	case j.request.HostSources && format == pkgfile.Onedir:
-		return fault.New("version-unavailable", "salt-minion %s came from a onedir tarball, which the host's own sources cannot replace", j.system.Installed).
+		return fault.New(fault.VersionUnavailable, "salt-minion %s came from a onedir tarball, which the host's own sources cannot replace", j.system.Installed).
 			WithHint("drop -r from script_args, or use --packages")
 	case j.request.HostSources, format == pkgfile.APK:
 		j.source, j.work = "the host's own sources", j.installFromSource
@@ -151,7 +151,7 @@ func (j *Job) planRepository(format pkgfile.Format) (err error) {
 	}
 	newest := cmp.Or(j.want.Pin, j.want.Ceiling, upstream.OldestMajor)
 	if j.repository.IsOfficial() && saltversion.Compare(saltversion.Major(newest), upstream.OldestMajor) < 0 {
-		return fault.New("version-unavailable", "Salt's repository has no salt-minion %s; it offers %s and later", j.want, upstream.OldestMajor).
+		return fault.New(fault.VersionUnavailable, "Salt's repository has no salt-minion %s; it offers %s and later", j.want, upstream.OldestMajor).
 			WithHint("name a version that it offers with --salt-version, or bring older packages with --packages")
 	}
 	authenticated := j.repository.IsHTTPS() && !j.request.SkipTLSVerify
@@ -209,7 +209,7 @@ func (j *Job) checkBase() error {
 	if base == "" || j.shelf.release(base, j.minion.Version) != nil {
 		return nil
 	}
-	return fault.New("missing-dependency", "%s needs %s %s, which is not in %s", j.minion.Path, base, j.minion.Version, j.source).
+	return fault.New(fault.MissingDependency, "%s needs %s %s, which is not in %s", j.minion.Path, base, j.minion.Version, j.source).
 		WithHint("fill the directory with: saltstrap bundle --salt-version %s %s", saltversion.Clean(j.minion.Version), j.source)
 }
 

@@ -16,13 +16,6 @@ import (
 	"saltstrap/internal/fault"
 )
 
-const (
-	codeChanged = "host-key-changed"
-	codeUnknown = "host-key-unknown"
-	codeRevoked = "host-key-revoked"
-	codeSetting = "host-key-setting"
-)
-
 // Store holds the known_hosts files of a run. Its zero value is ready.
 type Store struct {
 	// mu also guards every Check, which an abandoned handshake may still use.
@@ -75,7 +68,7 @@ func (s *Store) Check(query Query) (*Check, error) {
 	}
 	switch {
 	case !slices.Contains([]string{"", "strict", "accept-new", "off"}, query.Policy):
-		return nil, fault.New(codeSetting, "%q is not a host key policy", query.Policy).
+		return nil, fault.New(fault.HostKeySetting, "%q is not a host key policy", query.Policy).
 			WithHint("use --host-key-policy strict, accept-new or off")
 	case query.Pin != "":
 		return c, c.readPin()
@@ -115,7 +108,7 @@ func (c *Check) known() ([]*entry, error) {
 	var known []*entry
 	for _, f := range slices.Concat(c.user, c.global) {
 		if err := f.refresh(); err != nil {
-			return nil, fault.New(codeSetting, "cannot read the known hosts: %w", err).
+			return nil, fault.New(fault.HostKeySetting, "cannot read the known hosts: %w", err).
 				WithHint("fix the file's permissions, or name another with known_hosts_file")
 		}
 		known = append(known, f.lookup(c.name)...)
@@ -138,7 +131,7 @@ func (c *Check) readPin() error {
 	}
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(pin))
 	if err != nil {
-		return fault.New(codeSetting, "the ssh_host_key of %s is neither a public key nor a fingerprint", c.query.Name).
+		return fault.New(fault.HostKeySetting, "the ssh_host_key of %s is neither a public key nor a fingerprint", c.query.Name).
 			WithHint("write it as \"ssh-ed25519 AAAA...\" or \"SHA256:...\"")
 	}
 	c.fingerprint = ssh.FingerprintSHA256(key)
@@ -207,7 +200,7 @@ func (c *Check) verifyPin(key ssh.PublicKey) error {
 		c.types = append(slices.DeleteFunc(c.types, func(t string) bool { return t == key.Type() }), key.Type())
 		c.retry = len(c.mismatched) < len(keyTypes) && strings.Contains(c.query.Pin, "SHA256:")
 	}
-	return fault.New(codeChanged, "the SSH host key of %s is %s, but ssh_host_key pins %s", c.name, c.mismatched[0], c.fingerprint).
+	return fault.New(fault.HostKeyChanged, "the SSH host key of %s is %s, but ssh_host_key pins %s", c.name, c.mismatched[0], c.fingerprint).
 		WithHint("if the machine was reinstalled, check its new key on its console and update ssh_host_key")
 }
 

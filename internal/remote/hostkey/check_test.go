@@ -45,19 +45,19 @@ func read(t *testing.T, path string) string {
 }
 
 // verdict returns the code of the refusal, or "".
-func verdict(store *Store, query Query, seed byte) string {
+func verdict(store *Store, query Query, seed byte) fault.Code {
 	check, err := store.Check(query)
 	if err == nil {
 		err = check.Verify("", nil, key(seed))
 	}
 	if err != nil {
-		return fault.From(err).Code
+		return fault.CodeOf(err)
 	}
 	return ""
 }
 
 func TestFilesAsPeopleHaveThem(t *testing.T) {
-	for text, want := range map[string]string{
+	for text, want := range map[string]fault.Code{
 		line("[web]:2222", 1):                                   "",
 		line("other,[WEB]:2222", 1):                             "",
 		line("[w?b]:*", 1):                                      "",
@@ -65,11 +65,11 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 		line("[web]:2222", 2) + line("[web]:2222", 1):           "",
 		"# note\n\nrubbish\nx ssh-dss !\n" + line("*", 1):       "",
 		strings.ReplaceAll(line(" *", 1), "\n", " a b c d\r\n"): "",
-		line("web", 1):                                          codeUnknown,
-		line("*,![web]:2222", 1):                                codeUnknown,
-		line("@cert-authority *", 1):                            codeUnknown,
-		line("[web]:2222", 2):                                   codeChanged,
-		line("[web]:2222", 1) + line("@revoked *", 1):           codeRevoked,
+		line("web", 1):                                          fault.HostKeyUnknown,
+		line("*,![web]:2222", 1):                                fault.HostKeyUnknown,
+		line("@cert-authority *", 1):                            fault.HostKeyUnknown,
+		line("[web]:2222", 2):                                   fault.HostKeyChanged,
+		line("[web]:2222", 1) + line("@revoked *", 1):           fault.HostKeyRevoked,
 	} {
 		query := Query{Host: "Web", Port: 2222, Policy: "strict", GlobalFiles: []string{knownHosts(t, text)}}
 		if got := verdict(&Store{}, query, 1); got != want {
@@ -80,7 +80,7 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 
 func TestBadSettings(t *testing.T) {
 	for _, query := range []Query{{Policy: "yes"}, {Pin: "AAAA"}, {File: t.TempDir()}} {
-		if got := verdict(&Store{}, query, 1); got != codeSetting {
+		if got := verdict(&Store{}, query, 1); got != fault.HostKeySetting {
 			t.Errorf("%+v: got %q", query, got)
 		}
 	}
@@ -144,7 +144,7 @@ func TestKeyThatCannotBeRecordedHoldsForTheRun(t *testing.T) {
 	if err := check.Verify("", nil, key(1)); err != nil || !strings.Contains(fmt.Sprint(check.Notes()), "could not record") {
 		t.Errorf("got %v and notes %q", err, check.Notes())
 	}
-	if got := verdict(store, query, 2); got != codeChanged {
+	if got := verdict(store, query, 2); got != fault.HostKeyChanged {
 		t.Errorf("another key got %q", got)
 	}
 }

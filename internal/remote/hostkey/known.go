@@ -45,7 +45,7 @@ func (c *Check) judge(shown ssh.PublicKey) (key ssh.PublicKey, trusted bool, err
 		key, signer = certificate.Key, certificate.SignatureKey
 	}
 	if find("revoked", key) || find("revoked", signer) {
-		return nil, false, fault.New(codeRevoked, "the SSH host key of %s (%s) is marked @revoked", c.name, ssh.FingerprintSHA256(key)).
+		return nil, false, fault.New(fault.HostKeyRevoked, "the SSH host key of %s (%s) is marked @revoked", c.name, ssh.FingerprintSHA256(key)).
 			WithHint("give the machine a new host key")
 	}
 	if find("", key) {
@@ -65,7 +65,7 @@ func (c *Check) checkCertificate(certificate *ssh.Certificate) error {
 		err = new(ssh.CertChecker).CheckCert(strings.ToLower(cmp.Or(c.query.Alias, c.query.Host)), certificate)
 	}
 	if err != nil {
-		return fault.New(codeUnknown, "the SSH host certificate of %s is not valid: %w", c.name, err).
+		return fault.New(fault.HostKeyUnknown, "the SSH host certificate of %s is not valid: %w", c.name, err).
 			WithHint("renew the certificate, or pin the machine's key with ssh_host_key")
 	}
 	return nil
@@ -79,12 +79,12 @@ func (c *Check) mayRecord(key ssh.PublicKey, known []*entry) error {
 		return nil
 	case at >= 0:
 		old := known[at]
-		return fault.New(codeChanged, "the SSH host key of %s has changed: it is %s, but %s:%d has %s",
+		return fault.New(fault.HostKeyChanged, "the SSH host key of %s has changed: it is %s, but %s:%d has %s",
 			c.name, shown, old.path, old.line, ssh.FingerprintSHA256(old.key)).
 			WithHint("somebody may be intercepting the connection; if the machine was reinstalled, use --replace-host-key %s, "+
 				"or for a master or gateway remove that line", c.query.Name)
 	case c.query.Policy == "strict":
-		return fault.New(codeUnknown, "the SSH host key of %s (%s) is not known", c.name, shown).
+		return fault.New(fault.HostKeyUnknown, "the SSH host key of %s (%s) is not known", c.name, shown).
 			WithHint("check it and pin it with ssh_host_key, add it to known_hosts, or use --host-key-policy accept-new")
 	}
 	return nil
@@ -102,7 +102,7 @@ func (c *Check) record(key ssh.PublicKey) error {
 			continue
 		}
 		if err := f.forget(c.name); err != nil {
-			return fault.New(codeSetting, "cannot replace the SSH host key of %s: %w", c.name, err).
+			return fault.New(fault.HostKeySetting, "cannot replace the SSH host key of %s: %w", c.name, err).
 				WithHint("make %s and its directory writable", f.path)
 		}
 		note = fmt.Sprintf("replaced SSH host key %s with %s", ssh.FingerprintSHA256(known[at].key), shown)

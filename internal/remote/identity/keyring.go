@@ -17,9 +17,6 @@ import (
 )
 
 const (
-	codeUnusable = "key-unusable"
-	codeLocked   = "key-locked"
-
 	agentTimeout = 10 * time.Second
 )
 
@@ -152,16 +149,16 @@ func decrypt(file *keyFile, passphrase string, ask func(string) (string, error))
 	const hint = "add the key to your agent with ssh-add, set key_passphrase, or run on a terminal to be asked for its passphrase"
 	if passphrase == "" {
 		if ask == nil {
-			return nil, fault.New(codeLocked, "the key %s is encrypted", file.path).WithHint(hint)
+			return nil, fault.New(fault.KeyLocked, "the key %s is encrypted", file.path).WithHint(hint)
 		}
 		var err error
 		if passphrase, err = ask(file.path); err != nil {
-			return nil, fault.New(codeLocked, "the key %s is encrypted: %w", file.path, err).WithHint(hint)
+			return nil, fault.New(fault.KeyLocked, "the key %s is encrypted: %w", file.path, err).WithHint(hint)
 		}
 	}
 	signer, err := ssh.ParsePrivateKeyWithPassphrase(file.encrypted, []byte(passphrase))
 	if err != nil {
-		return nil, fault.New(codeLocked, "the passphrase does not open the key %s: %w", file.path, err).
+		return nil, fault.New(fault.KeyLocked, "the passphrase does not open the key %s: %w", file.path, err).
 			WithHint("check the passphrase, or add the key to your agent with ssh-add")
 	}
 	return signer, nil

@@ -48,7 +48,7 @@ func (k *Keyring) Select(query Query) (*Selection, error) {
 		return s, nil
 	}
 	if s.source.encrypted == nil {
-		return nil, fault.New(codeUnusable, "cannot use the key %s: %w", query.KeyFile, s.source.err).
+		return nil, fault.New(fault.KeyUnusable, "cannot use the key %s: %w", query.KeyFile, s.source.err).
 			WithHint("key_filename must name a private key in OpenSSH or PEM format, or a key that your agent holds")
 	}
 	var err error

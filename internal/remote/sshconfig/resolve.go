@@ -23,9 +23,6 @@ import (
 	"saltstrap/internal/fault"
 )
 
-// Code is the code of this package's faults.
-const Code = "ssh-config"
-
 const (
 	systemConfig = "/etc/ssh/ssh_config"
 	sshTimeout   = 30 * time.Second
@@ -79,7 +76,7 @@ func (r *Resolver) Resolve(ctx context.Context, query Query) (Settings, error) {
 	})
 	query.Host = strings.TrimSuffix(strings.TrimPrefix(query.Host, "["), "]")
 	if !plainHost.MatchString(query.Host) || !plainUser.MatchString(query.User) {
-		return Settings{}, fault.New(Code, "%q as %q is not a host and a user", query.Host, query.User).
+		return Settings{}, fault.New(fault.SSHConfig, "%q as %q is not a host and a user", query.Host, query.User).
 			WithHint("check ssh_host and ssh_username")
 	}
 	settings := r.defaults(query)
@@ -109,7 +106,7 @@ func (r *Resolver) defaults(query Query) Settings {
 func (r *Resolver) askSSH(ctx context.Context, query Query) (string, error) {
 	config, err := r.writeConfig(query)
 	if err != nil {
-		return "", fault.New(Code, "cannot prepare to read the SSH configuration: %w", err).WithHint("check that $TMPDIR is writable")
+		return "", fault.New(fault.SSHConfig, "cannot prepare to read the SSH configuration: %w", err).WithHint("check that $TMPDIR is writable")
 	}
 	defer func() { _ = os.Remove(config) }()
 	args := []string{"-G", "-F", config}
@@ -130,10 +127,10 @@ func (r *Resolver) askSSH(ctx context.Context, query Query) (string, error) {
 	dump, err := cmd.Output()
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
-		return "", fault.New(Code, "SSH settings apply to %s, and reading them needs the ssh command", query.Host).
+		return "", fault.New(fault.SSHConfig, "SSH settings apply to %s, and reading them needs the ssh command", query.Host).
 			WithHint("install the OpenSSH client")
 	case err != nil:
-		return "", fault.New(Code, "ssh cannot read the settings for %s: %s", query.Host,
+		return "", fault.New(fault.SSHConfig, "ssh cannot read the settings for %s: %s", query.Host,
 			cmp.Or(strings.Join(strings.Fields(complaint.String()), " "), err.Error())).
 			WithHint("fix %s or ssh_options until \"ssh -G %s\" works", r.userConfig(), query.Host)
 	}

@@ -119,7 +119,7 @@ func TestSSHRunsOnlyWhereALineCouldMatter(t *testing.T) {
 		"Include config\n":                       true,
 	} {
 		r := resolver(t, map[string]string{"config": config, "more": "Port 1\n"})
-		if _, err := r.Resolve(t.Context(), Query{Host: "web"}); fault.Is(err, Code) != matters {
+		if _, err := r.Resolve(t.Context(), Query{Host: "web"}); fault.Is(err, fault.SSHConfig) != matters {
 			t.Errorf("%q without ssh: %v", config, err)
 		}
 	}
@@ -133,7 +133,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"a;b":            {Host: "a;b"},
 		"$(id)":          {Host: "web", User: "$(id)"},
 	} {
-		if _, err := r.Resolve(t.Context(), query); !fault.Is(err, Code) || !strings.Contains(err.Error(), mention) {
+		if _, err := r.Resolve(t.Context(), query); !fault.Is(err, fault.SSHConfig) || !strings.Contains(err.Error(), mention) {
 			t.Errorf("%+v: got %v, want a mention of %s", query, err, mention)
 		}
 	}

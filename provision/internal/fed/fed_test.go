@@ -12,6 +12,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/internal/registry/registrytest"
@@ -29,8 +30,10 @@ type memory struct {
 	events []string
 }
 
-func (m *memory) Info() master.Info { return master.Info{Version: "3007.8", RotationOwed: true} }
-func (m *memory) Close() error      { return nil }
+func (m *memory) Info() model.MasterFacts {
+	return model.MasterFacts{Version: "3007.8", RotationOwed: true}
+}
+func (m *memory) Close() error { return nil }
 
 func (m *memory) Rotate(context.Context) (bool, error) { return false, nil }
 
@@ -53,7 +56,7 @@ func (m *memory) Write(_ context.Context, changes ...master.Change) []error {
 		if m.keys[change.ID] == change.From {
 			m.keys[change.ID] = change.To
 		} else {
-			results[i] = fault.New(master.CodeChanged, "changed")
+			results[i] = fault.New(fault.MasterChanged, "changed")
 		}
 	}
 	return results
@@ -96,7 +99,7 @@ func (r rig) must(errs ...error) {
 	}
 }
 
-func (r rig) refuses(code string, errs ...error) {
+func (r rig) refuses(code fault.Code, errs ...error) {
 	r.Helper()
 	if !fault.Is(errs[0], code) {
 		r.Fatalf("got %v, want %s", errs[0], code)
@@ -197,7 +200,7 @@ func testWrites(r rig) {
 	r.put("web", registry.Accepted, key(1), address)
 	r.await("web", accepted)
 	r.must(m.Write(ctx, master.Change{ID: "web", To: accepted})...)
-	r.refuses(master.CodeChanged, m.Write(ctx, master.Change{ID: "web", From: pki.Entry{Accepted: key(2)}})...)
+	r.refuses(fault.MasterChanged, m.Write(ctx, master.Change{ID: "web", From: pki.Entry{Accepted: key(2)}})...)
 
 	// The record takes the files half of the way before the request comes.
 	r.put("web", registry.Revoked, key(1), address)
@@ -232,14 +235,14 @@ func testRequests(r rig) {
 	_, err = m.Ping(ctx, "up,down")
 	r.refuses("unsafe-id", err)
 	_, err = m.Call(ctx, []string{"up"}, "test.version")
-	r.refuses(codeUnsupported, err)
+	r.refuses(fault.FedMaster, err)
 	if got, err := m.Read(ctx, "mistake"); err != nil || !strings.Contains(string(got.Accepted), "withheld") {
 		r.Errorf("a private key was not withheld: %v", err)
 	}
 
 	late := request{Protocol: protocol, Verb: verbFire, Event: master.Event{Tag: "salt/cloud/late/created"}, Expires: time.Now().Add(-time.Second)}
 	r.must(send(ctx, r.store, requests(address), "late", late), r.store.Send(ctx, requests(address), []byte("junk")))
-	r.refuses(codeUnsupported, m.Fire(ctx, master.Event{Tag: "salt/job/1/new"}))
+	r.refuses(fault.FedMaster, m.Fire(ctx, master.Event{Tag: "salt/job/1/new"}))
 	r.must(m.Fire(ctx, master.Event{Tag: "salt/cloud/up/created"}))
 	r.local.mu.Lock()
 	defer r.local.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 )
@@ -26,7 +27,7 @@ const (
 type remote struct {
 	store   registry.Store
 	address string
-	info    master.Info
+	info    model.MasterFacts
 	// ahead is how far the watcher's clock is ahead of ours.
 	ahead time.Duration
 	stop  context.CancelFunc
@@ -110,11 +111,11 @@ func (r *remote) exchange(ctx context.Context, req request, tries int, wait time
 		case <-time.After(wait):
 		}
 	}
-	return reply{}, fault.New(codeUnreachable, "the watcher on master %s does not answer through the registry", r.address).
+	return reply{}, fault.New(fault.MasterUnreachable, "the watcher on master %s does not answer through the registry", r.address).
 		WithHint("on that master, check that this runs: saltstrap keys sync --from registry --watch --master %s", r.address)
 }
 
-func (r *remote) Info() master.Info { return r.info }
+func (r *remote) Info() model.MasterFacts { return r.info }
 
 func (r *remote) Keys(ctx context.Context) (map[string]pki.Entry, error) {
 	answer, err := r.ask(ctx, request{Verb: verbKeys})
@@ -155,7 +156,7 @@ func (r *remote) Ping(ctx context.Context, id string) (bool, error) {
 
 // Call is refused: whoever can write to the registry must not be able to run commands on minions.
 func (r *remote) Call(_ context.Context, _ []string, function ...string) (map[string]json.RawMessage, error) {
-	return nil, fault.New(codeUnsupported, "master %s is fed by the registry, which carries no Salt jobs such as %s", r.address, strings.Join(function[:min(1, len(function))], "")).
+	return nil, fault.New(fault.FedMaster, "master %s is fed by the registry, which carries no Salt jobs such as %s", r.address, strings.Join(function[:min(1, len(function))], "")).
 		WithHint("run it on that master, use startup_states, or reach the master over SSH")
 }
 

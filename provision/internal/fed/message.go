@@ -11,15 +11,10 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/provision/internal/keysync"
-)
-
-// Codes of the faults that are particular to a fed master.
-const (
-	codeUnreachable = "master-unreachable"
-	codeUnsupported = "fed-master"
 )
 
 // protocol numbers the requests and replies below.
@@ -52,7 +47,7 @@ type request struct {
 type reply struct {
 	Error   *fault.Error         `json:"error,omitempty"`
 	Now     time.Time            `json:"now,omitzero"`
-	Info    master.Info          `json:"info,omitzero"`
+	Info    model.MasterFacts    `json:"info,omitzero"`
 	Keys    map[string]pki.Entry `json:"keys,omitempty"`
 	Written map[string]time.Time `json:"written,omitempty"`
 	// Results has one element for each change, nil when it was applied.
@@ -97,7 +92,7 @@ func send[T request | reply](ctx context.Context, store registry.Store, topic, c
 	}
 	pieces := slices.Collect(slices.Chunk(text, partSize))
 	if len(pieces) > maxParts {
-		return fault.New(codeUnsupported, "%d MB of keys is more than the registry passes on", len(text)>>20).WithHint("reach this master over SSH")
+		return fault.New(fault.FedMaster, "%d MB of keys is more than the registry passes on", len(text)>>20).WithHint("reach this master over SSH")
 	}
 	for i, data := range pieces {
 		body, err := json.Marshal(part{Call: call, Index: i, Last: i == len(pieces)-1, Data: data})

@@ -11,6 +11,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/provision/internal/keysync"
@@ -60,7 +61,7 @@ func (w *Watcher) serve(ctx context.Context) error {
 
 func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err error) {
 	if req.Protocol != protocol {
-		return answer, fault.New(codeUnsupported, "the watcher on master %s speaks protocol %d, not %d", w.Address, protocol, req.Protocol).
+		return answer, fault.New(fault.FedMaster, "the watcher on master %s speaks protocol %d, not %d", w.Address, protocol, req.Protocol).
 			WithHint("run the same version of saltstrap there and here")
 	}
 	if slices.ContainsFunc(req.IDs, func(id string) bool { return !pki.SafeID(id) }) {
@@ -85,7 +86,7 @@ func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err er
 	case req.Verb == verbRotate:
 		answer.Yes, err = w.local.Rotate(ctx)
 	default:
-		err = fault.New(codeUnsupported, "the watcher on master %s does not take this %q request", w.Address, req.Verb).
+		err = fault.New(fault.FedMaster, "the watcher on master %s does not take this %q request", w.Address, req.Verb).
 			WithHint("reach the master over SSH for that")
 	}
 	withholdPrivateKeys(answer.Keys)
@@ -93,17 +94,17 @@ func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err er
 }
 
 // inspect looks afresh: over a watcher's life the master is stopped, upgraded and given new keys.
-func (w *Watcher) inspect(ctx context.Context) (master.Info, error) {
+func (w *Watcher) inspect(ctx context.Context) (model.MasterFacts, error) {
 	fresh, err := w.Open(ctx)
 	if err != nil {
-		return master.Info{}, err
+		return model.MasterFacts{}, err
 	}
 	info := fresh.Info()
 	info.RotationOwed = false // The watcher sees to that itself.
 	return info, fresh.Close()
 }
 
-var errUnsafeID = fault.New("unsafe-id", "the id is not safe as a file name").WithHint("handle it with salt-key")
+var errUnsafeID = fault.New(fault.UnsafeID, "the id is not safe as a file name").WithHint("handle it with salt-key")
 
 var privateKey = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY`)
 
@@ -163,9 +164,9 @@ func vet(change master.Change, record registry.Record) *fault.Error {
 	case key == "" || key == change.From.Accepted:
 		return nil
 	case !registry.OnlyPublicKey(key):
-		return fault.New("bad-key", "the key for %s is not one RSA public key", change.ID).WithHint("give the host a new key with saltstrap rekey")
+		return fault.New(fault.BadKey, "the key for %s is not one RSA public key", change.ID).WithHint("give the host a new key with saltstrap rekey")
 	case record.Revokes(key):
-		return fault.New("key-revoked", "the registry says that this key of %s was revoked", change.ID).WithHint("give the host a new key with saltstrap rekey")
+		return fault.New(fault.KeyRevoked, "the registry says that this key of %s was revoked", change.ID).WithHint("give the host a new key with saltstrap rekey")
 	}
 	return nil
 }

@@ -70,7 +70,7 @@ func (w *Watcher) persist(ctx context.Context, what string, job func(context.Con
 	for wait := pause; ; wait = min(2*wait, longestPause) {
 		began := time.Now()
 		err := job(ctx)
-		if ctx.Err() != nil || errors.Is(err, errMaster) || fault.Is(err, registry.CodeDenied) || fault.Is(err, registry.CodeConfig) {
+		if ctx.Err() != nil || errors.Is(err, errMaster) || fault.Is(err, fault.RegistryDenied) || fault.Is(err, fault.RegistryConfig) {
 			return err
 		}
 		if time.Since(began) > longestPause {
@@ -148,7 +148,7 @@ func (w *Watcher) apply(ctx context.Context, records []registry.Record) error {
 	changes := slices.Concat(removals, others)
 	var retry error
 	for i, err := range w.write(ctx, changes) {
-		if fault.Is(err, master.CodeKeyInUse) {
+		if fault.Is(err, fault.ClonedKey) {
 			w.logf("%s: left as it is: %v", changes[i].ID, err)
 		} else if err != nil {
 			retry = fmt.Errorf("%s: %w", changes[i].ID, err)

@@ -98,7 +98,7 @@ func (s Sync) decide(id string) Item {
 	switch {
 	case want == "" && Trusted(have) == "":
 	case have.Rejected != "":
-		item.Action, item.Why = Keep, fault.New("key-rejected", "an operator rejected it on this master").
+		item.Action, item.Why = Keep, fault.New(fault.KeyRejected, "an operator rejected it on this master").
 			WithHint("to undo that, delete it there with salt-key -d and sync again")
 	case want == have.Accepted:
 		// From Salt 3008 a pending file hides the accepted one.
@@ -111,14 +111,14 @@ func (s Sync) decide(id string) Item {
 		item = s.accept(item, want)
 	}
 	if item.Writes() && item.Action != "" && !pki.SafeID(id) {
-		return item.Refused(fault.New("unsafe-id", "the id is not safe in Salt's target lists").WithHint("handle it with salt-key"))
+		return item.Refused(fault.New(fault.UnsafeID, "the id is not safe in Salt's target lists").WithHint("handle it with salt-key"))
 	}
 	return item
 }
 
 func (s Sync) prune(item Item) Item {
 	if !s.Prune {
-		item.Action, item.Why = Keep, fault.New("not-on-source", "the source does not accept it").WithHint("add --prune to delete it")
+		item.Action, item.Why = Keep, fault.New(fault.NotOnSource, "the source does not accept it").WithHint("add --prune to delete it")
 		return item
 	}
 	// The source's rejection is what keeps a minion that still runs from returning as pending.
@@ -127,10 +127,10 @@ func (s Sync) prune(item Item) Item {
 	case s.Force:
 	case item.To.Rejected == "" && wanted(s.Records[item.ID], s.Addresses...) == item.From.Accepted:
 		// Silence proves nothing here: the host may only be switched off.
-		return item.Refused(fault.New("key-recorded", "the registry says that this master should accept it").
+		return item.Refused(fault.New(fault.KeyRecorded, "the registry says that this master should accept it").
 			WithHint("if the source is behind, bring it up to date with --from registry; if the host is retired, use saltstrap destroy"))
 	case s.contested(item.ID):
-		return item.Refused(fault.New("key-contested", "the id has another key elsewhere, so a ping to see whether this one is in use could get the minion denied").
+		return item.Refused(fault.New(fault.KeyContested, "the id has another key elsewhere, so a ping to see whether this one is in use could get the minion denied").
 			WithHint("stop the minion, then sync with --force"))
 	default:
 		item.NeedsSilence = true
@@ -158,13 +158,13 @@ func (s Sync) accept(item Item, want pki.PublicKey) Item {
 	}
 	switch {
 	case !registry.OnlyPublicKey(want):
-		return item.Refused(fault.New("bad-key", "the source's file is not one RSA public key").WithHint("give the host a new key with saltstrap rekey"))
+		return item.Refused(fault.New(fault.BadKey, "the source's file is not one RSA public key").WithHint("give the host a new key with saltstrap rekey"))
 	case record.Revokes(want):
-		return item.Refused(fault.New("key-revoked", "the registry says that the source's key was revoked").
+		return item.Refused(fault.New(fault.KeyRevoked, "the registry says that the source's key was revoked").
 			WithHint("the source is behind: bring it up to date with --from registry --prune"))
 	case s.Force:
 	case have.Pending != "" && have.Pending != want:
-		return item.Refused(fault.New("other-key-pending", "a minion waits here with another key, and would be denied").
+		return item.Refused(fault.New(fault.OtherKeyPending, "a minion waits here with another key, and would be denied").
 			WithHint("find out which machine that is; if it is gone, sync with --force"))
 	case item.Action == Replace:
 		item.NeedsAge, item.NeedsSilence = !record.Revokes(have.Accepted), true
@@ -186,7 +186,7 @@ func (s Sync) refuseClones(items []Item) {
 	holders := acceptedUnder(after)
 	for i, item := range items {
 		if (item.Action == Add || item.Action == Replace) && len(holders[item.To.Accepted]) > 1 {
-			items[i] = item.Refused(fault.New("cloned-key", "its key is also that of %q", another(holders[item.To.Accepted], item.ID)).
+			items[i] = item.Refused(fault.New(fault.ClonedKey, "its key is also that of %q", another(holders[item.To.Accepted], item.ID)).
 				WithHint("give one of them a new key with saltstrap rekey"))
 		}
 	}
@@ -226,7 +226,7 @@ func (s Sync) checkLoss(items []Item) error {
 	if s.Force || lost <= fewKeys || lost <= manyKeys && lost*4 <= held {
 		return nil
 	}
-	return fault.New("mass-deletion", "%d of its %d keys would be deleted or replaced", lost, held).
+	return fault.New(fault.MassDeletion, "%d of its %d keys would be deleted or replaced", lost, held).
 		WithHint("check that the source is the right one, see the list with --force --dry-run, then use --force")
 }
 
@@ -248,9 +248,9 @@ func (i Item) CheckAge(target, source time.Time) Item {
 	const hint = "sync from the master that has the right key, or let saltstrap apply --repair ask the host; --force replaces it unchecked"
 	switch {
 	case target.IsZero() || source.IsZero():
-		return i.Refused(fault.New("key-contested", "it cannot be told which of the two keys is newer").WithHint(hint))
+		return i.Refused(fault.New(fault.KeyContested, "it cannot be told which of the two keys is newer").WithHint(hint))
 	case target.After(source):
-		return i.Refused(fault.New("key-newer", "this master's key is newer than the source's").WithHint(hint))
+		return i.Refused(fault.New(fault.KeyNewer, "this master's key is newer than the source's").WithHint(hint))
 	}
 	i.NeedsAge = false
 	return i
@@ -262,7 +262,7 @@ func (i Item) CheckSilence(answered bool, err error) Item {
 	case err != nil:
 		return i.Refused(fault.From(err))
 	case answered:
-		return i.Refused(fault.New("minion-answers", "a minion answers this master with that key").
+		return i.Refused(fault.New(fault.MinionAnswers, "a minion answers this master with that key").
 			WithHint("destroy or rekey the host, or sync from this master; --force cuts the minion off"))
 	}
 	i.NeedsSilence = false

@@ -151,7 +151,7 @@ func TestMassDeletion(t *testing.T) {
 		refused    bool
 	}{{3, 3, false}, {5, 4, true}, {16, 4, false}, {16, 5, true}, {1000, 100, false}, {1000, 101, true}} {
 		s := Sync{Source: fleet(c.held - c.lost), Target: fleet(c.held), Covers: everything, Prune: true}
-		if _, err := s.Plan(); fault.Is(err, "mass-deletion") != c.refused {
+		if _, err := s.Plan(); fault.Is(err, fault.MassDeletion) != c.refused {
 			t.Errorf("%d of %d: %v", c.lost, c.held, err)
 		}
 		s.Force = true

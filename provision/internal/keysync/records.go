@@ -63,11 +63,11 @@ func Follow(record registry.Record, address string, have pki.Entry) (pki.Entry, 
 	case want == "" || want == Trusted(have):
 		return have, nil
 	case have.Rejected != "":
-		return have, fault.New("key-rejected", "an operator rejected it on this master").WithHint("saltstrap rekey --force overrides that")
+		return have, fault.New(fault.KeyRejected, "an operator rejected it on this master").WithHint("saltstrap rekey --force overrides that")
 	case have.Accepted != "":
-		return have, fault.New("key-contested", "this master accepts a key that the registry has never seen").WithHint(hint)
+		return have, fault.New(fault.KeyContested, "this master accepts a key that the registry has never seen").WithHint(hint)
 	case have.Pending != "" && have.Pending != want && !record.Revokes(have.Pending):
-		return have, fault.New("other-key-pending", "a minion waits here with another key, and would be denied").WithHint(hint)
+		return have, fault.New(fault.OtherKeyPending, "a minion waits here with another key, and would be denied").WithHint(hint)
 	}
 	return pki.Entry{Accepted: want}, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/registry"
 )
 
@@ -103,7 +104,7 @@ func (t *Target) Write(ctx context.Context, confirmed func(Item) bool) {
 		switch {
 		case !item.Writes():
 		case !confirmed(item):
-			t.Items[i] = item.Refused(fault.New(master.CodeChanged, "it changed since the plan was made").WithHint("run again"))
+			t.Items[i] = item.Refused(fault.New(fault.MasterChanged, "it changed since the plan was made").WithHint("run again"))
 		case item.Action == Prune:
 			prunes = append(prunes, i)
 		default:
@@ -137,7 +138,7 @@ func (t *Target) write(ctx context.Context, order []int) (revoked bool) {
 }
 
 // PairNotes warns when the source's minions could not use the target whatever keys it accepts.
-func PairNotes(source, target master.Info) []string {
+func PairNotes(source, target model.MasterFacts) []string {
 	if source.PublicKey == target.PublicKey || source.SignKey != "" && source.SignKey == target.SignKey {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/registry"
 )
 
@@ -25,7 +26,7 @@ type spy struct {
 	rotations int
 }
 
-func (s *spy) Info() master.Info { return master.Info{} }
+func (s *spy) Info() model.MasterFacts { return model.MasterFacts{} }
 
 func (s *spy) Written(context.Context, ...string) (map[string]time.Time, error) {
 	return map[string]time.Time{"older": time.Unix(1, 0), "slow": time.Unix(1, 0), "newer": time.Unix(3, 0)}, nil

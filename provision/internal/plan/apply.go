@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 )
@@ -13,7 +13,7 @@ import (
 type applying struct {
 	want Want
 	seen Seen
-	host minion.State
+	host model.HostFacts
 	who  identity
 	// up holds the machines that could be read, and down the addresses of the rest.
 	up   []Master

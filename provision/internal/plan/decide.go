@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 )
 
 func (a *applying) notDue() string {
 	switch age := a.want.Now.Sub(a.host.KeyDate); {
-	case !a.want.Rekey || a.want.OlderThan == 0 || a.who.journal.Operation == minion.Rekey:
+	case !a.want.Rekey || a.want.OlderThan == 0 || a.who.journal.Operation == model.Rekey:
 		return ""
 	case a.host.Key == "" || !a.who.used:
 		return "it has no key in use, so none is older than asked"
@@ -65,7 +65,7 @@ func (a *applying) leaveOutDownMasters() error {
 	journal := a.who.journal
 	for _, address := range a.down {
 		proven := slices.Contains(journal.Masters, address) || a.host.Running() && !a.host.Blocked && !a.host.KeyReplaced
-		keyStays := !a.newKey && !journal.NewKey && len(a.contested) == 0 && journal.Operation != minion.Repair
+		keyStays := !a.newKey && !journal.NewKey && len(a.contested) == 0 && journal.Operation != model.Repair
 		if proven && keyStays && slices.Contains(a.who.configured(), address) && !slices.Contains(journal.Behind, address) {
 			a.Notes = append(a.Notes, fmt.Sprintf("master %s is down, so its key and ping were not checked", address))
 			continue
@@ -100,9 +100,9 @@ func (a *applying) heard() []Master {
 func (a *applying) checkInstallable() error {
 	switch install := a.want.Host.Install; {
 	case install.ConfigureOnly && a.host.Version == "":
-		return fault.New("not-installed", "script_args has -C, which only configures, but no minion is installed").WithHint("remove -C")
+		return fault.New(fault.NotInstalled, "script_args has -C, which only configures, but no minion is installed").WithHint("remove -C")
 	case install.ConfigureOnly || install.Script != nil:
-		a.seen.Install = minion.Install{}
+		a.seen.Install = model.PackageChange{}
 		return nil
 	}
 	return a.seen.Uninstallable

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 )
@@ -16,7 +16,7 @@ type destroying struct {
 	seen Seen
 	up   []Master
 	// host is nil unless the machine answered and is this minion.
-	host *minion.State
+	host *model.HostFacts
 	who  identity
 	Plan
 }
@@ -61,7 +61,7 @@ func (d *destroying) claimHost() error {
 	case host.Journal.ID == id || host.ID(d.who.config) == id:
 		d.host = host
 		d.Journal = d.who.journal.Clone()
-		d.Journal.Operation, d.Journal.Former = minion.Destroy, formerKeys(d.want.Host, *host, d.who)
+		d.Journal.Operation, d.Journal.Former = model.Destroy, formerKeys(d.want.Host, *host, d.who)
 	default:
 		// With its configuration unreadable, it could be anybody's.
 		return d.who.broken
@@ -127,7 +127,7 @@ func (d *destroying) pingable(holding []Master) []Master {
 
 func (d *destroying) cleanHost(live bool) {
 	if live && d.want.Host.RemoveConfigOnDestroy {
-		d.add(Clean, "remove the minion's keys and "+minion.DropInFile)
+		d.add(Clean, "remove the minion's keys and "+model.DropInFile)
 	}
 	purge := d.want.Purge && (live || d.host.Version != "" || d.Journal.RepositoryAdded)
 	switch {

@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/saltversion"
 )
 
 // Explain turns what a host says about its silent minion into a cause and a hint.
 // silent holds the groups of machines that got no answer.
-func Explain(d minion.Diagnosis, silent [][]string, seen Seen) error {
+func Explain(d model.Diagnosis, silent [][]string, seen Seen) error {
 	log := "; its log has nothing new"
 	if d.Log != "" {
 		log = "; its log says:\n" + d.Log
@@ -20,21 +20,21 @@ func Explain(d minion.Diagnosis, silent [][]string, seen Seen) error {
 	silence := "the minion does not answer " + describeWitnesses(silent)
 	switch versions := versionTrouble(cmp.Or(d.Version, seen.Host.Version), seen.Masters); {
 	case !d.Running:
-		return fault.New("minion-crashed", "the minion exits as soon as it starts%s", log).
+		return fault.New(fault.MinionCrashed, "the minion exits as soon as it starts%s", log).
 			WithHint("mend what the log names, then run again; `salt-minion -l debug` on the host shows more")
 	case len(d.Unresolved) > 0:
-		return fault.New("master-unresolved", "%s: the host cannot resolve the name %s", silence, strings.Join(d.Unresolved, ", ")).
+		return fault.New(fault.MasterUnresolved, "%s: the host cannot resolve the name %s", silence, strings.Join(d.Unresolved, ", ")).
 			WithHint("add it to DNS or the host's /etc/hosts, or give minion.master as an address")
 	case len(d.Closed) > 0:
-		return fault.New("port-blocked", "%s: the host cannot connect to %s", silence, strings.Join(d.Closed, ", ")).
+		return fault.New(fault.PortBlocked, "%s: the host cannot connect to %s", silence, strings.Join(d.Closed, ", ")).
 			WithHint("open those TCP ports from the host to the master, and check that the master listens on that address")
 	case strings.Contains(d.Log, "Invalid master key") || strings.Contains(d.Log, "master key has changed"):
-		return fault.New("master-key-stale", "%s: the key in minion_master.pub is not the one that the master shows%s", silence, log).
+		return fault.New(fault.MasterKeyStale, "%s: the key in minion_master.pub is not the one that the master shows%s", silence, log).
 			WithHint("check that the address leads to the master that saltstrap reaches, and restart a master whose key files were replaced")
 	case versions != "":
-		return fault.New("version-mismatch", "%s: %s", silence, versions).WithHint("choose another version with --salt-version, or upgrade the master")
+		return fault.New(fault.VersionMismatch, "%s: %s", silence, versions).WithHint("choose another version with --salt-version, or upgrade the master")
 	}
-	return fault.New("minion-silent", "%s%s", silence, log).
+	return fault.New(fault.MinionSilent, "%s%s", silence, log).
 		WithHint("`salt-minion -l debug` on the host shows more; on a slow master, raise --ping-timeout")
 }
 

@@ -6,18 +6,18 @@ import (
 	"slices"
 	"strings"
 
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/mapfile"
 )
 
 // FormerMasters lists the addresses that may accept the host's key though the map
 // no longer gives them to it.
-func FormerMasters(want mapfile.Host, host minion.State) []string {
+func FormerMasters(want mapfile.Host, host model.HostFacts) []string {
 	return slices.Sorted(maps.Keys(formerKeys(want, host, identify(want.ID, host, nil))))
 }
 
 // formerKeys maps each such address to the fingerprint that it may accept.
-func formerKeys(want mapfile.Host, host minion.State, who identity) map[string]string {
+func formerKeys(want mapfile.Host, host model.HostFacts, who identity) map[string]string {
 	former := map[string]string{}
 	if who.other != "" {
 		return former

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/saltconf"
 )
@@ -19,13 +19,13 @@ type identity struct {
 	// other is the id that the host is in use under, if that is not the wanted one.
 	other string
 	// journal is the host's if it is about the wanted id, and otherwise a fresh one.
-	journal minion.Journal
+	journal model.Journal
 }
 
-func identify(id string, host minion.State, masters []Master) identity {
+func identify(id string, host model.HostFacts, masters []Master) identity {
 	var who identity
 	if who.config, who.broken = host.Config.Resolve(); who.broken != nil {
-		who.broken = fault.New("minion-config", "the minion cannot start: %w", who.broken).WithHint("correct or remove that file on the host")
+		who.broken = fault.New(fault.MinionConfig, "the minion cannot start: %w", who.broken).WithHint("correct or remove that file on the host")
 	}
 	journal, current := host.Journal, host.ID(who.config)
 	ours := slices.ContainsFunc(masters, func(m Master) bool {
@@ -45,7 +45,7 @@ func identify(id string, host minion.State, masters []Master) identity {
 	case current != id:
 		who.other = current
 	}
-	who.journal = minion.Journal{ID: id, RepositoryAdded: journal.RepositoryAdded}
+	who.journal = model.Journal{ID: id, RepositoryAdded: journal.RepositoryAdded}
 	if journal.ID == id && who.other == "" && !journal.Retired {
 		who.journal = journal.Clone()
 	}

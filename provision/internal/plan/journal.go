@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 )
 
 // writeJournal records what a later run needs in order to finish these steps.
@@ -21,30 +21,30 @@ func (a *applying) writeJournal() {
 		journal.NewKey, journal.OldKey = true, a.host.Key.Fingerprint()
 	}
 	switch {
-	case journal.Operation != minion.Configure:
+	case journal.Operation != model.Configure:
 		// The old masters do not know the new key, so there is no way back.
 		journal.Previous = nil
 	case journal.Previous == nil && a.setup.changed() && a.host.Running() && !a.host.Blocked && !stale(a.host, a.up):
 		journal.Previous = new(a.host.Setup())
 	}
 	a.Journal = journal
-	if operation := a.host.Journal.Operation; operation == "" && !a.host.Blocked || operation == minion.Configure {
+	if operation := a.host.Journal.Operation; operation == "" && !a.host.Blocked || operation == model.Configure {
 		a.Undo = a.undo()
 	}
 }
 
-func (a *applying) operation() minion.Operation {
+func (a *applying) operation() model.Operation {
 	unfinished := a.who.journal.Operation
 	replacesKey := slices.ContainsFunc(a.contested, func(m Master) bool { return !slices.Contains(a.who.journal.Behind, m.Address) })
 	switch {
 	case a.rekeying:
-		return minion.Rekey
+		return model.Rekey
 	case a.newKey:
-		return minion.Enrol
+		return model.Enrol
 	case replacesKey:
-		return minion.Repair
+		return model.Repair
 	case unfinished == "" && a.Has(Block, Stop, Configure):
-		return minion.Configure
+		return model.Configure
 	}
 	return unfinished
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 )
@@ -25,40 +25,40 @@ func (a *applying) decideKey() (keyDecision, error) {
 	id, operation := a.want.Host.ID, a.who.journal.Operation
 	forced := a.want.Rekey && a.want.Force
 	if a.who.other != "" && !forced {
-		return keyDecision{}, fault.New("wrong-machine", "this machine is in use as the minion %s", a.who.other).
+		return keyDecision{}, fault.New(fault.WrongMachine, "this machine is in use as the minion %s", a.who.other).
 			WithHint("check its address; if it is a clone or is meant to become %s, take it over with: saltstrap rekey --force %[1]s", id)
 	}
 	if rejecting := where(a.up, func(m Master) bool { return m.Entry.Rejected != "" }); len(rejecting) > 0 && !forced {
-		return keyDecision{}, fault.New("rejected", "master %s has rejected this id (%s)", rejecting[0].Name, rejecting[0].Entry.Rejected.Fingerprint()).
+		return keyDecision{}, fault.New(fault.Rejected, "master %s has rejected this id (%s)", rejecting[0].Name, rejecting[0].Entry.Rejected.Fingerprint()).
 			WithHint("an operator or a destroy decided that; to overrule it: saltstrap rekey --force %s", id)
 	}
-	if operation == minion.Destroy {
-		return keyDecision{}, fault.New("half-destroyed", "a destroy of this host was cut off").WithHint("finish it first: saltstrap destroy %s", id)
+	if operation == model.Destroy {
+		return keyDecision{}, fault.New(fault.HalfDestroyed, "a destroy of this host was cut off").WithHint("finish it first: saltstrap destroy %s", id)
 	}
 
 	d := a.chooseKey()
 	d.contested = where(a.up, func(m Master) bool { return m.Entry.Accepted != "" && m.Entry.Accepted != d.key })
 	if d.newKey && d.key != "" && d.key == a.host.Key && a.who.used {
-		return d, fault.New("same-key", "priv_key is the key that the host already has").WithHint("change or remove priv_key and pub_key")
+		return d, fault.New(fault.SameKey, "priv_key is the key that the host already has").WithHint("change or remove priv_key and pub_key")
 	}
 	if twin := a.seen.SuppliedKeyUser; twin != "" && d.newKey {
-		return d, fault.New("cloned-key", "priv_key is already accepted for %s", twin).WithHint("give each host a priv_key of its own, or none")
+		return d, fault.New(fault.ClonedKey, "priv_key is already accepted for %s", twin).WithHint("give each host a priv_key of its own, or none")
 	}
 	if twin := a.sharedWith(); twin != "" && !d.newKey {
 		return d, Cloned(id, twin)
 	}
-	if d.rekeying || !d.newKey && (a.want.Repair || operation == minion.Repair) {
+	if d.rekeying || !d.newKey && (a.want.Repair || operation == model.Repair) {
 		return d, nil
 	}
 	if holder, key := a.rival(d); holder != "" && d.newKey {
-		return d, fault.New("reinstalled-host", "the host has no key in use, but %s accepts %s for this id", holder, key.Fingerprint()).
+		return d, fault.New(fault.ReinstalledHost, "the host has no key in use, but %s accepts %s for this id", holder, key.Fingerprint()).
 			WithHint("check the address; if the host was reinstalled: saltstrap rekey %s", id)
 	} else if holder != "" {
-		return d, fault.New("key-mismatch", "the host's key is %s, but %s accepts %s; a second run of salt-cloud does this damage", d.key.Fingerprint(), holder, key.Fingerprint()).
+		return d, fault.New(fault.KeyMismatch, "the host's key is %s, but %s accepts %s; a second run of salt-cloud does this damage", d.key.Fingerprint(), holder, key.Fingerprint()).
 			WithHint("to register the host's own key in its place: saltstrap apply --repair %s", id)
 	}
 	if !d.newKey && a.revoked() {
-		return d, fault.New("revoked", "the host was enrolled, but its key has been revoked since").
+		return d, fault.New(fault.Revoked, "the host was enrolled, but its key has been revoked since").
 			WithHint("if that was a mistake: saltstrap apply --repair %s; for a new key: saltstrap rekey %[1]s", id)
 	}
 	return d, nil
@@ -66,15 +66,15 @@ func (a *applying) decideKey() (keyDecision, error) {
 
 // Cloned is the refusal of a host whose key another id uses too.
 func Cloned(id, twin string) error {
-	return fault.New("cloned-key", "the host has the same key as %s, so it was probably cloned", twin).
+	return fault.New(fault.ClonedKey, "the host has the same key as %s, so it was probably cloned", twin).
 		WithHint("give it a key of its own: saltstrap rekey %s", id)
 }
 
 func (a *applying) chooseKey() keyDecision {
 	journal := a.who.journal
-	d := keyDecision{rekeying: a.want.Rekey || journal.Operation == minion.Rekey}
+	d := keyDecision{rekeying: a.want.Rekey || journal.Operation == model.Rekey}
 	switch {
-	case a.host.Key == "", a.want.Rekey && (journal.Operation != minion.Rekey || a.sharedWith() != ""):
+	case a.host.Key == "", a.want.Rekey && (journal.Operation != model.Rekey || a.sharedWith() != ""):
 		d.newKey = true
 	case journal.NewKey:
 		d.newKey = a.host.Key.Fingerprint() == journal.OldKey
@@ -125,11 +125,11 @@ func (a *applying) revoked() bool {
 	}
 	journal := a.who.journal
 	enrolledHere := slices.ContainsFunc(a.up, func(m Master) bool { return slices.Contains(journal.Masters, m.Address) })
-	return enrolledHere && journal.Operation != minion.Enrol && !a.acceptedAnywhere()
+	return enrolledHere && journal.Operation != model.Enrol && !a.acceptedAnywhere()
 }
 
 // stale reports whether the running minion may hold another key than its files do.
 // A pending file with the key on disk shows that it does not.
-func stale(host minion.State, masters []Master) bool {
+func stale(host model.HostFacts, masters []Master) bool {
 	return host.KeyReplaced && !slices.ContainsFunc(masters, func(m Master) bool { return m.Entry.Pending == host.Key })
 }

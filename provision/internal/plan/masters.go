@@ -8,12 +8,9 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/saltconf"
 )
-
-// CodeMasterUnreachable is the code of a Master.Down that --allow-down-masters excuses.
-const CodeMasterUnreachable = "master-unreachable"
 
 // reachable splits the machines into those that could be read and the addresses of
 // those that could not, or refuses.
@@ -22,7 +19,7 @@ func reachable(masters []Master, allowDown bool) (up []Master, down []string, er
 		switch {
 		case m.Down == nil:
 			up = append(up, m)
-		case allowDown && fault.Is(m.Down, CodeMasterUnreachable):
+		case allowDown && fault.Is(m.Down, fault.MasterUnreachable):
 			down, err = union(down, []string{m.Address}), m.Down
 		default:
 			return nil, nil, m.Down
@@ -75,11 +72,11 @@ func isFailover(config saltconf.Config) bool {
 }
 
 // endpoints lists where a minion with this configuration connects to, once an address.
-func endpoints(masters []Master, config saltconf.Config) []minion.Endpoint {
-	var all []minion.Endpoint
+func endpoints(masters []Master, config saltconf.Config) []model.Endpoint {
+	var all []model.Endpoint
 	for _, m := range masters {
-		host, port := minion.SplitMaster(m.Address)
-		endpoint := minion.Endpoint{
+		host, port := model.SplitMaster(m.Address)
+		endpoint := model.Endpoint{
 			Host: host, RequestPort: cmp.Or(port, config.Int("master_port", 4506)), PublishPort: config.Int("publish_port", m.Info.PublishPort),
 		}
 		if !m.Info.Stopped && !slices.Contains(all, endpoint) {
@@ -90,8 +87,8 @@ func endpoints(masters []Master, config saltconf.Config) []minion.Endpoint {
 }
 
 // startAt says which connections show that a starting minion is ready for a ping.
-func startAt(endpoints []minion.Endpoint, failover bool) minion.Start {
-	start := minion.Start{Connections: len(endpoints)}
+func startAt(endpoints []model.Endpoint, failover bool) model.Start {
+	start := model.Start{Connections: len(endpoints)}
 	if failover {
 		start.Connections = 1
 	}

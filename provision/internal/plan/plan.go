@@ -6,8 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"saltstrap/internal/master"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/mapfile"
@@ -28,9 +27,9 @@ type Want struct {
 // Seen is what was observed.
 type Seen struct {
 	// Host is nil when the host did not answer, which only a destroy can work with.
-	Host *minion.State
+	Host *model.HostFacts
 	// Install is the package work that the host needs, or Uninstallable why it cannot be done.
-	Install       minion.Install
+	Install       model.PackageChange
 	Uninstallable error
 	// Silent is set when a minion that seemed in order did not answer a ping.
 	Silent bool
@@ -51,7 +50,7 @@ type Master struct {
 	Address, Name string
 	// Down is why the machine could not be read. The rest is then unset.
 	Down  error
-	Info  master.Info
+	Info  model.MasterFacts
 	Entry pki.Entry
 	// SharedWith is another id for which this machine accepts the host's key.
 	SharedWith string
@@ -69,17 +68,17 @@ type Plan struct {
 	// Found is the key that the host had when planned. Key is the one that it keeps,
 	// and is empty when a step makes a new one.
 	Found, Key pki.PublicKey
-	Setup      minion.Setup
-	Start      minion.Start
+	Setup      model.Setup
+	Start      model.Start
 	// Witnesses proves success: in each group of machines, one must get an answer.
 	Witnesses [][]string
-	Endpoints []minion.Endpoint
+	Endpoints []model.Endpoint
 	// InstallAlongside lets later steps run during the install. A minion in use is
 	// upgraded first instead, so that a failure can still be undone.
 	InstallAlongside bool
 
 	// Journal is what to write before the first step.
-	Journal minion.Journal
+	Journal model.Journal
 	// Masters and Behind are the journal's fields once the minion has answered.
 	Masters, Behind []string
 	// Undo is nil when a failure must leave the work for the next run to finish.
@@ -88,7 +87,7 @@ type Plan struct {
 
 // Undo puts a host back, provided that no step has changed a key yet.
 type Undo struct {
-	Journal minion.Journal
+	Journal model.Journal
 	// Start is set when the minion was running and can safely run again.
 	Start bool
 }

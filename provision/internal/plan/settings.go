@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/saltconf"
 	"saltstrap/internal/saltyaml"
 )
@@ -35,7 +35,7 @@ var quickFailover = map[string]any{
 type setupDecision struct {
 	// managed is false when enrol-only leaves the configuration to others.
 	managed bool
-	files   minion.Setup
+	files   model.Setup
 	// config is the effective configuration with those files in place.
 	config  saltconf.Config
 	changes []SettingChange
@@ -48,7 +48,7 @@ func (d setupDecision) changed() bool { return d.dropInChanges || d.trustChanges
 func (d setupDecision) summary() string {
 	var parts []string
 	if d.dropInChanges {
-		parts = append(parts, "write "+minion.DropInFile)
+		parts = append(parts, "write "+model.DropInFile)
 	}
 	if d.trustChanges {
 		parts = append(parts, "trust the masters' public key")
@@ -65,7 +65,7 @@ func (a *applying) decideSetup() (setupDecision, error) {
 			return d, err
 		}
 	} else if unknown := without(a.who.configured(), want.Masters); len(unknown) > 0 && (a.newKey || len(a.contested) > 0) {
-		return d, fault.New("config-conflict", "the minion also uses the master %s, which would deny a key that it was not given", unknown[0]).
+		return d, fault.New(fault.ConfigConflict, "the minion also uses the master %s, which would deny a key that it was not given", unknown[0]).
 			WithHint("with enrol-only, the map must list every master in the host's configuration")
 	}
 	return d, a.decideTrust(&d)
@@ -103,7 +103,7 @@ func (a *applying) decideDropIn(d *setupDecision) error {
 		header += secretsHeader
 	}
 	d.files.DropIn, d.dropInChanges = header+string(text), true
-	if d.config, err = a.host.Config.With(minion.DropInFile, d.files.DropIn).Resolve(); err != nil {
+	if d.config, err = a.host.Config.With(model.DropInFile, d.files.DropIn).Resolve(); err != nil {
 		return err
 	}
 	return a.checkConflicts(wanted, d.config)
@@ -126,7 +126,7 @@ func (a *applying) wantedSettings() map[string]any {
 // dropIn adds to the wanted settings what we supply ourselves.
 func (a *applying) dropIn(wanted map[string]any) map[string]any {
 	want := a.want.Host
-	others, _ := a.host.Config.With(minion.DropInFile, "").Resolve()
+	others, _ := a.host.Config.With(model.DropInFile, "").Resolve()
 	settings, grains := map[string]any{}, map[string]any{}
 	for name, value := range quickFailover {
 		if _, set := others.Settings[name]; want.Failover && !set {
@@ -134,7 +134,7 @@ func (a *applying) dropIn(wanted map[string]any) map[string]any {
 		}
 	}
 	// A drop-in's grains replace those of the main file, which would be lost.
-	if inMain, _ := others.Settings["grains"].(map[string]any); slices.Equal(others.Sources["grains"], []string{minion.ConfigFile}) {
+	if inMain, _ := others.Settings["grains"].(map[string]any); slices.Equal(others.Sources["grains"], []string{model.ConfigFile}) {
 		maps.Copy(grains, inMain)
 	}
 	if want.CloudGrain {
@@ -165,8 +165,8 @@ func (a *applying) effective(config saltconf.Config) map[string]any {
 
 func (a *applying) checkConflicts(wanted map[string]any, config saltconf.Config) error {
 	const hint = "take that setting out of the file on the host, or out of the map"
-	if !slices.Contains(config.Sources["id"], minion.DropInFile) {
-		return fault.New("config-conflict", "default_include in %s keeps the minion from reading %s", minion.ConfigFile, minion.DropInFile).WithHint(hint)
+	if !slices.Contains(config.Sources["id"], model.DropInFile) {
+		return fault.New(fault.ConfigConflict, "default_include in %s keeps the minion from reading %s", model.ConfigFile, model.DropInFile).WithHint(hint)
 	}
 	after := a.effective(config)
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
@@ -180,12 +180,12 @@ func (a *applying) checkConflicts(wanted map[string]any, config saltconf.Config)
 		if name == "id" && config.String("id", "") == wanted["id"] {
 			name, sources = "append_domain", config.Sources["append_domain"]
 		} else {
-			sources = without(sources, []string{minion.ConfigFile, minion.DropInFile})
+			sources = without(sources, []string{model.ConfigFile, model.DropInFile})
 		}
-		return fault.New("config-conflict", "%s on the host also sets %s, and would override or extend what the map says", strings.Join(sources, " or "), name).WithHint(hint)
+		return fault.New(fault.ConfigConflict, "%s on the host also sets %s, and would override or extend what the map says", strings.Join(sources, " or "), name).WithHint(hint)
 	}
-	if dir := path.Clean(config.String("pki_dir", minion.DefaultPKIDir)); dir != a.host.PKIDir {
-		return fault.New("config-conflict", "pki_dir would change from %s to %s, leaving the minion's key behind", a.host.PKIDir, dir).
+	if dir := path.Clean(config.String("pki_dir", model.DefaultPKIDir)); dir != a.host.PKIDir {
+		return fault.New(fault.ConfigConflict, "pki_dir would change from %s to %s, leaving the minion's key behind", a.host.PKIDir, dir).
 			WithHint("set minion.pki_dir to %s, or move the directory and change the host's configuration by hand", a.host.PKIDir)
 	}
 	return nil

@@ -30,23 +30,23 @@ func Assess(want Want, seen Seen) Health {
 	}
 	pending, err := planApply(want, seen)
 	health.Witnesses, health.Notes, health.Problem = pending.Witnesses, pending.Notes, err
-	unhealthy := func(code, cause string) {
+	unhealthy := func(code fault.Code, cause string) {
 		health.Problem = fault.New(code, "%s", cause).WithHint("see what would mend it: saltstrap plan %s", id)
 	}
 	switch {
 	case err != nil:
 	case who.journal.Operation != "":
-		unhealthy("unfinished", fmt.Sprintf("an operation (%s) is under way or was cut off", who.journal.Operation))
+		unhealthy(fault.Unfinished, fmt.Sprintf("an operation (%s) is under way or was cut off", who.journal.Operation))
 	case pending.Has(NewKey):
-		unhealthy("not-enrolled", "the host is not enrolled")
+		unhealthy(fault.NotEnrolled, "the host is not enrolled")
 	case pending.Has(Register):
-		unhealthy("not-registered", "not every master accepts the host's key")
+		unhealthy(fault.NotRegistered, "not every master accepts the host's key")
 	case !host.Running() || host.Blocked:
-		unhealthy("minion-stopped", "the minion is not running")
+		unhealthy(fault.MinionStopped, "the minion is not running")
 	case host.PublicKeyWrong:
-		unhealthy("minion-stale", "minion.pub is missing or belongs to another key, so a ping could get the minion denied")
+		unhealthy(fault.MinionStale, "minion.pub is missing or belongs to another key, so a ping could get the minion denied")
 	case stale(host, seen.Masters):
-		unhealthy("minion-stale", "the minion is older than its key files, so a ping could get it denied")
+		unhealthy(fault.MinionStale, "the minion is older than its key files, so a ping could get it denied")
 	case len(pending.Steps) > 0:
 		health.Notes = append(health.Notes, "apply has changes to make")
 	}

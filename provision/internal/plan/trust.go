@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/minion"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 )
 
@@ -20,14 +20,14 @@ func (a *applying) decideTrust(d *setupDecision) error {
 	first := masters[0]
 	if finger := d.config.String("master_finger", ""); finger != "" {
 		for _, m := range where(masters, func(m Master) bool { return !m.Info.PublicKey.HasFingerprint(finger) }) {
-			return fault.New("master-finger", "master_finger is %s, but master %s has the key %s", finger, m.Name, m.Info.PublicKey.Fingerprint()).
+			return fault.New(fault.MasterFinger, "master_finger is %s, but master %s has the key %s", finger, m.Name, m.Info.PublicKey.Fingerprint()).
 				WithHint("if that is the right master, correct master_finger in %s", describeSource(d, "master_finger"))
 		}
 	}
 	if text := a.want.Host.MasterSignKey; text != "" {
 		d.files.SignKey = pki.Clean(text)
 		if verifies && !d.files.SignKey.SameNumber(first.Info.SignKey) {
-			return fault.New("master-signing", "master_sign_pub_file is not the key that master %s signs with", first.Name).WithHint("copy master_sign.pub from that master")
+			return fault.New(fault.MasterSigning, "master_sign_pub_file is not the key that master %s signs with", first.Name).WithHint("copy master_sign.pub from that master")
 		}
 	} else if verifies && !d.files.SignKey.SameNumber(first.Info.SignKey) {
 		d.files.SignKey = first.Info.SignKey
@@ -55,16 +55,16 @@ func checkMastersAgree(masters []Master, verifies bool) error {
 	for _, m := range masters {
 		switch signs := m.Info.SignKey != ""; {
 		case signs && !verifies:
-			return fault.New("master-signing", "master %s signs its key, and a minion that does not verify the signature refuses it", m.Name).
+			return fault.New(fault.MasterSigning, "master %s signs its key, and a minion that does not verify the signature refuses it", m.Name).
 				WithHint("set verify_master_pubkey_sign: true under minion")
 		case verifies && !signs:
-			return fault.New("master-signing", "the minion has verify_master_pubkey_sign, but master %s does not sign its key", m.Name).
+			return fault.New(fault.MasterSigning, "the minion has verify_master_pubkey_sign, but master %s does not sign its key", m.Name).
 				WithHint("set master_sign_pubkey: true on the master, or drop the minion's setting")
 		case verifies && !m.Info.SignKey.SameNumber(first.Info.SignKey):
-			return fault.New("master-keys-differ", "masters %s and %s sign with different keys", first.Name, m.Name).
+			return fault.New(fault.MasterKeysDiffer, "masters %s and %s sign with different keys", first.Name, m.Name).
 				WithHint("copy master_sign.pem and master_sign.pub from one to the other, and restart it")
 		case !verifies && m.Info.PublicKey != first.Info.PublicKey:
-			return fault.New("master-keys-differ", "masters %s (%s) and %s (%s) have different key pairs, and a minion trusts only one",
+			return fault.New(fault.MasterKeysDiffer, "masters %s (%s) and %s (%s) have different key pairs, and a minion trusts only one",
 				first.Name, first.Info.PublicKey.Fingerprint(), m.Name, m.Info.PublicKey.Fingerprint()).
 				WithHint("copy master.pem and master.pub from one to the other and restart it, or use signed master keys")
 		}
@@ -75,7 +75,7 @@ func checkMastersAgree(masters []Master, verifies bool) error {
 // describeSource names where a setting in force comes from.
 func describeSource(d *setupDecision, name string) string {
 	sources := d.config.Sources[name]
-	if last := sources[len(sources)-1]; last != minion.DropInFile {
+	if last := sources[len(sources)-1]; last != model.DropInFile {
 		return last + " on the host"
 	}
 	return "your files"

@@ -25,7 +25,7 @@ var ErrNotFound = errors.New("not found")
 
 // NotFound is the error for a URL that holds nothing of use.
 func NotFound(url string) error {
-	return fault.New("source-unreachable", "%s: %w", url, ErrNotFound).
+	return fault.New(fault.SourceUnreachable, "%s: %w", url, ErrNotFound).
 		WithHint("check the mirror's address, and name an exact release with --salt-version")
 }
 
@@ -34,7 +34,7 @@ const UntrustedHint = "the source is damaged, half synchronised or signed by ano
 
 // Untrusted is the error for a file that fails verification.
 func Untrusted(format string, args ...any) error {
-	return fault.New("bad-signature", format, args...).WithHint(UntrustedHint)
+	return fault.New(fault.BadSignature, format, args...).WithHint(UntrustedHint)
 }
 
 // Client downloads on this machine, through the proxy that its environment names.
@@ -116,6 +116,6 @@ func (w watchedBody) Read(p []byte) (int, error) {
 }
 
 func unreachable(url string, err error) error {
-	return fault.New("source-unreachable", "this machine cannot download %s: %w", url, err).
+	return fault.New(fault.SourceUnreachable, "this machine cannot download %s: %w", url, err).
 		WithHint("check the address, and set https_proxy if this machine needs a proxy")
 }

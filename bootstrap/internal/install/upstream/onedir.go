@@ -47,7 +47,7 @@ func (r Repository) FindTarball(ctx context.Context, get Getter, want saltversio
 
 // Lacks is the error for a source that offers no version that is wanted.
 func Lacks(source, what string, want saltversion.Want, offers []string) error {
-	return fault.New("version-unavailable", "%s has no %s %s; it offers %s", source, what, want, saltversion.List(offers)).
+	return fault.New(fault.VersionUnavailable, "%s has no %s %s; it offers %s", source, what, want, saltversion.List(offers)).
 		WithHint("name a version that it offers with --salt-version, or use another source")
 }
 

@@ -35,10 +35,10 @@ func At(mirror string) (Repository, error) {
 	u, err := url.Parse(mirror)
 	switch {
 	case err != nil, u.Scheme != "https" && u.Scheme != "http", u.Host == "", u.RawQuery != "", u.Fragment != "":
-		return "", fault.New("bad-mirror", "the mirror is not a plain http or https URL").
+		return "", fault.New(fault.BadMirror, "the mirror is not a plain http or https URL").
 			WithHint("give the address above saltproject-deb, such as https://mirror.example.com/artifactory")
 	case u.User != nil:
-		return "", fault.New("bad-mirror", "the URL of the mirror %s holds a login, which every user of a host could read", u.Host).
+		return "", fault.New(fault.BadMirror, "the URL of the mirror %s holds a login, which every user of a host could read", u.Host).
 			WithHint("add the mirror to the hosts' own sources and put -r in script_args, or use --packages")
 	}
 	return Repository(strings.TrimRight(u.String(), "/")), nil

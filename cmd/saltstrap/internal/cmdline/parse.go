@@ -64,7 +64,7 @@ func Parse(app *cli.App, verb Verb, args []string) (Call, error) {
 			owners = append(owners, other.String())
 		}
 	}
-	mistake := fault.New(BadUsage, "%w", unknown)
+	mistake := fault.New(fault.BadUsage, "%w", unknown)
 	switch {
 	case len(owners) > 0:
 		return call, mistake.WithHint("it does not go with %s, only with %s", verb, strings.Join(owners, ", "))
@@ -79,10 +79,10 @@ func Parse(app *cli.App, verb Verb, args []string) (Call, error) {
 func UnknownVerb(app *cli.App, words []string) error {
 	commands, word := app.VisibleCommands(), words[0]
 	if group := app.Command(word); group != nil && len(group.Subcommands) > 0 {
-		return fault.New(BadUsage, "%s needs one of these after it: %s", word, strings.Join(names(group.Subcommands), ", ")).
+		return fault.New(fault.BadUsage, "%s needs one of these after it: %s", word, strings.Join(names(group.Subcommands), ", ")).
 			WithHint("see %s help %s", app.Name, word)
 	}
-	mistake := fault.New(BadUsage, "unknown verb %q", word)
+	mistake := fault.New(fault.BadUsage, "unknown verb %q", word)
 	if near := NearVerb(app, word); near != "" {
 		return mistake.WithHint("did you mean %s?", near)
 	}

@@ -13,9 +13,6 @@ import (
 	"saltstrap/internal/fault"
 )
 
-// BadUsage is the code of every mistake on the command line.
-const BadUsage = "bad-usage"
-
 // Option is a flag as it was given, under its long name.
 type Option struct {
 	Name string
@@ -71,7 +68,7 @@ func Scan(flags []cli.Flag, args []string) (Call, error) {
 		}
 	}
 	if slices.Contains(s.call.Names, "") {
-		return s.call, fault.New(BadUsage, "an argument is empty").WithHint("is a shell variable unset?")
+		return s.call, fault.New(fault.BadUsage, "an argument is empty").WithHint("is a shell variable unset?")
 	}
 	return s.call, nil
 }
@@ -98,7 +95,7 @@ func (s *scanner) long(arg string) error {
 	case flag == nil:
 		return s.unknown(name)
 	case attached && !takesValue(flag):
-		return fault.New(BadUsage, "--%s takes no value", name)
+		return fault.New(fault.BadUsage, "--%s takes no value", name)
 	}
 	return s.add(flag, value, attached)
 }
@@ -132,10 +129,10 @@ func (s *scanner) add(flag cli.Flag, value string, attached bool) error {
 			value = s.next()
 		}
 		if value == "" {
-			return fault.New(BadUsage, "--%s needs a value", name).WithHint("write %s", synopsis(flag))
+			return fault.New(fault.BadUsage, "--%s needs a value", name).WithHint("write %s", synopsis(flag))
 		}
 		if _, repeatable := flag.(*cli.StringSliceFlag); !repeatable && s.call.Has(name) {
-			return fault.New(BadUsage, "--%s is given twice", name).WithHint("it takes one value")
+			return fault.New(fault.BadUsage, "--%s is given twice", name).WithHint("it takes one value")
 		}
 	}
 	s.call.Options = append(s.call.Options, Option{name, value})

@@ -125,7 +125,7 @@ func TaskOf(call cmdline.Call) (Task, error) {
 }
 
 func refuse(hint, format string, args ...any) error {
-	return fault.New(cmdline.BadUsage, format, args...).WithHint("%s", hint)
+	return fault.New(fault.BadUsage, format, args...).WithHint("%s", hint)
 }
 
 // Verbose reports whether the log level asks for remote output.

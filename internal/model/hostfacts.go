@@ -1,6 +1,4 @@
-// Package minion describes what is on one host. It does no I/O: package bootstrap
-// fills these values in, and the planner reads them.
-package minion
+package model
 
 import (
 	"net"
@@ -20,8 +18,8 @@ const (
 	DefaultPKIDir = "/etc/salt/pki/minion"
 )
 
-// State is one look at a host.
-type State struct {
+// HostFacts is one look at a host.
+type HostFacts struct {
 	Journal Journal
 	// Version is empty when no minion is installed.
 	Version string
@@ -49,10 +47,10 @@ type State struct {
 }
 
 // Running reports whether any minion process exists.
-func (s State) Running() bool { return s.PID != 0 }
+func (s HostFacts) Running() bool { return s.PID != 0 }
 
 // ID is the id that the minion would sign in with, or empty if it has yet to pick one.
-func (s State) ID(config saltconf.Config) string {
+func (s HostFacts) ID(config saltconf.Config) string {
 	id, domain := config.String("id", s.CachedID), config.String("append_domain", "")
 	if id == "" || strings.HasSuffix(id, domain) || strings.HasSuffix(id, ".") {
 		return id
@@ -61,7 +59,7 @@ func (s State) ID(config saltconf.Config) string {
 }
 
 // Setup returns the files that Setup describes as they are now.
-func (s State) Setup() Setup {
+func (s HostFacts) Setup() Setup {
 	return Setup{DropIn: s.Config.Files[DropInFile], MasterKey: s.MasterKey, SignKey: s.SignKey}
 }
 
@@ -72,8 +70,8 @@ type Setup struct {
 	SignKey   pki.PublicKey `json:"sign_key,omitempty"`
 }
 
-// Install is the package work that a host needs. The zero value is none.
-type Install struct {
+// PackageChange is the package work that a host needs. The zero value is none.
+type PackageChange struct {
 	Summary        string
 	AddsRepository bool
 }

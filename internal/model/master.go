@@ -1,0 +1,30 @@
+package model
+
+import "saltstrap/internal/pki"
+
+// MasterFacts is what was read from a master when it was opened.
+type MasterFacts struct {
+	// Version is a release such as "3007.8", or empty when unknown.
+	Version string `json:"version"`
+	// PublicKey is what minions see: master.pub, or cluster.pub in a cluster.
+	PublicKey pki.PublicKey `json:"public_key"`
+	// SignKey is master_sign.pub when the master signs its key.
+	SignKey pki.PublicKey `json:"sign_key,omitempty"`
+	// Cluster is the cluster_id. Peers with one id and key share their minion keys.
+	Cluster     string `json:"cluster,omitempty"`
+	PublishPort int    `json:"publish_port"`
+	RequestPort int    `json:"request_port"`
+	// Store is the same for two addresses that lead to one key directory. It may be empty.
+	Store string `json:"store,omitempty"`
+	// Stopped is true when salt-master was not running. Its keys can still be changed.
+	Stopped bool `json:"stopped,omitempty"`
+	// RotationOwed is true when an earlier run revoked a key and did not call Rotate.
+	RotationOwed bool `json:"rotation_owed,omitempty"`
+}
+
+// SharesKeysWith reports whether two masters are known to read the same minion keys:
+// one machine under two addresses, or peers in a cluster.
+func (i MasterFacts) SharesKeysWith(other MasterFacts) bool {
+	sameCluster := i.Cluster != "" && i.Cluster == other.Cluster && i.PublicKey == other.PublicKey
+	return sameCluster || i.Store != "" && i.Store == other.Store
+}

@@ -8,48 +8,22 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 )
 
-// State says whether masters should trust a record's key.
-type State string
-
-// The states. A revoked record stays, so that a master that was off learns of it.
-const (
-	Accepted State = "accepted"
-	Revoked  State = "revoked"
+// The values that the planner reads too.
+type (
+	Record   = model.KeyRecord
+	State    = model.RecordState
+	Revision = model.Revision
 )
 
-// Revision names one version of a record. It is empty when there is no record.
-type Revision string
-
-// Record is what the registry knows about one minion id.
-type Record struct {
-	ID string
-	// PublicKey may be empty in a revoked record, when the key was not known.
-	PublicKey pki.PublicKey
-	// Masters holds addresses as the operator's files name them.
-	Masters  []string
-	State    State
-	Revision Revision
-
-	// The rest is kept by Put, which ignores what the caller sets.
-
-	// Since is when the record got this key.
-	Since time.Time
-	// FormerKeys holds the fingerprints of the keys that the id had before.
-	FormerKeys []string
-	// FormerMasters holds the masters that the id was taken away from.
-	FormerMasters []string
-}
-
-// Revokes reports whether the record says that key must no longer be trusted.
-func (r Record) Revokes(key pki.PublicKey) bool {
-	if key == "" {
-		return false
-	}
-	return r.State == Revoked && key == r.PublicKey || slices.Contains(r.FormerKeys, key.Fingerprint())
-}
+// The states of a record.
+const (
+	Accepted = model.RecordAccepted
+	Revoked  = model.RecordRevoked
+)
 
 const (
 	format = 1
@@ -95,7 +69,7 @@ func (r row) record() (Record, error) {
 		err = errors.New("it has no format or no revision")
 	}
 	if err == nil {
-		err = record.check()
+		err = check(record)
 	}
 	if err != nil {
 		return Record{}, fault.New(fault.RegistryFormat, "what the registry holds for %q is not a saltstrap record: %w", r.id, err).
@@ -104,7 +78,7 @@ func (r row) record() (Record, error) {
 	return record, nil
 }
 
-func (r Record) check() error {
+func check(r Record) error {
 	switch {
 	case !pki.SafeID(r.ID):
 		return errors.New("the id is not safe as a file name")
@@ -119,7 +93,7 @@ func (r Record) check() error {
 }
 
 // succeed builds the document that replaces r, and remembers what it takes away.
-func (r Record) succeed(next Record, revision Revision, now time.Time) document {
+func succeed(r, next Record, revision Revision, now time.Time) document {
 	doc := document{
 		Format: format, Revision: revision, State: next.State, PublicKey: next.PublicKey,
 		Masters: append([]string{}, next.Masters...), Since: r.Since,

@@ -58,7 +58,7 @@ func (s store) List(ctx context.Context) ([]Record, error) {
 // Put reads the record back after each attempt. A write whose answer was lost with
 // a dying server is thus recognised by its revision, and not taken for a conflict.
 func (s store) Put(ctx context.Context, record Record) error {
-	if err := record.check(); err != nil {
+	if err := check(record); err != nil {
 		return fault.New(fault.RegistryFormat, "%q cannot be recorded in the registry: %w", record.ID, err).
 			WithHint("check the id and its key with saltstrap keys list")
 	}
@@ -77,7 +77,7 @@ func (s store) Put(ctx context.Context, record Record) error {
 		case attempt == attempts:
 			return failure
 		}
-		failure = replace(ctx, stored.succeed(record, revision, time.Now()))
+		failure = replace(ctx, succeed(stored, record, revision, time.Now()))
 		if !fault.Is(failure, fault.RegistryUnreachable) && !fault.Is(failure, fault.RegistryConflict) {
 			return failure
 		}

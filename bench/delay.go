@@ -28,9 +28,9 @@ func slowNetwork(l *lab) {
 		ours, theirs := l.uploadRates(h)
 		uploads, sftp = append(uploads, ours), append(sftp, theirs)
 	}
-	row{"100 ms away: logins on a new host", saltInUse(), "", logins}.atMost(1)
-	row{"100 ms away: round trips after the login, converged host", saltInUse(), "", converged}.atMost(3)
-	row{"100 ms away: round trips after the login, new host", saltInUse(), "", fresh}.atMost(10)
+	row{"100 ms away: logins on a new host", l.SaltInUse(), "", logins}.atMost(1)
+	row{"100 ms away: round trips after the login, converged host", l.SaltInUse(), "", converged}.atMost(3)
+	row{"100 ms away: round trips after the login, new host", l.SaltInUse(), "", fresh}.atMost(10)
 	share := uploads.median() / sftp.median()
 	row{"100 ms away: a 40 MB file", "no Salt", "MB/s", uploads}.
 		print("`sftp`: "+sftp.in("MB/s"), fmt.Sprintf("%.0f%%", 100*share), "≥ 80%", share >= 0.8)

@@ -51,17 +51,17 @@ var (
 
 func twoHosts(l *lab) {
 	contestants := []contestant{ours, given, floor, ansible}
-	if testbed.RealSalt() {
+	if l.RealSalt() {
 		contestants = append(contestants, saltCloud, bareCloud)
 	}
 	r := newRace(l, 2)
 	r.run(contestants...)
-	first := row{"2 new hosts", saltInUse(), "s", r.first[ours.name]}
+	first := row{"2 new hosts", l.SaltInUse(), "s", r.first[ours.name]}
 	first.faster("salt-cloud", r.first[saltCloud.name], 8)
 	first.faster("salt-cloud with a bare script", r.first[bareCloud.name], 8)
 	first.faster("Ansible", r.first[ansible.name], 2)
 	r.besideTheFloor(first)
-	again := row{"2 hosts again", saltInUse(), "s", r.again[ours.name]}
+	again := row{"2 hosts again", l.SaltInUse(), "s", r.again[ours.name]}
 	again.faster("salt-cloud", r.again[saltCloud.name], 1)
 	again.faster("Ansible", r.again[ansible.name], 5)
 }
@@ -69,7 +69,7 @@ func twoHosts(l *lab) {
 func tenHosts(l *lab) {
 	r := newRace(l, 10)
 	r.run(ours, given, floor)
-	r.besideTheFloor(row{"10 new hosts", saltInUse(), "s", r.first[ours.name]})
+	r.besideTheFloor(row{"10 new hosts", l.SaltInUse(), "s", r.first[ours.name]})
 }
 
 // besideTheFloor adds a row without key generation, to show its share.
@@ -94,7 +94,11 @@ func newRace(l *lab, size int) *race {
 	}
 	must(os.CopyFS(l.Home, rivalFiles))
 	// salt-cloud runs on the first master, and needs an SSH client there.
-	r.masters = []*testbed.Master{l.Master("master1", testbed.With("openssh-client")), l.Master("master2")}
+	first := []testbed.Option{testbed.With("openssh-client")}
+	if l.RealSalt() {
+		first = append(first, testbed.SaltInstalled("salt-cloud"))
+	}
+	r.masters = []*testbed.Master{l.Master("master1", first...), l.Master("master2")}
 	for _, m := range r.masters {
 		m.Upload(filepath.Join(l.Home, "rivals"), "/root/rivals")
 		m.Ping("nobody") // Returns once the workers have started.
@@ -197,8 +201,7 @@ func withSaltCloud(profile string) func(*race, []*testbed.Host) func(bool) []*ex
 
 func (r *race) mapForSaltCloud(profile string, hosts []*testbed.Host) func(bool) []*exec.Cmd {
 	m := r.masters[0]
-	if !m.Exists("/usr/bin/salt-cloud") {
-		m.Upload(r.Packages(), "/root/debs")
+	if !m.Exists("/etc/salt/key") {
 		m.Upload(r.Key, "/etc/salt/key")
 		m.Run("sh /root/rivals/set-up-salt-cloud.sh")
 	}

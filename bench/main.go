@@ -18,7 +18,7 @@ import (
 type group struct {
 	name    string
 	measure func(*lab)
-	// realSalt says that the group uses SALT. The others have too many minions for it, or none.
+	// realSalt says that the group runs on 3008, or on what SALT names. The others have too many minions for it, or none.
 	realSalt bool
 }
 
@@ -77,7 +77,7 @@ func (g group) command() *exec.Cmd {
 	cmd := exec.Command(self, os.Args[1:]...)
 	cmd.Env = append(os.Environ(), groupVariable+"="+g.name)
 	if !g.realSalt {
-		cmd.Env = append(cmd.Env, "SALT=")
+		cmd.Env = append(cmd.Env, "SALT=standin")
 	}
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	return cmd

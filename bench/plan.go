@@ -43,7 +43,7 @@ func planManyHosts(l *lab) {
 		l.writeMap(masters, hosts[:small])
 		few = append(few, timed(fmt.Sprint("plan, ", small), l.saltstrap("plan --detailed-exitcode")))
 	}
-	r := row{fmt.Sprintf("`plan`, %d converged hosts", large), saltInUse(), "s", many}
+	r := row{fmt.Sprintf("`plan`, %d converged hosts", large), l.SaltInUse(), "s", many}
 	r.within("`ssh HOST true`", ssh, 1.5)
 	r.within(fmt.Sprintf("%d hosts", small), few, 12)
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"saltstrap/internal/testbed"
 )
 
 // samples are the measurements of one figure.
@@ -40,13 +38,6 @@ type row struct {
 	work, on string
 	unit     string
 	ours     samples
-}
-
-func saltInUse() string {
-	if testbed.RealSalt() {
-		return "real Salt"
-	}
-	return "stand-in"
 }
 
 // faster wants the rival to take at least that many times as long. A rival that did not run gets no row.

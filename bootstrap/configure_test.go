@@ -12,7 +12,7 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestMakeKey(t *testing.T) {
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	web := bed.Host("web")
 	var logged sync.Map
 	dialer := &remote.Dialer{HostKeyPolicy: "off", Log: func(_, line string) { logged.Store(line, true) }}

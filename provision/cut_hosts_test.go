@@ -86,7 +86,7 @@ func (c *cutter) openMaster(ctx context.Context, login mapfile.Login) (master.Ma
 // One host goes through enrolment, re-key and destroy for each place to cut.
 func TestEveryCutOnLightHosts(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	masters, packages := []*testbed.Master{bed.Master("m1"), bed.Master("m2")}, bed.Packages()
 	login := func(h *testbed.Host) mapfile.Login {
 		return mapfile.Login{Host: h.Addr, User: "root", KeyFile: bed.Key}

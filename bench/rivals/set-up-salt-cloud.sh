@@ -1,8 +1,7 @@
 #!/bin/sh
-# Gives this master salt-cloud, a saltify provider and two profiles: one with its own
+# Gives salt-cloud a saltify provider and two profiles: one with its own
 # bootstrap-salt, told to use the host's sources, and one with deploy.sh.
 set -eu
-DEBIAN_FRONTEND=noninteractive dpkg -i /root/debs/salt-cloud_*.deb
 # salt-cloud runs as the user of the master.
 chown salt /etc/salt/key
 chmod 600 /etc/salt/key

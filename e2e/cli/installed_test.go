@@ -15,7 +15,7 @@ import (
 // These tests are run by scripts/ci.d/install.sh, which makes what they install.
 
 func TestInstalledFromDeb(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	operator, master, host := s.Host("operator"), s.Master("m1"), s.Host("web1", testbed.SaltInSources())
 	s.Map(site.On(master)+", script_args: -r", host)
 	operator.Upload(filepath.Join(s.Home, "map.yml"), "/root/map.yml")
@@ -35,7 +35,7 @@ func TestInstalledFromDeb(t *testing.T) {
 }
 
 func TestInstalledFromClone(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	master, host := s.Master("m1"), s.Host("web1")
 	s.Map(site.On(master), host)
 	prefix := os.Getenv("SALTSTRAP_PREFIX")

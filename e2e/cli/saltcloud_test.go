@@ -13,7 +13,7 @@ import (
 
 // TestSaltCloudScript runs on the master, from /etc/salt, as such scripts do.
 func TestSaltCloudScript(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	master := s.Master("m1")
 	web1, db1 := s.Host("web1", testbed.SaltInSources()), s.Host("db1", testbed.SaltInSources())
 	master.WriteFile("/etc/salt/cloud", "query.selection: [id, state]\n", 0o600)

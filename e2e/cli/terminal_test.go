@@ -17,7 +17,7 @@ import (
 const ctrlC = "\x03"
 
 func TestPrompts(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	master, host := s.Master("m1"), s.Host("web1")
 	s.Map(site.On(master)+", ssh_username: "+testbed.User, host)
 	const password = "s3cret pass'phrase"
@@ -69,7 +69,7 @@ func TestPrompts(t *testing.T) {
 }
 
 func TestInterruptedPasswordPromptRestoresEcho(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	s.Write("map.yml", "metal: [{web1: {ssh_host: 127.0.0.1, minion: {master: 127.0.0.1}}}]")
 	term := onTerminal(s, s.Saltstrap("plan", "-c.", "-m", "map.yml", "--ask-pass"))
 	term.await("SSH password: ")
@@ -85,7 +85,7 @@ func TestInterruptedPasswordPromptRestoresEcho(t *testing.T) {
 const gate = "preflight_cmds: ['touch /root/waiting; until [ -e /root/go ]; do sleep 0.1; done']"
 
 func TestCtrlCReachesASafePointAndTheRetryFinishes(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	master, hosts := s.Master("m1"), []*testbed.Host{s.Host("web1"), s.Host("web2")}
 	s.Map(site.On(master)+", "+gate, hosts...)
 
@@ -112,7 +112,7 @@ func TestCtrlCReachesASafePointAndTheRetryFinishes(t *testing.T) {
 }
 
 func TestSIGTERMStillYieldsADocumentAndASecondSignalQuits(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	master, stuck, host := s.Master("m1"), s.Host("stuck"), s.Host("web1")
 	s.Map(site.On(master)+", "+gate, stuck, host)
 	start := func(host *testbed.Host) (*terminal, *strings.Builder) {

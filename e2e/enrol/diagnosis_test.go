@@ -8,7 +8,7 @@ import (
 )
 
 func TestWhyAMinionIsSilent(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, nameless, deaf, mute := s.Masters("m1"), s.Host("nameless"), s.Host("deaf"), s.Host("mute")
 	m := masters[0]
 	s.Write("cloud", "saltstrap: {masters: {salt.test: {ssh_host: "+m.Addr+"}}}\n")
@@ -36,7 +36,7 @@ func TestWhyAMinionIsSilent(t *testing.T) {
 }
 
 func TestVersionsThatDoNotFit(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	packages := s.Packages("3006.9", "3008.0")
 	modern, ancient := s.Master("modern", testbed.SaltVersion("3008.0")), s.Master("ancient", testbed.SaltVersion("3006.9"))
 	old, young := s.Host("old"), s.Host("young")

@@ -13,7 +13,7 @@ import (
 const reconfigured = "changed configure restart ping"
 
 func TestDrift(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	m := masters[0]
 	web.Enrol(m)
@@ -68,7 +68,7 @@ func TestDrift(t *testing.T) {
 }
 
 func TestAnotherPKIDir(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	m := masters[0]
 	wantKeyInPlace := func() {
@@ -94,7 +94,7 @@ func TestAnotherPKIDir(t *testing.T) {
 }
 
 func TestAChangedPinKeepsTheKey(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	packages := " --packages " + s.Packages("3006.9", "3007.1", "3007.8")
 	masters, web := s.Masters("m1"), s.Host("web")
 	s.Map(site.On(masters...)+", script_args: stable 3007.1", web)

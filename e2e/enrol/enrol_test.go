@@ -15,7 +15,7 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestEnrolTwiceThenAddAMaster(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters := []*testbed.Master{s.Master("m1"), s.Master("m2")}
 	hosts := []*testbed.Host{s.Host("minion-01"), s.Host("minion-02")}
 	provide := func() {
@@ -71,7 +71,7 @@ func TestEnrolTwiceThenAddAMaster(t *testing.T) {
 }
 
 func TestRepairWhatSaltCloudDamaged(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters := []*testbed.Master{s.Master("m1"), s.Master("m2")}
 	dead, doomed, healthy := s.Host("dead"), s.Host("doomed"), s.Host("healthy")
 	healthy.Enrol(masters...)
@@ -106,7 +106,7 @@ func TestRepairWhatSaltCloudDamaged(t *testing.T) {
 }
 
 func TestHostsFailAlone(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters := []*testbed.Master{s.Master("m1"), s.Master("m2")}
 	healthy, fresh, locked, off, rebuilt, crashing := s.Host("healthy"), s.Host("fresh"), s.Host("locked"), s.Host("off"), s.Host("rebuilt"), s.Host("crashing")
 	healthy.Enrol(masters...)

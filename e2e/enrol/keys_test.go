@@ -9,7 +9,7 @@ import (
 )
 
 func TestKeyStatesOnTheMaster(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	s.Enrol(masters, web)
 	m, key, untouched := masters[0], web.MinionKey(), s.Untouched(web)
@@ -41,7 +41,7 @@ func TestKeyStatesOnTheMaster(t *testing.T) {
 }
 
 func TestMinionsThatWereThereBefore(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, waiting, image := s.Masters("m1"), s.Host("waiting"), s.Host("image", testbed.IdleMinion())
 	waiting.InstallMinion(masters...)
 	waiting.StartMinion()
@@ -60,7 +60,7 @@ func TestMinionsThatWereThereBefore(t *testing.T) {
 }
 
 func TestDamagedKeyFilesOnTheHost(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters := s.Masters("m1")
 	missing, wrong, swapped, distrusting := s.Host("missing"), s.Host("wrong"), s.Host("swapped"), s.Host("distrusting")
 	hosts := []*testbed.Host{missing, wrong, swapped, distrusting}

@@ -11,7 +11,7 @@ import (
 )
 
 func TestRunOnOneMasterAndReachAnotherThroughSudo(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	here := s.Master("here", testbed.MasterConfig("pki_dir: /srv/pki"))
 	there := s.Master("there", testbed.SSHD("PermitRootLogin no"))
 	masters, web := []*testbed.Master{here, there}, s.Host("web", testbed.SaltInSources())
@@ -43,7 +43,7 @@ func TestRunOnOneMasterAndReachAnotherThroughSudo(t *testing.T) {
 }
 
 func TestMastersWithDifferentKeyPairs(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := []*testbed.Master{s.Master("m1"), s.Master("m2", testbed.OwnKeyPair())}, s.Host("web")
 	s.Map(site.On(masters...), web)
 	s.Run(1, "apply").Has("web", "failed master-keys-differ").Says(site.Fingerprint(masters[0].PublicKey()), site.Fingerprint(masters[1].PublicKey()))

@@ -12,7 +12,7 @@ import (
 )
 
 func TestAMirrorOverHTTPS(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web, offline := s.Masters("m1"), s.Host("web"), s.Host("offline")
 	authority := registrytest.NewAuthority(t, testbed.BridgeAddr)
 	mirror := repos.ServeCertified(t, repos.Apt(t, repos.Load(t, s.Packages())), authority.Bundle)

@@ -32,7 +32,7 @@ func liveThrough(s *site.Site, masters []*testbed.Master, h *testbed.Host, while
 }
 
 func TestOpenRC(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	web := s.Host("web", testbed.With("curl", "wget", "openrc"))
 	web.WriteFile("/etc/init.d/salt-minion", "#!/sbin/openrc-run\ncommand=/usr/bin/salt-minion\ncommand_args=-d\npidfile=/var/run/salt-minion.pid\n", 0o755)
 	liveThrough(s, s.Masters("m1"), web, func() {
@@ -48,7 +48,7 @@ func TestOpenRC(t *testing.T) {
 }
 
 func TestBusyBoxAndAStrictUmask(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	frugal := []testbed.Option{testbed.With("busybox", "doas", "dropbear-bin", "fish", "tcsh"), testbed.Setup(`
 		for name in sh awk cat chmod chown date df grep mkdir mv sed sleep stat sync tail timeout tr wc xargs; do
 			ln -sf /usr/bin/busybox "/usr/bin/$name.new"
@@ -67,7 +67,7 @@ func TestBusyBoxAndAStrictUmask(t *testing.T) {
 }
 
 func TestAServiceThatCannotBeEnabledKeepsRunning(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	web.Enrol(masters...)
 	web.Run("update-rc.d salt-minion disable")
@@ -80,11 +80,11 @@ func TestAServiceThatCannotBeEnabledKeepsRunning(t *testing.T) {
 }
 
 func TestAJobDoesNotSurviveAStop(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	s.Enrol(masters, web)
 	s.Eventually("a job runs", func() bool {
-		if testbed.RealSalt() {
+		if s.RealSalt() {
 			// A job can be lost, so this may take several.
 			masters[0].Run(`salt --async -L web test.sleep 600; sleep 3`)
 			return strings.Contains(web.Run("ps -eww -o args"), "jid=")
@@ -107,7 +107,7 @@ func TestAJobDoesNotSurviveAStop(t *testing.T) {
 }
 
 func TestSecretsAreShownNowhere(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	const hostPassword, masterPassword, setting = "h0st $ecret>(", "m4ster-secret", "returner-s3cret"
 	password := func(text string) testbed.Option {
 		return testbed.Setup(fmt.Sprintf("echo '%s:%s' | chpasswd", testbed.User, text))

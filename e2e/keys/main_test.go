@@ -18,7 +18,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 type operator struct{ *site.Site }
 
 func newOperator(t *testing.T) operator {
-	s := operator{site.New(t)}
+	s := operator{site.NewStandIn(t)}
 	s.Write(".ssh/config", "ConnectTimeout 10\n")
 	return s
 }

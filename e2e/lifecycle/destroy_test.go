@@ -19,7 +19,7 @@ func wantRetired(t *testing.T, h *testbed.Host) {
 }
 
 func TestDestroy(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters := s.Masters("m1", "m2")
 	plain, kept, halted, spared := s.Host("plain"), s.Host("kept"), s.Host("halted"), s.Host("spared")
 	on := site.On(masters...)
@@ -66,7 +66,7 @@ func TestDestroy(t *testing.T) {
 }
 
 func TestDestroyWithoutTheHost(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters := s.Masters("m1")
 	m, dead, walled, other := masters[0], s.Host("dead"), s.Host("walled"), s.Host("other")
 	s.Enrol(masters, dead, walled, other)

@@ -16,7 +16,7 @@ import (
 func TestKilledAtRandomMoments(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(2) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { killAtRandom(site.New(t), rand.New(rand.NewPCG(seed, 9))) })
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { killAtRandom(site.NewStandIn(t), rand.New(rand.NewPCG(seed, 9))) })
 	}
 }
 
@@ -54,7 +54,7 @@ func killAtRandom(s *site.Site, random *rand.Rand) {
 }
 
 func TestALaterRunMakesUpForARotation(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, a, b := s.Masters("m1"), s.Host("a"), s.Host("b")
 	s.Enrol(masters, a, b)
 	open := site.BlockPort(a, masters[0], 4506)
@@ -106,7 +106,7 @@ func relay(t *testing.T, h *testbed.Host) (port int, drop func()) {
 }
 
 func TestADroppedConnection(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	s.Enrol(masters, web)
 	port, drop := relay(t, web)
@@ -130,7 +130,7 @@ func TestADroppedConnection(t *testing.T) {
 }
 
 func TestAFullDisk(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	s.Enrol(masters, web)
 	fill := func(h *testbed.Host, dir string) (free func()) {
@@ -159,7 +159,7 @@ func TestAFullDisk(t *testing.T) {
 }
 
 func TestAMasterRestartsMidRun(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1", "m2"), s.Host("web")
 	s.Map(site.On(masters...), web)
 
@@ -183,7 +183,7 @@ func TestAMasterRestartsMidRun(t *testing.T) {
 }
 
 func TestTwoRunsAtOnce(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, hosts := s.Masters("m1", "m2"), []*testbed.Host{s.Host("a"), s.Host("b")}
 	s.Map(site.On(masters...), hosts...)
 	race := func(line, blockedAt string) {

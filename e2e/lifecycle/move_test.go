@@ -11,7 +11,7 @@ import (
 const reconfigured = "changed configure restart ping"
 
 func TestMoveToAMasterWithAnotherKeyPair(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	from, to, web := s.Masters("from"), []*testbed.Master{s.Master("to", testbed.OwnKeyPair())}, s.Host("web")
 	s.Enrol(from, web)
 	key, dropIn := web.MinionKey(), web.ReadFile(site.DropIn)
@@ -55,7 +55,7 @@ func TestMoveToAMasterWithAnotherKeyPair(t *testing.T) {
 }
 
 func TestARenamedMasterKeepsTheKey(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	s.Enrol(masters, web)
 	address := masters[0].Addr
@@ -73,7 +73,7 @@ func TestARenamedMasterKeepsTheKey(t *testing.T) {
 }
 
 func TestABadChangeFallsBackAndStopsEarly(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, a, b, c := s.Masters("m1"), s.Host("a"), s.Host("b"), s.Host("c")
 	s.Enrol(masters, a, b, c)
 	dropIn := a.ReadFile(site.DropIn)

@@ -21,7 +21,7 @@ const (
 )
 
 func TestRekey(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, a, b := s.Masters("m1", "m2"), s.Host("a"), s.Host("b")
 	s.Enrol(masters, a, b)
 	keyA, keyB := a.MinionKey(), b.MinionKey()
@@ -55,7 +55,7 @@ func TestRekey(t *testing.T) {
 }
 
 func TestRekeyClones(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, original := s.Masters("m1"), s.Host("original")
 	s.Enrol(masters, original)
 	original.StopMinion()
@@ -85,7 +85,7 @@ func TestRekeyClones(t *testing.T) {
 }
 
 func TestRekeyReinstalledHosts(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, flagged, pinned := s.Masters("m1"), s.Host("flagged"), s.Host("pinned")
 	s.Enrol(masters, flagged, pinned)
 	flagged.Reinstall()
@@ -103,7 +103,7 @@ func TestRekeyReinstalledHosts(t *testing.T) {
 }
 
 func TestRekeyStopsWhileAnotherMachineAnswers(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web, blank := s.Masters("m1"), s.Host("web"), s.Host("blank")
 	s.Enrol(masters, web)
 	key, untouched := web.MinionKey(), s.Untouched(web)

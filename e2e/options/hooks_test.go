@@ -12,7 +12,7 @@ import (
 )
 
 func TestHooksRunOnceAndAFailedOneAgain(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	m := masters[0]
 	s.Write("motd", "it's $here\r\n\x00")
@@ -57,13 +57,13 @@ start_action: state.apply first
 	if got := web.ReadFile("/root/calls"); got != "saltutil.sync_modules\nstate.apply first\nstate.apply first\n" {
 		t.Errorf("salt-call ran as %q", got)
 	}
-	if testbed.RealSalt() && !web.Exists("/var/cache/salt/minion/extmods/modules/custom.py") {
+	if s.RealSalt() && !web.Exists("/var/cache/salt/minion/extmods/modules/custom.py") {
 		t.Error("the custom module was not synced")
 	}
 }
 
 func TestOwnScript(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1"), s.Host("web", testbed.SaltInSources())
 	s.Write("cloud.deploy.d/install.sh", `#!/bin/bash
 # In place of bootstrap-salt.sh
@@ -93,7 +93,7 @@ DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends salt-m
 }
 
 func TestSaltsBootstrapScriptIsToldNotToStartTheMinion(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	s.Write("cloud.deploy.d/ours.sh", "__ScriptName=\"bootstrap-salt.sh\"\necho \"$*\" >/root/ran\n")
 	s.Map(site.On(masters...)+", script: ours, script_args: -P stable", web)

@@ -16,7 +16,7 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestGrainsAndEvents(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1", "m2"), s.Host("web", testbed.Setup("echo vagrant:l0gin-secret | chpasswd"))
 	s.Write("cloud.providers.d/metal.conf", "metal: {driver: saltify, grains: {site: north}, "+site.On(masters...)+"}\n")
 	s.Write("cloud.profiles.d/metal.conf", "hosts: {provider: metal, ssh_username: vagrant, password: l0gin-secret}\n")
@@ -52,7 +52,7 @@ func TestGrainsAndEvents(t *testing.T) {
 }
 
 func TestKeyOptions(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, big, given, pinned := s.Masters("m1"), s.Host("big"), s.Host("given"), s.Host("pinned")
 	on, pair, finger := site.On(masters...), testbed.NewKeyPair(), site.Fingerprint(masters[0].PublicKey())
 	withFinger := func(finger string) {
@@ -81,7 +81,7 @@ func TestKeyOptions(t *testing.T) {
 }
 
 func TestOptionsThatHoldBack(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, undeployed, unstarted := s.Masters("m1"), s.Host("undeployed"), s.Host("unstarted")
 	on := site.On(masters...)
 	s.MapOf(site.Entry(undeployed, on+", deploy: false"), site.Entry(unstarted, on+", script_args: -X"))
@@ -100,7 +100,7 @@ func TestOptionsThatHoldBack(t *testing.T) {
 }
 
 func TestRequires(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	masters, app, db := s.Masters("m1"), s.Host("app"), s.Host("db")
 	on := site.On(masters...)
 	s.MapOf(site.Entry(app, on+", requires: [db]"), site.Entry(db, on+", inline_script: [test -e /run/ready]"))

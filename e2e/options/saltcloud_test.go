@@ -9,7 +9,7 @@ import (
 )
 
 func TestSaltCloudTakesOurHostForDone(t *testing.T) {
-	s := site.New(t)
+	s := site.NewStandIn(t)
 	debs, _ := filepath.Glob(filepath.Join(s.Packages(), "salt-cloud_*.deb"))
 	if len(debs) == 0 {
 		t.Skip("the test needs real Salt, with a salt-cloud package in SALT")

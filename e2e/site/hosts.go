@@ -22,11 +22,7 @@ const (
 // Masters starts masters that share a key pair.
 func (s *Site) Masters(names ...string) []*testbed.Master {
 	s.T.Helper()
-	var masters []*testbed.Master
-	for _, name := range names {
-		masters = append(masters, s.Master(name))
-	}
-	return masters
+	return s.Bed.Masters(names)
 }
 
 // Enrol maps the hosts to the masters, and applies that.

@@ -24,11 +24,22 @@ type Site struct {
 	packages func() string
 }
 
-// New makes the test parallel and gives it an empty site.
-func New(t *testing.T) *Site {
+// New makes the test parallel and gives it an empty site with real Salt 3008.
+// The options apply to all its machines.
+func New(t *testing.T, options ...testbed.Option) *Site {
 	t.Helper()
 	t.Parallel()
-	bed := testbed.New(t)
+	return on(t, testbed.New(t, options...))
+}
+
+// NewStandIn is New with the stand-in for Salt, unless the SALT variable names another.
+func NewStandIn(t *testing.T) *Site {
+	t.Helper()
+	t.Parallel()
+	return on(t, testbed.NewStandIn(t))
+}
+
+func on(t *testing.T, bed *testbed.Bed) *Site {
 	return &Site{Bed: bed, T: t, packages: sync.OnceValue(func() string { return bed.Packages() })}
 }
 

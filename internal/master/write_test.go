@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 // start returns a test master, and a way to open it as one more run would.
 func start(t *testing.T) (*testbed.Bed, *testbed.Master, func() master.Master) {
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	machine, dialer := bed.Master("m1"), &remote.Dialer{HostKeyPolicy: "off"}
 	t.Cleanup(func() { dialer.Close() })
 	return bed, machine, func() master.Master {

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"encoding/pem"
 	"os"
@@ -41,25 +42,41 @@ type Bed struct {
 	// Signer is the same key, loaded.
 	Signer ssh.Signer
 
-	t            T
-	sayWhichSalt sync.Once
+	t        T
+	version  string
+	defaults []Option
+	takeTurn sync.Once
+	turn     *os.File
 }
 
-// New returns an empty bed, whose hosts end with the test. Where hosts cannot
-// run it skips the test, or fails it in CI.
-func New(t T) *Bed {
+var inCI = os.Getenv("CI") == "true"
+
+// NewStandIn is New with the stand-in for Salt, for a test that starts Salt
+// very often or whose subject is not Salt.
+func NewStandIn(t T) *Bed {
+	t.Helper()
+	return New(t, SaltVersion(Version()))
+}
+
+// New returns an empty bed with real Salt 3008, whose hosts end with the test.
+// The options apply to all its machines. Where hosts cannot run it skips the
+// test, or fails it in CI.
+//
+// Only a few beds use real Salt at once, so a test must not wait for a second one.
+func New(t T, options ...Option) *Bed {
 	t.Helper()
 	if errUnavailable != nil {
-		if os.Getenv("CI") == "true" {
+		if inCI {
 			t.Fatalf("%v", errUnavailable)
 		}
 		t.Skipf("%v", errUnavailable)
 	}
-	b := &Bed{t: t}
-	if RealSalt() {
-		_, err := realSalt()
-		b.check(err)
-	}
+	b := &Bed{t: t, defaults: options}
+	salt, err := chosenSalt()
+	b.check(err)
+	b.version = cmp.Or(salt.version, Salt3008)
+	b.version = b.settings(nil).version
+	t.Cleanup(func() { _ = b.turn.Close() }) // After the hosts have stopped. It may be nil.
 	b.Home = b.tempDir("home")
 	b.Key = filepath.Join(b.Home, ".ssh", "id_ed25519")
 	var private []byte

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 )
 
@@ -64,15 +63,26 @@ func cached(kind string, inputs []string, build func(dir string) error) (string,
 // An image is a stack of overlay layers, topmost first.
 type image []string
 
-var baseImage = sync.OnceValues(func() (image, error) {
-	root, err := cached("debian", []string{scriptText("debian.sh")}, func(dir string) error {
-		return run(online(script("debian.sh", dir)))
+// The releases of Debian that hosts run.
+const (
+	bookworm = "bookworm"
+	trixie   = "trixie"
+)
+
+// baseImage is Debian as a test host, with what Salt's packages need.
+func baseImage(suite string) (image, error) {
+	root, err := cached("debian", []string{scriptText("debian.sh"), suite}, func(dir string) error {
+		return run(online(script("debian.sh", dir, suite)))
 	})
 	if err != nil {
 		return nil, err
 	}
-	return image{root}.extend("prepare.sh", "")
-})
+	prepared, err := image{root}.extend("prepare.sh", "")
+	if err != nil {
+		return nil, err
+	}
+	return prepared.with(chosen().depends)
+}
 
 // with adds Debian packages, given as apt-get satisfy takes them.
 func (i image) with(packages []string) (image, error) {
@@ -85,7 +95,18 @@ func (i image) with(packages []string) (image, error) {
 // extend adds a layer of what a script changes. The script runs offline inside
 // the image, and finds what is needed to satisfy depends in /debs.
 func (i image) extend(scriptName, depends string) (image, error) {
-	layer, err := cached("layer", append([]string{scriptText(scriptName), depends}, i...), func(dir string) error {
+	return i.layer([]string{depends}, []string{"sh", "-c", scriptText(scriptName)}, func(root string) error {
+		if depends == "" {
+			return nil
+		}
+		download := online(script("download.sh", filepath.Join(cacheDir, "apt", filepath.Base(i[len(i)-1])), root, depends))
+		return locked("apt", func() error { return run(download) })
+	})
+}
+
+// layer adds what a command changes inside the image, after supply has put the inputs there.
+func (i image) layer(inputs, command []string, supply func(root string) error) (image, error) {
+	layer, err := cached("layer", slices.Concat(inputs, command, i), func(dir string) error {
 		root, work := dir+".root", dir+".work"
 		defer os.RemoveAll(work)
 		defer os.Remove(root)
@@ -93,13 +114,10 @@ func (i image) extend(scriptName, depends string) (image, error) {
 			return err
 		}
 		defer unmount(root)
-		if depends != "" {
-			download := online(script("download.sh", filepath.Join(cacheDir, "apt"), root, depends))
-			if err := locked("apt", func() error { return run(download) }); err != nil {
-				return err
-			}
+		if err := supply(root); err != nil {
+			return err
 		}
-		return run(contain(root, "sh", "-c", scriptText(scriptName)))
+		return run(contain(root, command...))
 	})
 	return append(image{layer}, i...), err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -34,12 +35,28 @@ type Host struct {
 type Option func(*settings)
 
 type settings struct {
+	suite    string
 	packages []string
 	setup    []func(*Host)
 
 	version      string
+	saltPackages []string
+	minionConfig []string
 	masterConfig []string
 	ownKeyPair   bool
+}
+
+func (b *Bed) settings(options []Option) settings {
+	s := settings{suite: bookworm, version: b.version}
+	for _, option := range slices.Concat(b.defaults, options) {
+		option(&s)
+	}
+	return s
+}
+
+// Debian13 gives a host that release, with apt 3 and OpenSSH 10, in place of Debian 12.
+func Debian13() Option {
+	return func(s *settings) { s.suite = trixie }
 }
 
 // With adds Debian packages. Each distinct set is downloaded once and cached.
@@ -84,12 +101,15 @@ func (b *Bed) newHost(name string, options []Option) *Host {
 		bed:    b,
 		number: n,
 		dir:    b.tempDir("host"),
+
+		settings: b.settings(options),
 	}
-	for _, option := range options {
-		option(&h.settings)
-	}
-	base, err := hostImage()
+	base, err := baseImage(h.settings.suite)
 	b.check(err)
+	if s := h.settings; s.saltPackages != nil && isReal(s.version) {
+		base, err = base.withSalt(b.debs(s.version), s.saltPackages)
+		b.check(err)
+	}
 	h.image, err = base.with(h.settings.packages)
 	b.check(err)
 	b.t.Cleanup(func() {
@@ -109,8 +129,9 @@ func (h *Host) install() {
 	b.check(h.image.mount(h.upper(), h.work(), h.root()))
 	b.check(h.powerOn())
 	h.identify()
-	if RealSalt() {
-		h.supplyInitScripts()
+	h.supplyInitScripts()
+	if h.settings.saltPackages != nil {
+		h.installSalt(h.settings.saltPackages...)
 	}
 	for _, setup := range h.settings.setup {
 		setup(h)

@@ -40,7 +40,7 @@ func want[V comparable](t *testing.T, what string, got, want V) {
 
 func TestLogins(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	h := bed.Host("web1")
 	want(t, "host name over IPv6", overSSH(t, h, h.Addr6, "root", ssh.PublicKeys(bed.Signer), "hostname"), "web1")
 	want(t, "user under sudo",
@@ -54,7 +54,7 @@ func TestLogins(t *testing.T) {
 
 func TestNothingLeadsOut(t *testing.T) {
 	t.Parallel()
-	h := testbed.New(t).Host("web1")
+	h := testbed.NewStandIn(t).Host("web1")
 	want(t, "default routes", h.Run("ip route show default; ip -6 route show default"), "")
 	want(t, "package sources", h.Run("apt-get update --print-uris"), "")
 	interfaces, err := net.Interfaces()
@@ -70,7 +70,7 @@ func TestNothingLeadsOut(t *testing.T) {
 
 func TestLifeOfAHost(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	h := bed.Host("web1")
 	h.Run("touch /etc/kept /run/lost; sleep 1234 &")
 
@@ -105,14 +105,14 @@ func TestLifeOfAHost(t *testing.T) {
 
 func TestExtraPackages(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	h := bed.Host("web1", testbed.With("tcsh"), testbed.Setup("chsh -s /bin/tcsh root"))
 	want(t, "shell", overSSH(t, h, h.Addr, "root", ssh.PublicKeys(bed.Signer), "echo $?tcsh"), "1")
 }
 
 func TestSetupLeavesServicesOff(t *testing.T) {
 	t.Parallel()
-	h := testbed.New(t).Host("laptop", testbed.SaltInSources())
+	h := testbed.NewStandIn(t).Host("laptop", testbed.SaltInSources())
 	h.Upload("../../scripts/setup.sh", "/root/setup.sh")
 	h.Run("echo salt-minion >/root/list.apt; /root/setup.sh /root/list.apt")
 	want(t, "installed", h.Exists("/usr/bin/salt-minion"), true)

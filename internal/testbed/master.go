@@ -59,18 +59,39 @@ func OwnKeyPair() Option {
 // Master starts a master, and returns once it listens.
 func (b *Bed) Master(name string, options ...Option) *Master {
 	b.t.Helper()
-	if !RealSalt() {
-		options = append(slices.Clip(options), With("python3"))
+	return b.Masters([]string{name}, options...)[0]
+}
+
+// Masters starts several masters alike, at the same time.
+func (b *Bed) Masters(names []string, options ...Option) []*Master {
+	b.t.Helper()
+	var masters []*Master
+	for _, name := range names {
+		m := b.StoppedMaster(name, options...)
+		m.Run("/etc/init.d/salt-master start")
+		masters = append(masters, m)
+	}
+	for _, m := range masters {
+		m.awaitService()
+	}
+	return masters
+}
+
+// StoppedMaster is Master without StartService.
+func (b *Bed) StoppedMaster(name string, options ...Option) *Master {
+	b.t.Helper()
+	options = append(slices.Clip(options), SaltInstalled("salt-master"))
+	if !isReal(b.settings(options).version) {
+		options = append(options, With("python3"))
 	}
 	m := &Master{Host: b.Host(name, options...), options: masterOptions{
 		PKIDir: "/etc/salt/pki/master", CacheDir: "/var/cache/salt/master", User: "salt", RequestPort: "4506", PublishPort: "4505",
 	}}
-	m.installSalt("salt-master")
+	m.Run("update-rc.d salt-master defaults")
 	m.configure()
 	m.placeKeys()
 	m.denials = b.watch(path.Join(m.root(), m.KeyDir, string(Denied)))
 	m.rotations = b.watch(path.Join(m.root(), m.options.CacheDir))
-	m.StartService()
 	return m
 }
 
@@ -80,7 +101,7 @@ func (m *Master) configure() {
 		m.bed.check(yaml.Unmarshal([]byte(config), &m.options))
 		m.WriteFile("/etc/salt/master.d/test.conf", config+"\n", 0o644)
 	}
-	if RealSalt() {
+	if isReal(m.settings.version) {
 		m.WriteFile("/etc/salt/master.d/00-testbed.conf", string(packagingFile("real-master.conf", "")), 0o644)
 		m.WriteFile("/srv/engines/record_events.py", string(packagingFile("record_events.py", "")), 0o644)
 	}
@@ -111,16 +132,39 @@ func (m *Master) placeKeys() {
 func (m *Master) StartService() {
 	m.bed.t.Helper()
 	m.Run("/etc/init.d/salt-master start")
+	m.awaitService()
+}
+
+func (m *Master) awaitService() {
+	m.bed.t.Helper()
 	m.bed.Eventually(m.Name+"'s salt-master listens", func() bool {
 		listening := m.Run("ss -Hltn")
 		return strings.Contains(listening, ":"+m.options.RequestPort+" ") && strings.Contains(listening, ":"+m.options.PublishPort+" ")
 	})
+	if isReal(m.settings.version) {
+		m.bed.Eventually(m.Name+"'s events are recorded", func() bool { return m.Exists("/run/salt/master/recording") })
+	}
 }
 
-// StopService stops salt-master. The host and its sshd stay up.
+// StopService kills salt-master. The host and its sshd stay up.
 func (m *Master) StopService() {
 	m.bed.t.Helper()
-	m.Run("/etc/init.d/salt-master stop")
+	m.stopDaemon("salt-master")
+	m.Run("rm -f /run/salt/master/recording")
+}
+
+// RestartService is StopService and StartService.
+func (m *Master) RestartService() {
+	m.bed.t.Helper()
+	m.StopService()
+	m.StartService()
+}
+
+// Freeze suspends salt-master until thaw is called. Its ports stay open.
+func (m *Master) Freeze() (thaw func()) {
+	m.bed.t.Helper()
+	m.signalDaemon("salt-master", "STOP")
+	return func() { m.signalDaemon("salt-master", "CONT") }
 }
 
 // PublicKey returns the key that minions see.

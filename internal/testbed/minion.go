@@ -2,8 +2,11 @@ package testbed
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+
+	"go.yaml.in/yaml/v4"
 )
 
 // MinionKeyPath is where a minion keeps its key pair, without .pem or .pub.
@@ -14,7 +17,23 @@ const CrashLine = "Invalid keyword 'crash' for variable 'master_type'"
 
 // IdleMinion gives the host a running minion that nobody has configured, as an image may have.
 func IdleMinion() Option {
-	return SetupFunc(func(h *Host) { h.installSalt("salt-minion") })
+	return func(s *settings) {
+		SaltInstalled("salt-minion")(s)
+		Setup("update-rc.d salt-minion defaults")(s)
+	}
+}
+
+// MinionConfig adds YAML to the /etc/salt/minion that InstallMinion writes. A user that it names gets the minion's files.
+func MinionConfig(text string) Option {
+	return func(s *settings) { s.minionConfig = append(s.minionConfig, text+"\n") }
+}
+
+// Minion starts a host that is a healthy minion of the masters, made without saltstrap.
+func (b *Bed) Minion(name string, masters []*Master, options ...Option) *Host {
+	b.t.Helper()
+	h := b.Host(name, append(slices.Clip(options), SaltInstalled("salt-minion"))...)
+	h.Enrol(masters...)
+	return h
 }
 
 // InstallMinion leaves the host as salt-cloud does just before the first start: the
@@ -22,6 +41,7 @@ func IdleMinion() Option {
 func (h *Host) InstallMinion(masters ...*Master) {
 	h.bed.t.Helper()
 	h.installSalt("salt-minion")
+	h.Run("update-rc.d salt-minion defaults")
 	config := fmt.Sprintf("id: %q\n", h.Name)
 	if len(masters) == 1 {
 		config += "master: " + masters[0].Addr + "\n"
@@ -31,9 +51,16 @@ func (h *Host) InstallMinion(masters ...*Master) {
 			config += "- " + m.Addr + "\n"
 		}
 	}
+	config += strings.Join(h.settings.minionConfig, "")
 	h.WriteFile("/etc/salt/minion", config, 0o644)
 	h.PutKeyPair(MinionKeyPath, NewKeyPair())
 	h.Run(`chmod 700 "${1%/*}"`, MinionKeyPath)
+	var options struct{ User string }
+	h.bed.check(yaml.Unmarshal([]byte(config), &options))
+	if options.User != "" {
+		h.Run(`user=$1; shift; mkdir -p "$@"; chown -R "$user:" "$@"`, options.User,
+			"/etc/salt/pki/minion", "/etc/salt/minion.d", "/var/cache/salt/minion", "/var/log/salt", "/run/salt/minion")
+	}
 }
 
 // Enrol makes the host a healthy minion of the masters, without saltstrap.
@@ -62,15 +89,14 @@ func (h *Host) StartMinion() {
 // StopMinion returns once every process of the minion has ended.
 func (h *Host) StopMinion() {
 	h.bed.t.Helper()
-	h.Run("/etc/init.d/salt-minion stop")
-	h.bed.Eventually(h.Name+"'s minion has ended", func() bool { return h.MinionPIDs() == nil })
+	h.stopDaemon("salt-minion")
 }
 
 // MinionPIDs lists the minion's processes as the host numbers them; nil if it is not running.
 func (h *Host) MinionPIDs() []int {
 	h.bed.t.Helper()
 	var pids []int
-	for field := range strings.FieldsSeq(h.Run(`pgrep -f '^([^ ]*python[^ ]* )?([^ ]*/)?salt-minion( |$)' || true`)) {
+	for _, field := range h.daemonPIDs("salt-minion") {
 		pid, err := strconv.Atoi(field)
 		h.bed.check(err)
 		pids = append(pids, pid)

@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,107 +9,87 @@ import (
 	"sync"
 )
 
-// RealSalt reports whether the SALT variable has put real Salt in place of the stand-in.
-func RealSalt() bool { return saltVariable != "" }
+// The versions of Salt that a test can ask for. The others in StandInVersions work too.
+const (
+	Salt3008    = "3008.6"
+	Salt3006    = "3006.30"
+	StandInSalt = "3007.8"
+)
+
+// SaltPython is the Python of a host that has Salt.
+const SaltPython = onedir + "bin/python3"
+
+// chosenSalt is what the SALT variable asks for. It replaces the Salt of New
+// and NewStandIn, but no version that a test names.
+var chosenSalt = sync.OnceValues(func() (foreignDebs, error) {
+	switch saltVariable {
+	case "":
+		return foreignDebs{}, nil
+	case "3008":
+		return foreignDebs{version: Salt3008}, nil
+	case "3006":
+		return foreignDebs{version: Salt3006}, nil
+	case "standin":
+		return foreignDebs{version: StandInSalt}, nil
+	case "official":
+		return officialDebs(cmp.Or(os.Getenv("SALT_VERSION"), Salt3008))
+	}
+	return readDebs(saltVariable)
+})
 
 var saltVariable = os.Getenv("SALT")
 
-// Version is the version of masters and packages for which a test names none.
-func Version() string {
-	if !RealSalt() {
-		return defaultStandIn
-	}
-	salt, _ := realSalt() // New reports the error.
-	return salt.version
+func chosen() foreignDebs {
+	salt, _ := chosenSalt() // New reports the error.
+	return salt
 }
 
-// SaltInUse says which Salt the hosts get.
-func SaltInUse() string {
-	if RealSalt() {
-		return "real Salt " + Version()
-	}
-	return "the stand-in for Salt " + Version()
+func isForeign(version string) bool { return chosen().dir != "" && chosen().version == version }
+
+func isReal(version string) bool {
+	_, released := releases[version]
+	return released || isForeign(version)
 }
 
-type saltPackages struct {
-	dir     string
-	version string
-	depends []string // on packages other than Salt's
+// Version is the Salt of a bed from NewStandIn.
+func Version() string { return cmp.Or(chosen().version, StandInSalt) }
 
-	hasInitScripts bool
+// Version is the Salt of the bed's masters and packages, where a test names no other.
+func (b *Bed) Version() string { return b.version }
+
+// RealSalt reports whether Version is real Salt.
+func (b *Bed) RealSalt() bool { return isReal(b.version) }
+
+// SaltInUse puts Version into words.
+func (b *Bed) SaltInUse() string {
+	if b.RealSalt() {
+		return "real Salt " + b.version
+	}
+	return "the stand-in for Salt " + b.version
 }
 
-var realSalt = sync.OnceValues(func() (salt saltPackages, err error) {
-	salt.dir = saltVariable
-	if saltVariable == "official" {
-		version := cmp.Or(os.Getenv("SALT_VERSION"), defaultStandIn)
-		salt.dir, err = cached("official", []string{version}, func(dir string) error {
-			return run(online(script("official.sh", dir, version)))
-		})
-		if err != nil {
-			return salt, err
-		}
-	}
-	for _, name := range []string{"salt-common", "salt-minion", "salt-master"} {
-		debs, _ := filepath.Glob(filepath.Join(salt.dir, name+"_*.deb"))
-		if len(debs) != 1 || !filepath.IsAbs(salt.dir) {
-			return salt, fmt.Errorf("SALT=%s must be the absolute path of a directory with exactly one %s_*.deb", saltVariable, name)
-		}
-		fields, err := tool("dpkg-deb", "--show", "--showformat=${Version},${Pre-Depends},${Depends}", debs[0]).Output()
-		if err != nil {
-			return salt, fmt.Errorf("reading %s: %w", debs[0], err)
-		}
-		if name == "salt-minion" {
-			contents, _ := tool("dpkg-deb", "--contents", debs[0]).Output()
-			salt.hasInitScripts = strings.Contains(string(contents), "/etc/init.d/salt-minion")
-		}
-		version, depends, _ := strings.Cut(string(fields), ",")
-		salt.version = version
-		for depend := range strings.SplitSeq(depends, ",") {
-			if depend = strings.TrimSpace(depend); depend != "" && !strings.HasPrefix(depend, "salt-") {
-				salt.depends = append(salt.depends, depend)
-			}
-		}
-	}
-	return salt, nil
-})
-
-// hostImage is Debian with all that the Salt in use depends on.
-var hostImage = sync.OnceValues(func() (image, error) {
-	base, err := baseImage()
-	if err != nil || !RealSalt() {
-		return base, err
-	}
-	salt, err := realSalt()
-	if err != nil {
-		return nil, err
-	}
-	return base.with(salt.depends)
-})
-
-// debs returns the shared directory of one version. Real Salt has one version
-// only, so a test that needs another is skipped.
+// debs returns the shared directory of one version.
 func (b *Bed) debs(version string) string {
 	b.t.Helper()
-	b.sayWhichSalt.Do(func() { b.t.Logf("using %s", SaltInUse()) })
-	if !RealSalt() {
-		dir, err := standInDebs(version)
-		b.check(err)
-		return dir
+	dir, err := chosen().dir, error(nil)
+	switch {
+	case !isReal(version):
+		dir, err = standInDebs(version)
+	case !isForeign(version):
+		dir, err = releaseDebs(version)
 	}
-	if version != Version() {
-		b.t.Skipf("the test needs Salt %s, and SALT has %s", version, Version())
+	b.check(err)
+	if isReal(version) {
+		b.takeTurn.Do(b.awaitTurn)
 	}
-	salt, _ := realSalt()
-	return salt.dir
+	return dir
 }
 
-// Packages returns a new directory with the debs, salt-master's included, of
-// the given versions or else of Version.
+// Packages returns a new directory with all debs of the given versions, or else of Version.
 func (b *Bed) Packages(versions ...string) string {
 	b.t.Helper()
 	if len(versions) == 0 {
-		versions = []string{Version()}
+		versions = []string{b.version}
 	}
 	dir := b.tempDir("packages")
 	for _, version := range versions {
@@ -122,9 +101,17 @@ func (b *Bed) Packages(versions ...string) string {
 	return dir
 }
 
-// SaltVersion sets the version that Master, InstallMinion and IdleMinion install.
+// SaltVersion sets the Salt that the testbed installs on a machine. Given to
+// New, it sets the bed's Version.
 func SaltVersion(version string) Option {
 	return func(s *settings) { s.version = version }
+}
+
+// SaltInstalled gives a machine Salt's packages, such as salt-minion, salt-api,
+// salt-syndic or salt-cloud, with their services disabled. For real Salt they
+// come as a cached layer, which costs a test nothing.
+func SaltInstalled(packages ...string) Option {
+	return func(s *settings) { s.saltPackages = append(s.saltPackages, packages...) }
 }
 
 // SaltInSources puts Packages(versions...) into the host's own apt sources.
@@ -135,19 +122,65 @@ func SaltInSources(versions ...string) Option {
 	})
 }
 
-// installSalt installs a daemon's package without starting it.
-func (h *Host) installSalt(daemon string) {
-	h.bed.t.Helper()
-	h.Upload(h.bed.debs(cmp.Or(h.settings.version, Version())), "/run/salt-debs")
-	h.Run(scriptText("install-salt.sh"), "/run/salt-debs", daemon)
+// Oracle starts a host on which nothing of Salt runs, to ask SaltPython,
+// salt-call or salt-cloud what they make of an input.
+func (b *Bed) Oracle(options ...Option) *Host {
+	b.t.Helper()
+	return b.Host("oracle", append(slices.Clip(options), SaltInstalled("salt-cloud", "salt-minion"))...)
 }
 
-// supplyInitScripts adds the init scripts that Salt's official debs lack.
+// withSalt adds a layer with packages from the directory debs.
+func (i image) withSalt(debs string, packages []string) (image, error) {
+	packages = slices.Clone(packages)
+	if slices.ContainsFunc(packages, func(name string) bool { return name != "salt-minion" }) {
+		packages = append(packages, "salt-master")
+	}
+	packages = slices.Compact(slices.Sorted(slices.Values(packages)))
+	files, _ := tool("ls", "-l", "--full-time", debs).Output() // A directory of the user's may change.
+	install := append([]string{"sh", "-c", scriptText("install-salt.sh"), "sh", "/debs"}, packages...)
+	return i.layer([]string{debs, string(files)}, install, func(root string) error {
+		return run(tool("cp", "-RL", debs, filepath.Join(root, "debs")))
+	})
+}
+
+// installSalt installs packages that the host lacks, and neither enables nor starts them.
+func (h *Host) installSalt(packages ...string) {
+	h.bed.t.Helper()
+	if _, err := h.Try(`dpkg-query --status "$@" | grep -c '^Status: install ok installed' | grep -qx $#`, packages...); err == nil {
+		return
+	}
+	h.Upload(h.bed.debs(h.settings.version), "/run/salt-debs")
+	h.Run(scriptText("install-salt.sh"), append([]string{"/run/salt-debs"}, packages...)...)
+}
+
+// supplyInitScripts adds the init scripts that some official debs lack.
 func (h *Host) supplyInitScripts() {
-	if salt, err := realSalt(); err != nil || salt.hasInitScripts {
+	if !isForeign(h.settings.version) || chosen().hasInitScripts {
 		return
 	}
 	for _, daemon := range []string{"salt-master", "salt-minion"} {
 		h.WriteFile("/etc/init.d/"+daemon, string(packagingFile("init.sh", daemon)), 0o755)
 	}
+}
+
+// daemonPIDs lists a daemon's processes as the host numbers them.
+func (h *Host) daemonPIDs(daemon string) []string {
+	h.bed.t.Helper()
+	return strings.Fields(h.Run(`pgrep -f "^([^ ]*python[^ ]* )?([^ ]*/)?$1( |\$)" || true`, daemon))
+}
+
+// signalDaemon sends a signal to each of a daemon's processes.
+func (h *Host) signalDaemon(daemon, signal string) {
+	h.bed.t.Helper()
+	_, _ = h.Try(`kill "$@"`, append([]string{"-" + signal}, h.daemonPIDs(daemon)...)...) // Some end by themselves.
+}
+
+// stopDaemon does without the init script, whose stop looks for a process name that real Salt does not have.
+func (h *Host) stopDaemon(daemon string) {
+	h.bed.t.Helper()
+	h.bed.Eventually(h.Name+"'s "+daemon+" has ended", func() bool {
+		h.signalDaemon(daemon, "KILL")
+		return len(h.daemonPIDs(daemon)) == 0
+	})
+	h.Run(`rm -f "/run/$1.pid"`, daemon)
 }

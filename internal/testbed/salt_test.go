@@ -20,7 +20,7 @@ const refusal = "The Salt Master has rejected this minion's public key"
 
 func TestStartingAgainstAnotherKeyIsDenied(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	m, h := bed.Master("m1"), bed.Host("web1")
 	h.InstallMinion(m)
 	other := testbed.NewKeyPair().Public
@@ -37,7 +37,7 @@ func TestStartingAgainstAnotherKeyIsDenied(t *testing.T) {
 
 func TestPingingAgainstAnotherKeyIsDenied(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	m1, m2, h := bed.Master("m1"), bed.Master("m2"), bed.Host("web1")
 	h.Enrol(m1, m2)
 	m1.PutKey(testbed.Accepted, "web1", testbed.NewKeyPair().Public)
@@ -52,11 +52,11 @@ func TestPingingAgainstAnotherKeyIsDenied(t *testing.T) {
 
 func TestPendingAcceptedAndDeleted(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	m, h := bed.Master("m1"), bed.Host("web1", testbed.SaltInSources())
 	h.WriteFile("/etc/salt/minion.d/master.conf", "master: "+m.Addr+"\n", 0o644)
 	h.Run("DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends salt-minion")
-	if len(h.MinionPIDs()) == 0 && testbed.RealSalt() {
+	if len(h.MinionPIDs()) == 0 && bed.RealSalt() {
 		h.StartMinion() // The official debs start it under systemd only.
 	}
 	isPending := func() bool { return m.Key(testbed.Pending, "web1") != "" }
@@ -81,7 +81,7 @@ func TestPendingAcceptedAndDeleted(t *testing.T) {
 
 func TestUnreadableKeyFileAdmitsNobody(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	m, h := bed.Master("m1"), bed.Host("web1")
 	h.InstallMinion(m)
 	m.WriteFile(m.KeyDir+"/minions/web1", h.MinionKey(), 0o600)
@@ -94,7 +94,7 @@ func TestUnreadableKeyFileAdmitsNobody(t *testing.T) {
 
 func TestWrongMasterKeyLeavesTheMinionSilent(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	m, h := bed.Master("m1"), bed.Host("web1")
 	h.InstallMinion(m)
 	m.PutKey(testbed.Accepted, "web1", h.MinionKey())
@@ -107,7 +107,7 @@ func TestWrongMasterKeyLeavesTheMinionSilent(t *testing.T) {
 
 func TestMinionsThatCannotStart(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	h := bed.Host("web1")
 	h.InstallMinion()
 	h.WriteFile("/etc/salt/minion.d/broken.conf", "{ not YAML\n", 0o644)
@@ -127,7 +127,7 @@ func TestMinionsThatCannotStart(t *testing.T) {
 
 func TestFailoverAndReboot(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	m1, m2, h := bed.Master("m1"), bed.Master("m2"), bed.Host("web1")
 	h.InstallMinion(m1, m2)
 	h.WriteFile("/etc/salt/minion.d/failover.conf", "master_type: failover\nmaster_alive_interval: 2\nauth_tries: 1\n", 0o644)

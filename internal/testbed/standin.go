@@ -12,10 +12,7 @@ import (
 // StandInVersions are the versions that tests can expect of the stand-in Salt.
 var StandInVersions = []string{"3006.9", "3007.1", "3007.8", "3008.0"}
 
-const (
-	defaultStandIn = "3007.8"
-	onedir         = "/opt/saltstack/salt/"
-)
+const onedir = "/opt/saltstack/salt/"
 
 // A Package is one of the stand-in's packages, in no particular format.
 type Package struct {

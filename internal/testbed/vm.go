@@ -83,7 +83,7 @@ func (vm *VM) consoleText() string {
 func (vm *VM) makeDisk(dir string) (kernel, disk string) {
 	b := vm.bed
 	b.t.Helper()
-	base, err := hostImage()
+	base, err := baseImage(bookworm)
 	b.check(err)
 	bootable, err := base.extend("vm.sh", "dbus, kmod, linux-image-cloud-amd64, systemd-sysv, tiny-initramfs")
 	b.check(err)

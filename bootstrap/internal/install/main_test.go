@@ -37,7 +37,7 @@ func (s *transcript) add(_, line string) {
 func newMachine(t *testing.T, options ...testbed.Option) *machine {
 	t.Helper()
 	t.Parallel()
-	bed := testbed.New(t)
+	bed := testbed.NewStandIn(t)
 	m := &machine{Host: bed.Host("web1", options...), t: t, bed: bed, said: &transcript{}}
 	m.connect()
 	return m

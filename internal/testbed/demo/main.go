@@ -29,9 +29,9 @@ func (demo) Skipf(format string, args ...any)  { log.Fatalf(format, args...) }
 
 func (d demo) Run() int {
 	bed := testbed.New(d)
-	fmt.Println("Starting two masters and three hosts. The first run takes a minute or two, to fetch Debian.")
-	fmt.Printf("They have real OpenSSH, sudo and apt, and %s.\n", testbed.SaltInUse())
-	masters := []*testbed.Master{bed.Master("master1"), bed.Master("master2")}
+	fmt.Println("Starting two masters and three hosts. The first run takes a few minutes, to fetch Debian and Salt.")
+	fmt.Printf("They have real OpenSSH, sudo and apt, and %s.\n", bed.SaltInUse())
+	masters := bed.Masters([]string{"master1", "master2"})
 	hosts := []*testbed.Host{bed.Host("web1"), bed.Host("web2"), bed.Host("db1")}
 
 	text := mapText(masters, hosts)
@@ -43,7 +43,7 @@ func (d demo) Run() int {
 	show(bed, "Enrol the hosts", "apply -y -m map.yml --packages packages")
 	show(bed, "The second run changes nothing", "apply -y -m map.yml --packages packages")
 	show(bed, "The keys on both masters", "keys list -m map.yml")
-	fmt.Printf("\nThat was %s. The hosts are gone again.\n", testbed.SaltInUse())
+	fmt.Printf("\nThat was %s. The hosts are gone again.\n", bed.SaltInUse())
 	return 0
 }
 

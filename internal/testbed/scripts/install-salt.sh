@@ -1,9 +1,14 @@
 #!/bin/sh
-# Installs and enables a daemon from the debs in $1, without starting it.
+# Installs the named packages from the debs in $1, with their services disabled.
 set -eu
-debs=$1 daemon=$2
+debs=$1
+shift
 printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d
 chmod 755 /usr/sbin/policy-rc.d
-DEBIAN_FRONTEND=noninteractive dpkg --force-confold -i "$debs"/salt-common_*.deb "$debs/$daemon"_*.deb
-update-rc.d "$daemon" defaults
+for package in salt-common "$@"; do
+	echo "$debs/$package"_*.deb
+done | DEBIAN_FRONTEND=noninteractive xargs dpkg --force-confold -i
+for package; do
+	update-rc.d -f "$package" remove
+done
 rm -r /usr/sbin/policy-rc.d "$debs"

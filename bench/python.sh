@@ -1,5 +1,5 @@
 #!/bin/sh
-# The Python of a master whose minions are simulated. It serves the requests of herald.py,
+# The Python of a master whose minions are simulated. It serves the requests of client.py,
 # about as quickly as Salt does, and every accepted id answers.
 sleep 0.4
 echo ready

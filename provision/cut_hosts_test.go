@@ -10,6 +10,7 @@ import (
 
 	"saltstrap/bootstrap"
 	"saltstrap/internal/master"
+	"saltstrap/internal/master/rootshell"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/remote"
 	"saltstrap/internal/testbed"
@@ -77,7 +78,7 @@ func (c *cutter) dialHost(ctx context.Context, want mapfile.Host, wait time.Dura
 }
 
 func (c *cutter) openMaster(ctx context.Context, login mapfile.Login) (master.Master, error) {
-	return master.Open(ctx, func(ctx context.Context) (master.Shell, error) {
+	return rootshell.Open(ctx, func(ctx context.Context) (rootshell.Shell, error) {
 		shell, err := c.dialer.Dial(ctx, *target(login))
 		return cutShell{shell, c}, err
 	})

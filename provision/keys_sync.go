@@ -80,7 +80,7 @@ func (r *Run) SyncKeys(ctx context.Context, job KeySync, plan KeySyncReport) (Ke
 	return r.syncKeys(ctx, job, func(ctx context.Context, target *keysync.Target) {
 		isConfirmed := func(item keysync.Item) bool { return confirmed[target.Name][keyStep(item)] }
 		if fresh {
-			target.Excuse(isConfirmed)
+			target.SkipChecks(isConfirmed)
 		}
 		target.Check(ctx)
 		target.Write(ctx, isConfirmed)

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"saltstrap/internal/master"
+	"saltstrap/internal/master/follower"
 	"saltstrap/mapfile"
-	"saltstrap/provision/internal/fed"
 )
 
 // WatchKeys keeps the master on this machine, which records know by the given address,
@@ -18,7 +18,7 @@ func (r *Run) WatchKeys(ctx context.Context, address string, log func(line strin
 	if store == nil {
 		return errNoRegistry
 	}
-	watcher := fed.Watcher{Store: store, Address: address, Log: log, Open: func(ctx context.Context) (master.Master, error) {
+	watcher := follower.Watcher{Store: store, Address: address, Log: log, Open: func(ctx context.Context) (master.Master, error) {
 		return r.world.openMaster(ctx, mapfile.Login{Host: "127.0.0.1"})
 	}}
 	return watcher.Run(ctx)

@@ -9,10 +9,10 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/master/follower"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
-	"saltstrap/provision/internal/fed"
 	"saltstrap/provision/internal/plan"
 )
 
@@ -53,7 +53,7 @@ func (r *Run) machines(ctx context.Context, address string) []machine {
 	return memoized(&r.masters.mu, &r.masters.addresses, address, func() []machine {
 		entry := r.fleet.Masters[address]
 		if entry.FedByRegistry {
-			return []machine{r.machine(address, func() (master.Master, error) { return r.openFed(ctx, address) })}
+			return []machine{r.machine(address, func() (master.Master, error) { return r.openFollower(ctx, address) })}
 		}
 		logins := entry.Machines
 		if len(logins) == 0 {
@@ -103,12 +103,12 @@ func memoized[V any](mu *sync.Mutex, cache *map[string]func() V, key string, com
 	return get()
 }
 
-func (r *Run) openFed(ctx context.Context, address string) (master.Master, error) {
+func (r *Run) openFollower(ctx context.Context, address string) (master.Master, error) {
 	store, err := r.registry(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return fed.Open(ctx, store, address)
+	return follower.Open(ctx, store, address)
 }
 
 // masterError names the master, and keeps its being down apart from a host's.

@@ -9,6 +9,7 @@ import (
 
 	"saltstrap/bootstrap"
 	"saltstrap/internal/master"
+	"saltstrap/internal/master/rootshell"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/internal/remote"
@@ -68,7 +69,7 @@ func (n network) hostTarget(want mapfile.Host, wait time.Duration) remote.Target
 
 // openMaster never uses the passwords that were typed in for hosts.
 func (n network) openMaster(ctx context.Context, login mapfile.Login) (master.Master, error) {
-	return master.Open(ctx, func(ctx context.Context) (master.Shell, error) {
+	return rootshell.Open(ctx, func(ctx context.Context) (rootshell.Shell, error) {
 		// A port of its own means a tunnel or a container that merely listens here.
 		if login.Port == 0 && login.Gateway == nil && remote.IsLocal(ctx, login.Host) {
 			return n.dialer.Local(ctx, login.Host)

@@ -13,13 +13,21 @@ type MasterFacts struct {
 	// Cluster is the cluster_id. Peers with one id and key share their minion keys.
 	Cluster     string `json:"cluster,omitempty"`
 	PublishPort int    `json:"publish_port"`
-	RequestPort int    `json:"request_port"`
 	// Store is the same for two addresses that lead to one key directory. It may be empty.
 	Store string `json:"store,omitempty"`
 	// Stopped is true when salt-master was not running. Its keys can still be changed.
 	Stopped bool `json:"stopped,omitempty"`
 	// RotationOwed is true when an earlier run revoked a key and did not call Rotate.
 	RotationOwed bool `json:"rotation_owed,omitempty"`
+
+	// What the way to this master cannot do. The zero values are those of a root shell.
+
+	// NoPreseed means that a key can be accepted only while it is pending.
+	NoPreseed bool `json:"no_preseed,omitempty"`
+	// NoDates means that it cannot tell when a key was stored.
+	NoDates bool `json:"no_dates,omitempty"`
+	// NoCalls means that it runs no Salt function but test.ping.
+	NoCalls bool `json:"no_calls,omitempty"`
 }
 
 // SharesKeysWith reports whether two masters are known to read the same minion keys:

@@ -1,7 +1,9 @@
 package model
 
 import (
+	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"saltstrap/internal/pki"
@@ -45,4 +47,31 @@ func (r KeyRecord) Revokes(key pki.PublicKey) bool {
 		return false
 	}
 	return r.State == RecordRevoked && key == r.PublicKey || slices.Contains(r.FormerKeys, key.Fingerprint())
+}
+
+// CanonicalMaster is an address without the differences that cannot matter: case and Salt's default port.
+func CanonicalMaster(address string) string {
+	if host, port, err := net.SplitHostPort(address); err == nil && port == "4506" {
+		address = host
+	}
+	return strings.ToLower(address)
+}
+
+// ListsMaster reports whether the list has the address.
+func ListsMaster(addresses []string, address string) bool {
+	address = CanonicalMaster(address)
+	return slices.ContainsFunc(addresses, func(a string) bool { return CanonicalMaster(a) == address })
+}
+
+// Concerns reports whether a record has anything to say to a master.
+func (r KeyRecord) Concerns(address string) bool {
+	return ListsMaster(r.Masters, address) || ListsMaster(r.FormerMasters, address)
+}
+
+// KeyFor is the key that a record gives to the master at any of the addresses.
+func (r KeyRecord) KeyFor(addresses ...string) pki.PublicKey {
+	if r.State == RecordAccepted && slices.ContainsFunc(addresses, func(address string) bool { return ListsMaster(r.Masters, address) }) {
+		return r.PublicKey
+	}
+	return ""
 }

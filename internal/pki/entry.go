@@ -10,6 +10,14 @@ type Entry struct {
 	Denied   PublicKey `json:"denied,omitempty"`
 }
 
+// Trusted is the key that the master lets sign in: a rejected file beats an accepted one.
+func (e Entry) Trusted() PublicKey {
+	if e.Rejected != "" {
+		return ""
+	}
+	return e.Accepted
+}
+
 // State names one of the four directories.
 type State string
 

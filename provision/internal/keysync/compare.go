@@ -3,6 +3,7 @@ package keysync
 import (
 	"slices"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 )
@@ -28,13 +29,17 @@ func NewLayout(masters map[string][]string) Layout {
 	return l
 }
 
-func pair(a, b string) [2]string { return [2]string{Canonical(a), Canonical(b)} }
+func pair(a, b string) [2]string {
+	return [2]string{model.CanonicalMaster(a), model.CanonicalMaster(b)}
+}
 
 // Shared reports whether two masters, each known by one or more addresses, should
 // hold the same key for an id. A master that the map does not name shares everything.
 func (l Layout) Shared(id string, a, b []string) bool {
 	if listed, mapped := l.masters[id]; mapped {
-		serves := func(address string) bool { return names(listed, address) || !l.together[pair(address, address)] }
+		serves := func(address string) bool {
+			return model.ListsMaster(listed, address) || !l.together[pair(address, address)]
+		}
 		return slices.ContainsFunc(a, serves) && slices.ContainsFunc(b, serves)
 	}
 	for _, x := range a {
@@ -71,7 +76,7 @@ func (l Layout) Compare(masters []Holding, records map[string]registry.Record) [
 	for _, m := range masters {
 		all = append(all, m.Keys)
 		for id, record := range records {
-			if wanted(record, m.Addresses...) != "" {
+			if record.KeyFor(m.Addresses...) != "" {
 				recorded[id] = pki.Entry{}
 			}
 		}
@@ -93,16 +98,16 @@ func (l Layout) Compare(masters []Holding, records map[string]registry.Record) [
 }
 
 func (l Layout) dissents(id string, m Holding, masters []Holding, record registry.Record) bool {
-	key, want := Trusted(m.Keys[id]), wanted(record, m.Addresses...)
+	key, want := m.Keys[id].Trusted(), record.KeyFor(m.Addresses...)
 	if record.Revokes(key) || want != "" && want != key {
 		return true
 	}
 	return slices.ContainsFunc(masters, func(other Holding) bool {
-		theirs := Trusted(other.Keys[id])
+		theirs := other.Keys[id].Trusted()
 		if key != "" {
 			return theirs != "" && theirs != key
 		}
 		// A record says better than the map where its key belongs.
-		return theirs != "" && wanted(record, other.Addresses...) == "" && l.Shared(id, m.Addresses, other.Addresses)
+		return theirs != "" && record.KeyFor(other.Addresses...) == "" && l.Shared(id, m.Addresses, other.Addresses)
 	})
 }

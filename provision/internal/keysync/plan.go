@@ -52,7 +52,7 @@ func (i Item) Refused(why *fault.Error) Item {
 // Sync is everything known when one target is planned.
 type Sync struct {
 	Source, Target Keys
-	// Others holds the remaining masters, as witnesses that an id has another key.
+	// Others holds the remaining masters, which may show that an id has another key.
 	Others []Keys
 	// Records is empty without a registry.
 	Records map[string]registry.Record
@@ -63,12 +63,16 @@ type Sync struct {
 	Prune, Force bool
 }
 
-// Trusted is the key that a master lets sign in: a rejected file beats an accepted one.
-func Trusted(entry pki.Entry) pki.PublicKey {
-	if entry.Rejected != "" {
-		return ""
+// FromRecords is the registry as a source for one master. It has an entry, empty
+// for a revoked or moved id, for each record that concerns the master.
+func FromRecords(records map[string]registry.Record, addresses ...string) Keys {
+	keys := Keys{}
+	for id, record := range records {
+		if slices.ContainsFunc(addresses, func(address string) bool { return record.Concerns(address) }) {
+			keys[id] = pki.Entry{Accepted: record.KeyFor(addresses...)}
+		}
 	}
-	return entry.Accepted
+	return keys
 }
 
 // Plan lists the ids that differ, sorted. An error means that the target must be left alone.
@@ -93,10 +97,10 @@ func ids(masters ...Keys) []string {
 }
 
 func (s Sync) decide(id string) Item {
-	want, have := Trusted(s.Source[id]), s.Target[id]
+	want, have := s.Source[id].Trusted(), s.Target[id]
 	item := Item{ID: id, From: have, To: have}
 	switch {
-	case want == "" && Trusted(have) == "":
+	case want == "" && have.Trusted() == "":
 	case have.Rejected != "":
 		item.Action, item.Why = Keep, fault.New(fault.KeyRejected, "an operator rejected it on this master").
 			WithHint("to undo that, delete it there with salt-key -d and sync again")
@@ -125,7 +129,7 @@ func (s Sync) prune(item Item) Item {
 	item.Action, item.To = Prune, pki.Entry{Rejected: s.Source[item.ID].Rejected}
 	switch {
 	case s.Force:
-	case item.To.Rejected == "" && wanted(s.Records[item.ID], s.Addresses...) == item.From.Accepted:
+	case item.To.Rejected == "" && s.Records[item.ID].KeyFor(s.Addresses...) == item.From.Accepted:
 		// Silence proves nothing here: the host may only be switched off.
 		return item.Refused(fault.New(fault.KeyRecorded, "the registry says that this master should accept it").
 			WithHint("if the source is behind, bring it up to date with --from registry; if the host is retired, use saltstrap destroy"))
@@ -234,7 +238,7 @@ func (s Sync) checkLoss(items []Item) error {
 func TrustedKeys(keys Keys) map[string]pki.PublicKey {
 	trusted := map[string]pki.PublicKey{}
 	for id, entry := range keys {
-		if key := Trusted(entry); key != "" {
+		if key := entry.Trusted(); key != "" {
 			trusted[id] = key
 		}
 	}

@@ -122,12 +122,12 @@ func wantNoHarm(t *testing.T, s Sync, source, target entry) {
 	}
 	removes := target.Accepted != "" && item.To.Accepted != target.Accepted
 	for harm, done := range map[string]bool{
-		"accepts what the source does not": item.To.Accepted != Trusted(source),
+		"accepts what the source does not": item.To.Accepted != source.Trusted(),
 		"undoes a rejection":               target.Rejected != "",
 		"writes a denied file":             item.To.Denied != "" && item.To.Denied != target.Denied,
 		"deletes without --prune":          !s.Prune && item.To.Accepted == "",
 		"removes a key without a ping":     removes && !item.NeedsSilence,
-		"pings against another key":        item.NeedsSilence && !item.NeedsAge && Trusted(source) != "",
+		"pings against another key":        item.NeedsSilence && !item.NeedsAge && source.Trusted() != "",
 		"denies a waiting minion":          item.Action != Tidy && item.To.Accepted != "" && cmp.Or(target.Pending, item.To.Accepted) != item.To.Accepted,
 		"is not finished in one go":        planOne(t, s, source, item.To).Action != "",
 	} {
@@ -179,34 +179,6 @@ func TestOneKeyIsNeverAcceptedUnderTwoIDs(t *testing.T) {
 		}
 		if err != nil || !slices.Equal(got, c.want) {
 			t.Errorf("%s: %q, %v; want %q", name, got, err, c.want)
-		}
-	}
-}
-
-func TestFollow(t *testing.T) {
-	moved := registry.Record{State: registry.Accepted, PublicKey: k, Masters: []string{"other"}, FormerMasters: []string{"M:4506"}}
-	elsewhere := registry.Record{State: registry.Revoked, PublicKey: k, Masters: []string{"other"}}
-	for name, c := range map[string]struct {
-		record     registry.Record
-		have, want entry
-		heldBack   string
-	}{
-		"new":                 {record(registry.Accepted, k), entry{Pending: k, Denied: j}, entry{Accepted: k}, ""},
-		"revoked":             {record(registry.Revoked, k), entry{Accepted: k}, entry{}, ""},
-		"revoked, rejected":   {record(registry.Revoked, k), entry{Rejected: k}, entry{Rejected: k}, ""},
-		"revoked, another":    {record(registry.Revoked, k), entry{Accepted: j}, entry{Accepted: j}, ""},
-		"missed a re-key":     {record(registry.Accepted, k, j), entry{Accepted: j}, entry{Accepted: k}, ""},
-		"missed that and end": {record(registry.Revoked, k, j), entry{Accepted: j}, entry{}, ""},
-		"unknown key":         {record(registry.Accepted, k), entry{Accepted: j}, entry{Accepted: j}, "key-contested"},
-		"unknown key waits":   {record(registry.Accepted, k), entry{Pending: j}, entry{Pending: j}, "other-key-pending"},
-		"rejected":            {record(registry.Accepted, k), entry{Rejected: j}, entry{Rejected: j}, "key-rejected"},
-		"moved away":          {moved, entry{Accepted: k}, entry{}, ""},
-		"moved, another key":  {moved, entry{Accepted: j}, entry{Accepted: j}, ""},
-		"never ours":          {elsewhere, entry{Accepted: k}, entry{Accepted: k}, ""},
-	} {
-		got, why := Follow(c.record, "m", c.have)
-		if code := cmp.Or(why, &fault.Error{}).Code; got != c.want || code != c.heldBack {
-			t.Errorf("%s: %v, held back by %q", name, got.Files(), code)
 		}
 	}
 }

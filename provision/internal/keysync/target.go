@@ -39,8 +39,8 @@ func RecordDates(records map[string]registry.Record) Dates {
 	}
 }
 
-// Excuse lets off their checks the items that have only just passed them.
-func (t *Target) Excuse(passed func(Item) bool) {
+// SkipChecks spares the items that have only just passed their checks.
+func (t *Target) SkipChecks(passed func(Item) bool) {
 	for i, item := range t.Items {
 		if passed(item) {
 			t.Items[i].NeedsAge, t.Items[i].NeedsSilence = false, false

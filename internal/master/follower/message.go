@@ -1,6 +1,6 @@
-// Package fed is both ends of a master that is fed by the registry: the watcher
+// Package follower is both ends of a master that follows the registry: the watcher
 // that runs on it, and the master.Master through which an operator reaches it.
-package fed
+package follower
 
 import (
 	"bytes"
@@ -14,7 +14,6 @@ import (
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
-	"saltstrap/provision/internal/keysync"
 )
 
 // protocol numbers the requests and replies below.
@@ -65,8 +64,8 @@ func (r reply) err() error {
 	return r.Error
 }
 
-func requests(address string) string { return "to/" + keysync.Canonical(address) }
-func replies(address string) string  { return "from/" + keysync.Canonical(address) }
+func requests(address string) string { return "to/" + model.CanonicalMaster(address) }
+func replies(address string) string  { return "from/" + model.CanonicalMaster(address) }
 
 // part is a piece of a request or reply, which may be larger than one message.
 type part struct {

@@ -1,4 +1,4 @@
-package master
+package rootshell
 
 import (
 	"context"
@@ -51,7 +51,7 @@ type pingOutcome struct {
 	err      error
 }
 
-func (m *shellMaster) Ping(ctx context.Context, id string) (bool, error) {
+func (m *machine) Ping(ctx context.Context, id string) (bool, error) {
 	return m.pings.ping(ctx, id)
 }
 

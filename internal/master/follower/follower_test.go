@@ -1,4 +1,4 @@
-package fed
+package follower
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package master_test
+package rootshell_test
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/master/rootshell"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/remote"
 	"saltstrap/internal/testbed"
@@ -25,7 +26,7 @@ func start(t *testing.T) (*testbed.Bed, *testbed.Master, func() master.Master) {
 	machine, dialer := bed.Master("m1"), &remote.Dialer{HostKeyPolicy: "off"}
 	t.Cleanup(func() { dialer.Close() })
 	return bed, machine, func() master.Master {
-		opened, err := master.Open(t.Context(), func(ctx context.Context) (master.Shell, error) {
+		opened, err := rootshell.Open(t.Context(), func(ctx context.Context) (rootshell.Shell, error) {
 			return dialer.Dial(ctx, remote.Target{Host: machine.Addr, User: "root", KeyFile: bed.Key, KnownHostsFile: bed.Home + "/known_hosts"})
 		})
 		if err != nil {

@@ -1,4 +1,4 @@
-package fed
+package follower
 
 import (
 	"context"
@@ -14,7 +14,6 @@ import (
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
-	"saltstrap/provision/internal/keysync"
 )
 
 // maxRequests bounds the requests worked on at once. Pings among them share one Salt job.
@@ -30,7 +29,7 @@ func (w *Watcher) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// This is no reply to anything. It shows at once whether we may reply.
+	// An empty reply shows at once whether the registry lets us send replies.
 	if err := send(ctx, w.Store, replies(w.Address), "", reply{}); err != nil {
 		return err
 	}
@@ -146,10 +145,10 @@ func (w *Watcher) acknowledge(ctx context.Context, changes []master.Change) ([]*
 	)
 	for i, change := range changes {
 		record, now := records[change.ID], have[change.ID]
-		if followed, _ := keysync.Follow(record, w.Address, change.From); now == followed {
+		if followed, _ := follow(record, w.Address, change.From); now == followed {
 			change.From = now
 		}
-		if results[i] = vet(change, record); results[i] == nil && now != change.To {
+		if results[i] = checkKey(change, record); results[i] == nil && now != change.To {
 			todo, places = append(todo, change), append(places, i)
 		}
 	}
@@ -159,7 +158,7 @@ func (w *Watcher) acknowledge(ctx context.Context, changes []master.Change) ([]*
 	return results, nil
 }
 
-func vet(change master.Change, record registry.Record) *fault.Error {
+func checkKey(change master.Change, record registry.Record) *fault.Error {
 	switch key := change.To.Accepted; {
 	case key == "" || key == change.From.Accepted:
 		return nil

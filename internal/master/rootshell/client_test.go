@@ -1,4 +1,4 @@
-package master_test
+package rootshell_test
 
 import (
 	"errors"
@@ -35,8 +35,8 @@ func newRig(t *testing.T) rig {
 
 func (r rig) saltRuns() int { return len(r.machine.ReadFile("/run/salt-runs")) }
 
-// heralds returns their process ids and pipes.
-func (r rig) heralds() []string {
+// clients returns their process ids and pipes.
+func (r rig) clients() []string {
 	return strings.Fields(r.machine.Run(`pgrep -f '^[^ ]*python3[^ ]* (-[A-Z]+ )?-c' || true; find /run -maxdepth 1 -type p`))
 }
 
@@ -71,7 +71,7 @@ func (r rig) wantSilence(id string) {
 func TestPingsAndEventsShareOneProcessThatEndsWithTheRun(t *testing.T) {
 	r := newRig(t)
 	r.awaitAnswer()
-	before := r.heralds()
+	before := r.clients()
 
 	// Each is longer than a pipe takes in one piece, and pings go down the same pipe.
 	var requests sync.WaitGroup
@@ -89,11 +89,11 @@ func TestPingsAndEventsShareOneProcessThatEndsWithTheRun(t *testing.T) {
 	r.web.StopMinion()
 	r.wantSilence("web")
 
-	if now := r.heralds(); len(now) != 2 || !slices.Equal(now, before) || r.saltRuns() > 0 {
+	if now := r.clients(); len(now) != 2 || !slices.Equal(now, before) || r.saltRuns() > 0 {
 		t.Errorf("process and pipe were %v, and are %v; salt ran %d times", before, now, r.saltRuns())
 	}
 	r.Close()
-	if left := r.heralds(); len(left) > 0 {
+	if left := r.clients(); len(left) > 0 {
 		t.Errorf("left on the master: %v", left)
 	}
 }
@@ -180,10 +180,10 @@ func TestMasterThatIsSlowToSendAPingStillHearsTheAnswer(t *testing.T) {
 	}
 }
 
-func TestHeraldThatHasWorkedIsReplacedAfterAFailure(t *testing.T) {
+func TestClientThatHasWorkedIsReplacedAfterAFailure(t *testing.T) {
 	r := newRig(t)
 	r.awaitAnswer()
-	r.machine.Run(`rm /run/saltstrap-herald-*`)
+	r.machine.Run(`rm /run/saltstrap-client-*`)
 	r.awaitAnswer()
 
 	before := r.saltRuns()
@@ -194,7 +194,7 @@ func TestHeraldThatHasWorkedIsReplacedAfterAFailure(t *testing.T) {
 }
 
 // Silence lets a key be replaced, so nothing else may look like it.
-func TestHeraldThatDiesDuringAPingIsNotSilence(t *testing.T) {
+func TestClientThatDiesDuringAPingIsNotSilence(t *testing.T) {
 	r := newRig(t)
 	r.machine.Run(`mv "$1" "$1-real"`, python)
 	r.machine.WriteFile(python, "#!/bin/sh\necho ready\nread -r number _\necho \"$number published\"\nexit 1\n", 0o755)

@@ -1,4 +1,4 @@
-package master
+package rootshell
 
 import (
 	"context"
@@ -7,19 +7,20 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
 )
 
 const fireTimeout = 30 * time.Second
 
-func (m *shellMaster) Fire(ctx context.Context, event Event) error {
+func (m *machine) Fire(ctx context.Context, event master.Event) error {
 	_, err := m.events.do(ctx, event)
 	return err
 }
 
-func (m *shellMaster) fireAll(ctx context.Context, events []Event) ([]struct{}, error) {
+func (m *machine) fireAll(ctx context.Context, events []master.Event) ([]struct{}, error) {
 	left, err := m.fire(ctx, events)
-	// A herald ends when salt-master restarts or the connection breaks, and a new one gets the rest.
-	if err != nil && !errors.Is(err, ErrStopped) && !errors.Is(err, errBusSilent) {
+	// A client ends when salt-master restarts or the connection breaks, and a new one gets the rest.
+	if err != nil && !errors.Is(err, master.ErrStopped) && !errors.Is(err, errBusSilent) {
 		_, err = m.fire(ctx, left)
 	}
 	return make([]struct{}, len(events)), err
@@ -28,14 +29,14 @@ func (m *shellMaster) fireAll(ctx context.Context, events []Event) ([]struct{}, 
 var errBusSilent = fault.Script(fault.MasterFailed, "fire events", "the event bus does not answer")
 
 // fire returns the events that it has not fired.
-func (m *shellMaster) fire(ctx context.Context, events []Event) (left []Event, err error) {
+func (m *machine) fire(ctx context.Context, events []master.Event) (left []master.Event, err error) {
 	text, err := json.Marshal(events)
 	if err != nil {
 		return events, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, fireTimeout)
 	defer cancel()
-	err = m.herald(ctx).ask(ctx, "fire", string(text), func(string) bool {
+	err = m.client(ctx).ask(ctx, "fire", string(text), func(string) bool {
 		events = events[1:]
 		return len(events) > 0
 	})

@@ -1,4 +1,4 @@
-package fed
+package follower
 
 import (
 	"context"
@@ -13,7 +13,6 @@ import (
 	"saltstrap/internal/master"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
-	"saltstrap/provision/internal/keysync"
 )
 
 const (
@@ -50,7 +49,7 @@ func (w *Watcher) Run(ctx context.Context) (err error) {
 	defer stop(nil)
 	w.owed.Store(w.local.Info().RotationOwed)
 	var jobs sync.WaitGroup
-	jobs.Go(func() { stop(w.persist(running, "following the records", w.follow)) })
+	jobs.Go(func() { stop(w.persist(running, "following the records", w.followRecords)) })
 	jobs.Go(func() { stop(w.persist(running, "listening for requests", w.serve)) })
 	for sleep(running, rotateEvery) {
 		w.rotate(running)
@@ -95,15 +94,15 @@ func (w *Watcher) rotate(ctx context.Context) {
 	}
 }
 
-// follow begins with every record, so whatever was missed is made up for.
-func (w *Watcher) follow(ctx context.Context) error {
+// followRecords begins with every record, so whatever was missed is made up for.
+func (w *Watcher) followRecords(ctx context.Context) error {
 	applied, first := map[string]registry.Revision{}, true
 	return w.Store.Watch(ctx, func(update registry.Update) error {
 		for _, err := range update.Unreadable {
 			w.logf("skipped: %v", err)
 		}
 		records := slices.DeleteFunc(update.Records, func(record registry.Record) bool {
-			return applied[record.ID] == record.Revision || !keysync.Concerns(record, w.Address)
+			return applied[record.ID] == record.Revision || !record.Concerns(w.Address)
 		})
 		if err := w.apply(ctx, records); err != nil {
 			return err
@@ -133,7 +132,7 @@ func (w *Watcher) apply(ctx context.Context, records []registry.Record) error {
 	// Removals go first, so that a key can pass from one id to another.
 	var removals, others []master.Change
 	for _, record := range records {
-		to, heldBack := keysync.Follow(record, w.Address, have[record.ID])
+		to, heldBack := follow(record, w.Address, have[record.ID])
 		if heldBack != nil {
 			w.logf("%s: left as it is: %s; %s", record.ID, heldBack.Cause, heldBack.Hint)
 		}

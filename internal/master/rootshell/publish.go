@@ -1,4 +1,4 @@
-package master
+package rootshell
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
 )
 
 const (
@@ -34,32 +35,32 @@ type job struct {
 	answered  func(id string, value json.RawMessage)
 }
 
-// publishPing uses the herald, which has Salt loaded already. The salt command is left
+// publishPing uses the client, which has Salt loaded already. The salt command is left
 // for a master whose Python we cannot use, as when Salt runs in a container.
-func (m *shellMaster) publishPing(ctx context.Context, j job) error {
-	if m.post.useless.Load() {
+func (m *machine) publishPing(ctx context.Context, j job) error {
+	if m.clients.unusable.Load() {
 		return m.publish(ctx, j)
 	}
-	published, err := m.herald(ctx).ping(ctx, j)
+	published, err := m.client(ctx).ping(ctx, j)
 	if published {
-		m.post.proved.Store(true)
+		m.clients.worked.Store(true)
 	}
-	if err == nil || published || ctx.Err() != nil || errors.Is(err, ErrStopped) {
+	if err == nil || published || ctx.Err() != nil || errors.Is(err, master.ErrStopped) {
 		return err
 	}
-	m.post.useless.Store(fault.Is(err, fault.MasterFailed) && !m.post.proved.Load())
+	m.clients.unusable.Store(fault.Is(err, fault.MasterFailed) && !m.clients.worked.Load())
 	return m.publish(ctx, j)
 }
 
 // ping runs until ctx ends, unless no id is accepted.
-func (h *herald) ping(ctx context.Context, j job) (published bool, err error) {
+func (c *saltClient) ping(ctx context.Context, j job) (published bool, err error) {
 	asked := time.Now()
-	err = h.ask(ctx, "ping", strings.Join(j.ids, ","), func(answer string) bool {
+	err = c.ask(ctx, "ping", strings.Join(j.ids, ","), func(answer string) bool {
 		if id, ok := strings.CutPrefix(answer, "answered "); ok {
 			j.answered(id, json.RawMessage("true"))
 		} else if answer == "published" {
 			// An answer takes about three times as long as publishing, unless the master has stalled.
-			took := min(time.Since(asked), time.Since(h.ready))
+			took := min(time.Since(asked), time.Since(c.ready))
 			j.published(min(lagPerPublication*took, took+maxExtraLag))
 		}
 		published = answer != "unmatched"
@@ -70,7 +71,7 @@ func (h *herald) ping(ctx context.Context, j job) (published bool, err error) {
 
 // publish runs a job with the salt command, to its end or until ctx ends. Salt's
 // exit code says nothing that can be relied on, so only its output counts.
-func (m *shellMaster) publish(ctx context.Context, j job) error {
+func (m *machine) publish(ctx context.Context, j job) error {
 	cmd := m.command("run salt "+j.function[0], "publish.sh", map[string]string{
 		"ids": strings.Join(j.ids, ","), "wait_seconds": strconv.Itoa(int(j.wait.Seconds())),
 	}, j.function...)
@@ -98,7 +99,7 @@ func (m *shellMaster) publish(ctx context.Context, j job) error {
 	case err != nil:
 		return err
 	case strings.HasPrefix(result.Stdout, "stopped=yes"):
-		return ErrStopped
+		return master.ErrStopped
 	case strings.Contains(result.Stdout, "jid: "), strings.Contains(result.Stdout, "No minions matched"):
 		return nil
 	default:
@@ -106,7 +107,7 @@ func (m *shellMaster) publish(ctx context.Context, j job) error {
 	}
 }
 
-func (m *shellMaster) Call(ctx context.Context, ids []string, function ...string) (map[string]json.RawMessage, error) {
+func (m *machine) Call(ctx context.Context, ids []string, function ...string) (map[string]json.RawMessage, error) {
 	answers := map[string]json.RawMessage{}
 	for some := range slices.Chunk(ids, maxTargets) {
 		err := m.publish(ctx, job{

@@ -1,4 +1,5 @@
-package master
+// Package rootshell reaches a master through a root shell on it, over SSH or locally.
+package rootshell
 
 import (
 	"context"
@@ -9,6 +10,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
+	"saltstrap/internal/master"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/remote"
@@ -19,23 +21,23 @@ const configFile = "/etc/salt/master"
 
 var release = regexp.MustCompile(`\d{4}(\.\d+)+`)
 
-// shellMaster is a master on which we have a root shell.
-type shellMaster struct {
+// machine is a master on which we have a root shell.
+type machine struct {
 	*link
 	info model.MasterFacts
 	// keysDir holds the four state directories.
 	keysDir string
 
-	reads  batcher[string, pki.Entry]
-	writes batcher[Change, error]
-	events batcher[Event, struct{}]
-	post   heraldPost
-	pings  *pinger
+	reads   batcher[string, pki.Entry]
+	writes  batcher[master.Change, error]
+	events  batcher[master.Event, struct{}]
+	clients clientSlot
+	pings   *pinger
 }
 
 // Open connects to a master and reads its configuration and public keys.
-func Open(ctx context.Context, dial Dial) (Master, error) {
-	m := &shellMaster{link: &link{dial: dial}}
+func Open(ctx context.Context, dial Dial) (master.Master, error) {
+	m := &machine{link: &link{dial: dial}}
 	m.reads.run, m.writes.run, m.events.run = m.readAll, m.writeAll, m.fireAll
 	m.pings = newPinger(m.publishPing)
 	if err := m.inspect(ctx); err != nil {
@@ -45,9 +47,9 @@ func Open(ctx context.Context, dial Dial) (Master, error) {
 	return m, nil
 }
 
-func (m *shellMaster) Info() model.MasterFacts { return m.info }
+func (m *machine) Info() model.MasterFacts { return m.info }
 
-func (m *shellMaster) inspect(ctx context.Context) error {
+func (m *machine) inspect(ctx context.Context) error {
 	config, err := m.readConfig(ctx)
 	if err != nil {
 		return err
@@ -57,7 +59,7 @@ func (m *shellMaster) inspect(ctx context.Context) error {
 	}
 	pkiDir := config.String("pki_dir", "/etc/salt/pki/master")
 	m.keysDir = path.Clean(pkiDir)
-	m.info.PublishPort, m.info.RequestPort = config.Int("publish_port", 4505), config.Int("ret_port", 4506)
+	m.info.PublishPort = config.Int("publish_port", 4505)
 	publicFile := path.Join(pkiDir, "master.pub")
 	if m.info.Cluster = config.String("cluster_id", ""); m.info.Cluster != "" {
 		m.keysDir = path.Clean(config.String("cluster_pki_dir", pkiDir))
@@ -83,7 +85,7 @@ func (m *shellMaster) inspect(ctx context.Context) error {
 	return nil
 }
 
-func (m *shellMaster) readConfig(ctx context.Context) (saltconf.Config, error) {
+func (m *machine) readConfig(ctx context.Context) (saltconf.Config, error) {
 	output, err := m.check(ctx, remote.Command{Name: "read the master's configuration", Script: script("config.sh"), Private: true})
 	if err != nil {
 		return saltconf.Config{}, err
@@ -115,7 +117,7 @@ func checkKeyStore(config saltconf.Config) error {
 }
 
 // command builds a call of one of our scripts, with the variables that they all share.
-func (m *shellMaster) command(name, file string, vars map[string]string, args ...string) remote.Command {
+func (m *machine) command(name, file string, vars map[string]string, args ...string) remote.Command {
 	all := map[string]string{"keys_dir": m.keysDir, "publish_port_hex": fmt.Sprintf("%04X", m.info.PublishPort)}
 	maps.Copy(all, vars)
 	return remote.Command{Name: name, Script: script(file), Vars: all, Args: args}

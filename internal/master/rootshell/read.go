@@ -1,4 +1,4 @@
-package master
+package rootshell
 
 import (
 	"context"
@@ -19,11 +19,11 @@ func slots(e *pki.Entry) [len(stateDirs)]*pki.PublicKey {
 	return [...]*pki.PublicKey{&e.Accepted, &e.Pending, &e.Rejected, &e.Denied}
 }
 
-func (m *shellMaster) Keys(ctx context.Context) (map[string]pki.Entry, error) {
+func (m *machine) Keys(ctx context.Context) (map[string]pki.Entry, error) {
 	return m.readMatching(ctx, []string{"*"})
 }
 
-func (m *shellMaster) Read(ctx context.Context, id string) (pki.Entry, error) {
+func (m *machine) Read(ctx context.Context, id string) (pki.Entry, error) {
 	entries, err := m.reads.do(ctx, id)
 	if err != nil {
 		return pki.Entry{}, err
@@ -31,7 +31,7 @@ func (m *shellMaster) Read(ctx context.Context, id string) (pki.Entry, error) {
 	return entries[0], nil
 }
 
-func (m *shellMaster) readAll(ctx context.Context, ids []string) ([]pki.Entry, error) {
+func (m *machine) readAll(ctx context.Context, ids []string) ([]pki.Entry, error) {
 	patterns := make([]string, len(ids))
 	for i, id := range ids {
 		patterns[i] = filedump.Literal(id)
@@ -44,7 +44,7 @@ func (m *shellMaster) readAll(ctx context.Context, ids []string) ([]pki.Entry, e
 	return entries, err
 }
 
-func (m *shellMaster) readMatching(ctx context.Context, idPatterns []string) (map[string]pki.Entry, error) {
+func (m *machine) readMatching(ctx context.Context, idPatterns []string) (map[string]pki.Entry, error) {
 	var patterns []string
 	for _, dir := range stateDirs {
 		for _, id := range idPatterns {
@@ -72,7 +72,7 @@ func (m *shellMaster) readMatching(ctx context.Context, idPatterns []string) (ma
 	return entries, nil
 }
 
-func (m *shellMaster) Written(ctx context.Context, ids ...string) (map[string]time.Time, error) {
+func (m *machine) Written(ctx context.Context, ids ...string) (map[string]time.Time, error) {
 	output, err := m.check(ctx, m.command("read key dates", "written.sh", nil, ids...))
 	if err != nil {
 		return nil, err

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# Runs herald.py on a named pipe, under the Python of the salt command, until it is stopped.
+# Runs client.py on a named pipe, under the Python of the salt command, until it is stopped.
 python=$(sed -n '1s/^#! *\(.*python.*\)/\1/p;q' "$(command -v salt)")
 # Salt's own packages start it from a shell script.
 [ -n "$python" ] || python=/opt/saltstack/salt/bin/python3

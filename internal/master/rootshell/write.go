@@ -1,4 +1,4 @@
-package master
+package rootshell
 
 import (
 	"bytes"
@@ -9,10 +9,11 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
+	"saltstrap/internal/master"
 	"saltstrap/internal/pki"
 )
 
-func (m *shellMaster) Write(ctx context.Context, changes ...Change) []error {
+func (m *machine) Write(ctx context.Context, changes ...master.Change) []error {
 	errs, err := m.writes.do(ctx, changes...)
 	if err != nil {
 		return slices.Repeat([]error{err}, len(changes))
@@ -20,7 +21,7 @@ func (m *shellMaster) Write(ctx context.Context, changes ...Change) []error {
 	return errs
 }
 
-func (m *shellMaster) writeAll(ctx context.Context, changes []Change) ([]error, error) {
+func (m *machine) writeAll(ctx context.Context, changes []master.Change) ([]error, error) {
 	errs := make([]error, len(changes))
 	var request bytes.Buffer
 	var sent []int
@@ -58,7 +59,7 @@ func (m *shellMaster) writeAll(ctx context.Context, changes []Change) ([]error, 
 }
 
 // encodeChange writes the format that write.awk describes.
-func encodeChange(request *bytes.Buffer, change Change) {
+func encodeChange(request *bytes.Buffer, change master.Change) {
 	fmt.Fprintf(request, "change %s %s %s\n", change.ID, digest(change.From), digest(change.To))
 	from := slots(&change.From)
 	for i, to := range slots(&change.To) {
@@ -110,7 +111,7 @@ func verdictError(line string) error {
 	}
 }
 
-func (m *shellMaster) Rotate(ctx context.Context) (bool, error) {
+func (m *machine) Rotate(ctx context.Context) (bool, error) {
 	cmd := m.command("ask for an AES rotation", "rotate.sh", nil)
 	// Any valid key will do for the id that salt-key is to delete.
 	cmd.Stdin = m.info.PublicKey.File()

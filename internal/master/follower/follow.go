@@ -1,0 +1,31 @@
+package follower
+
+import (
+	"saltstrap/internal/fault"
+	"saltstrap/internal/pki"
+	"saltstrap/internal/registry"
+)
+
+// follow gives the entry that a record calls for. It removes only
+// keys that the record names. The fault says why the record's key is held back.
+func follow(record registry.Record, address string, have pki.Entry) (pki.Entry, *fault.Error) {
+	if !record.Concerns(address) {
+		return have, nil
+	}
+	want := record.KeyFor(address)
+	if record.Revokes(have.Accepted) || want == "" && have.Accepted != "" && have.Accepted == record.PublicKey {
+		have = pki.Entry{Rejected: have.Rejected}
+	}
+	const hint = "run saltstrap apply or rekey for the host, or keys sync --from registry without --watch"
+	switch {
+	case want == "" || want == have.Trusted():
+		return have, nil
+	case have.Rejected != "":
+		return have, fault.New(fault.KeyRejected, "an operator rejected it on this master").WithHint("saltstrap rekey --force overrides that")
+	case have.Accepted != "":
+		return have, fault.New(fault.KeyContested, "this master accepts a key that the registry has never seen").WithHint(hint)
+	case have.Pending != "" && have.Pending != want && !record.Revokes(have.Pending):
+		return have, fault.New(fault.OtherKeyPending, "a minion waits here with another key, and would be denied").WithHint(hint)
+	}
+	return pki.Entry{Accepted: want}, nil
+}

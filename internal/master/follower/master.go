@@ -1,0 +1,177 @@
+package follower
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
+	"saltstrap/internal/model"
+	"saltstrap/internal/pki"
+	"saltstrap/internal/registry"
+)
+
+const (
+	// greetings is how often, a second apart, Open asks whether the watcher is there.
+	greetings = 10
+	// requestTimeout is how long a live watcher gets for one request.
+	requestTimeout = time.Minute
+	pause          = 250 * time.Millisecond
+)
+
+type follower struct {
+	store   registry.Store
+	address string
+	info    model.MasterFacts
+	// ahead is how far the watcher's clock is ahead of ours.
+	ahead time.Duration
+	stop  context.CancelFunc
+	// waiting holds a chan reply for each call under way.
+	waiting sync.Map
+}
+
+// Open reaches a master through the registry alone. It fails with the code
+// "master-unreachable" unless the master's watcher answers. The store stays the caller's.
+func Open(ctx context.Context, store registry.Store, address string) (master.Master, error) {
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	f := &follower{store: store, address: address, stop: stop}
+	defer context.AfterFunc(ctx, stop)()
+	inbox, err := store.Listen(life, replies(address))
+	if err == nil {
+		go f.collect(life, inbox)
+		err = f.greet(ctx)
+	}
+	if err != nil {
+		stop()
+		return nil, err
+	}
+	return f, nil
+}
+
+// greet repeats itself, as a watcher that is just starting misses what came before.
+func (f *follower) greet(ctx context.Context) error {
+	hello, err := f.exchange(ctx, request{Verb: verbInfo}, greetings, time.Second)
+	f.info, f.ahead = hello.Info, time.Until(hello.Now)
+	f.info.NoCalls = true
+	return err
+}
+
+func (f *follower) collect(ctx context.Context, inbox registry.Inbox) {
+	for ctx.Err() == nil {
+		if inbox != nil {
+			_ = receive(inbox, f.deliver)
+		}
+		if sleep(ctx, pause) {
+			inbox, _ = f.store.Listen(ctx, replies(f.address))
+		}
+	}
+}
+
+func (f *follower) deliver(call string, answer reply) {
+	waiter, _ := f.waiting.LoadAndDelete(call)
+	if answered, ok := waiter.(chan reply); ok {
+		answered <- answer
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}
+
+// ask repeats a request that went unanswered, as the watcher may have been reconnecting.
+func (f *follower) ask(ctx context.Context, req request) (reply, error) {
+	const tries = 4
+	req.Expires = time.Now().Add(f.ahead + requestTimeout)
+	return f.exchange(ctx, req, tries, requestTimeout/tries)
+}
+
+func (f *follower) exchange(ctx context.Context, req request, tries int, wait time.Duration) (reply, error) {
+	req.Protocol = protocol
+	call, answered := rand.Text(), make(chan reply, 1)
+	f.waiting.Store(call, answered)
+	defer f.waiting.Delete(call)
+	for range tries {
+		if err := send(ctx, f.store, requests(f.address), call, req); err != nil {
+			return reply{}, err
+		}
+		select {
+		case answer := <-answered:
+			return answer, answer.err()
+		case <-ctx.Done():
+			return reply{}, ctx.Err()
+		case <-time.After(wait):
+		}
+	}
+	return reply{}, fault.New(fault.MasterUnreachable, "the watcher on master %s does not answer through the registry", f.address).
+		WithHint("on that master, check that this runs: saltstrap keys sync --from registry --watch --master %s", f.address)
+}
+
+func (f *follower) Info() model.MasterFacts { return f.info }
+
+func (f *follower) Keys(ctx context.Context) (map[string]pki.Entry, error) {
+	answer, err := f.ask(ctx, request{Verb: verbKeys})
+	return answer.Keys, err
+}
+
+func (f *follower) Read(ctx context.Context, id string) (pki.Entry, error) {
+	answer, err := f.ask(ctx, request{Verb: verbRead, IDs: []string{id}})
+	return answer.Keys[id], err
+}
+
+func (f *follower) Written(ctx context.Context, ids ...string) (map[string]time.Time, error) {
+	answer, err := f.ask(ctx, request{Verb: verbWritten, IDs: ids})
+	return answer.Written, err
+}
+
+// Write returns once the watcher has acknowledged that the files are in place.
+func (f *follower) Write(ctx context.Context, changes ...master.Change) []error {
+	answer, err := f.ask(ctx, request{Verb: verbWrite, Changes: changes})
+	if err == nil && len(answer.Results) != len(changes) {
+		err = errors.New("the watcher's acknowledgement does not match the changes")
+	}
+	results := make([]error, len(changes))
+	for i := range results {
+		if err != nil {
+			results[i] = err
+		} else if failure := answer.Results[i]; failure != nil {
+			results[i] = failure
+		}
+	}
+	return results
+}
+
+func (f *follower) Ping(ctx context.Context, id string) (bool, error) {
+	answer, err := f.ask(ctx, request{Verb: verbPing, IDs: []string{id}})
+	return answer.Yes, err
+}
+
+// Call is refused: whoever can write to the registry must not be able to run commands on minions.
+func (f *follower) Call(_ context.Context, _ []string, function ...string) (map[string]json.RawMessage, error) {
+	return nil, fault.New(fault.FedMaster, "master %s is fed by the registry, which carries no Salt jobs such as %s", f.address, strings.Join(function[:min(1, len(function))], "")).
+		WithHint("run it on that master, use startup_states, or reach the master over SSH")
+}
+
+func (f *follower) Fire(ctx context.Context, event master.Event) error {
+	_, err := f.ask(ctx, request{Verb: verbFire, Event: event})
+	return err
+}
+
+func (f *follower) Rotate(ctx context.Context) (bool, error) {
+	answer, err := f.ask(ctx, request{Verb: verbRotate})
+	return answer.Yes, err
+}
+
+func (f *follower) Close() error {
+	f.stop()
+	return nil
+}

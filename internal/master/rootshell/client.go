@@ -1,0 +1,196 @@
+package rootshell
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
+)
+
+const (
+	clientTask = "run Salt's Python client"
+	// clientLife bounds the output that one client piles up. An idle one ends much sooner, by itself.
+	clientLife = time.Hour
+)
+
+// errClientFailed stops a client whose stderr says what is wrong.
+var errClientFailed = errors.New("the client failed")
+
+// A saltClient is client.py running on the master and reading a named pipe. Python takes
+// half a second to load Salt, so one start serves a run's events and pings.
+type saltClient struct {
+	master *machine
+	pipe   string
+	cancel context.CancelCauseFunc
+
+	listening chan struct{}
+	// writing keeps two long requests from mixing in the pipe.
+	writing sync.Mutex
+
+	mu       sync.Mutex
+	ready    time.Time
+	requests int
+	waiting  map[string]func(answer string)
+
+	// err is set before gone is closed.
+	err  error
+	gone chan struct{}
+}
+
+// clientSlot holds a master's saltClient, once one has been needed.
+type clientSlot struct {
+	mu      sync.Mutex
+	current *saltClient
+	// worked is set once a client has published a ping, and unusable if the first one could not.
+	worked, unusable atomic.Bool
+}
+
+// client returns the running client, or starts one.
+func (m *machine) client(ctx context.Context) *saltClient {
+	m.clients.mu.Lock()
+	defer m.clients.mu.Unlock()
+	if c := m.clients.current; c == nil || isClosed(c.gone) {
+		m.clients.current = m.startClient(context.WithoutCancel(ctx))
+	}
+	return m.clients.current
+}
+
+func (m *machine) Close() error {
+	m.clients.mu.Lock()
+	defer m.clients.mu.Unlock()
+	if c := m.clients.current; c != nil {
+		c.stop(errClosed)
+	}
+	return m.link.Close()
+}
+
+func (m *machine) startClient(ctx context.Context) *saltClient {
+	c := &saltClient{
+		master: m, pipe: "/run/saltstrap-client-" + rand.Text(),
+		listening: make(chan struct{}), waiting: map[string]func(string){}, gone: make(chan struct{}),
+	}
+	ctx, c.cancel = context.WithCancelCause(ctx)
+	cmd := m.command(clientTask, "client.sh", map[string]string{"program": script("client.py"), "pipe": c.pipe})
+	cmd.Timeout, cmd.KillOnCancel, cmd.OnLine = clientLife, true, c.onLine
+	go func() {
+		defer close(c.gone)
+		result, err := m.runOnce(ctx, cmd)
+		switch cause := context.Cause(ctx); {
+		case cause != nil && !errors.Is(cause, errClientFailed):
+			c.err = cause
+		case cause == nil && err != nil:
+			c.err = err
+		default:
+			c.err = fault.Script(fault.MasterFailed, clientTask, result.ErrTail(5))
+		}
+	}()
+	return c
+}
+
+func (c *saltClient) onLine(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch number, answer, _ := strings.Cut(line, " "); {
+	case c.waiting[number] != nil:
+		c.waiting[number](answer)
+	case line == "ready":
+		c.ready = time.Now()
+	case line == "listening" && !isClosed(c.listening):
+		close(c.listening)
+	}
+}
+
+// ask makes a request, and passes its answers to onAnswer until that wants no more or
+// ctx ends. onAnswer runs under c.mu. Any other error leaves the client stopped.
+func (c *saltClient) ask(ctx context.Context, verb, text string, onAnswer func(answer string) (more bool)) error {
+	answered := make(chan struct{})
+	c.mu.Lock()
+	c.requests++
+	number := strconv.Itoa(c.requests)
+	c.waiting[number] = func(answer string) {
+		if !onAnswer(answer) {
+			delete(c.waiting, number)
+			close(answered)
+		}
+	}
+	c.mu.Unlock()
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.waiting, number)
+	}()
+
+	refused := make(chan error, 1)
+	go func() {
+		if err := c.send(context.WithoutCancel(ctx), number+" "+verb+" "+text+"\n"); err != nil {
+			refused <- err
+		}
+	}()
+	select {
+	case <-answered:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-refused:
+		c.stop(err)
+		return err
+	case <-c.gone:
+		if isClosed(answered) {
+			return nil
+		}
+		return c.err
+	}
+}
+
+// send writes a whole request into the pipe, unless the client ends first.
+func (c *saltClient) send(ctx context.Context, request string) error {
+	select {
+	case <-c.listening:
+	case <-c.gone:
+		return c.err
+	}
+	// A pipe that has lost its reader would keep the writer waiting.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-c.gone:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	cmd := c.master.command("pass on a request", "request.sh", map[string]string{"pipe": c.pipe})
+	cmd.Script, cmd.Stdin, cmd.KillOnCancel = script("common.sh")+cmd.Script, []byte(request), true
+	switch result, err := c.master.runOnce(ctx, cmd); {
+	case strings.HasPrefix(result.Stdout, "stopped=yes"):
+		return master.ErrStopped
+	case ctx.Err() == nil && (err != nil || result.Status == 0):
+		return err
+	}
+	c.stop(errClientFailed)
+	return c.err
+}
+
+// stop ends the client, and fails its open requests with the cause.
+func (c *saltClient) stop(cause error) {
+	c.cancel(cause)
+	<-c.gone
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}

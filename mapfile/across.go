@@ -67,9 +67,6 @@ func (r *resolver) linkRequires(all []resolved, skipped map[string]bool) {
 	}
 	needs := make([][]int, len(all))
 	for i, one := range all {
-		if !r.withinLimit(one.entry) {
-			return
-		}
 		needs[i] = r.needs(one, index, skipped)
 		for _, need := range needs[i] {
 			one.host.Requires = append(one.host.Requires, all[need].host.ID)
@@ -81,7 +78,6 @@ func (r *resolver) linkRequires(all []resolved, skipped map[string]bool) {
 func (r *resolver) needs(one resolved, index map[string]int, skipped map[string]bool) []int {
 	var needs []int
 	for _, item := range layer.Items(one.requires) {
-		r.built++
 		name := strings.TrimSpace(r.read.Scalar("each item of requires", item))
 		switch need, ok := index[name]; {
 		case name == "":
@@ -90,22 +86,12 @@ func (r *resolver) needs(one resolved, index map[string]int, skipped map[string]
 		case skipped[name]:
 			r.report.Warn(item.Place, "requires names "+report.Quote(name)+", which is skipped, so nothing waits for it", "")
 		default:
-			r.report.Error(item.Place, "requires names "+report.Quote(name)+", which is not in the map", r.suggestHost(name, index))
+			hint := once(r, "host", name, func() string { return r.report.Suggest(name, maps.Keys(index), "") })
+			r.report.Error(item.Place, "requires names "+report.Quote(name)+", which is not in the map", hint)
 		}
 	}
 	slices.Sort(needs)
 	return slices.Compact(needs)
-}
-
-// suggestHost searches only for the first few unknown names, since each search reads every name.
-func (r *resolver) suggestHost(name string, index map[string]int) string {
-	const maxSearches = 10
-	return once(r, "host", name, func() string {
-		if r.searches++; r.searches > maxSearches {
-			return ""
-		}
-		return report.Suggest(name, maps.Keys(index), "")
-	})
 }
 
 func (r *resolver) checkCycles(all []resolved, needs [][]int) {

@@ -105,7 +105,6 @@ func (r *resolver) inherit(g *group, provider, profile *cloud.Definition) {
 	for name, n := range g.byName {
 		g.inherited[name] = layer.Shallow(g.global[name], n)
 	}
-	r.built += 2*len(g.inherited) + len(r.inventory.Shared)
 }
 
 // use checks a definition and those that it extends, and gives its settings.
@@ -124,7 +123,6 @@ func (r *resolver) settings(g *group, entry *saltyaml.Node) option.Reader {
 		for _, pair := range entry.Pairs {
 			name := pair.Key.Text
 			own[name] = layer.Shallow(g.global[name], mergeEntry(name, g.byName[name], pair.Value))
-			r.built += 1 + rebuilt(own[name], pair.Value)
 		}
 	}
 	s := r.read
@@ -144,18 +142,4 @@ func mergeEntry(name string, under, over *saltyaml.Node) *saltyaml.Node {
 		return layer.With(merged, "grains", layer.Shallow(under.Get("grains"), over.Get("grains")))
 	}
 	return merged
-}
-
-// rebuilt counts the entries that merging over made, as opposed to shared.
-func rebuilt(merged, over *saltyaml.Node) int {
-	if merged == over || !merged.IsMap() {
-		return 0
-	}
-	count, byKey := len(merged.Pairs), layer.Index(over)
-	for _, pair := range merged.Pairs {
-		if own := byKey[pair.Key.Text]; own != nil {
-			count += rebuilt(pair.Value, own)
-		}
-	}
-	return count
 }

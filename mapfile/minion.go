@@ -88,7 +88,6 @@ func checkMinion(s option.Reader, minion *saltyaml.Node) bool {
 func (r *resolver) configure(h *Host, s option.Reader, minion *saltyaml.Node) {
 	in := s.In(minion)
 	h.Minion = make(map[string]any, len(minion.Pairs))
-	r.built += len(minion.Pairs)
 	for _, pair := range minion.Pairs {
 		switch name := pair.Key.Text; name {
 		case "grains":

@@ -202,6 +202,7 @@ func TestLimits(t *testing.T) {
 		fmt.Fprintf(&names, "- h%d: {ssh_port: x, tty: true}\n", i)
 	}
 	files{"map": "p0: [a]", "cloud.profiles": chain.String() + "p2000: {provider: s}"}.withProfile().refused(t, Options{}, "limit of 100")
+	files{"map": "g: [{% for i in range(2000) %}h{{ i }},{% endfor %}]", "cloud": "requires: [" + strings.Repeat("a,", 10_001) + "]"}.refused(t, Options{}, "limit of 20000000 settings")
 	files{"map": "g: " + strings.Repeat("[", 1000)}.refused(t, Options{}, "limit of 100 levels")
 	files{"map": "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}"}.refused(t, Options{}, "map:1:")
 

@@ -12,22 +12,16 @@ import (
 	"saltstrap/mapfile/internal/report"
 )
 
-// maxValues bounds what is built for all hosts together, since each may inherit a lot.
-const maxValues = 20_000_000
-
 // resolver turns entries into hosts. Whatever hosts inherit is checked and converted once.
 type resolver struct {
 	*sources
 	report *report.Report
 	// read has no settings of its own; see option.Reader.In.
-	read    option.Reader
-	checker option.Checker
+	read option.Reader
 
-	groups   map[groupKey]*group
-	checked  map[*saltyaml.Node]bool
-	memo     map[memoKey]any
-	built    int
-	searches int
+	groups  map[groupKey]*group
+	checked map[*saltyaml.Node]bool
+	memo    map[memoKey]any
 
 	masters    map[string]Master
 	registry   *Registry
@@ -36,9 +30,8 @@ type resolver struct {
 }
 
 func newResolver(s *sources, r *report.Report) *resolver {
-	read := option.Reader{Report: r, SDB: s.config.SDB}
 	return &resolver{
-		sources: s, report: r, read: read, checker: option.Checker{Reader: read},
+		sources: s, report: r, read: option.Reader{Report: r, SDB: s.config.SDB},
 		groups: map[groupKey]*group{}, checked: map[*saltyaml.Node]bool{}, memo: map[memoKey]any{},
 		masters: map[string]Master{}, definedAt: map[string]saltyaml.Place{}, keyHolders: map[Secret]string{},
 	}
@@ -93,11 +86,12 @@ func (r *resolver) fleet() *Fleet {
 func (r *resolver) hosts() []Host {
 	hosts := make([]Host, 0, len(r.inventory.Entries))
 	all := make([]resolved, 0, len(r.inventory.Entries))
-	skipped := map[string]bool{}
+	skipped, size := map[string]bool{}, 0
 	for _, entry := range r.inventory.Entries {
-		if r.report.Full() || !r.withinLimit(entry) {
+		if r.report.Full() {
 			return nil
 		}
+		known := len(r.groups)
 		g := r.group(entry)
 		if g == nil {
 			skipped[entry.Name.Text] = true
@@ -107,6 +101,10 @@ func (r *resolver) hosts() []Host {
 		settings := r.settings(g, entry.Settings)
 		hosts = append(hosts, r.host(g, entry, settings))
 		all = append(all, resolved{&hosts[len(hosts)-1], entry, settings.Node("requires")})
+		if size += r.ownValues(&hosts[len(hosts)-1], entry, settings) + (len(r.groups)-known)*len(g.inherited); size > maxValues {
+			r.report.Error(entry.Name.Place, fmt.Sprintf("the hosts up to here have more than the limit of %d settings between them", maxValues), "split the map")
+			return nil
+		}
 	}
 	r.checkDistinct(all)
 	r.linkRequires(all, skipped)
@@ -117,13 +115,6 @@ func (r *resolver) hosts() []Host {
 	slices.SortFunc(r.entries, func(a, b sourceEntry) int { return cmp.Compare(a.id, b.id) })
 	slices.SortFunc(hosts, func(a, b Host) int { return cmp.Compare(a.ID, b.ID) })
 	return hosts
-}
-
-func (r *resolver) withinLimit(entry inventory.Entry) bool {
-	if r.built > maxValues {
-		r.report.Error(entry.Name.Place, fmt.Sprintf("the hosts up to here have more than the limit of %d settings between them", maxValues), "split the map")
-	}
-	return r.built <= maxValues
 }
 
 func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
@@ -198,7 +189,7 @@ func (r *resolver) checkLayer(settings *saltyaml.Node, level option.Level) {
 	if level != option.Entry || settings.Anchored {
 		r.checked[settings] = true
 	}
-	r.checker.Check(settings, level)
+	r.read.Check(settings, level)
 	r.collectOwn(settings.Get("saltstrap"))
 	// A higher layer would merge over a block that sdb:// failed to supply, and hide its loss.
 	for _, name := range []string{"minion", "grains", "gateway", "file_map", "script_env"} {

@@ -111,7 +111,5 @@ func (r *resolver) renderScript(h *Host, s option.Reader, g *group, entry invent
 	if !ok {
 		r.memo[memoKey{"broken script", script.path}] = true
 	}
-	const bytesPerValue = 32
-	r.built += (len(script.text) + len(text) + len(minionText)) / bytesPerValue
 	h.Install.Script.Text = Secret(text)
 }

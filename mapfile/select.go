@@ -3,7 +3,6 @@ package mapfile
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -43,7 +42,7 @@ func (f *Fleet) Select(names, exclude []string) ([]Host, error) {
 }
 
 func (f *Fleet) match(patterns []string, byName map[string][]int, mistakes *multierror.Error) []bool {
-	const maxSearches = 10
+	var searches report.Report
 	matched := make([]bool, len(f.Hosts))
 	for _, pattern := range patterns {
 		found := byName[pattern]
@@ -63,25 +62,31 @@ func (f *Fleet) match(patterns []string, byName map[string][]int, mistakes *mult
 		problem := Problem{Message: "no host matches " + report.Quote(pattern)}
 		if strings.ContainsAny(pattern, ", ") {
 			problem.Hint = "give each name as an argument of its own"
-		} else if mistakes.Len() < maxSearches {
-			problem.Hint = suggestName(pattern, byName)
+		} else {
+			problem.Hint = suggestName(&searches, pattern, byName)
 		}
 		mistakes.Errors = append(mistakes.Errors, problem)
 	}
 	return matched
 }
 
-func suggestName(name string, byName map[string][]int) string {
-	likely := ""
-	for known := range byName {
-		if strings.HasPrefix(known, name+".") && (likely == "" || known < likely) {
-			likely = known
+// suggestName prefers an id that is name with a domain.
+func suggestName(searches *report.Report, name string, byName map[string][]int) string {
+	full := ""
+	hint := searches.Suggest(name, func(yield func(string) bool) {
+		for known := range byName {
+			if strings.HasPrefix(known, name+".") && (full == "" || known < full) {
+				full = known
+			}
+			if !yield(known) {
+				return
+			}
 		}
+	}, "saltstrap validate lists the hosts")
+	if full != "" {
+		return "did you mean " + report.Quote(full) + "?"
 	}
-	if likely != "" {
-		return "did you mean " + report.Quote(likely) + "?"
-	}
-	return report.Suggest(name, maps.Keys(byName), "saltstrap validate lists the hosts")
+	return hint
 }
 
 func (f *Fleet) glob(pattern string) []int {

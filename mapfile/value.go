@@ -38,7 +38,6 @@ func (r *resolver) value(n *saltyaml.Node, number, inMinion bool) any {
 			for i, item := range n.Items {
 				items[i] = r.value(item, number, inMinion)
 			}
-			r.built += len(items)
 			return items
 		})
 	default:
@@ -67,7 +66,6 @@ func (r *resolver) mapping(n *saltyaml.Node, inMinion bool) map[string]any {
 		r.checkKey(pair.Key)
 		entries[pair.Key.Text] = r.value(pair.Value, inMinion && quantity(pair.Key.Text), inMinion)
 	}
-	r.built += len(entries)
 	return entries
 }
 

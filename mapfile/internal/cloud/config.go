@@ -35,7 +35,6 @@ type Config struct {
 	report *report.Report
 	// implicit is set when nobody asked for this directory, so that it may be missing or closed to us.
 	implicit bool
-	searches int
 }
 
 // Load reads dir, or else $SALT_CONFIG_DIR, or else the default. Every file is optional.

@@ -140,7 +140,7 @@ func (c *Config) FindProvider(reference *saltyaml.Node) (*Definition, *report.No
 	return nil, &report.Note{
 		Place:   reference.Place,
 		Message: "provider " + report.Quote(reference.Text) + " is not defined",
-		Hint:    c.suggest(alias, func() string { return report.Likely(alias, maps.Keys(c.Providers)) }, "cloud.providers.d"),
+		Hint:    c.report.Suggest(alias, maps.Keys(c.Providers), c.defineIn("cloud.providers.d")),
 	}
 }
 
@@ -153,18 +153,11 @@ func (c *Config) FindProfile(reference *saltyaml.Node) (*Definition, *report.Not
 	return nil, &report.Note{
 		Place:   reference.Place,
 		Message: "profile " + report.Quote(name) + " is not defined",
-		Hint:    c.suggest(name, func() string { return report.Likely(name, maps.Keys(c.Profiles)) }, "cloud.profiles.d"),
+		Hint:    c.report.Suggest(name, maps.Keys(c.Profiles), c.defineIn("cloud.profiles.d")),
 	}
 }
 
-// suggest searches only for the first few unknown names, since each search reads every name.
-func (c *Config) suggest(name string, search func() string, dropIns string) string {
-	const maxSearches = 50
-	if c.searches++; c.searches <= maxSearches {
-		if likely := search(); likely != "" && likely != name {
-			return "did you mean " + report.Quote(likely) + "?"
-		}
-	}
+func (c *Config) defineIn(dropIns string) string {
 	return "define it in a .conf file in " + c.Dir + "/" + dropIns + ", or name another directory with -c"
 }
 

@@ -2,7 +2,6 @@
 package option
 
 import (
-	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -25,6 +24,8 @@ var honoured = set(slices.Concat(Login, Gateway, strings.Fields(`name provider d
 	deploy deploy_command script script_args script_env tmp_dir file_map preflight_cmds inline_script sync_after_install
 	start_action wake_on_lan_mac wol_sender_node wol_boot_wait remove_config_on_destroy shutdown_on_destroy
 	make_master make_minion win_installer`)))
+
+var honouredNames = slices.Sorted(maps.Keys(honoured))
 
 // globalOnly is read from the cloud file, and means nothing lower down.
 var globalOnly = set(strings.Fields(`map pool_size query.selection deploy_scripts_search_path providers master_config providers_config
@@ -83,7 +84,7 @@ func reasons(groups map[string]string) map[string]string {
 
 // Names lists every setting that is read, refused or noted.
 func Names() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(honoured)), slices.Sorted(maps.Keys(globalOnly)), slices.Sorted(maps.Keys(ignored)))
+	return slices.Concat(honouredNames, slices.Sorted(maps.Keys(globalOnly)), slices.Sorted(maps.Keys(ignored)))
 }
 
 // Known reports whether name is a setting that salt-cloud or saltstrap has for a host.
@@ -101,16 +102,8 @@ const (
 	Entry
 )
 
-// Checker warns of keys that will have no effect.
-type Checker struct {
-	Reader
-	// unknown holds the note for each unknown name, which a template may repeat for every host.
-	unknown map[string][2]string
-}
-
-// Check looks at the keys of one mapping.
-func (c *Checker) Check(settings *saltyaml.Node, level Level) {
-	r := c.Report
+// Check warns of the keys of one mapping that will have no effect.
+func (r Reader) Check(settings *saltyaml.Node, level Level) {
 	for _, pair := range settings.Pairs {
 		name, at := pair.Key.Text, pair.Key.Place
 		switch {
@@ -124,7 +117,7 @@ func (c *Checker) Check(settings *saltyaml.Node, level Level) {
 			r.Warn(at, "name has no effect here", "it belongs to a host in the map")
 		case honoured[name]:
 			// An empty template variable leaves this behind. Reader.Secret has more to say about passwords.
-			if c.blank(pair.Value) && !strings.Contains(name, "pass") {
+			if r.blank(pair.Value) && !strings.Contains(name, "pass") {
 				r.Warn(at, name+" is empty, so it counts as unset", "write null if that is meant")
 			}
 		case level == Global && (globalOnly[name] || process.MatchString(name) || pair.Value.Get("driver") != nil):
@@ -133,29 +126,17 @@ func (c *Checker) Check(settings *saltyaml.Node, level Level) {
 		case ignored[name] != "":
 			r.Warn(at, name+" has no effect: "+ignored[name], "")
 		default:
-			c.warnUnknown(pair)
+			message, hint := r.unknown(pair, "setting", honouredNames)
+			r.Warn(at, message, hint)
 		}
 	}
-}
-
-func (c *Checker) warnUnknown(pair saltyaml.Pair) {
-	const maxSearches = 1000
-	note, ok := c.unknown[pair.Key.Text]
-	if !ok && len(c.unknown) < maxSearches {
-		if c.unknown == nil {
-			c.unknown = map[string][2]string{}
-		}
-		note[0], note[1] = Unknown(pair, "setting", slices.Collect(maps.Keys(honoured)))
-		c.unknown[pair.Key.Text] = note
-	}
-	c.Warn(pair.Key.Place, cmp.Or(note[0], "unknown setting"), note[1])
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_. -]{1,64}$`)
 
-// Unknown describes a key that is none of known. It does not repeat one that may be
+// unknown describes a key that is none of known. It does not repeat one that may be
 // the tail of a secret, as in {password: a,b} or {password:a}.
-func Unknown(pair saltyaml.Pair, what string, known []string) (message, hint string) {
+func (r Reader) unknown(pair saltyaml.Pair, what string, known []string) (message, hint string) {
 	name := pair.Key.Text
 	if pair.Value.IsNull() && pair.Value.Text == "" || !plainName.MatchString(name) {
 		return "unknown " + what, "put a space after each colon, and quote a value that holds a comma"
@@ -163,7 +144,7 @@ func Unknown(pair saltyaml.Pair, what string, known []string) (message, hint str
 	if other := otherNames[name]; other != "" && (what == "setting" || slices.Contains(known, other)) {
 		hint = "did you mean " + report.Quote(other) + "?"
 	} else {
-		hint = report.Suggest(name, slices.Values(known), "see docs/settings.md")
+		hint = r.Suggest(name, slices.Values(known), "see docs/settings.md")
 	}
 	return "unknown " + what + " " + report.Quote(name), hint
 }

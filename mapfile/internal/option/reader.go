@@ -198,7 +198,7 @@ func (r Reader) Only(mapping *saltyaml.Node, what string, known ...string) {
 	}
 	for _, pair := range mapping.Pairs {
 		if !slices.Contains(known, pair.Key.Text) && !r.Full() {
-			message, hint := Unknown(pair, what+" setting", known)
+			message, hint := r.unknown(pair, what+" setting", known)
 			r.Error(pair.Key.Place, message, hint)
 		}
 	}

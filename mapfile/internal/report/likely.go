@@ -5,14 +5,18 @@ import (
 	"strings"
 )
 
-const maxCompared = 255
+const (
+	maxName = 255
+	// maxCompared counts the pairs of letters that all of a report's searches may compare.
+	maxCompared = 400_000_000
+)
 
 // Likely returns the candidate that name probably misspells, or "".
 func Likely(name string, candidates iter.Seq[string]) string {
 	name = strings.ToLower(strings.TrimSpace(name))
 	best, bestDistance := "", min(1+len(name)/6, 3)
 	for candidate := range candidates {
-		if len(name) > maxCompared || max(len(name)-len(candidate), len(candidate)-len(name)) > bestDistance {
+		if len(name) > maxName || max(len(name)-len(candidate), len(candidate)-len(name)) > bestDistance {
 			continue
 		}
 		d := distance(name, strings.ToLower(candidate))
@@ -23,12 +27,20 @@ func Likely(name string, candidates iter.Seq[string]) string {
 	return best
 }
 
-// Suggest is a hint that names the likely candidate, or else is fallback.
-func Suggest(name string, candidates iter.Seq[string], fallback string) string {
-	if likely := Likely(name, candidates); likely != "" {
-		return "did you mean " + Quote(likely) + "?"
+// Suggest is a hint that names the likely candidate, or else is fallback. Each search
+// reads every candidate, so a report that has searched a lot gives only fallbacks.
+func (r *Report) Suggest(name string, candidates iter.Seq[string], fallback string) string {
+	likely := Likely(name, func(yield func(string) bool) {
+		for candidate := range candidates {
+			if r.compared += (1 + len(name)) * len(candidate); r.compared > maxCompared || !yield(candidate) {
+				return
+			}
+		}
+	})
+	if likely == "" || likely == name || r.compared > maxCompared {
+		return fallback
 	}
-	return fallback
+	return "did you mean " + Quote(likely) + "?"
 }
 
 // distance counts the insertions, deletions, changes and swaps between a and b.

@@ -31,6 +31,7 @@ type Report struct {
 	// Lenient turns what is merely missing on this machine into warnings.
 	Lenient          bool
 	errors, warnings notes
+	compared         int
 }
 
 // Error records a mistake.

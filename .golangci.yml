@@ -48,7 +48,7 @@ linters:
           files: ["${base-path}/mapfile/**", "!$test"]
           deny:
             - {pkg: saltstrap/bootstrap, desc: mapfile touches no host}
-            - {pkg: saltstrap/internal/remote, desc: mapfile touches no host}
+            - {pkg: saltstrap/internal/posixsh, desc: mapfile touches no host}
         product:
           files:
             - "${base-path}/cmd/**"

@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"saltstrap/internal/remote"
+	"saltstrap/internal/model"
+	"saltstrap/internal/posixsh"
+	"saltstrap/internal/sshconn"
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/testbed/slowlink"
 )
@@ -102,11 +104,9 @@ func (l *lab) uploadRates(h *testbed.Host) (ours, sftp float64) {
 	sftp = megabytes / timed("sftp", put)
 
 	ctx, start := context.Background(), time.Now()
-	shell, err := (&remote.Dialer{HostKeyPolicy: "off"}).Dial(ctx, remote.Target{
-		Host: "127.0.0.1", Port: port, User: testbed.User, KeyFile: l.Key, SudoPassword: testbed.Password,
-	})
+	shell, err := posixsh.Dial(ctx, &sshconn.Dialer{HostKeyPolicy: "off"}, sshconn.Target{Login: model.Login{Host: "127.0.0.1", Port: port, User: testbed.User, KeyFile: l.Key, SudoPassword: testbed.Password}})
 	must(err)
-	must(shell.Upload(ctx, remote.File{Path: "/opt/package", Mode: 0o644, Size: int64(len(content)), Content: bytes.NewReader(content)}))
+	must(shell.Upload(ctx, posixsh.File{Path: "/opt/package", Mode: 0o644, Size: int64(len(content)), Content: bytes.NewReader(content)}))
 	must(shell.Close())
 	return megabytes / time.Since(start).Seconds(), sftp
 }

@@ -7,13 +7,13 @@ import (
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
 	"saltstrap/internal/saltconf"
 )
 
 // MakeKey has the host's openssl make a key pair, and stores it nowhere.
 func (h *Host) MakeKey(ctx context.Context, bits int) (pki.Pair, error) {
-	result, err := h.shell.Run(ctx, remote.Command{
+	result, err := h.shell.Run(ctx, posixsh.Command{
 		Name: "make a key", Script: `openssl genrsa "$bits" 2>/dev/null`, Vars: map[string]string{"bits": strconv.Itoa(bits)}, Private: true,
 	})
 	if err != nil {

@@ -5,7 +5,9 @@ import (
 	"sync"
 	"testing"
 
-	"saltstrap/internal/remote"
+	"saltstrap/internal/model"
+	"saltstrap/internal/posixsh"
+	"saltstrap/internal/sshconn"
 	"saltstrap/internal/testbed"
 )
 
@@ -15,8 +17,8 @@ func TestMakeKey(t *testing.T) {
 	bed := testbed.NewStandIn(t)
 	web := bed.Host("web")
 	var logged sync.Map
-	dialer := &remote.Dialer{HostKeyPolicy: "off", Log: func(_, line string) { logged.Store(line, true) }}
-	shell, err := dialer.Dial(t.Context(), remote.Target{Host: web.Addr, User: "root", KeyFile: bed.Key})
+	dialer := &sshconn.Dialer{HostKeyPolicy: "off", Log: func(_, line string) { logged.Store(line, true) }}
+	shell, err := posixsh.Dial(t.Context(), dialer, sshconn.Target{Login: model.Login{Host: web.Addr, User: "root", KeyFile: bed.Key}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,7 +14,7 @@ import (
 
 	"saltstrap/bootstrap/internal/install"
 	"saltstrap/internal/fault"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
 )
 
 // hookTimeout is long because a hook may be a whole highstate.
@@ -22,12 +22,12 @@ const hookTimeout = time.Hour
 
 // RunCommand runs a line of the user's shell text as root.
 func (h *Host) RunCommand(ctx context.Context, name, line string) error {
-	return h.hook(ctx, remote.Command{Name: name, Script: `eval "$line"`, Vars: map[string]string{"line": line}})
+	return h.hook(ctx, posixsh.Command{Name: name, Script: `eval "$line"`, Vars: map[string]string{"line": line}})
 }
 
 // RunSalt runs a Salt function on the host, which must be enrolled.
 func (h *Host) RunSalt(ctx context.Context, name string, function ...string) error {
-	return h.hook(ctx, remote.Command{Name: name, Script: `salt-call --retcode-passthrough --no-color "$@"`, Args: function})
+	return h.hook(ctx, posixsh.Command{Name: name, Script: `salt-call --retcode-passthrough --no-color "$@"`, Args: function})
 }
 
 // RunScript runs the user's own deploy script. args is shell text.
@@ -40,13 +40,13 @@ func (h *Host) RunScript(ctx context.Context, name, text, args string, env map[s
 	if strings.Contains(text, `__ScriptName="bootstrap-salt.sh"`) {
 		args = "-X " + args
 	}
-	return h.hook(ctx, remote.Command{
+	return h.hook(ctx, posixsh.Command{
 		Name: name, Script: install.Guarded(script("files", "own-script")), Stdin: []byte(text), Args: assignments,
 		Vars: map[string]string{"script_args": args},
 	})
 }
 
-func (h *Host) hook(ctx context.Context, cmd remote.Command) error {
+func (h *Host) hook(ctx context.Context, cmd posixsh.Command) error {
 	cmd.Timeout = hookTimeout
 	result, err := h.shell.Run(ctx, cmd)
 	if err != nil || result.Status == 0 {
@@ -87,5 +87,5 @@ func (h *Host) uploadFile(ctx context.Context, local, target, tmpDir string) err
 		return fmt.Errorf("file_map: %w", err)
 	}
 	defer func() { _ = content.Close() }()
-	return h.shell.Upload(ctx, remote.File{Path: target, Mode: info.Mode().Perm(), Size: info.Size(), Content: content, TmpDir: tmpDir})
+	return h.shell.Upload(ctx, posixsh.File{Path: target, Mode: info.Mode().Perm(), Size: info.Size(), Content: content, TmpDir: tmpDir})
 }

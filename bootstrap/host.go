@@ -13,7 +13,7 @@ import (
 	"saltstrap/bootstrap/internal/install"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
 )
 
 //go:embed scripts
@@ -22,7 +22,7 @@ var scripts embed.FS
 // Host is one machine on which we have a root shell. Inspect or Lock comes first.
 // After that, Install may run beside any other method.
 type Host struct {
-	shell remote.Runner
+	shell posixsh.Runner
 
 	// What the last look found.
 	system  install.System
@@ -36,7 +36,7 @@ type Host struct {
 }
 
 // New wraps a shell. pkiDir is the minion setting of that name, or empty.
-func New(shell remote.Runner, pkiDir string) *Host {
+func New(shell posixsh.Runner, pkiDir string) *Host {
 	return &Host{shell: shell, newPKIDir: pkiDir}
 }
 
@@ -54,7 +54,7 @@ func script(names ...string) string {
 }
 
 // change runs a script that stops at its first error, with our helpers defined.
-func (h *Host) change(ctx context.Context, cmd remote.Command) (filedump.Dump, error) {
+func (h *Host) change(ctx context.Context, cmd posixsh.Command) (filedump.Dump, error) {
 	cmd.Script = "set -e\n" + script("files", "service") + cmd.Script
 	result, err := h.shell.Run(ctx, cmd)
 	if err != nil {
@@ -67,7 +67,7 @@ func (h *Host) change(ctx context.Context, cmd remote.Command) (filedump.Dump, e
 }
 
 func (h *Host) do(ctx context.Context, task, text string, vars map[string]string) error {
-	_, err := h.change(ctx, remote.Command{Name: task, Script: text, Vars: vars})
+	_, err := h.change(ctx, posixsh.Command{Name: task, Script: text, Vars: vars})
 	return err
 }
 

@@ -13,7 +13,7 @@ import (
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
 	"saltstrap/internal/saltconf"
 )
 
@@ -36,12 +36,12 @@ var inspectScript = filedump.Functions + script("files", "service", "inspect") +
 func (h *Host) Inspect(ctx context.Context) (model.HostFacts, error) { return h.inspect(ctx, nil) }
 
 // Lock takes the host's lock for as long as the shell lives, then inspects. While
-// somebody else holds it, the error is a *remote.BusyError.
+// somebody else holds it, the error is a *posixsh.BusyError.
 func (h *Host) Lock(ctx context.Context, holder string) (model.HostFacts, error) {
-	return h.inspect(ctx, &remote.Lock{Path: lockFile, Holder: holder})
+	return h.inspect(ctx, &posixsh.Lock{Path: lockFile, Holder: holder})
 }
 
-func (h *Host) inspect(ctx context.Context, lock *remote.Lock) (model.HostFacts, error) {
+func (h *Host) inspect(ctx context.Context, lock *posixsh.Lock) (model.HostFacts, error) {
 	state, err := h.look(ctx, lock, cmp.Or(h.pkiDir, model.DefaultPKIDir))
 	if err != nil {
 		return state, err
@@ -59,12 +59,12 @@ func (h *Host) inspect(ctx context.Context, lock *remote.Lock) (model.HostFacts,
 	return state, err
 }
 
-func (h *Host) look(ctx context.Context, lock *remote.Lock, pkiDir string) (model.HostFacts, error) {
+func (h *Host) look(ctx context.Context, lock *posixsh.Lock, pkiDir string) (model.HostFacts, error) {
 	exactFiles := []string{model.DropInFile}
 	for _, name := range []string{"minion.pem", "minion.pub", "minion_master.pub", "master_sign.pub"} {
 		exactFiles = append(exactFiles, filedump.Literal(path.Join(pkiDir, name)))
 	}
-	result, err := h.shell.Run(ctx, remote.Command{
+	result, err := h.shell.Run(ctx, posixsh.Command{
 		Name: "inspect the host", Script: inspectScript, Vars: map[string]string{"pki_dir": pkiDir}, Args: exactFiles, Private: true, Lock: lock,
 	})
 	if err != nil {
@@ -81,7 +81,7 @@ func (h *Host) look(ctx context.Context, lock *remote.Lock, pkiDir string) (mode
 		return state, err
 	}
 	state.Version = h.system.Installed
-	state.Config, err = saltconf.Complete(ctx, h.shell.Run, state.Config)
+	state.Config, err = filedump.CompleteConfig(ctx, h.shell.Run, state.Config)
 	delete(state.Config.Files, blockFile)
 	delete(state.Config.Files, scheduleFile)
 	return state, err

@@ -11,7 +11,7 @@ import (
 
 	"saltstrap/bootstrap/internal/install"
 	"saltstrap/internal/model"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
 )
 
 // serviceTimeout outlasts systemd's 90 seconds each for a stop and a start.
@@ -20,7 +20,7 @@ const serviceTimeout = 4 * time.Minute
 // Block writes the journal and keeps the minion from starting, also after a
 // reboot. With stop, it then ends every minion process.
 func (h *Host) Block(ctx context.Context, journal model.Journal, stop bool) error {
-	_, err := h.change(ctx, remote.Command{
+	_, err := h.change(ctx, posixsh.Command{
 		Name: "block the minion", Script: script("block"), Timeout: serviceTimeout,
 		Vars: map[string]string{"journal": encodeJournal(journal), "stop": flag(stop)},
 	})
@@ -50,7 +50,7 @@ func (h *Host) Start(ctx context.Context, start model.Start) (bool, error) {
 		ports = append(ports, fmt.Sprintf("%04X", port))
 	}
 	var err error
-	h.lastStart, err = h.change(ctx, remote.Command{
+	h.lastStart, err = h.change(ctx, posixsh.Command{
 		Name: "start the minion", Script: script("start"), Timeout: serviceTimeout,
 		Vars: map[string]string{
 			"restart": flag(start.Restart), "log_file": h.logFile,
@@ -66,7 +66,7 @@ func (h *Host) Diagnose(ctx context.Context, masters []model.Endpoint) (model.Di
 	for _, master := range masters {
 		args = append(args, master.Host, strconv.Itoa(master.RequestPort), master.Host, strconv.Itoa(master.PublishPort))
 	}
-	result, err := h.shell.Run(ctx, remote.Command{
+	result, err := h.shell.Run(ctx, posixsh.Command{
 		Name: "diagnose the minion", Script: script("files", "service") + "(\n" + install.FactsScript + "\n)\n" + script("diagnose"), Args: args,
 		Vars: map[string]string{"log_file": h.logFile, "log_offset": cmp.Or(h.lastStart.Facts["log_offset"], "0"), "started": h.lastStart.Facts["started"]},
 	})

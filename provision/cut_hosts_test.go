@@ -12,7 +12,8 @@ import (
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/rootshell"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
+	"saltstrap/internal/sshconn"
 	"saltstrap/internal/testbed"
 	"saltstrap/mapfile"
 )
@@ -54,23 +55,23 @@ func (c *cutter) pass(name string, changes bool, operation func() error) error {
 var changesNothing = regexp.MustCompile(`^(inspect|read|diagnose|run [Ss]alt('s)?|pass on) `)
 
 type cutShell struct {
-	*remote.Shell
+	*posixsh.Shell
 	*cutter
 }
 
-func (s cutShell) Run(ctx context.Context, cmd remote.Command) (result remote.Result, err error) {
+func (s cutShell) Run(ctx context.Context, cmd posixsh.Command) (result posixsh.Result, err error) {
 	// Looking changes nothing, so a cut there is one before the next change.
 	looks := changesNothing.MatchString(cmd.Name)
 	err = s.pass(cmd.Name, !looks, func() error { result, err = s.Shell.Run(ctx, cmd); return err })
 	return result, err
 }
 
-func (s cutShell) Upload(ctx context.Context, file remote.File) error {
+func (s cutShell) Upload(ctx context.Context, file posixsh.File) error {
 	return s.pass("upload", true, func() error { return s.Shell.Upload(ctx, file) })
 }
 
 func (c *cutter) dialHost(ctx context.Context, want mapfile.Host, wait time.Duration) (host, error) {
-	shell, err := c.dialer.Dial(ctx, c.hostTarget(want, wait))
+	shell, err := posixsh.Dial(ctx, c.dialer, c.hostTarget(want, wait))
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +80,7 @@ func (c *cutter) dialHost(ctx context.Context, want mapfile.Host, wait time.Dura
 
 func (c *cutter) openMaster(ctx context.Context, login mapfile.Login) (master.Master, error) {
 	return rootshell.Open(ctx, func(ctx context.Context) (rootshell.Shell, error) {
-		shell, err := c.dialer.Dial(ctx, *target(login))
+		shell, err := posixsh.Dial(ctx, c.dialer, sshconn.Target{Login: login})
 		return cutShell{shell, c}, err
 	})
 }

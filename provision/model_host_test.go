@@ -8,7 +8,7 @@ import (
 	"saltstrap/bootstrap"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
 )
 
 // session is a connection to a model host. Each method has the parts of its script.
@@ -80,7 +80,7 @@ func (s *session) Lock(context.Context, string) (state model.HostFacts, err erro
 	})
 	if busy && err == nil {
 		time.Sleep(5 * time.Second)
-		return state, &remote.BusyError{Holder: "the other run"}
+		return state, &posixsh.BusyError{Holder: "the other run"}
 	}
 	return state, err
 }

@@ -10,20 +10,22 @@ import (
 	"saltstrap/bootstrap"
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/rootshell"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
+	"saltstrap/internal/posixsh"
 	"saltstrap/internal/registry"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/sshconn"
 	"saltstrap/mapfile"
 )
 
 // network is the real world.
 type network struct {
-	dialer *remote.Dialer
+	dialer *sshconn.Dialer
 	opts   Options
 }
 
 func newNetwork(fleet *mapfile.Fleet, opts Options) network {
-	return network{opts: opts, dialer: &remote.Dialer{
+	return network{opts: opts, dialer: &sshconn.Dialer{
 		HostKeyPolicy: opts.HostKeyPolicy, AskPassphrase: opts.AskPassphrase, Log: opts.Log, Secrets: scriptSecrets(fleet),
 	}}
 }
@@ -46,7 +48,7 @@ func scriptSecrets(fleet *mapfile.Fleet) []string {
 }
 
 func (n network) dialHost(ctx context.Context, want mapfile.Host, wait time.Duration) (host, error) {
-	shell, err := n.dialer.Dial(ctx, n.hostTarget(want, wait))
+	shell, err := posixsh.Dial(ctx, n.dialer, n.hostTarget(want, wait))
 	if err != nil {
 		return nil, err
 	}
@@ -59,38 +61,23 @@ type connectedHost struct {
 	connection
 }
 
-func (n network) hostTarget(want mapfile.Host, wait time.Duration) remote.Target {
-	to := target(want.Login)
-	to.DefaultUser, to.Label, to.Wait = "root", want.ID, wait
-	to.Password, to.SudoPassword = cmp.Or(to.Password, n.opts.Password), cmp.Or(to.SudoPassword, n.opts.SudoPassword)
+func (n network) hostTarget(want mapfile.Host, wait time.Duration) sshconn.Target {
+	to := sshconn.Target{Login: want.Login, DefaultUser: "root", Label: want.ID, Wait: wait}
+	to.Password, to.SudoPassword = cmp.Or(to.Password, model.Secret(n.opts.Password)), cmp.Or(to.SudoPassword, model.Secret(n.opts.SudoPassword))
 	to.ReplaceHostKey = slices.Contains(n.opts.ReplaceHostKey, want.ID)
-	return *to
+	return to
 }
 
 // openMaster never uses the passwords that were typed in for hosts.
 func (n network) openMaster(ctx context.Context, login mapfile.Login) (master.Master, error) {
 	return rootshell.Open(ctx, func(ctx context.Context) (rootshell.Shell, error) {
+		to := sshconn.Target{Login: login}
 		// A port of its own means a tunnel or a container that merely listens here.
-		if login.Port == 0 && login.Gateway == nil && remote.IsLocal(ctx, login.Host) {
-			return n.dialer.Local(ctx, login.Host)
+		if login.Port == 0 && login.Gateway == nil && sshconn.IsLocal(ctx, login.Host) {
+			return posixsh.Local(ctx, n.dialer.LogOf(to))
 		}
-		to := target(login)
-		to.Label = login.Host
-		return n.dialer.Dial(ctx, *to)
+		return posixsh.Dial(ctx, n.dialer, to)
 	})
-}
-
-func target(login mapfile.Login) *remote.Target {
-	to := &remote.Target{
-		Host: login.Host, Port: login.Port, User: login.User,
-		Password: string(login.Password), SudoPassword: string(login.SudoPassword), NoSudo: login.NoSudo,
-		KeyFile: login.KeyFile, Passphrase: string(login.Passphrase),
-		HostKey: login.HostKey, KnownHostsFile: login.KnownHostsFile, Options: login.Options, Timeout: login.Timeout,
-	}
-	if login.Gateway != nil {
-		to.Gateway = target(*login.Gateway)
-	}
-	return to
 }
 
 func (network) openRegistry(ctx context.Context, from mapfile.Registry) (registry.Store, error) {

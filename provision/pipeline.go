@@ -11,8 +11,8 @@ import (
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/remote"
-	"saltstrap/internal/remote/sshconfig"
+	"saltstrap/internal/posixsh"
+	"saltstrap/internal/sshconn/sshconfig"
 	"saltstrap/provision/internal/plan"
 )
 
@@ -123,7 +123,7 @@ func (p *pipeline) lock(ctx context.Context) (model.HostFacts, error) {
 			return model.HostFacts{}, err
 		}
 		state, err := p.host.Lock(ctx, holder)
-		busy, isBusy := errors.AsType[*remote.BusyError](err)
+		busy, isBusy := errors.AsType[*posixsh.BusyError](err)
 		switch {
 		case fault.Is(err, fault.ConnectionLost) && mayRedial:
 			// The connection waited while the operator read the plan.

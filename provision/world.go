@@ -57,7 +57,7 @@ type host interface {
 	connection
 }
 
-// connection is the part of a remote.Shell that a run deals with itself.
+// connection is the part of a posixsh.Shell that a run deals with itself.
 type connection interface {
 	Endpoint() (host string, port int, user string)
 	Notes() []string

@@ -63,7 +63,7 @@ func (s *Server) login(conn net.Conn, h *host) {
 	}
 }
 
-// shell speaks the protocol of internal/remote/sh/serve.sh.
+// shell speaks the protocol of internal/posixsh/sh/serve.sh.
 type shell struct {
 	*host
 	in   *bufio.Reader

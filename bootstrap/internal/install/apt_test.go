@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/testbed/repos"
 )
@@ -364,7 +364,7 @@ func TestGuardedKeepsAScriptFromStartingTheMinion(t *testing.T) {
 	m.Upload(m.bed.Packages(), "/root/debs")
 	script := "cat; echo \"$word $1\"\ndpkg -i /root/debs/salt-common* /root/debs/salt-minion* >/dev/null 2>&1 && exit 7 # no newline"
 
-	result, err := m.shell.Run(t.Context(), remote.Command{
+	result, err := m.shell.Run(t.Context(), posixsh.Command{
 		Script: Guarded(script), Stdin: []byte("input\n"), Vars: map[string]string{"word": "variable"}, Args: []string{"argument"},
 	})
 

@@ -15,7 +15,7 @@ import (
 
 	"saltstrap/bootstrap/internal/install/upstream"
 	"saltstrap/internal/fault"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
 	"saltstrap/internal/saltversion"
 )
 
@@ -65,12 +65,12 @@ func flag(on bool) string {
 // host runs the steps of scripts/steps.sh for one run of a Job.
 type host struct {
 	job    *Job
-	runner remote.Runner
+	runner posixsh.Runner
 	// scratch is the directory for packages, which the step that uses them removes.
 	scratch string
 }
 
-func (j *Job) on(runner remote.Runner) host {
+func (j *Job) on(runner posixsh.Runner) host {
 	h := host{job: j, runner: runner, scratch: stateDir}
 	if j.request.TmpDir != "" {
 		// Others may be able to write there, so the name must not be guessable.
@@ -116,7 +116,7 @@ func (h host) step(ctx context.Context, name string, extra vars, args ...string)
 	if h.job.request.UpgradeSystem {
 		timeout = upgradeTimeout
 	}
-	result, err := h.runner.Run(ctx, remote.Command{
+	result, err := h.runner.Run(ctx, posixsh.Command{
 		Name: "install: " + name, Script: h.script(name), Vars: all, Args: args, Timeout: timeout + h.job.lockWait,
 		// A tool may echo the proxy's URL.
 		Private:      h.job.proxy != nil && h.job.proxy.User != nil,
@@ -156,7 +156,7 @@ func (h host) upload(ctx context.Context, file *os.File, path string) error {
 	if err != nil {
 		return err
 	}
-	return h.runner.Upload(ctx, remote.File{Path: path, Mode: 0o644, Size: info.Size(), Content: file, TmpDir: h.job.request.TmpDir})
+	return h.runner.Upload(ctx, posixsh.File{Path: path, Mode: 0o644, Size: info.Size(), Content: file, TmpDir: h.job.request.TmpDir})
 }
 
 // abandonOn clears away uploads if err says that they will not be used, and returns err.

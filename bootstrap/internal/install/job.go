@@ -11,7 +11,7 @@ import (
 	"saltstrap/bootstrap/internal/install/pkgfile"
 	"saltstrap/bootstrap/internal/install/upstream"
 	"saltstrap/internal/fault"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
 	"saltstrap/internal/saltversion"
 )
 
@@ -48,7 +48,7 @@ func newJob(system System, request Request) *Job {
 
 // Run does the work and checks the installed version. It is safe to repeat, also
 // after a kill, and it does not start the minion.
-func (j *Job) Run(ctx context.Context, runner remote.Runner) error {
+func (j *Job) Run(ctx context.Context, runner posixsh.Runner) error {
 	return j.work(ctx, j.on(runner))
 }
 
@@ -131,7 +131,7 @@ func (j *Job) pin(chosen string) string {
 // Purge removes the minion's packages or tarball, and a service that saltstrap
 // wrote. It keeps what another part of Salt needs, and is safe to repeat. With
 // removeRepository, the repository, key and pin that saltstrap added go too.
-func Purge(ctx context.Context, runner remote.Runner, system System, removeRepository bool) error {
+func Purge(ctx context.Context, runner posixsh.Runner, system System, removeRepository bool) error {
 	if system.origin == fromOther {
 		return fault.New(fault.UnmanagedMinion, "salt-minion %s was not installed from a package, so it cannot be purged", system.Installed).
 			WithHint("remove it the way that it was installed")

@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/model"
+	"saltstrap/internal/posixsh"
+	"saltstrap/internal/sshconn"
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/testbed/repos"
 )
@@ -18,7 +20,7 @@ type machine struct {
 	*testbed.Host
 	t     *testing.T
 	bed   *testbed.Bed
-	shell *remote.Shell
+	shell *posixsh.Shell
 	// said collects what -v would show, and errors.
 	said *transcript
 }
@@ -45,8 +47,8 @@ func newMachine(t *testing.T, options ...testbed.Option) *machine {
 
 func (m *machine) connect() {
 	m.t.Helper()
-	dialer := &remote.Dialer{HostKeyPolicy: "off", Log: m.said.add}
-	shell, err := dialer.Dial(m.t.Context(), remote.Target{Host: m.Addr, User: "root", KeyFile: m.bed.Key})
+	dialer := &sshconn.Dialer{HostKeyPolicy: "off", Log: m.said.add}
+	shell, err := posixsh.Dial(m.t.Context(), dialer, sshconn.Target{Login: model.Login{Host: m.Addr, User: "root", KeyFile: m.bed.Key}})
 	if err != nil {
 		m.t.Fatal(err)
 	}
@@ -56,7 +58,7 @@ func (m *machine) connect() {
 
 func (m *machine) facts() System {
 	m.t.Helper()
-	result, err := m.shell.Run(m.t.Context(), remote.Command{Name: "facts", Script: FactsScript})
+	result, err := m.shell.Run(m.t.Context(), posixsh.Command{Name: "facts", Script: FactsScript})
 	if err != nil || result.Status != 0 || result.Stderr != "" {
 		m.t.Fatalf("facts: %+v, %v", result, err)
 	}

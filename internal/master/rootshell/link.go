@@ -9,7 +9,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
 )
 
 // Hosts may be waiting with their minions stopped, so a master that goes away in
@@ -34,7 +34,7 @@ func script(name string) string {
 
 // Shell is a root shell on the master.
 type Shell interface {
-	remote.Runner
+	posixsh.Runner
 	Close() error
 }
 
@@ -55,7 +55,7 @@ type link struct {
 }
 
 // Run runs the command again if the connection breaks under it.
-func (l *link) Run(ctx context.Context, cmd remote.Command) (remote.Result, error) {
+func (l *link) Run(ctx context.Context, cmd posixsh.Command) (posixsh.Result, error) {
 	result, err := l.runOnce(ctx, cmd)
 	if fault.Is(err, fault.ConnectionLost) {
 		return l.runOnce(ctx, cmd)
@@ -64,10 +64,10 @@ func (l *link) Run(ctx context.Context, cmd remote.Command) (remote.Result, erro
 }
 
 // runOnce leaves a connection that breaks for the next command to make anew.
-func (l *link) runOnce(ctx context.Context, cmd remote.Command) (remote.Result, error) {
+func (l *link) runOnce(ctx context.Context, cmd posixsh.Command) (posixsh.Result, error) {
 	shell, err := l.connect(ctx)
 	if err != nil {
-		return remote.Result{}, err
+		return posixsh.Result{}, err
 	}
 	result, err := shell.Run(ctx, cmd)
 	if fault.Is(err, fault.ConnectionLost) {
@@ -126,7 +126,7 @@ func (l *link) Close() error {
 }
 
 // check runs one of our scripts and treats a non-zero exit as a failure.
-func (l *link) check(ctx context.Context, cmd remote.Command) (string, error) {
+func (l *link) check(ctx context.Context, cmd posixsh.Command) (string, error) {
 	cmd.Script = filedump.Functions + script("common.sh") + cmd.Script
 	result, err := l.Run(ctx, cmd)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"saltstrap/internal/master"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
 	"saltstrap/internal/saltconf"
 )
 
@@ -86,13 +86,13 @@ func (m *machine) inspect(ctx context.Context) error {
 }
 
 func (m *machine) readConfig(ctx context.Context) (saltconf.Config, error) {
-	output, err := m.check(ctx, remote.Command{Name: "read the master's configuration", Script: script("config.sh"), Private: true})
+	output, err := m.check(ctx, posixsh.Command{Name: "read the master's configuration", Script: script("config.sh"), Private: true})
 	if err != nil {
 		return saltconf.Config{}, err
 	}
 	dump := filedump.Parse(output)
 	m.info.Version = release.FindString(dump.Facts["version"])
-	tree, err := saltconf.Complete(ctx, m.Run, saltconf.Tree{Main: configFile, Files: dump.Files})
+	tree, err := filedump.CompleteConfig(ctx, m.Run, saltconf.Tree{Main: configFile, Files: dump.Files})
 	if err != nil {
 		return saltconf.Config{}, err
 	}
@@ -117,8 +117,8 @@ func checkKeyStore(config saltconf.Config) error {
 }
 
 // command builds a call of one of our scripts, with the variables that they all share.
-func (m *machine) command(name, file string, vars map[string]string, args ...string) remote.Command {
+func (m *machine) command(name, file string, vars map[string]string, args ...string) posixsh.Command {
 	all := map[string]string{"keys_dir": m.keysDir, "publish_port_hex": fmt.Sprintf("%04X", m.info.PublishPort)}
 	maps.Copy(all, vars)
-	return remote.Command{Name: name, Script: script(file), Vars: all, Args: args}
+	return posixsh.Command{Name: name, Script: script(file), Vars: all, Args: args}
 }

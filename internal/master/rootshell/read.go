@@ -8,7 +8,7 @@ import (
 
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
 )
 
 // stateDirs is in the order that write.awk expects.
@@ -51,7 +51,7 @@ func (m *machine) readMatching(ctx context.Context, idPatterns []string) (map[st
 			patterns = append(patterns, dir+"/"+id)
 		}
 	}
-	output, err := m.check(ctx, remote.Command{
+	output, err := m.check(ctx, posixsh.Command{
 		Name: "read minion keys", Script: `cd "$keys_dir" && dump_files "$@"`,
 		Vars: map[string]string{"keys_dir": m.keysDir}, Args: patterns, Private: true,
 	})

@@ -12,8 +12,10 @@ import (
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/rootshell"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/remote"
+	"saltstrap/internal/posixsh"
+	"saltstrap/internal/sshconn"
 	"saltstrap/internal/testbed"
 )
 
@@ -23,11 +25,11 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 func start(t *testing.T) (*testbed.Bed, *testbed.Master, func() master.Master) {
 	t.Parallel()
 	bed := testbed.NewStandIn(t)
-	machine, dialer := bed.Master("m1"), &remote.Dialer{HostKeyPolicy: "off"}
+	machine, dialer := bed.Master("m1"), &sshconn.Dialer{HostKeyPolicy: "off"}
 	t.Cleanup(func() { dialer.Close() })
 	return bed, machine, func() master.Master {
 		opened, err := rootshell.Open(t.Context(), func(ctx context.Context) (rootshell.Shell, error) {
-			return dialer.Dial(ctx, remote.Target{Host: machine.Addr, User: "root", KeyFile: bed.Key, KnownHostsFile: bed.Home + "/known_hosts"})
+			return posixsh.Dial(ctx, dialer, sshconn.Target{Login: model.Login{Host: machine.Addr, User: "root", KeyFile: bed.Key, KnownHostsFile: bed.Home + "/known_hosts"}})
 		})
 		if err != nil {
 			t.Fatal(err)

@@ -1,0 +1,176 @@
+package posixsh
+
+import (
+	"bufio"
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"saltstrap/internal/sshconn"
+	"saltstrap/internal/text"
+)
+
+// loader is all that the login shell has to parse. sh, tcsh and fish agree on
+// single quotes that hold no quote, backslash, newline or exclamation mark.
+const loader = `read -r size && eval "$(dd bs="$size" count=1 iflag=fullblock status=none)"`
+
+var (
+	//go:embed sh/elevate.sh
+	elevateSource string
+	//go:embed sh/serve.sh
+	serveSource string
+
+	elevateScript = withoutComments(elevateSource)
+	serveScript   = withoutComments(serveSource)
+)
+
+// privilege says how a login may become root.
+type privilege struct {
+	user     string
+	password string
+	noSudo   bool
+	local    bool
+}
+
+// usablePassword is empty for a password that sudo, which reads one line, cannot take.
+func (p privilege) usablePassword() string {
+	if strings.ContainsAny(p.password, "\r\n\x00") {
+		return ""
+	}
+	return p.password
+}
+
+// startup is one attempt to get from a login to the root shell.
+type startup struct {
+	privilege
+	terminal    bool
+	nonce, mark string
+	patience    time.Duration
+	proc        sshconn.Process
+	answers     *bufio.Reader
+
+	// What the machine has said so far.
+	uid, pid, missing      string
+	unprivileged, answered bool
+	noise                  text.Tail
+	// stderr is the login's alone: our own scripts send theirs to stdout.
+	stderr text.Tail
+}
+
+// said is the output that can explain a failure. Once our script runs, that leaves
+// out the login scripts, whose stderr may still be on its way.
+func (a *startup) said() string {
+	if a.uid != "" {
+		return a.noise.String()
+	}
+	return a.noise.String() + a.stderr.String()
+}
+
+var errNeedsTerminal = errors.New("sudo or doas needs a terminal")
+
+func token() string { return rand.Text()[:16] }
+
+func (a *startup) elevateRequest() string {
+	flag := map[bool]string{true: "yes"}
+	script := fmt.Sprintf("unset password; nonce=%s password=%s may_elevate=%s terminal=%s\n%s",
+		a.nonce, shellescape.Quote(a.usablePassword()), flag[!a.noSudo], flag[a.terminal], elevateScript)
+	return fmt.Sprintf("%d\n%s", len(script), script)
+}
+
+func (a *startup) serveRequest() string {
+	script := fmt.Sprintf("unset mark; mark=%s patience=%g\n%s", a.mark, a.patience.Seconds(), serveScript)
+	return fmt.Sprintf("%s %d\n%s", a.nonce, len(script), script)
+}
+
+// opening is everything at once, on pipes. On a terminal, where a password prompt
+// discards what was typed ahead, the other parts wait for their cues.
+func (a *startup) opening() string {
+	if a.terminal {
+		return a.elevateRequest()
+	}
+	return a.elevateRequest() + a.usablePassword() + "\n" + a.serveRequest()
+}
+
+// converse returns nil once the root shell is ready.
+func (a *startup) converse() error {
+	send := func(text string) { _, _ = io.WriteString(a.proc.Stdin, text) } // a failure shows in the next read
+	for {
+		line, prompt, err := a.nextLine()
+		if pid, ready := strings.CutPrefix(line, a.mark+" 0 ready "); ready {
+			a.pid = pid
+			return nil
+		}
+		switch {
+		case prompt && a.answered:
+			return errors.New("asked for the password again")
+		case prompt:
+			a.answered = true
+			send(a.usablePassword() + "\n")
+		case line == a.nonce+" root":
+			if a.terminal {
+				send(a.serveRequest())
+			}
+		default:
+			a.observe(line)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+var passwordPrompt = regexp.MustCompile(`^(doas \(.*\) )?[Pp]assword: $`)
+
+// nextLine also stops at a password prompt, which has no newline.
+func (a *startup) nextLine() (line string, prompt bool, err error) {
+	var text []byte
+	for len(text) < answerBuffer {
+		var b byte
+		if b, err = a.answers.ReadByte(); err != nil || b == '\n' {
+			break
+		}
+		if b == '\r' {
+			continue
+		}
+		text = append(text, b)
+		if b == ' ' && a.terminal && a.uid != "" && passwordPrompt.Match(text) {
+			return "", true, nil
+		}
+	}
+	return string(text), false, err
+}
+
+func (a *startup) observe(line string) {
+	report, ours := strings.CutPrefix(line, a.nonce+" ")
+	if !ours {
+		_, _ = a.noise.Write([]byte(line + "\n"))
+		return
+	}
+	switch kind, value, _ := strings.Cut(report, " "); kind {
+	case "user":
+		a.uid = value
+		a.noise.Reset() // it came from login scripts
+	case "missing":
+		a.missing = value
+	case "unprivileged":
+		a.unprivileged = true
+	}
+}
+
+// withoutComments shrinks an embedded script before it is sent.
+func withoutComments(script string) string {
+	var code strings.Builder
+	for line := range strings.Lines(script) {
+		if line = strings.TrimLeft(line, "\t"); line != "\n" && !strings.HasPrefix(line, "#") {
+			code.WriteString(line)
+		}
+	}
+	return code.String()
+}

@@ -1,0 +1,84 @@
+package posixsh
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+
+	"saltstrap/internal/model"
+	"saltstrap/internal/sshconn"
+	"saltstrap/internal/testbed"
+)
+
+func (o operator) withPolicy(policy string) *sshconn.Dialer {
+	d := o.dialer()
+	d.HostKeyPolicy = policy
+	return d
+}
+
+func TestHostKeyOfAReinstalledHost(t *testing.T) {
+	o := newOperator(t)
+	h := o.Host("web1")
+	old := ssh.FingerprintSHA256(h.HostKey)
+	notes := func(policy string, target sshconn.Target) string {
+		return strings.Join(o.root(o.withPolicy(policy), target).Notes(), "|")
+	}
+	o.refused(o.withPolicy("strict"), asRoot(h), "host-key-unknown", old, "ssh_host_key")
+	equal(t, notes("", asRoot(h)), "recorded new SSH host key "+old)
+	equal(t, notes("strict", asRoot(h)), "")
+
+	h.Reinstall()
+	current := ssh.FingerprintSHA256(h.HostKey)
+	o.refused(o.dialer(), withPassword(h, "secret"), "host-key-changed", old, current, "known_hosts:1", "--replace-host-key web1")
+	equal(t, strings.Contains(h.SSHDLog(), "password"), false)
+	equal(t, notes("off", asRoot(h)), "")
+
+	replacing := asRoot(h)
+	replacing.ReplaceHostKey = true
+	equal(t, notes("strict", replacing), "replaced SSH host key "+old+" with "+current)
+	equal(t, notes("strict", asRoot(h)), "")
+}
+
+func TestHostWithSeveralKeys(t *testing.T) {
+	o := newOperator(t)
+	h := o.Host("web", testbed.Setup("ssh-keygen -q -t rsa -b 2048 -N '' -f /etc/ssh/ssh_host_rsa_key"),
+		testbed.SSHD("HostKey /etc/ssh/ssh_host_rsa_key", "HostKey /etc/ssh/ssh_host_ed25519_key"))
+	line := h.Run("cat /etc/ssh/ssh_host_rsa_key.pub")
+	rsa, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
+	must(t, err)
+	must(t, exec.Command("ssh-keygen", "-H", "-f", o.sshFile("known_hosts", h.Addr+" "+line+"\n")).Run())
+	o.root(o.withPolicy("strict"), asRoot(h))
+
+	o.sshFile("known_hosts", h.Addr+" "+authorized(o.Signer.PublicKey())+"\n") // a pin beats it
+	target := asRoot(h)
+	for _, target.HostKey = range []string{line, ssh.FingerprintSHA256(rsa), ssh.FingerprintSHA256(h.HostKey)} {
+		o.root(o.withPolicy("strict"), target)
+	}
+	target.ReplaceHostKey = true
+	for _, target.HostKey = range []string{authorized(o.Signer.PublicKey()), ssh.FingerprintSHA256(o.Signer.PublicKey())} {
+		o.refused(o.withPolicy("off"), target, "host-key-changed", "ssh_host_key")
+	}
+}
+
+func TestHostCertificate(t *testing.T) {
+	o := newOperator(t)
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	authority, err := ssh.NewSignerFromKey(key)
+	must(t, err)
+	h := o.Host("web", testbed.SSHD("HostCertificate /etc/ssh/host-cert.pub"), testbed.SetupFunc(func(h *testbed.Host) {
+		h.WriteFile("/etc/ssh/host-cert.pub", certify(t, authority, ssh.HostCert, h.HostKey, h.Addr), 0o644)
+	}))
+	trust := "@cert-authority * " + authorized(authority.PublicKey()) + " our host CA\n"
+	o.sshFile("known_hosts", trust)
+	o.root(o.withPolicy("strict"), asRoot(h))
+	o.refused(o.dialer(), sshconn.Target{Login: model.Login{Host: h.Addr6, User: "root"}}, "host-key-unknown", "principal")
+
+	o.sshFile("known_hosts", trust+"@revoked * "+authorized(h.HostKey)+"\n")
+	o.refused(o.dialer(), asRoot(h), "host-key-revoked")
+}

@@ -1,0 +1,169 @@
+package posixsh
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"strconv"
+	"strings"
+	"sync"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/text"
+)
+
+// maxOutput bounds each stream of a script, and so what a machine can make us hold.
+const maxOutput = 256 << 20
+
+// job gathers the answers to one request.
+type job struct {
+	id   int
+	cmd  Command
+	mark []byte
+	sent chan struct{}
+	pid  chan string
+
+	mu             sync.Mutex
+	stdout, stderr stream
+	late, over     bool
+
+	// err is set before done is closed.
+	err  error
+	done chan struct{}
+}
+
+func (s *Shell) newJob(cmd Command) *job {
+	j := &job{
+		cmd: cmd, mark: []byte(s.mark + " "),
+		sent: make(chan struct{}), pid: make(chan string, 1), done: make(chan struct{}),
+	}
+	if cmd.OnLine != nil {
+		j.stdout.listeners = append(j.stdout.listeners, cmd.OnLine)
+	}
+	s.log.Print("running " + cmd.Name)
+	j.stderr.listeners = append(j.stderr.listeners, s.log.Print)
+	if !cmd.Private {
+		j.stdout.listeners = append(j.stdout.listeners, s.log.Print)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastJob++
+	j.id = s.lastJob
+	s.jobs[j.id] = j
+	return j
+}
+
+func (s *Shell) forget(j *job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.jobs, j.id)
+}
+
+func (j *job) accept(kind string, data []byte) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.over {
+		return
+	}
+	switch kind {
+	case "out", "out+":
+		j.stdout.add(decode(kind, data), j.mark)
+	case "err", "err+":
+		j.stderr.add(decode(kind, data), j.mark)
+	case "pid":
+		select {
+		case j.pid <- string(data):
+		default:
+		}
+	case "late":
+		j.late = true
+	case "busy":
+		j.conclude(&BusyError{Holder: cmp.Or(text.Printable(string(data)), "another run")})
+	case "unlockable":
+		j.conclude(lockFailed(string(data)))
+	}
+	switch {
+	case max(len(j.stdout.text), len(j.stderr.text)) > maxOutput:
+		j.conclude(fault.New(fault.TooMuchOutput, "%s printed more than %d MB", j.cmd.Name, maxOutput>>20).
+			WithHint("run again with -v to see what it prints"))
+	case j.stdout.ended && j.stderr.ended && j.late:
+		j.conclude(timedOut(j.cmd))
+	case j.stdout.ended && j.stderr.ended:
+		j.conclude(nil)
+	}
+}
+
+func decode(kind string, data []byte) []byte {
+	if !strings.HasSuffix(kind, "+") {
+		return append(bytes.Clone(data), '\n')
+	}
+	decoded, _ := base64.StdEncoding.AppendDecode(nil, data) // base64(1) wrote it
+	return decoded
+}
+
+func lockFailed(said string) error {
+	if saysDiskFull.MatchString(said) {
+		return diskFull("the lock file", text.LastWords(said))
+	}
+	return fault.New(fault.LockFailed, "cannot lock the machine%s", text.LastWords(said)).
+		WithHint("check that its file systems are writable and that flock (util-linux) is installed")
+}
+
+func (j *job) finish(err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.conclude(err)
+}
+
+func (j *job) conclude(err error) {
+	if !j.over {
+		j.over, j.err = true, err
+		close(j.done)
+	}
+}
+
+// result also ends the job, so that OnLine is never called after Run has returned.
+func (j *job) result() Result {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.conclude(nil)
+	return Result{Stdout: string(j.stdout.text), Stderr: string(j.stderr.text), Status: j.stdout.status}
+}
+
+// stream is a script's stdout or stderr. It ends in "MARK STATUS\n", which
+// follows the script's last byte, newline or not.
+type stream struct {
+	listeners []func(line string)
+	text      []byte
+	lineStart int
+	ended     bool
+	status    int
+}
+
+func (s *stream) add(data, mark []byte) {
+	for piece := range bytes.Lines(data) {
+		if s.ended {
+			return
+		}
+		s.text = append(s.text, piece...)
+		if bytes.HasSuffix(piece, []byte("\n")) {
+			s.completeLine(mark)
+		}
+	}
+}
+
+func (s *stream) completeLine(mark []byte) {
+	line, status, last := bytes.Cut(s.text[s.lineStart:len(s.text)-1], mark)
+	if last {
+		s.ended = true
+		s.status, _ = strconv.Atoi(string(status))
+		s.text = s.text[:s.lineStart+len(line)]
+	}
+	s.lineStart = len(s.text)
+	if last && len(line) == 0 {
+		return
+	}
+	for _, listen := range s.listeners {
+		listen(string(line))
+	}
+}

@@ -1,0 +1,102 @@
+// Package text makes foreign text, from hosts and files, fit to show.
+package text
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+const maxTailLine = 500
+
+// LastLines returns up to n printable lines from the end of text, without blank ones.
+func LastLines(text string, n int) string {
+	var kept []string
+	for text != "" && len(kept) < n {
+		start := strings.LastIndexAny(text, "\r\n")
+		line := strings.TrimSpace(Printable(text[start+1:]))
+		text = text[:max(start, 0)]
+		if len(line) > maxTailLine {
+			line = strings.ToValidUTF8(line[:maxTailLine], "") + "..."
+		}
+		if line != "" {
+			kept = append(kept, line)
+		}
+	}
+	slices.Reverse(kept)
+	return strings.Join(kept, "\n")
+}
+
+var terminalEscape = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]`)
+
+// Printable keeps a machine's output from steering the operator's terminal.
+func Printable(line string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\t':
+			return ' '
+		case unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r):
+			return -1
+		}
+		return r
+	}, terminalEscape.ReplaceAllString(line, ""))
+}
+
+// Masker hides secrets in a machine's output.
+type Masker func(text string) string
+
+// NewMasker hides each line of each secret.
+func NewMasker(secrets ...string) Masker {
+	replacer := sync.OnceValue(func() *strings.Replacer {
+		var parts, pairs []string
+		for _, secret := range secrets {
+			// Logs go line by line.
+			parts = append(parts, strings.FieldsFunc(secret, func(r rune) bool { return r == '\n' || r == '\r' })...)
+		}
+		slices.SortFunc(parts, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+		for _, part := range parts {
+			pairs = append(pairs, part, "***")
+		}
+		return strings.NewReplacer(pairs...)
+	})
+	return func(text string) string { return replacer().Replace(text) }
+}
+
+// Tail keeps the end of what is written to it.
+type Tail struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (r *Tail) Write(p []byte) (int, error) {
+	const keep = 4096
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.text = append(r.text, p...)
+	r.text = r.text[max(0, len(r.text)-keep):]
+	return len(p), nil
+}
+
+// Reset forgets what was written.
+func (r *Tail) Reset() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.text = nil
+}
+
+func (r *Tail) String() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return string(r.text)
+}
+
+// LastWords turns a machine's last words into the end of a cause.
+func LastWords(said string) string {
+	if said = LastLines(said, 3); said == "" {
+		return ""
+	}
+	return ": " + strings.ReplaceAll(said, "\n", "; ")
+}

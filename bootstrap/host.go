@@ -10,9 +10,9 @@ import (
 	"embed"
 	"strings"
 
-	"saltstrap/bootstrap/internal/install"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
+	"saltstrap/internal/model"
 	"saltstrap/internal/posixsh"
 )
 
@@ -25,13 +25,12 @@ type Host struct {
 	shell posixsh.Runner
 
 	// What the last look found.
-	system  install.System
+	system  model.PackageFacts
 	pkiDir  string
 	logFile string
 
 	// newPKIDir is where the user's settings put the keys of a host that has none.
 	newPKIDir string
-	job       *install.Job
 	lastStart filedump.Dump
 }
 

@@ -80,7 +80,7 @@ func (h *Host) look(ctx context.Context, lock *posixsh.Lock, pkiDir string) (mod
 	if err != nil {
 		return state, err
 	}
-	state.Version = h.system.Installed
+	state.Version, state.Packages = h.system.Installed, h.system
 	state.Config, err = filedump.CompleteConfig(ctx, h.shell.Run, state.Config)
 	delete(state.Config.Files, blockFile)
 	delete(state.Config.Files, scheduleFile)

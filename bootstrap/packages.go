@@ -8,25 +8,29 @@ import (
 )
 
 // Source says which Salt to install, and from where.
-type Source = install.Request
+//
+// Deprecated: nothing reads it. Set mapfile.Host.Install and provision.Options.Packages.
+type Source struct {
+	Version, MasterVersion string
+	Directory              *Directory
+	HostSources            bool
+	Mirror, Proxy          string
+	SkipTLSVerify          bool
+	UpgradeSystem          bool
+	ExtraPackages          []string
+	TmpDir                 string
+}
 
 // Directory is a local directory of packages, shared by the hosts of a run.
-type Directory = install.Directory
+type Directory = model.PackageDirectory
 
 // OpenDirectory lists the packages in a directory.
 func OpenDirectory(path string) (*Directory, error) { return install.OpenDirectory(path) }
 
-// PlanInstall works out what Install will do, from the last look and without I/O.
-func (h *Host) PlanInstall(source Source) (model.PackageChange, error) {
-	var err error
-	if h.job, err = install.Plan(h.system, source); h.job == nil {
-		return model.PackageChange{}, err
-	}
-	return model.PackageChange{Summary: h.job.Summary, AddsRepository: h.job.AddsRepository}, err
+// Install carries out a change, and checks the installed version. Starts must be blocked.
+func (h *Host) Install(ctx context.Context, change model.PackageChange) error {
+	return install.Run(ctx, h.shell, h.system, change)
 }
-
-// Install carries out what PlanInstall planned. Starts must be blocked.
-func (h *Host) Install(ctx context.Context) error { return h.job.Run(ctx, h.shell) }
 
 // Purge removes the minion's packages and, if asked, the repository that we added.
 func (h *Host) Purge(ctx context.Context, removeRepository bool) error {

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"saltstrap/bootstrap"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/posixsh"
@@ -17,8 +16,6 @@ type session struct {
 	*modelHost
 	world *modelWorld
 	lost  bool
-
-	seenVersion, toInstall string
 }
 
 func (s *session) end() {
@@ -62,7 +59,7 @@ func (s *session) state() model.HostFacts {
 	if s.process != nil {
 		state.PID, state.KeyReplaced = s.process.pid, s.private != "" && s.process.key != s.private
 	}
-	s.seenVersion = s.version
+	state.Packages = model.PackageFacts{Manager: "apt", Arch: "amd64", Installed: s.version}
 	return state
 }
 
@@ -89,21 +86,9 @@ func (s *session) Record(_ context.Context, journal model.Journal) error {
 	return s.change("record", func() { s.journal = journal.Clone() })
 }
 
-func (s *session) PlanInstall(source bootstrap.Source) (model.PackageChange, error) {
-	switch {
-	case source.Version != "" && source.Version != s.seenVersion:
-		s.toInstall = source.Version
-	case s.seenVersion == "":
-		s.toInstall = source.MasterVersion
-	default:
-		return model.PackageChange{}, nil
-	}
-	return model.PackageChange{Summary: "install " + s.toInstall}, nil
-}
-
 // Install does what a deb does: it enables and restarts the minion.
-func (s *session) Install(context.Context) error {
-	return s.change("install", func() { s.version, s.enabled, s.process = s.toInstall, true, nil }, func() { s.world.start(s.modelHost) })
+func (s *session) Install(_ context.Context, change model.PackageChange) error {
+	return s.change("install", func() { s.version, s.enabled, s.process = change.To.Exact(), true, nil }, func() { s.world.start(s.modelHost) })
 }
 
 func (s *session) Purge(context.Context, bool) error {

@@ -77,12 +77,12 @@ func (p *pipeline) withNewKey(ctx context.Context, put func(context.Context, pki
 func (p *pipeline) install(ctx context.Context, index int) error {
 	p.disturbed = true
 	if !p.plan.InstallAlongside {
-		err := p.host.Install(ctx)
+		err := p.host.Install(ctx, p.seen.Install)
 		p.done[index] = err == nil
 		return err
 	}
 	outcome := make(chan error, 1)
-	go func() { outcome <- p.host.Install(ctx) }()
+	go func() { outcome <- p.host.Install(ctx, p.seen.Install) }()
 	p.installed = sync.OnceValue(func() error {
 		p.doing("wait for the install")
 		err := <-outcome

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"saltstrap/bootstrap"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/saltversion"
 	"saltstrap/mapfile"
 	"saltstrap/provision/internal/plan"
+	"saltstrap/provision/internal/plan/packages"
 )
 
 // task is one host's way through a run.
@@ -145,7 +145,7 @@ func (t *task) observe(ctx context.Context, state *model.HostFacts, fresh bool) 
 		}
 	}
 	if state != nil && !t.want.Destroy {
-		seen.Install, seen.Uninstallable = t.host.PlanInstall(t.source(seen.Masters))
+		seen.Install, seen.Uninstallable = packages.Plan(t.source(seen.Masters), state.Packages)
 	}
 	if t.run.store != nil {
 		record, err := t.run.store.Get(ctx, want.ID)
@@ -157,13 +157,8 @@ func (t *task) observe(ctx context.Context, state *model.HostFacts, fresh bool) 
 	return seen, ctx.Err()
 }
 
-func (t *task) source(masters []plan.Master) bootstrap.Source {
-	install := t.want.Host.Install
-	source := bootstrap.Source{
-		Version: install.Version, Directory: t.run.packages, HostSources: install.HostSources,
-		Mirror: install.Mirror, Proxy: string(install.Proxy), SkipTLSVerify: install.SkipTLSVerify,
-		UpgradeSystem: install.UpgradeSystem, ExtraPackages: install.ExtraPackages, TmpDir: install.TmpDir,
-	}
+func (t *task) source(masters []plan.Master) packages.Want {
+	source := packages.Want{Install: t.want.Host.Install, Directory: t.run.packages}
 	for _, m := range masters {
 		if version := m.Info.Version; version != "" && (source.MasterVersion == "" || saltversion.Compare(version, source.MasterVersion) < 0) {
 			source.MasterVersion = version

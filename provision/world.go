@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"saltstrap/bootstrap"
 	"saltstrap/internal/master"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
@@ -30,8 +29,7 @@ type host interface {
 	Lock(ctx context.Context, holder string) (model.HostFacts, error)
 	Record(ctx context.Context, journal model.Journal) error
 
-	PlanInstall(source bootstrap.Source) (model.PackageChange, error)
-	Install(ctx context.Context) error
+	Install(ctx context.Context, change model.PackageChange) error
 	Purge(ctx context.Context, removeRepository bool) error
 
 	MakeKey(ctx context.Context, bits int) (pki.Pair, error)

@@ -22,7 +22,8 @@ const (
 type HostFacts struct {
 	Journal Journal
 	// Version is empty when no minion is installed.
-	Version string
+	Version  string
+	Packages PackageFacts
 	// PID is the oldest minion process, or 0.
 	PID int
 	// Enabled means started at boot. Blocked means that our start block is in place.
@@ -68,12 +69,6 @@ type Setup struct {
 	DropIn    string        `json:"drop_in,omitempty"`
 	MasterKey pki.PublicKey `json:"master_key,omitempty"`
 	SignKey   pki.PublicKey `json:"sign_key,omitempty"`
-}
-
-// PackageChange is the package work that a host needs. The zero value is none.
-type PackageChange struct {
-	Summary        string
-	AddsRepository bool
 }
 
 // Endpoint is a master as the minion addresses it.

@@ -17,6 +17,8 @@ import (
 	"saltstrap/bootstrap/internal/install/pkgfile"
 	"saltstrap/bootstrap/internal/install/upstream"
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
+	"saltstrap/internal/saltrepo"
 	"saltstrap/internal/saltversion"
 )
 
@@ -32,7 +34,7 @@ type Options struct {
 }
 
 var (
-	allFormats = []string{string(pkgfile.Deb), string(pkgfile.RPM), string(pkgfile.Onedir)}
+	allFormats = []string{string(model.Deb), string(model.RPM), string(model.Onedir)}
 	allArches  = []string{"amd64", "arm64"}
 	pinGrammar = regexp.MustCompile(`^(\d+(\.\d+)*(rc\d+)?(-\d+)?)?$`)
 )
@@ -50,7 +52,7 @@ func Fetch(ctx context.Context, options Options) error {
 	if err := options.check(); err != nil {
 		return err
 	}
-	repository, err := upstream.At(options.Mirror)
+	repository, err := saltrepo.At(options.Mirror)
 	if err != nil {
 		return err
 	}
@@ -71,7 +73,7 @@ func Fetch(ctx context.Context, options Options) error {
 			return err
 		}
 	}
-	if !slices.Contains(options.Formats, string(pkgfile.Onedir)) {
+	if !slices.Contains(options.Formats, string(model.Onedir)) {
 		options.Progress("note: with no onedir tarball here, hosts need the packages' dependencies from their distribution")
 	} else if !authenticated {
 		options.Progress("note: the onedir tarballs are UNVERIFIED: they have no signature, and came over plain http")
@@ -114,12 +116,12 @@ func pick(what string, chosen, all []string) ([]string, error) {
 func (s *source) find(ctx context.Context, options Options) ([]file, error) {
 	var files []file
 	want := saltversion.Want{Pin: options.Version}
-	finders := map[pkgfile.Format]func(context.Context, saltversion.Want, string) ([]file, error){
-		pkgfile.Deb: s.findDebs, pkgfile.RPM: s.findRPMs, pkgfile.Onedir: s.findTarball,
+	finders := map[model.PackageFormat]func(context.Context, saltversion.Want, string) ([]file, error){
+		model.Deb: s.findDebs, model.RPM: s.findRPMs, model.Onedir: s.findTarball,
 	}
 	for _, format := range options.Formats {
 		for _, arch := range options.Arches {
-			found, err := finders[pkgfile.Format(format)](ctx, want, arch)
+			found, err := finders[model.PackageFormat(format)](ctx, want, arch)
 			if errors.Is(err, upstream.ErrNotFound) {
 				return nil, fault.From(err).WithHint("check the mirror's address; if it carries no %s for %s, ask only for what it has", format, arch)
 			} else if err != nil {
@@ -134,10 +136,10 @@ func (s *source) find(ctx context.Context, options Options) ([]file, error) {
 }
 
 // minionAndBase picks salt-minion from an index, and the package that holds its code.
-func (s *source) minionAndBase(index []file, base string, want saltversion.Want, format pkgfile.Format, arch string) ([]file, error) {
+func (s *source) minionAndBase(index []file, base string, want saltversion.Want, format model.PackageFormat, arch string) ([]file, error) {
 	byVersion := map[string]map[string]file{"salt-minion": {}, base: {}}
 	for _, f := range index {
-		if versions, needed := byVersion[f.name]; needed && (f.arch == arch || f.arch == pkgfile.AnyArch) {
+		if versions, needed := byVersion[f.name]; needed && (f.arch == arch || f.arch == model.AnyArch) {
 			versions[f.version] = f
 		}
 	}
@@ -150,7 +152,7 @@ func (s *source) minionAndBase(index []file, base string, want saltversion.Want,
 	slices.Sort(offers)
 	chosen, found := want.Choose(offers)
 	if !found {
-		return nil, upstream.Lacks(s.repository.String(), fmt.Sprintf("%s %s of salt-minion", arch, format), want, offers)
+		return nil, saltrepo.Lacks(s.repository.String(), fmt.Sprintf("%s %s of salt-minion", arch, format), want, offers)
 	}
 	return []file{byVersion["salt-minion"][chosen], byVersion[base][chosen]}, nil
 }
@@ -198,7 +200,7 @@ func (s *source) check(path string, f file) error {
 		return err
 	}
 	content := io.NewSectionReader(saved, 0, info.Size())
-	if pkgfile.FormatOf(f.url) != pkgfile.RPM {
+	if pkgfile.FormatOf(f.url) != model.RPM {
 		return upstream.CheckSum(content, f.url, f.sha256)
 	}
 	rpm, err := pkgfile.VerifyRPM(content, s.verify)

@@ -13,6 +13,8 @@ import (
 
 	"saltstrap/bootstrap/internal/install/pkgfile"
 	"saltstrap/bootstrap/internal/install/upstream"
+	"saltstrap/internal/model"
+	"saltstrap/internal/saltrepo"
 	"saltstrap/internal/saltversion"
 )
 
@@ -21,7 +23,7 @@ const maxIndex = 256 << 20
 
 // source reads a repository's indexes, each once.
 type source struct {
-	repository upstream.Repository
+	repository saltrepo.Repository
 	client     upstream.Client
 	keys       openpgp.EntityList
 	// debSums holds the checksums that the signed release file gives for apt's indexes.
@@ -138,7 +140,7 @@ func (s *source) findDebs(ctx context.Context, want saltversion.Want, arch strin
 			url: s.repository.Debs() + "/" + fields["Filename"], sha256: fields["SHA256"],
 		})
 	}
-	return s.minionAndBase(index, "salt-common", want, pkgfile.Deb, arch)
+	return s.minionAndBase(index, "salt-common", want, model.Deb, arch)
 }
 
 type location struct {
@@ -203,10 +205,10 @@ func (s *source) findRPMs(ctx context.Context, want saltversion.Want, arch strin
 			return nil, err
 		}
 	}
-	return s.minionAndBase(s.rpms, "salt", want, pkgfile.RPM, arch)
+	return s.minionAndBase(s.rpms, "salt", want, model.RPM, arch)
 }
 
 func (s *source) findTarball(ctx context.Context, want saltversion.Want, arch string) ([]file, error) {
-	tarball, err := s.repository.FindTarball(ctx, s.client.Get, want, arch)
+	tarball, err := upstream.FindTarball(ctx, s.repository, s.client.Get, want, arch)
 	return []file{{version: tarball.Version, url: tarball.URL, sha256: tarball.SHA256}}, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"saltstrap/bootstrap/internal/install/upstream"
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 )
 
 // lockMessages is what apt, dpkg, dnf, yum, rpm, zypper and apk say of a lock
@@ -73,7 +74,7 @@ type answer struct {
 	text   string
 }
 
-func parseAnswer(output string, proxy *url.URL) answer {
+func parseAnswer(output string, proxy model.Secret) answer {
 	a := answer{values: map[string][]string{}}
 	var text strings.Builder
 	for line := range strings.Lines(output) {
@@ -88,7 +89,7 @@ func parseAnswer(output string, proxy *url.URL) answer {
 		}
 	}
 	a.text = text.String()
-	if proxy != nil {
+	if proxy, err := url.Parse(string(proxy)); err == nil {
 		if password, _ := proxy.User.Password(); password != "" {
 			_, escaped, _ := strings.Cut(proxy.User.String(), ":")
 			a.text = strings.NewReplacer(escaped, "********", password, "********").Replace(a.text)

@@ -3,7 +3,6 @@ package install
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"embed"
 	"maps"
 	"os"
@@ -13,9 +12,9 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"saltstrap/bootstrap/internal/install/upstream"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/posixsh"
+	"saltstrap/internal/saltrepo"
 	"saltstrap/internal/saltversion"
 )
 
@@ -62,27 +61,10 @@ func flag(on bool) string {
 	return ""
 }
 
-// host runs the steps of scripts/steps.sh for one run of a Job.
-type host struct {
-	job    *Job
-	runner posixsh.Runner
-	// scratch is the directory for packages, which the step that uses them removes.
-	scratch string
-}
-
-func (j *Job) on(runner posixsh.Runner) host {
-	h := host{job: j, runner: runner, scratch: stateDir}
-	if j.request.TmpDir != "" {
-		// Others may be able to write there, so the name must not be guessable.
-		h.scratch = j.request.TmpDir + "-saltstrap-" + rand.Text()
-	}
-	return h
-}
-
-func (h host) script(step string) string {
+func (j *job) script(step string) string {
 	var script strings.Builder
 	script.WriteString("facts() {\n" + FactsScript + "}\n" + policyText + embedded("scripts/common.sh"))
-	for _, name := range managerScripts[h.job.system.Manager] {
+	for _, name := range managerScripts[j.system.Manager] {
 		script.WriteString(embedded("scripts/" + name + ".sh"))
 	}
 	script.WriteString(embedded("scripts/onedir.sh") + embedded("scripts/steps.sh") + "step_" + step + " \"$@\"\n")
@@ -90,42 +72,39 @@ func (h host) script(step string) string {
 }
 
 // vars sets every variable that the scripts read.
-func (h host) vars() vars {
-	j, s := h.job, h.job.system
+func (j *job) vars() vars {
+	s := j.system
 	all := vars{
-		"manager": s.Manager, "arch": s.Arch, "machine": upstream.MachineName(s.Arch), "init": s.init,
-		"downloader": s.downloader, "origin": string(s.origin), "shared": s.shared, "broken": flag(s.Broken),
-		"scratch": h.scratch, "extras": strings.Join(j.request.ExtraPackages, " "),
-		"upgrade": flag(j.request.UpgradeSystem), "insecure": flag(j.request.SkipTLSVerify),
-		"lock_wait": strconv.Itoa(int(j.lockWait.Seconds())), "lock_messages": lockMessages,
-		"service": embedded("services/" + cmp.Or(services[s.init], "sysv.sh")),
+		"manager": s.Manager, "arch": s.Arch, "machine": saltrepo.MachineName(s.Arch), "init": s.Init,
+		"downloader": s.Downloader, "origin": string(s.Origin), "shared": s.Shared, "broken": flag(s.Broken),
+		"proxy": string(j.Options.Proxy), "scratch": j.scratch, "extras": strings.Join(j.Options.ExtraPackages, " "),
+		"upgrade": flag(j.Options.UpgradeSystem), "insecure": flag(j.Options.SkipTLSVerify),
+		"lock_wait": strconv.Itoa(int(j.LockWait.Seconds())), "lock_messages": lockMessages,
+		"service": embedded("services/" + cmp.Or(services[s.Init], "sysv.sh")),
 	}
-	for name := range strings.FieldsSeq("proxy repository keys key_url best version pin downgrade fresh needs tarball_url sha256") {
+	for name := range strings.FieldsSeq("repository keys key_url best version pin downgrade fresh needs tarball_url sha256") {
 		all[name] = ""
-	}
-	if j.proxy != nil {
-		all["proxy"] = j.proxy.String()
 	}
 	return all
 }
 
-func (h host) step(ctx context.Context, name string, extra vars, args ...string) (answer, error) {
-	all := h.vars()
+func (j *job) step(ctx context.Context, name string, extra vars, args ...string) (answer, error) {
+	all := j.vars()
 	maps.Copy(all, extra)
 	timeout := stepTimeout
-	if h.job.request.UpgradeSystem {
+	if j.Options.UpgradeSystem {
 		timeout = upgradeTimeout
 	}
-	result, err := h.runner.Run(ctx, posixsh.Command{
-		Name: "install: " + name, Script: h.script(name), Vars: all, Args: args, Timeout: timeout + h.job.lockWait,
+	result, err := j.runner.Run(ctx, posixsh.Command{
+		Name: "install: " + name, Script: j.script(name), Vars: all, Args: args, Timeout: timeout + j.LockWait,
 		// A tool may echo the proxy's URL.
-		Private:      h.job.proxy != nil && h.job.proxy.User != nil,
+		Private:      strings.Contains(string(j.Options.Proxy), "@"),
 		KillOnCancel: name == "get",
 	})
 	if err != nil {
 		return answer{}, err
 	}
-	reply := parseAnswer(result.Stdout+"\n"+result.Stderr, h.job.proxy)
+	reply := parseAnswer(result.Stdout+"\n"+result.Stderr, j.Options.Proxy)
 	if result.Status != 0 {
 		return reply, reply.failure(result.Status)
 	}
@@ -133,8 +112,8 @@ func (h host) step(ctx context.Context, name string, extra vars, args ...string)
 }
 
 // change runs a step that should leave the given version installed, and checks that it did.
-func (h host) change(ctx context.Context, name, chosen string, extra vars, args ...string) error {
-	reply, err := h.step(ctx, name, h.job.versionVars(chosen, extra), args...)
+func (j *job) change(ctx context.Context, name, chosen string, extra vars, args ...string) error {
+	reply, err := j.step(ctx, name, j.versionVars(chosen, extra), args...)
 	if err != nil {
 		return err
 	}
@@ -151,21 +130,21 @@ func (a answer) expectInstalled(chosen string) error {
 	return nil
 }
 
-func (h host) upload(ctx context.Context, file *os.File, path string) error {
+func (j *job) upload(ctx context.Context, file *os.File, path string) error {
 	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
-	return h.runner.Upload(ctx, posixsh.File{Path: path, Mode: 0o644, Size: info.Size(), Content: file, TmpDir: h.job.request.TmpDir})
+	return j.runner.Upload(ctx, posixsh.File{Path: path, Mode: 0o644, Size: info.Size(), Content: file, TmpDir: j.Options.TmpDir})
 }
 
 // abandonOn clears away uploads if err says that they will not be used, and returns err.
-func (h host) abandonOn(ctx context.Context, err error) error {
+func (j *job) abandonOn(ctx context.Context, err error) error {
 	if err != nil {
 		const patience = 5 * time.Second
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()
-		_, _ = h.step(ctx, "abandon", nil) // The next install clears what this cannot.
+		_, _ = j.step(ctx, "abandon", nil) // The next install clears what this cannot.
 	}
 	return err
 }

@@ -15,40 +15,40 @@ import (
 	"saltstrap/internal/fault"
 )
 
-func (j *Job) installLocalTarball(ctx context.Context, h host) error {
-	file, err := os.Open(j.tarball.Path)
+func (j *job) installLocalTarball(ctx context.Context) error {
+	file, err := os.Open(j.Source.Tarball.Path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	return j.sendTarball(ctx, h, file, j.tarball.Version)
+	return j.sendTarball(ctx, file, j.Source.Tarball.Version)
 }
 
 // installPublishedTarball lets the host download the tarball. For a host that
 // lacks the tools or the route, this machine does.
-func (j *Job) installPublishedTarball(ctx context.Context, h host) error {
-	if j.system.downloader == "" || j.system.lacksXZ {
-		return j.relayTarball(ctx, h)
+func (j *job) installPublishedTarball(ctx context.Context) error {
+	if j.system.Downloader == "" || j.system.LacksXZ {
+		return j.relayTarball(ctx)
 	}
-	tarball, err := j.repository.FindTarball(ctx, h.get, j.want, j.system.Arch)
+	tarball, err := upstream.FindTarball(ctx, j.Source.Repository, j.get, j.To, j.system.Arch)
 	if err == nil {
-		if err := j.prepareSystem(ctx, h); err != nil {
+		if err := j.prepareSystem(ctx); err != nil {
 			return err
 		}
 		download := vars{"tarball_url": tarball.URL, "sha256": tarball.SHA256}
-		return h.change(ctx, "onedir", tarball.Version, download, h.scratch+"/salt.tar.xz")
+		return j.change(ctx, "onedir", tarball.Version, download, j.scratch+"/salt.tar.xz")
 	}
 	if !outOfReach(err) || errors.Is(err, upstream.ErrNotFound) {
 		return err
 	}
-	if relayErr := j.relayTarball(ctx, h); !outOfReach(relayErr) {
+	if relayErr := j.relayTarball(ctx); !outOfReach(relayErr) {
 		return relayErr
 	}
 	return err
 }
 
-func (j *Job) relayTarball(ctx context.Context, h host) error {
-	tarball, err := j.repository.FindTarball(ctx, j.client().Get, j.want, j.system.Arch)
+func (j *job) relayTarball(ctx context.Context) error {
+	tarball, err := upstream.FindTarball(ctx, j.Source.Repository, j.client().Get, j.To, j.system.Arch)
 	if err != nil {
 		return err
 	}
@@ -59,22 +59,22 @@ func (j *Job) relayTarball(ctx context.Context, h host) error {
 		if err := upstream.CheckSum(fromStart(file), tarball.URL, tarball.SHA256); err != nil {
 			return err
 		}
-		return j.sendTarball(ctx, h, file, tarball.Version)
+		return j.sendTarball(ctx, file, tarball.Version)
 	})
 }
 
-func (j *Job) sendTarball(ctx context.Context, h host, tarball *os.File, release string) error {
-	if err := j.prepareSystem(ctx, h); err != nil {
+func (j *job) sendTarball(ctx context.Context, tarball *os.File, release string) error {
+	if err := j.prepareSystem(ctx); err != nil {
 		return err
 	}
 	send := func(file *os.File, name string) error {
-		path := h.scratch + "/" + name
-		if err := h.abandonOn(ctx, h.upload(ctx, file, path)); err != nil {
+		path := j.scratch + "/" + name
+		if err := j.abandonOn(ctx, j.upload(ctx, file, path)); err != nil {
 			return err
 		}
-		return h.change(ctx, "onedir", release, nil, path)
+		return j.change(ctx, "onedir", release, nil, path)
 	}
-	if !j.system.lacksXZ {
+	if !j.system.LacksXZ {
 		return send(tarball, "salt.tar.xz")
 	}
 	return withUnnamedFile(func(file *os.File) error {
@@ -87,17 +87,17 @@ func (j *Job) sendTarball(ctx context.Context, h host, tarball *os.File, release
 }
 
 // prepareSystem comes before the tarball, since a host that has its minion gets no further job.
-func (j *Job) prepareSystem(ctx context.Context, h host) error {
-	if !j.request.UpgradeSystem && len(j.request.ExtraPackages) == 0 {
+func (j *job) prepareSystem(ctx context.Context) error {
+	if !j.Options.UpgradeSystem && len(j.Options.ExtraPackages) == 0 {
 		return nil
 	}
-	_, err := h.step(ctx, "install", nil)
+	_, err := j.step(ctx, "install", nil)
 	return err
 }
 
 // get is an upstream.Getter that downloads on the host.
-func (h host) get(ctx context.Context, url string) ([]byte, error) {
-	answer, err := h.step(ctx, "get", nil, url)
+func (j *job) get(ctx context.Context, url string) ([]byte, error) {
+	answer, err := j.step(ctx, "get", nil, url)
 	if err != nil && notFoundMessage.MatchString(answer.text) {
 		return nil, upstream.NotFound(url)
 	}

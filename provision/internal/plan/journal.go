@@ -16,7 +16,7 @@ func (a *applying) writeJournal() {
 	journal.Behind = union(before.Behind, a.Behind)
 	journal.Former = a.former()
 	journal.HooksOwed = before.HooksOwed || a.Enrols
-	journal.RepositoryAdded = before.RepositoryAdded || a.seen.Install.AddsRepository
+	journal.RepositoryAdded = before.RepositoryAdded || a.seen.Install.AddsRepository()
 	if a.newKey {
 		journal.NewKey, journal.OldKey = true, a.host.Key.Fingerprint()
 	}

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"saltstrap/internal/model"
+
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 )
@@ -17,22 +19,22 @@ const (
 	arHeaderSize = 60
 )
 
-func readDeb(file *io.SectionReader) (Package, error) {
+func readDeb(file *io.SectionReader) (model.PackageFile, error) {
 	name, member, err := controlMember(file)
 	if err != nil {
-		return Package{}, err
+		return model.PackageFile{}, err
 	}
 	archive, err := Decompress(name, member)
 	if err != nil {
-		return Package{}, err
+		return model.PackageFile{}, err
 	}
 	defer func() { _ = archive.Close() }()
 	control, err := tarMember(archive, "control")
 	if err != nil {
-		return Package{}, err
+		return model.PackageFile{}, err
 	}
 	fields := Fields(control)
-	pkg := Package{
+	pkg := model.PackageFile{
 		Name: fields["Package"], Version: fields["Version"], Arch: fields["Architecture"],
 		Needs: relations(fields["Pre-Depends"] + "," + fields["Depends"]),
 	}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"reflect"
 	"testing"
+
+	"saltstrap/internal/model"
 )
 
 func write(t *testing.T, path string, content []byte) string {
@@ -20,7 +22,7 @@ func write(t *testing.T, path string, content []byte) string {
 	return path
 }
 
-func expectPackage(t *testing.T, want Package) {
+func expectPackage(t *testing.T, want model.PackageFile) {
 	t.Helper()
 	if got, err := Read(want.Path); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
@@ -39,8 +41,8 @@ func TestReadsDebsOfEveryCompressionAndNoneCutShort(t *testing.T) {
 		if output, err := exec.Command("dpkg-deb", "--nocheck", "-Z"+compression, "--build", dir+"/tree", path).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}
-		expectPackage(t, Package{
-			Path: path, Format: Deb, Name: "salt-minion", Version: "3007.8", Arch: "arm64",
+		expectPackage(t, model.PackageFile{
+			Path: path, Format: model.Deb, Name: "salt-minion", Version: "3007.8", Arch: "arm64",
 			Needs: [][]string{{"first"}, {"salt-common"}, {"python3", "other"}}, Provides: []string{"agent"},
 		})
 	}
@@ -70,8 +72,8 @@ func TestReadsAnAPK(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	expectPackage(t, Package{
-		Path: write(t, t.TempDir()+"/a.apk", apk.Bytes()), Format: APK, Name: "salt-minion", Version: "3007.1-r2", Arch: AnyArch,
+	expectPackage(t, model.PackageFile{
+		Path: write(t, t.TempDir()+"/a.apk", apk.Bytes()), Format: model.APK, Name: "salt-minion", Version: "3007.1-r2", Arch: model.AnyArch,
 		Needs: [][]string{{"salt"}}, Provides: []string{"cmd:salt-call"},
 	})
 }

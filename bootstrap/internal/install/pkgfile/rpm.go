@@ -8,6 +8,8 @@ import (
 	"errors"
 	"io"
 	"strings"
+
+	"saltstrap/internal/model"
 )
 
 // Numbers from rpm's description of its file format.
@@ -101,16 +103,16 @@ func openRPM(file *io.SectionReader) (rpmFile, error) {
 	return rpmFile{signatures, header, io.NewSectionReader(file, start, file.Size()-start)}, err
 }
 
-func readRPM(file *io.SectionReader) (Package, error) {
+func readRPM(file *io.SectionReader) (model.PackageFile, error) {
 	rpm, err := openRPM(file)
 	if err != nil {
-		return Package{}, err
+		return model.PackageFile{}, err
 	}
 	return rpm.describe(), nil
 }
 
-func (rpm rpmFile) describe() Package {
-	pkg := Package{
+func (rpm rpmFile) describe() model.PackageFile {
+	pkg := model.PackageFile{
 		Name:     rpm.header.text(tagName),
 		Version:  rpm.header.text(tagVersion) + "-" + rpm.header.text(tagRelease),
 		Arch:     rpm.header.text(tagArch),
@@ -129,10 +131,10 @@ type Verifier func(signed, signature io.Reader) error
 
 // VerifyRPM describes an rpm, and fails unless a signature that verify accepts
 // covers both its header and its payload.
-func VerifyRPM(file *io.SectionReader, verify Verifier) (Package, error) {
+func VerifyRPM(file *io.SectionReader, verify Verifier) (model.PackageFile, error) {
 	rpm, err := openRPM(file)
 	if err != nil {
-		return Package{}, err
+		return model.PackageFile{}, err
 	}
 	return rpm.describe(), rpm.verify(verify)
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"path"
 	"strings"
+
+	"saltstrap/internal/model"
 )
 
 var errCutShort = errors.New("it is cut short")
@@ -27,13 +29,13 @@ func tarMember(r io.Reader, name string) (string, error) {
 }
 
 // readAPK relies on an apk's gzip streams adding up to one tar archive.
-func readAPK(file io.Reader) (Package, error) {
+func readAPK(file io.Reader) (model.PackageFile, error) {
 	archive, err := gzip.NewReader(file)
 	if err != nil {
-		return Package{}, err
+		return model.PackageFile{}, err
 	}
 	info, err := tarMember(archive, ".PKGINFO")
-	var pkg Package
+	var pkg model.PackageFile
 	for line := range strings.Lines(info) {
 		switch key, value, _ := strings.Cut(strings.TrimSpace(line), " = "); key {
 		case "pkgname":
@@ -54,12 +56,12 @@ func readAPK(file io.Reader) (Package, error) {
 }
 
 // readOnedir goes by the name, and by the two bytes that end every xz stream.
-func readOnedir(file *io.SectionReader, name string) (Package, error) {
+func readOnedir(file *io.SectionReader, name string) (model.PackageFile, error) {
 	const footer = "YZ"
 	end := make([]byte, len(footer))
 	if _, err := file.ReadAt(end, file.Size()-int64(len(end))); err != nil || string(end) != footer {
-		return Package{}, errCutShort
+		return model.PackageFile{}, errCutShort
 	}
 	match := onedirName.FindStringSubmatch(name)
-	return Package{Name: "salt-minion", Version: match[1], Arch: match[2]}, nil
+	return model.PackageFile{Name: "salt-minion", Version: match[1], Arch: match[2]}, nil
 }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Alpine, whose own repositories are the only source of Salt for it.
-# shellcheck disable=SC2154,SC2086 # Variables come from Job.vars. $extras is a list of checked names.
+# shellcheck disable=SC2154,SC2086 # Variables come from job.vars. $extras is a list of checked names.
 
 run_apk() { online apk --no-progress ${insecure:+--no-check-certificate} "$@"; }
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Debian, Ubuntu and their relatives.
-# shellcheck disable=SC2034,SC2154,SC2086 # Variables come from Job.vars or go to steps.sh. $extras is a list of checked names.
+# shellcheck disable=SC2034,SC2154,SC2086 # Variables come from job.vars or go to steps.sh. $extras is a list of checked names.
 
 export DEBIAN_FRONTEND=noninteractive APT_LISTCHANGES_FRONTEND=none APT_LISTBUGS_FRONTEND=none
 export NEEDRESTART_SUSPEND=1 UCF_FORCE_CONFFOLD=1

@@ -1,6 +1,6 @@
 #!/bin/sh
 # The start of every install script. A manager's file follows, then one step.
-# shellcheck disable=SC2154 # The variables come from Job.vars.
+# shellcheck disable=SC2154 # The variables come from job.vars.
 
 export LC_ALL=C
 PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin

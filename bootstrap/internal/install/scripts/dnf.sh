@@ -1,6 +1,6 @@
 #!/bin/sh
 # Red Hat, Fedora and their relatives, with dnf or yum.
-# shellcheck disable=SC2034,SC2154,SC2086 # Variables come from Job.vars or go to steps.sh. $extras is a list of checked names.
+# shellcheck disable=SC2034,SC2154,SC2086 # Variables come from job.vars or go to steps.sh. $extras is a list of checked names.
 
 source_file=/etc/yum.repos.d/saltstrap.repo
 

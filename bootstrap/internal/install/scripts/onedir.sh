@@ -1,6 +1,6 @@
 #!/bin/sh
 # Salt's self-contained tarball, for hosts that its packages do not fit.
-# shellcheck disable=SC2154 # The variables come from Job.vars and common.sh.
+# shellcheck disable=SC2154 # The variables come from job.vars and common.sh.
 
 onedir=/opt/saltstack/salt
 staging=/opt/saltstack/.saltstrap-staging

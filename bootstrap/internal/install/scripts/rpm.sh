@@ -1,6 +1,6 @@
 #!/bin/sh
 # What dnf, yum and zypper share.
-# shellcheck disable=SC2154,SC2086 # Variables come from Job.vars. $extras is a list of checked names.
+# shellcheck disable=SC2154,SC2086 # Variables come from job.vars. $extras is a list of checked names.
 
 key_file=/etc/pki/rpm-gpg/saltstrap.asc
 # The keys that rpm did not have before, so that only those are removed again.

@@ -1,6 +1,6 @@
 #!/bin/sh
 # The steps that saltstrap asks for, each one round trip.
-# shellcheck disable=SC2154,SC2034 # The variables belong to Job.vars and common.sh.
+# shellcheck disable=SC2154,SC2034 # The variables belong to job.vars and common.sh.
 
 # Installs the release $best if the source has it in one package. Otherwise it lists
 # the source's versions of salt-minion for saltstrap to choose from, and configures nothing.

@@ -1,6 +1,6 @@
 #!/bin/sh
 # SUSE and openSUSE.
-# shellcheck disable=SC2034,SC2154,SC2086 # Variables come from Job.vars or go to steps.sh. $extras is a list of checked names.
+# shellcheck disable=SC2034,SC2154,SC2086 # Variables come from job.vars or go to steps.sh. $extras is a list of checked names.
 
 source_file=/etc/zypp/repos.d/saltstrap.repo
 

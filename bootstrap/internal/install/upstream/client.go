@@ -1,3 +1,4 @@
+// Package upstream fetches and verifies files from Salt's repository or a mirror.
 package upstream
 
 import (
@@ -5,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
+	_ "embed"
 	"encoding/hex"
 	"errors"
 	"io"
@@ -19,6 +21,12 @@ const (
 	maxPackage  = 2 << 30
 	maxSilence  = time.Minute
 )
+
+// Key is the Salt Project's packaging key. It is built in so that neither the
+// network nor a host's tools decide what is trusted.
+//
+//go:embed salt-project.asc
+var Key string
 
 // ErrNotFound marks a file that a repository does not have.
 var ErrNotFound = errors.New("not found")

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"saltstrap/internal/fault"
+	"saltstrap/internal/saltrepo"
 	"saltstrap/internal/saltversion"
 )
 
@@ -24,8 +24,8 @@ type Tarball struct{ Version, Name, URL, SHA256 string }
 // FindTarball chooses a onedir archive and looks up its checksum. Salt publishes
 // versions and checksums through Artifactory's storage API. A mirror without it
 // needs an exact version, and a .sha256 file beside the archive.
-func (r Repository) FindTarball(ctx context.Context, get Getter, want saltversion.Want, arch string) (Tarball, error) {
-	offers, err := r.onedirVersions(ctx, get)
+func FindTarball(ctx context.Context, r saltrepo.Repository, get Getter, want saltversion.Want, arch string) (Tarball, error) {
+	offers, err := onedirVersions(ctx, r, get)
 	if errors.Is(err, ErrNotFound) && want.Exact() != "" {
 		offers, err = []string{want.Exact()}, nil
 	}
@@ -34,21 +34,15 @@ func (r Repository) FindTarball(ctx context.Context, get Getter, want saltversio
 	}
 	chosen, found := want.Choose(offers)
 	if !found {
-		return Tarball{}, Lacks(r.String(), "onedir tarball", want, offers)
+		return Tarball{}, saltrepo.Lacks(r.String(), "onedir tarball", want, offers)
 	}
 	if arch == "amd64" {
-		arch = MachineName(arch)
+		arch = saltrepo.MachineName(arch)
 	}
 	name := "salt-" + chosen + "-onedir-linux-" + arch + ".tar.xz"
 	path := onedirPath + "/" + chosen + "/" + name
-	sum, err := r.checksum(ctx, get, path)
+	sum, err := checksum(ctx, r, get, path)
 	return Tarball{Version: chosen, Name: name, URL: string(r) + path, SHA256: sum}, err
-}
-
-// Lacks is the error for a source that offers no version that is wanted.
-func Lacks(source, what string, want saltversion.Want, offers []string) error {
-	return fault.New(fault.VersionUnavailable, "%s has no %s %s; it offers %s", source, what, want, saltversion.List(offers)).
-		WithHint("name a version that it offers with --salt-version, or use another source")
 }
 
 type storageEntry struct {
@@ -56,7 +50,7 @@ type storageEntry struct {
 	Checksums struct{ SHA256 string }
 }
 
-func (r Repository) storage(ctx context.Context, get Getter, path string) (storageEntry, error) {
+func storage(ctx context.Context, r saltrepo.Repository, get Getter, path string) (storageEntry, error) {
 	var entry storageEntry
 	url := string(r) + "/api/storage" + path
 	body, err := get(ctx, url)
@@ -69,8 +63,8 @@ func (r Repository) storage(ctx context.Context, get Getter, path string) (stora
 	return entry, nil
 }
 
-func (r Repository) onedirVersions(ctx context.Context, get Getter) ([]string, error) {
-	entry, err := r.storage(ctx, get, onedirPath)
+func onedirVersions(ctx context.Context, r saltrepo.Repository, get Getter) ([]string, error) {
+	entry, err := storage(ctx, r, get, onedirPath)
 	var versions []string
 	for _, child := range entry.Children {
 		if name := strings.Trim(child.URI, "/"); saltversion.Valid(name) && name == saltversion.Clean(name) {
@@ -80,8 +74,8 @@ func (r Repository) onedirVersions(ctx context.Context, get Getter) ([]string, e
 	return versions, err
 }
 
-func (r Repository) checksum(ctx context.Context, get Getter, path string) (string, error) {
-	entry, err := r.storage(ctx, get, path)
+func checksum(ctx context.Context, r saltrepo.Repository, get Getter, path string) (string, error) {
+	entry, err := storage(ctx, r, get, path)
 	text := []byte(entry.Checksums.SHA256)
 	if errors.Is(err, ErrNotFound) {
 		text, err = get(ctx, string(r)+path+".sha256")

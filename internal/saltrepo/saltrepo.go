@@ -1,20 +1,13 @@
-// Package upstream knows the layout and the signing key of Salt's package
-// repository, which its mirrors share.
-package upstream
+// Package saltrepo knows the layout of Salt's package repository, which its mirrors share.
+package saltrepo
 
 import (
-	_ "embed"
 	"net/url"
 	"strings"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/saltversion"
 )
-
-// Key is the Salt Project's packaging key. It is built in so that neither the
-// network nor a host's tools decide what is trusted.
-//
-//go:embed salt-project.asc
-var Key string
 
 // OldestMajor is the first series that the official repository holds.
 const OldestMajor = "3006"
@@ -64,7 +57,7 @@ func (r Repository) RPMs() string { return string(r) + "/saltproject-rpm" }
 func (r Repository) IsHTTPS() bool { return strings.HasPrefix(string(r), "https://") }
 
 // MirrorKey is where a mirror that signs for itself publishes its key. It is empty
-// for the official repository, which Key alone vouches for, and unless the connection
+// for the official repository, which the built-in key alone vouches for, and unless the connection
 // is authenticated: whoever could swap the packages could swap the key as well.
 func (r Repository) MirrorKey(authenticated bool) string {
 	if r.IsOfficial() || !authenticated {
@@ -82,4 +75,10 @@ func MachineName(arch string) string {
 		return "aarch64"
 	}
 	return arch
+}
+
+// Lacks is the error for a source that offers no version that is wanted.
+func Lacks(source, what string, want saltversion.Want, offers []string) error {
+	return fault.New(fault.VersionUnavailable, "%s has no %s %s; it offers %s", source, what, want, saltversion.List(offers)).
+		WithHint("name a version that it offers with --salt-version, or use another source")
 }

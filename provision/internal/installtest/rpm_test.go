@@ -1,4 +1,4 @@
-package install
+package installtest
 
 import (
 	"testing"
@@ -51,15 +51,15 @@ func (m *machine) addDistribution() {
 func TestRPMSystemsFollowTheMasterAndThenThePin(t *testing.T) {
 	eachRPMSystem(t, func(t *testing.T, m *machine) {
 		mirror := m.serve(repos.RPMs(t))
-		m.refuse(Request{Mirror: mirror, Version: "3006"}, "version-unavailable", "3007.1, 3007.8, 3008.0")
+		m.refuse(Want{Install: options{Mirror: mirror, Version: "3006"}}, "version-unavailable", "3007.1, 3007.8, 3008.0")
 		m.expectGone("/etc/*/*/saltstrap* /etc/*/saltstrap*")
-		m.refuse(Request{Mirror: mirror}, "missing-dependency", repos.Dependency)
+		m.refuse(Want{Install: options{Mirror: mirror}}, "missing-dependency", repos.Dependency)
 
 		m.addDistribution()
-		m.install(Request{Mirror: mirror, MasterVersion: "3007.9"}, "3007.8")
+		m.install(Want{Install: options{Mirror: mirror}, MasterVersion: "3007.9"}, "3007.8")
 		m.expectServiceWorks("/etc/init.d/salt-minion")
-		m.install(Request{Mirror: mirror, Version: "3008"}, "3008.0")
-		m.install(Request{Mirror: mirror, Version: "3007.1"}, "3007.1")
+		m.install(Want{Install: options{Mirror: mirror, Version: "3008"}}, "3008.0")
+		m.install(Want{Install: options{Mirror: mirror, Version: "3007.1"}}, "3007.1")
 		m.Run(map[string]string{"dnf": "dnf -y upgrade", "zypper": "zypper -n update"}[m.facts().Manager])
 		m.expectOutput("salt-minion --version", "3007.1")
 
@@ -73,12 +73,12 @@ func TestRPMSystemsRefuseWhatTheyCannotVerifyOrReach(t *testing.T) {
 		m.addDistribution()
 		good := repos.RPMs(t)
 		secure := repos.ServeTLS(t, good).URL
-		m.refuse(Request{Mirror: m.serve(nil)}, "source-unreachable")
-		m.refuse(Request{Mirror: secure}, "source-untrusted")
-		m.refuse(Request{Mirror: m.serve(good.With(repos.WrongKey(t)))}, "bad-signature")
-		m.refuse(Request{Mirror: m.serve(good.Corrupt("salt-3008*"))}, "bad-signature")
+		m.refuse(Want{Install: options{Mirror: m.serve(nil)}}, "source-unreachable")
+		m.refuse(Want{Install: options{Mirror: secure}}, "source-untrusted")
+		m.refuse(Want{Install: options{Mirror: m.serve(good.With(repos.WrongKey(t)))}}, "bad-signature")
+		m.refuse(Want{Install: options{Mirror: m.serve(good.Corrupt("salt-3008*"))}}, "bad-signature")
 		m.expectOutput("rpm -q gpg-pubkey", "not installed")
-		m.install(Request{Mirror: secure, SkipTLSVerify: true}, "3008.0")
+		m.install(Want{Install: options{Mirror: secure, SkipTLSVerify: true}}, "3008.0")
 	})
 }
 
@@ -92,18 +92,18 @@ func TestRPMSystemsUseAProxyAndKeepItsPassword(t *testing.T) {
 func TestRPMSystemsUseADirectoryAndTheirOwnSources(t *testing.T) {
 	eachRPMSystem(t, func(t *testing.T, m *machine) {
 		salt := repos.RPMs(t).Named("*.rpm")
-		m.refuse(Request{Directory: directory(t, salt)}, "missing-dependency", repos.Dependency)
+		m.refuse(Want{Directory: directory(t, salt)}, "missing-dependency", repos.Dependency)
 		whole := directory(t, salt.With(repos.Distribution(t).Named("*.rpm")))
-		m.install(Request{Directory: whole, MasterVersion: "3007.8"}, "3007.8")
-		m.install(Request{Directory: whole, Version: "3007.1"}, "3007.1")
+		m.install(Want{Directory: whole, MasterVersion: "3007.8"}, "3007.8")
+		m.install(Want{Install: options{Version: "3007.1"}, Directory: whole}, "3007.1")
 		m.purge()
 
 		m.Run(`rpm -e "$1"`, repos.Dependency)
 		m.addDistribution()
-		m.install(Request{Directory: directory(t, salt)}, "3008.0")
+		m.install(Want{Directory: directory(t, salt)}, "3008.0")
 
 		m.addRPMSource("site", repos.RPMs(t), repos.RPMDir)
-		m.install(Request{HostSources: true, Version: "3007", UpgradeSystem: true}, "3007.8")
+		m.install(Want{Install: options{HostSources: true, Version: "3007", UpgradeSystem: true}}, "3007.8")
 	})
 }
 
@@ -111,6 +111,6 @@ func TestRPMSystemsNameAHeldLock(t *testing.T) {
 	eachRPMSystem(t, func(t *testing.T, m *machine) {
 		m.addDistribution()
 		m.Run("sleep 600 >/dev/null 2>&1 & mkdir -p /var/lib/dnf; printf $! | tee /run/zypp.pid >/var/lib/dnf/rpmdb_lock.pid")
-		m.refuse(Request{Mirror: m.serve(repos.RPMs(t))}, "package-lock")
+		m.refuse(Want{Install: options{Mirror: m.serve(repos.RPMs(t))}}, "package-lock")
 	})
 }

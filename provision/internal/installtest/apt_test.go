@@ -1,4 +1,4 @@
-package install
+package installtest
 
 import (
 	"fmt"
@@ -9,9 +9,12 @@ import (
 	"strings"
 	"testing"
 
-	"saltstrap/internal/posixsh"
+	"saltstrap/bootstrap"
+	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/testbed/repos"
+	"saltstrap/provision/internal/plan/packages"
 )
 
 const aptFiles = "/etc/apt/*/saltstrap*"
@@ -21,7 +24,7 @@ func TestAptInstallsFromAMirrorWithoutStartingTheMinion(t *testing.T) {
 	other := repos.Serve(t, nil)
 	m.WriteFile("/etc/apt/sources.list.d/other.list", "deb "+other.URL+" stable main\n", 0o644)
 
-	m.install(Request{Mirror: m.serve(repos.Apt(t, m.debs())), MasterVersion: testbed.Version()}, testbed.Version())
+	m.install(Want{Install: options{Mirror: m.serve(repos.Apt(t, m.debs()))}, MasterVersion: testbed.Version()}, testbed.Version())
 
 	if pids, asked := m.MinionPIDs(), other.Requests(); pids != nil || asked != nil {
 		t.Errorf("minion processes %v; requests to an unrelated source %v", pids, asked)
@@ -37,23 +40,23 @@ func TestAptFollowsTheMasterAndThenThePin(t *testing.T) {
 	mirror := m.serve(repos.Apt(t, m.debs(testbed.StandInVersions...)))
 	const candidate = "apt-cache policy salt-minion"
 
-	m.refuse(Request{Mirror: mirror, Version: "2016.3.1"}, "version-unavailable", "3006.9, 3007.1, 3007.8, 3008.0", "--salt-version")
+	m.refuse(Want{Install: options{Mirror: mirror, Version: "2016.3.1"}}, "version-unavailable", "3006.9, 3007.1, 3007.8, 3008.0", "--salt-version")
 	m.expectGone(aptFiles)
 
-	m.install(Request{Mirror: mirror, MasterVersion: "3007.5"}, "3007.1")
+	m.install(Want{Install: options{Mirror: mirror}, MasterVersion: "3007.5"}, "3007.1")
 	m.expectOutput(candidate, "Candidate: 3007.8")
-	m.expectConverged(Request{Mirror: mirror, MasterVersion: "3008.0"}, "3007.1")
+	m.expectConverged(Want{Install: options{Mirror: mirror}, MasterVersion: "3008.0"}, "3007.1")
 
 	m.WriteFile("/etc/salt/minion", "master: mine\n", 0o644)
-	m.install(Request{Mirror: mirror, Version: "3008"}, "3008.0")
-	m.install(Request{Mirror: mirror, Version: "3007.1"}, "3007.1")
+	m.install(Want{Install: options{Mirror: mirror, Version: "3008"}}, "3008.0")
+	m.install(Want{Install: options{Mirror: mirror, Version: "3007.1"}}, "3007.1")
 	m.expectOutput(candidate, "Candidate: 3007.1")
-	m.install(Request{Directory: directory(t, m.debs("3006.9")), Version: "3006"}, "3006.9")
+	m.install(Want{Install: options{Version: "3006"}, Directory: directory(t, m.debs("3006.9"))}, "3006.9")
 	m.expectOutput(candidate, "Candidate: 3006.9")
 	m.expectOutput("cat /etc/salt/minion", "master: mine")
 
 	m.Run("apt-mark hold salt-minion")
-	m.refuse(Request{Mirror: mirror, Version: "3008"}, "package-held")
+	m.refuse(Want{Install: options{Mirror: mirror, Version: "3008"}}, "package-held")
 	m.expectOutput("apt-cache policy salt-common", "Candidate: 3006.9")
 }
 
@@ -62,16 +65,16 @@ func TestAptRefusesWhatItCannotVerifyOrReach(t *testing.T) {
 	good := repos.Apt(t, m.debs())
 	unsigned := good.With(repos.Files{repos.DebDir + "dists/stable/InRelease": nil, repos.DebDir + "dists/stable/Release.gpg": nil})
 
-	m.refuse(Request{Mirror: m.serve(good.With(repos.WrongKey(t)))}, "bad-signature")
-	m.refuse(Request{Mirror: m.serve(unsigned)}, "bad-signature")
-	m.refuse(Request{Mirror: m.serve(good.Corrupt("Packages*"))}, "bad-signature")
-	m.refuse(Request{Mirror: m.serve(nil)}, "source-unreachable", "--packages")
+	m.refuse(Want{Install: options{Mirror: m.serve(good.With(repos.WrongKey(t)))}}, "bad-signature")
+	m.refuse(Want{Install: options{Mirror: m.serve(unsigned)}}, "bad-signature")
+	m.refuse(Want{Install: options{Mirror: m.serve(good.Corrupt("Packages*"))}}, "bad-signature")
+	m.refuse(Want{Install: options{Mirror: m.serve(nil)}}, "source-unreachable", "--packages")
 	secure := repos.ServeTLS(t, good).URL
-	m.refuse(Request{Mirror: secure}, "source-untrusted")
-	m.refuse(Request{Mirror: m.serve(good.Corrupt("salt-common*"))}, "bad-signature")
+	m.refuse(Want{Install: options{Mirror: secure}}, "source-untrusted")
+	m.refuse(Want{Install: options{Mirror: m.serve(good.Corrupt("salt-common*"))}}, "bad-signature")
 	m.expectGone(aptFiles)
 
-	m.install(Request{Mirror: secure, SkipTLSVerify: true}, testbed.Version())
+	m.install(Want{Install: options{Mirror: secure, SkipTLSVerify: true}}, testbed.Version())
 }
 
 // The proxy answers for every name itself, so nothing leaves the test's network.
@@ -79,7 +82,7 @@ func TestOnlyTheBuiltInKeyVouchesForSaltsRepository(t *testing.T) {
 	m := newMachine(t)
 	impostor := repos.ServeProxy(t, repos.Apt(t, m.debs()), "ops", "secret")
 
-	m.refuse(Request{Mirror: "http://packages.broadcom.com/artifactory", Proxy: impostor.URL}, "bad-signature", "NO_PUBKEY")
+	m.refuse(Want{Install: options{Mirror: "http://packages.broadcom.com/artifactory", Proxy: model.Secret(impostor.URL)}}, "bad-signature", "NO_PUBKEY")
 
 	if slices.Contains(impostor.Requests(), repos.KeyPath) {
 		t.Error("the key was fetched from the network")
@@ -91,10 +94,10 @@ const proxyPassword = `p@ss "wo'rd;$x/%`
 func (m *machine) installThroughProxy(files repos.Files, release string) {
 	m.t.Helper()
 	proxy := repos.ServeProxy(m.t, files, "ops", proxyPassword)
-	request := Request{Mirror: "http://mirror.invalid/artifactory", Version: release}
-	request.Proxy = strings.Replace(proxy.URL, "ops:", "ops:wrong", 1)
+	request := Want{Install: options{Mirror: "http://mirror.invalid/artifactory", Version: release}}
+	request.Proxy = model.Secret(strings.Replace(proxy.URL, "ops:", "ops:wrong", 1))
 	m.refuse(request, "proxy-refused")
-	request.Proxy = proxy.URL
+	request.Proxy = model.Secret(proxy.URL)
 	m.install(request, release)
 
 	found := m.Run(`grep -rlsF -e "$1" -e p%40ss /etc /var/log /var/lib /var/cache /run /tmp /root || :`, proxyPassword)
@@ -118,7 +121,7 @@ func TestAptKeepsARepositoryThatTheHostHas(t *testing.T) {
 		"Types: deb\nURIs: "+mirror+"/saltproject-deb/\nSuites: stable\nComponents: main\nSigned-By: /etc/apt/keyrings/salt.asc\n", 0o644)
 	m.WriteFile("/etc/apt/preferences.d/salt-pin-1001", "Package: salt-*\nPin: version 3007.8\nPin-Priority: 1001\n", 0o644)
 
-	m.install(Request{Mirror: mirror, Version: "3007.1"}, "3007.1")
+	m.install(Want{Install: options{Mirror: mirror, Version: "3007.1"}}, "3007.1")
 
 	m.expectOutput("apt-cache policy salt-minion", "Candidate: 3007.1")
 	m.purge()
@@ -135,7 +138,7 @@ func TestAptUsesTheHostsSourcesAndRefreshesOnlyAtNeed(t *testing.T) {
 	source := repos.Serve(t, files)
 	m.WriteFile("/etc/apt/trusted.gpg.d/site.asc", string(files[repos.KeyPath]), 0o644)
 	m.WriteFile("/etc/apt/sources.list", "deb "+source.URL+"/saltproject-deb stable main\n", 0o644)
-	request := Request{HostSources: true, MasterVersion: testbed.Version(), ExtraPackages: []string{"extra"}}
+	request := Want{Install: options{HostSources: true, ExtraPackages: []string{"extra"}}, MasterVersion: testbed.Version()}
 
 	for range 2 {
 		m.install(request, testbed.Version())
@@ -147,10 +150,10 @@ func TestAptUsesTheHostsSourcesAndRefreshesOnlyAtNeed(t *testing.T) {
 	}
 	m.expectOutput("dpkg -s extra >/dev/null && ! dpkg -s frill && echo as asked", "as asked")
 
-	m.refuse(Request{HostSources: true, ExtraPackages: []string{"nonesuch"}}, "missing-dependency", "nonesuch")
+	m.refuse(Want{Install: options{HostSources: true, ExtraPackages: []string{"nonesuch"}}}, "missing-dependency", "nonesuch")
 	m.WriteFile("/root/tool.deb", string(repos.Deb(t, nil, "Package: tool")), 0o644)
 	m.Run("dpkg -i /root/tool.deb")
-	m.install(Request{HostSources: true, UpgradeSystem: true}, testbed.Version())
+	m.install(Want{Install: options{HostSources: true, UpgradeSystem: true}}, testbed.Version())
 	m.expectOutput("dpkg-query -W tool", "2.0")
 }
 
@@ -166,19 +169,19 @@ func TestOnePackageOfTheBestReleaseIsInstalledInOneStep(t *testing.T) {
 	mirror := m.serve(repos.Apt(t, files))
 
 	for _, c := range []struct {
-		request Request
+		request Want
 		want    string
 		steps   int
 	}{
-		{Request{MasterVersion: "3007.8"}, "3007.8", 1},
-		{Request{Version: "3007.1"}, "3007.1-2", 2},
-		{Request{Version: "3007.8"}, "3007.8", 1},
-		{Request{Version: "3007.1-2"}, "3007.1-2", 2},
+		{Want{MasterVersion: "3007.8"}, "3007.8", 1},
+		{Want{Install: options{Version: "3007.1"}}, "3007.1-2", 2},
+		{Want{Install: options{Version: "3007.8"}}, "3007.8", 1},
+		{Want{Install: options{Version: "3007.1-2"}}, "3007.1-2", 2},
 	} {
 		c.request.Mirror = mirror
-		job := m.plan(c.request)
+		change := m.plan(c.request)
 		m.said.Reset()
-		err := job.Run(t.Context(), m.shell)
+		err := m.host.Install(t.Context(), change)
 		if got, steps := m.facts().Installed, strings.Count(m.said.String(), "running install: "); err != nil || got != c.want || steps != c.steps {
 			t.Errorf("%+v: installed %s in %d steps, %v; want %s in %d", c.request, got, steps, err, c.want, c.steps)
 		}
@@ -187,14 +190,14 @@ func TestOnePackageOfTheBestReleaseIsInstalledInOneStep(t *testing.T) {
 
 func TestAptInstallsFromADirectory(t *testing.T) {
 	m := newMachine(t)
-	m.install(Request{Directory: directory(t, m.debs()), TmpDir: "/var/tmp/.saltcloud"}, testbed.Version())
+	m.install(Want{Install: options{TmpDir: "/var/tmp/.saltcloud"}, Directory: directory(t, m.debs())}, testbed.Version())
 	if pids := m.MinionPIDs(); pids != nil {
 		t.Errorf("the minion was started: %v", pids)
 	}
 	m.expectGone(aptFiles + " /var/tmp/.saltcloud*")
 
 	m.Run("rm /etc/init.d/salt-minion")
-	m.install(Request{}, testbed.Version())
+	m.install(Want{}, testbed.Version())
 	m.expectServiceWorks("/etc/init.d/salt-minion")
 }
 
@@ -208,12 +211,12 @@ func (m *machine) withMinion(release string, fields ...string) repos.Files {
 func TestADirectorySuppliesOnlyTheDependenciesThatAreLacking(t *testing.T) {
 	m := newMachine(t)
 	dir := m.withMinion("3007.8", "Depends: salt-common (= 3007.8), some-tools, sudo").Save(t, t.TempDir())
-	open := func() Request {
-		packages, err := OpenDirectory(dir)
+	open := func() Want {
+		files, err := bootstrap.OpenDirectory(dir)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return Request{Directory: packages}
+		return Want{Directory: files}
 	}
 	repos.Files{"other.deb": repos.Deb(t, nil, "Package: some-tools")}.Save(t, filepath.Join(dir, "ubuntu-24.04"))
 	m.refuse(open(), "missing-dependency", "some-tools", dir+"/debian-12")
@@ -231,7 +234,7 @@ func TestADirectorySuppliesOnlyTheDependenciesThatAreLacking(t *testing.T) {
 func TestADependencyThatIsTooOldLeavesNothingHalfInstalled(t *testing.T) {
 	m := newMachine(t)
 	debs := m.withMinion("3007.8", "Depends: salt-common (= 3007.8), sudo (>= 99)")
-	m.refuse(Request{Directory: directory(t, debs)}, "missing-dependency", "sudo (>= 99)")
+	m.refuse(Want{Directory: directory(t, debs)}, "missing-dependency", "sudo (>= 99)")
 }
 
 func TestAMinionFromPipGetsAServiceAndIsOtherwiseLeftAlone(t *testing.T) {
@@ -239,12 +242,12 @@ func TestAMinionFromPipGetsAServiceAndIsOtherwiseLeftAlone(t *testing.T) {
 	m.WriteFile("/usr/local/bin/salt-minion", "#!/bin/sh\necho salt-minion 2016.3.1\n", 0o755)
 	m.WriteFile("/usr/local/lib/python2.7/dist-packages/salt-2016.3.1-py2.7.egg-info", "", 0o644)
 
-	m.install(Request{Version: "2016.3.1"}, "2016.3.1")
+	m.install(Want{Install: options{Version: "2016.3.1"}}, "2016.3.1")
 
 	m.expectOutput("cat /etc/init.d/salt-minion", "/usr/local/bin/salt-minion --daemon")
-	_, err := Plan(m.facts(), Request{Version: "3007"})
+	_, err := packages.Plan(Want{Install: options{Version: "3007"}}, m.facts())
 	expectFault(t, err, "unmanaged-minion", "2016.3.1")
-	expectFault(t, Purge(t.Context(), m.shell, m.facts(), true), "unmanaged-minion")
+	expectFault(t, m.host.Purge(t.Context(), true), "unmanaged-minion")
 }
 
 func TestAMasterOnTheHostKeepsItsPackages(t *testing.T) {
@@ -252,11 +255,11 @@ func TestAMasterOnTheHostKeepsItsPackages(t *testing.T) {
 	dir := m.bed.Packages("3007.1", "3007.8")
 	m.Upload(dir, "/root/debs")
 	m.Run("dpkg -i /root/debs/salt-common_3007.1* /root/debs/salt-master_3007.1*")
-	packages := directory(t, repos.Load(t, dir))
+	files := directory(t, repos.Load(t, dir))
 
-	_, err := Plan(m.facts(), Request{Directory: packages, Version: "3007.8"})
+	_, err := packages.Plan(Want{Install: options{Version: "3007.8"}, Directory: files}, m.facts())
 	expectFault(t, err, "version-conflict", "--salt-version 3007.1")
-	if err := m.plan(Request{Directory: packages, MasterVersion: "3007.8"}).Run(t.Context(), m.shell); err != nil {
+	if err := m.host.Install(t.Context(), m.plan(Want{Directory: files, MasterVersion: "3007.8"})); err != nil {
 		t.Fatal(err)
 	}
 	m.expectOutput("salt-minion --version", "3007.1")
@@ -278,20 +281,20 @@ func (m *machine) awaitPause() {
 	m.bed.Eventually("a package script pauses", func() bool { return m.Exists("/root/paused") })
 }
 
-func (m *machine) background(request Request) <-chan error {
-	job, done := m.plan(request), make(chan error, 1)
-	shell := m.shell
-	go func() { done <- job.Run(m.t.Context(), shell) }()
+func (m *machine) background(request Want) <-chan error {
+	change, done := m.plan(request), make(chan error, 1)
+	host := m.host
+	go func() { done <- host.Install(m.t.Context(), change) }()
 	return done
 }
 
 func TestAHeldLockIsAwaitedUpToALimit(t *testing.T) {
 	m := newMachine(t)
-	request := Request{Directory: directory(t, m.debs())}
+	request := Want{Directory: directory(t, m.debs())}
 	m.slowDeb("postinst")
 
 	m.refuse(request, "package-lock")
-	m.refuse(Request{Mirror: m.serve(repos.Apt(t, m.debs()))}, "package-lock")
+	m.refuse(Want{Install: options{Mirror: m.serve(repos.Apt(t, m.debs()))}}, "package-lock")
 
 	done := m.background(request)
 	m.bed.Eventually("the install meets the lock", func() bool {
@@ -316,7 +319,7 @@ func TestAnotherPackagesInterruptedInstallIsFinished(t *testing.T) {
 	m.slowDeb("postinst")
 	m.powerCut()
 
-	m.install(Request{Mirror: m.serve(repos.Apt(t, m.debs()))}, testbed.Version())
+	m.install(Want{Install: options{Mirror: m.serve(repos.Apt(t, m.debs()))}}, testbed.Version())
 	m.expectOutput("dpkg -s slow", "install ok installed")
 }
 
@@ -325,7 +328,7 @@ func TestAPowerCutDuringTheInstallIsMended(t *testing.T) {
 	for _, program := range []string{"useradd", "update-rc.d"} {
 		t.Run(program, func(t *testing.T) {
 			m := newMachine(t)
-			request := Request{Directory: directory(t, m.debs()), TmpDir: "/var/tmp/.saltcloud"}
+			request := Want{Install: options{TmpDir: "/var/tmp/.saltcloud"}, Directory: directory(t, m.debs())}
 			m.Run(`mv "/usr/sbin/$1" /root`, program)
 			m.WriteFile("/usr/sbin/"+program, "#!/bin/sh\n"+pause+"exec /root/"+program+` "$@"`, 0o755)
 			m.WriteFile("/usr/sbin/site-policy", "#!/bin/sh\n[ \"$1\" != cron ] || exit 101\n", 0o755)
@@ -349,27 +352,26 @@ func TestAPowerCutDuringTheInstallIsMended(t *testing.T) {
 
 func TestAFullDiskIsNamed(t *testing.T) {
 	m := newMachine(t)
-	request := Request{Mirror: m.serve(repos.Apt(t, m.debs()))}
+	request := Want{Install: options{Mirror: m.serve(repos.Apt(t, m.debs()))}}
 	m.Run("mount -t tmpfs -o size=64k tmpfs /opt; mount -t tmpfs -o size=4k tmpfs /tmp; head -c 4096 /dev/zero >/tmp/full")
 
-	expectFault(t, m.plan(request).Run(t.Context(), m.shell), "disk-full", "/opt")
+	expectFault(t, m.host.Install(t.Context(), m.plan(request)), "disk-full", "/opt")
 	m.expectTidy()
 
 	m.Run("umount /opt")
 	m.install(request, testbed.Version())
 }
 
-func TestGuardedKeepsAScriptFromStartingTheMinion(t *testing.T) {
+func TestAUsersScriptCannotStartTheMinion(t *testing.T) {
 	m := newMachine(t)
 	m.Upload(m.bed.Packages(), "/root/debs")
-	script := "cat; echo \"$word $1\"\ndpkg -i /root/debs/salt-common* /root/debs/salt-minion* >/dev/null 2>&1 && exit 7 # no newline"
+	script := "#!/bin/sh\necho \"$word $1\" >/root/said\ndpkg -i /root/debs/salt-common* /root/debs/salt-minion* >/dev/null 2>&1 && exit 7 # no newline"
 
-	result, err := m.shell.Run(t.Context(), posixsh.Command{
-		Script: Guarded(script), Stdin: []byte("input\n"), Vars: map[string]string{"word": "variable"}, Args: []string{"argument"},
-	})
+	err := m.host.RunScript(t.Context(), "the script", script, "argument", map[string]string{"word": "variable"})
 
-	if err != nil || result.Status != 7 || !strings.HasPrefix(result.Stdout, "input\nvariable argument") || m.MinionPIDs() != nil {
-		t.Fatalf("%+v, %v, minion processes %v", result, err, m.MinionPIDs())
+	if !fault.Is(err, fault.HookFailed) || m.MinionPIDs() != nil {
+		t.Fatalf("%v, minion processes %v", err, m.MinionPIDs())
 	}
-	m.expectConverged(Request{}, testbed.Version())
+	m.expectOutput("cat /root/said", "variable argument")
+	m.expectConverged(Want{}, testbed.Version())
 }

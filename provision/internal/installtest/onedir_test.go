@@ -1,12 +1,11 @@
-package install
+package installtest
 
 import (
 	"crypto/sha256"
 	"fmt"
-	"runtime"
 	"testing"
 
-	"saltstrap/bootstrap/internal/bundle"
+	"saltstrap/internal/model"
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/testbed/repos"
 )
@@ -19,12 +18,12 @@ func TestAHostDownloadsTheTarballItself(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t, otherLinux, testbed.With("curl", "wget", "openrc"), testbed.Setup("rm -f "+hidden))
 			files := repos.Onedirs(t)
-			m.refuse(Request{Mirror: m.serve(files), Version: "3006"}, "version-unavailable", "3007.1, 3007.8, 3008.0")
-			m.refuse(Request{Mirror: m.serve(files.Corrupt("*.tar.xz"))}, "bad-signature")
+			m.refuse(Want{Install: options{Mirror: m.serve(files), Version: "3006"}}, "version-unavailable", "3007.1, 3007.8, 3008.0")
+			m.refuse(Want{Install: options{Mirror: m.serve(files.Corrupt("*.tar.xz"))}}, "bad-signature")
 			m.installThroughProxy(files, "3007.8")
 
 			m.WriteFile("/opt/saltstack/salt/extras-3.10/module.py", "mine", 0o644)
-			m.install(Request{Mirror: m.serve(withoutStorageAPI(files)), Version: "3007.1"}, "3007.1")
+			m.install(Want{Install: options{Mirror: m.serve(withoutStorageAPI(files)), Version: "3007.1"}}, "3007.1")
 			m.expectOutput("cat /opt/saltstack/salt/extras-3.10/module.py", "mine")
 			m.purge()
 			m.expectGone("/opt/saltstack")
@@ -44,8 +43,8 @@ func withoutStorageAPI(files repos.Files) repos.Files {
 func TestThisMachineFetchesTheTarballForAHostWithoutTools(t *testing.T) {
 	m := newMachine(t, otherLinux, testbed.Setup("rm /usr/bin/xz"))
 	files := repos.Onedirs(t)
-	m.refuse(Request{Mirror: m.serve(files.Corrupt("*.tar.xz"))}, "bad-signature")
-	m.install(Request{Mirror: m.serve(files), MasterVersion: "3007.9"}, "3007.8")
+	m.refuse(Want{Install: options{Mirror: m.serve(files.Corrupt("*.tar.xz"))}}, "bad-signature")
+	m.install(Want{Install: options{Mirror: m.serve(files)}, MasterVersion: "3007.9"}, "3007.8")
 	m.expectServiceWorks("/etc/init.d/salt-minion")
 }
 
@@ -53,7 +52,7 @@ func TestThisMachineFetchesTheTarballForAHostWithoutARoute(t *testing.T) {
 	m := newMachine(t, otherLinux, testbed.With("curl", "wget", "openrc"))
 	m.Run("mkdir -p /run/openrc; touch /run/openrc/softlevel; rc-update --update")
 	// Nothing listens on that port of the host.
-	m.install(Request{Mirror: m.serve(repos.Onedirs(t)), Proxy: "127.0.0.1:9"}, "3008.0")
+	m.install(Want{Install: options{Mirror: m.serve(repos.Onedirs(t)), Proxy: "127.0.0.1:9"}}, "3008.0")
 	m.expectOutput("head -n 1 /etc/init.d/salt-minion", "openrc-run")
 	m.expectServiceWorks("rc-service --nodeps salt-minion")
 }
@@ -61,27 +60,21 @@ func TestThisMachineFetchesTheTarballForAHostWithoutARoute(t *testing.T) {
 func TestATarballThatDoesNotRunLeavesTheOldOne(t *testing.T) {
 	m := newMachine(t, otherLinux)
 	tarballs := repos.Onedirs(t).Named("*.tar.xz")
-	m.install(Request{Directory: directory(t, tarballs), Version: "3007"}, "3007.8")
+	m.install(Want{Install: options{Version: "3007"}, Directory: directory(t, tarballs)}, "3007.8")
 
-	m.refuse(Request{Directory: directory(t, tarballs.Corrupt("*")), Version: "3008"}, "install-failed")
+	m.refuse(Want{Install: options{Version: "3008"}, Directory: directory(t, tarballs.Corrupt("*"))}, "install-failed")
 	m.Run("mount -t tmpfs -o size=64k tmpfs /var/tmp")
-	m.refuse(Request{Directory: directory(t, tarballs), Version: "3008", TmpDir: "/var/tmp/x"}, "disk-full")
+	m.refuse(Want{Install: options{Version: "3008", TmpDir: "/var/tmp/x"}, Directory: directory(t, tarballs)}, "disk-full")
 	m.expectOutput("salt-minion --version", "3007.8")
 }
 
-func TestABundleServesAHostWithNoRouteOut(t *testing.T) {
+func TestADirectoryOfAllFormatsServesAHostWithNoRouteOut(t *testing.T) {
 	m := newMachine(t)
 	debs := m.withMinion("3007.8", "Depends: salt-common (= 3007.8), some-tools")
-	dir := t.TempDir()
-	options := bundle.Options{Version: "3007", Dir: dir, Arches: []string{runtime.GOARCH}, TrustHTTP: true}
-	options.Mirror = m.serve(repos.Apt(t, debs).With(repos.RPMs(t)).With(repos.Onedirs(t)))
-	if err := bundle.Fetch(t.Context(), options); err != nil {
-		t.Fatal(err)
-	}
-	request := Request{Directory: directory(t, repos.Load(t, dir)), MasterVersion: "3007.8"}
+	request := Want{Directory: directory(t, debs.With(repos.RPMs(t).Named("*.rpm")).With(repos.Onedirs(t).Named("*.tar.xz"))), MasterVersion: "3007.8"}
 
 	m.install(request, "3007.8")
-	if system := m.facts(); system.origin != fromOnedir {
+	if system := m.facts(); system.Origin != model.FromOnedir {
 		t.Errorf("without some-tools the host should have got the tarball: %+v", system)
 	}
 	m.purge()

@@ -1,16 +1,24 @@
-package install
+// Package installtest runs the package planner and the installer together, on real package managers.
+package installtest
 
 import (
 	"strings"
 	"sync"
 	"testing"
 
+	"saltstrap/bootstrap"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
 	"saltstrap/internal/posixsh"
 	"saltstrap/internal/sshconn"
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/testbed/repos"
+	"saltstrap/provision/internal/plan/packages"
+)
+
+type (
+	Want    = packages.Want
+	options = model.Install
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
@@ -21,6 +29,7 @@ type machine struct {
 	t     *testing.T
 	bed   *testbed.Bed
 	shell *posixsh.Shell
+	host  *bootstrap.Host
 	// said collects what -v would show, and errors.
 	said *transcript
 }
@@ -53,46 +62,46 @@ func (m *machine) connect() {
 		m.t.Fatal(err)
 	}
 	m.t.Cleanup(func() { _ = shell.Close() })
-	m.shell = shell
+	m.shell, m.host = shell, bootstrap.New(shell, "")
 }
 
-func (m *machine) facts() System {
+func (m *machine) facts() model.PackageFacts {
 	m.t.Helper()
-	result, err := m.shell.Run(m.t.Context(), posixsh.Command{Name: "facts", Script: FactsScript})
-	if err != nil || result.Status != 0 || result.Stderr != "" {
-		m.t.Fatalf("facts: %+v, %v", result, err)
+	facts, err := m.host.Inspect(m.t.Context())
+	if err != nil {
+		m.t.Fatal(err)
 	}
-	return ParseFacts(result.Stdout)
+	return facts.Packages
 }
 
-func (m *machine) plan(request Request) *Job {
+func (m *machine) plan(request Want) model.PackageChange {
 	m.t.Helper()
 	system := m.facts()
-	job, err := Plan(system, request)
-	if job == nil {
-		m.t.Fatalf("no job for %+v: %v", system, err)
+	change, err := packages.Plan(request, system)
+	if !change.Needed() {
+		m.t.Fatalf("no change for %+v: %v", system, err)
 	}
 	// No host trusts the certificate of a test mirror, and each signs with a key of its own.
-	if job.repository != "" {
-		job.keyURL = job.repository.MirrorKey(true)
+	if change.Source.Repository != "" {
+		change.Source.KeyURL = change.Source.Repository.MirrorKey(true)
 	}
-	return job
+	return change
 }
 
 // install plans and runs, and expects the version, a tidy host and nothing left to do.
-func (m *machine) install(request Request, want string) {
+func (m *machine) install(request Want, want string) {
 	m.t.Helper()
-	if err := m.plan(request).Run(m.t.Context(), m.shell); err != nil {
+	if err := m.host.Install(m.t.Context(), m.plan(request)); err != nil {
 		m.t.Fatalf("installing %s: %v\n%s", want, err, m.said)
 	}
 	m.expectConverged(request, want)
 }
 
-func (m *machine) expectConverged(request Request, want string) {
+func (m *machine) expectConverged(request Want, want string) {
 	m.t.Helper()
 	system := m.facts()
-	if job, err := Plan(system, request); job != nil || err != nil || system.Installed != want {
-		m.t.Fatalf("after installing %s the host is %+v, and the plan %+v, %v", want, system, job, err)
+	if change, err := packages.Plan(request, system); change.Needed() || err != nil || system.Installed != want {
+		m.t.Fatalf("after installing %s the host is %+v, and the plan %+v, %v", want, system, change, err)
 	}
 	m.expectOutput("salt-minion --version", want)
 	m.expectOutput("command -v salt-master || command -v salt-key || echo none", "none")
@@ -120,14 +129,14 @@ func (m *machine) expectOutput(script, want string) {
 }
 
 // refuse expects a run to fail, with the installed version as it was.
-func (m *machine) refuse(request Request, code string, mentions ...string) {
+func (m *machine) refuse(request Want, code string, mentions ...string) {
 	m.t.Helper()
-	job := m.plan(request)
-	job.lockWait = 0
-	err := job.Run(m.t.Context(), m.shell)
+	before, change := m.facts(), m.plan(request)
+	change.LockWait = 0
+	err := m.host.Install(m.t.Context(), change)
 	expectFault(m.t, err, code, mentions...)
-	if after := m.facts(); after != job.system {
-		m.t.Fatalf("a failed install changed the host from %+v to %+v", job.system, after)
+	if after := m.facts(); after != before {
+		m.t.Fatalf("a failed install changed the host from %+v to %+v", before, after)
 	}
 	m.expectTidy()
 	m.said.add("", err.Error())
@@ -136,7 +145,8 @@ func (m *machine) refuse(request Request, code string, mentions ...string) {
 func (m *machine) purge() {
 	m.t.Helper()
 	for range 2 {
-		if err := Purge(m.t.Context(), m.shell, m.facts(), true); err != nil {
+		m.facts()
+		if err := m.host.Purge(m.t.Context(), true); err != nil {
 			m.t.Fatal(err)
 		}
 	}
@@ -169,9 +179,9 @@ func (m *machine) debs(versions ...string) repos.Files {
 
 func (m *machine) serve(files repos.Files) string { return repos.Serve(m.t, files).URL }
 
-func directory(t *testing.T, files repos.Files) *Directory {
+func directory(t *testing.T, files repos.Files) *bootstrap.Directory {
 	t.Helper()
-	dir, err := OpenDirectory(files.Save(t, t.TempDir()))
+	dir, err := bootstrap.OpenDirectory(files.Save(t, t.TempDir()))
 	if err != nil {
 		t.Fatal(err)
 	}

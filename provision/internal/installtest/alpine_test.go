@@ -1,4 +1,4 @@
-package install
+package installtest
 
 import "testing"
 
@@ -18,7 +18,7 @@ func TestAlpineHoldsBothPackagesToOneVersion(t *testing.T) {
 	m.WriteFile("/etc/init.d/salt-minion", "", 0o755)
 	for _, pin := range []string{"3007", "3007.8"} {
 		m.WriteFile("/lib/apk/db/installed", "", 0o644)
-		if err := m.plan(Request{Version: pin}).Run(t.Context(), m.shell); err != nil {
+		if err := m.host.Install(t.Context(), m.plan(Want{Install: options{Version: pin}})); err != nil {
 			t.Fatal(err)
 		}
 		want := "salt-minion=3007.8-r1 salt=3007.8-r1\nsalt~" + pin + " salt-minion~" + pin

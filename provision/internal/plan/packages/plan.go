@@ -1,0 +1,145 @@
+// Package packages decides which Salt a host gets, and from where. It does no I/O.
+package packages
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
+	"saltstrap/internal/saltversion"
+)
+
+// lockWait outlasts the unattended upgrade of a freshly booted host.
+const lockWait = 10 * time.Minute
+
+// packageName also admits name=version, and nothing that a manager takes for an option or a removal.
+var packageName = regexp.MustCompile(`^\w([\w.+:=~@-]*[\w+])?$`)
+
+// Want is what the operator asked for.
+type Want struct {
+	model.Install
+	// Directory is --packages, or nil.
+	Directory *model.PackageDirectory
+	// MasterVersion is the oldest master's, or empty. With no version named, a new
+	// host gets it, or else the newest below it.
+	MasterVersion string
+}
+
+// planner fills in a change.
+type planner struct {
+	want Want
+	host model.PackageFacts
+	model.PackageChange
+}
+
+// Plan decides what a host needs. The error covers all that is known to be impossible.
+func Plan(want Want, host model.PackageFacts) (model.PackageChange, error) {
+	p := planner{want, host, model.PackageChange{From: host.Installed, LockWait: lockWait}}
+	switch {
+	case host.Installed == "" || want.Version != "" && !saltversion.Matches(want.Version, host.Installed):
+		for _, decide := range []func() error{p.checkOptions, p.checkSystem, p.decideVersion, p.decideSource} {
+			if err := decide(); err != nil {
+				return model.PackageChange{}, err
+			}
+		}
+	case host.Broken:
+		p.Summary = "finish the interrupted install of salt-minion " + host.Installed
+	case host.LacksService:
+		p.Summary = "add a service for salt-minion " + host.Installed
+	default:
+		return model.PackageChange{}, nil
+	}
+	return p.PackageChange, nil
+}
+
+func (p *planner) checkOptions() error {
+	p.Options = p.want.Install
+	for _, name := range p.want.ExtraPackages {
+		if !packageName.MatchString(name) {
+			return fault.New(fault.BadPackageName, "%q is not the name of a package", name).
+				WithHint("give one name to each -p in script_args")
+		}
+	}
+	if dir := p.want.TmpDir; dir != "" && !path.IsAbs(dir) {
+		return fault.New(fault.BadTmpDir, "tmp_dir %q is not an absolute path", dir).WithHint("begin it with /")
+	}
+	if proxy := string(p.want.Proxy); proxy != "" {
+		if !strings.Contains(proxy, "://") {
+			proxy = "http://" + proxy
+		}
+		parsed, err := url.Parse(proxy)
+		if err != nil || parsed.Hostname() == "" || strings.ContainsAny(parsed.Host, `"<>;`) ||
+			strings.Trim(parsed.Path, "/")+parsed.RawQuery+parsed.Fragment != "" {
+			return fault.New(fault.BadProxy, "the proxy is not a URL").
+				WithHint("write it as http://USER:PASSWORD@HOST:PORT, with %%-escapes for / ? # and %% in the password")
+		}
+		p.Options.Proxy = model.Secret((&url.URL{Scheme: parsed.Scheme, User: parsed.User, Host: parsed.Host}).String())
+	}
+	return nil
+}
+
+func (p *planner) checkSystem() error {
+	switch {
+	case p.host.Kernel != "":
+		return p.unsupported("saltstrap installs Salt on Linux only")
+	case p.host.Origin == model.FromOther:
+		return fault.New(fault.UnmanagedMinion, "salt-minion %s was not installed from a package, so it cannot be changed to %s", p.From, p.want.Version).
+			WithHint("remove that installation, keeping /etc/salt, or drop the version pin")
+	case p.host.Manager == "" && (p.want.UpgradeSystem || len(p.want.ExtraPackages) > 0):
+		return p.unsupported("-U and -p need apt, dnf, yum, zypper or apk")
+	}
+	return nil
+}
+
+func (p *planner) unsupported(why string) error {
+	return fault.New(fault.UnsupportedSystem, "%s: %s", p.system(), why).
+		WithHint("install salt-minion by other means or with your own script:, and saltstrap will do the rest")
+}
+
+func (p *planner) system() string {
+	return strings.Join(strings.Fields(p.host.Kernel+" "+p.host.OS+" "+p.host.Release+" on "+p.host.Arch), " ")
+}
+
+// decideVersion keeps to the version of a master on the same host, whose files the minion shares.
+func (p *planner) decideVersion() error {
+	p.To.Pin = p.want.Version
+	p.PinRelease = p.want.Version != "" && !saltversion.IsMajor(p.want.Version)
+	if saltversion.Valid(p.want.MasterVersion) && p.To.Pin == "" {
+		p.To.Ceiling = p.want.MasterVersion
+	}
+	shared := saltversion.Clean(p.host.Shared)
+	if shared == "" {
+		return nil
+	}
+	if _, fits := p.To.Choose([]string{shared}); !fits {
+		return fault.New(fault.VersionConflict, "other parts of Salt on the host are at %s, and salt-minion %s would change them too", shared, p.To).
+			WithHint("use --salt-version %s for this host, or change those packages first", shared)
+	}
+	p.To = saltversion.Want{Pin: shared}
+	return nil
+}
+
+func (p *planner) summarise(note string) {
+	action, target := "install salt-minion", p.To.String()
+	if p.To == (saltversion.Want{}) {
+		target = "(newest)"
+	}
+	if p.From != "" {
+		action = "upgrade salt-minion " + p.From + " to"
+		if saltversion.ComparePackages(target, p.From) < 0 {
+			action = "downgrade salt-minion " + p.From + " to"
+		}
+	}
+	p.Summary = fmt.Sprintf("%s %s from %s%s", action, target, p.Source.Name, note)
+	if extras := p.want.ExtraPackages; len(extras) > 0 {
+		p.Summary += ", with " + strings.Join(extras, ", ")
+	}
+	if p.want.UpgradeSystem {
+		p.Summary += ", after upgrading the system"
+	}
+}

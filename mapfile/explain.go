@@ -18,9 +18,12 @@ type Setting struct {
 	Name string `json:"name"`
 	// Value is YAML on one line, with secrets masked.
 	Value string `json:"value"`
-	// File is a path, a flag such as --master, or "default". Line is 0 for the last two.
+	// File is a path, a flag such as --master, or "default". Line is 0 for the last two, and
+	// for an Ansible inventory, whose path is followed by the host's name in brackets.
 	File string `json:"file"`
 	Line int    `json:"line,omitempty"`
+	// Field is what the source calls the value, if not Name: a roster's field or an Ansible variable.
+	Field string `json:"field,omitempty"`
 }
 
 var (
@@ -31,20 +34,32 @@ var (
 
 // Explain lists the settings that bear on one host, by name. It takes an id or a map name.
 func (f *Fleet) Explain(id string) ([]Setting, error) {
-	hosts, err := f.Select([]string{id}, nil)
-	if err != nil {
-		return nil, err
-	}
-	if len(hosts) > 1 {
-		return nil, Problem{Message: report.Quote(id) + " matches several hosts", Hint: "give one id"}
-	}
-	if f.sources != nil {
-		i, found := slices.BinarySearchFunc(f.sources.entries, hosts[0].ID, func(e sourceEntry, id string) int { return cmp.Compare(e.id, id) })
-		if found {
-			return newResolver(f.sources, &report.Report{}).explain(f.sources.entries[i]), nil
+	entry, found := f.entry(id)
+	if !found {
+		hosts, err := f.Select([]string{id}, nil)
+		if err != nil {
+			return nil, err
+		}
+		if len(hosts) > 1 {
+			return nil, Problem{Message: report.Quote(id) + " matches several hosts", Hint: "give one id"}
+		}
+		if entry, found = f.entry(hosts[0].ID); !found {
+			return nil, Problem{Message: report.Quote(id) + " was not read from a file"}
 		}
 	}
-	return nil, Problem{Message: report.Quote(id) + " was not read from a file"}
+	return newResolver(f.sources, &report.Report{}).explain(entry), nil
+}
+
+// entry finds what was written of the host with that id.
+func (f *Fleet) entry(id string) (entry sourceEntry, found bool) {
+	if f.sources == nil {
+		return entry, false
+	}
+	i, found := slices.BinarySearchFunc(f.sources.entries, id, func(e sourceEntry, id string) int { return cmp.Compare(e.id, id) })
+	if found {
+		entry = f.sources.entries[i]
+	}
+	return entry, found
 }
 
 // explain resolves the host again, and notes each setting that is looked at.
@@ -63,8 +78,11 @@ func (r *resolver) explain(entry sourceEntry) []Setting {
 	minion := r.minionSettings(s, name, r.install(&h, s))
 	used["grains"] = layer.Shallow(s.In(minion).Mapping("grains"), s.Mapping("grains"))
 	used["minion"] = layer.Without(minion, "grains")
+	if minion.Get("id") == name {
+		used["minion"] = layer.With(used["minion"], "id", layer.Text(name.Text, name.Place))
+	}
 	used["saltstrap"] = layer.Without(used["saltstrap"], "masters", "registry")
-	used["ssh_host"] = cmp.Or(s.Node("ssh_host"), name)
+	used["ssh_host"] = cmp.Or(s.Node("ssh_host"), layer.Text(name.Text, name.Place))
 	used["id"] = layer.Text(h.ID, minion.Get("id").Place)
 	used["profile"] = layer.Text(h.Profile, cmp.Or(entry.Group, entry.Name).Place)
 	used["provider"] = layer.Text(h.Provider, cmp.Or(lookup("provider"), &saltyaml.Node{}).Place)
@@ -99,7 +117,11 @@ func (r *resolver) flatten(settings []Setting, name string, n *saltyaml.Node, se
 		return settings
 	}
 	value := strings.ReplaceAll(saltyaml.Inline(r.shown(n, secret)), `"`+mask+`"`, mask)
-	return append(settings, Setting{report.Printable(name), value, cmp.Or(n.File, "default"), n.Line})
+	setting := Setting{Name: report.Printable(name), Value: value, File: cmp.Or(n.File, "default"), Line: n.Line}
+	if n.Field != name {
+		setting.Field = n.Field
+	}
+	return append(settings, setting)
 }
 
 // shown gives a value for display. One from sdb:// is shown as its address.

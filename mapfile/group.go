@@ -21,30 +21,31 @@ type group struct {
 }
 
 type groupKey struct {
+	listing  *inventory.Listing
 	group    *saltyaml.Node
 	provider string
 }
 
 // group gives nil for a host that is not ours, or whose profile cannot be used.
 func (r *resolver) group(entry inventory.Entry) *group {
-	key, switched := groupKey{group: entry.Group}, r.read.In(entry.Settings)
+	key, switched := groupKey{listing: entry.Listing, group: entry.Group}, r.read.In(entry.Settings)
 	key.provider = switched.Word("provider")
 	g, ok := r.groups[key]
 	if !ok {
-		g = r.newGroup(entry.Group, switched.Node("provider"))
+		g = r.newGroup(entry.Listing, entry.Group, switched.Node("provider"))
 		r.groups[key] = g
 	}
 	return g
 }
 
-func (r *resolver) newGroup(name, switched *saltyaml.Node) *group {
-	g := &group{profile: "roster", provider: cloud.Saltify + ":" + cloud.Saltify}
+func (r *resolver) newGroup(listing *inventory.Listing, name, switched *saltyaml.Node) *group {
+	g := &group{profile: listing.Profile, provider: cloud.Saltify + ":" + cloud.Saltify}
 	var profile, provider *cloud.Definition
-	ok, fromFlag := true, name != nil && r.options.Profile != ""
+	ok, fromFlag := true, name != nil && name.Place == flagPlace("-p")
 	if name != nil {
 		g.profile = name.Text
 	}
-	if name != nil && (fromFlag || len(r.config.Profiles) > 0) {
+	if name != nil && (listing.NamesProfiles || len(r.config.Profiles) > 0) {
 		if profile, ok = r.usable(r.config.FindProfile(name)); !ok {
 			return nil
 		}
@@ -69,7 +70,7 @@ func (r *resolver) newGroup(name, switched *saltyaml.Node) *group {
 	if fromFlag {
 		g.base = layer.Without(layer.Filter(r.config.Cloud, option.Known), "saltstrap")
 	}
-	r.inherit(g, provider, profile)
+	r.inherit(g, provider, profile, listing.Block)
 	return g
 }
 
@@ -83,7 +84,7 @@ func (r *resolver) usable(d *cloud.Definition, mistake *report.Note) (*cloud.Def
 	return d, mistake == nil
 }
 
-func (r *resolver) inherit(g *group, provider, profile *cloud.Definition) {
+func (r *resolver) inherit(g *group, provider, profile *cloud.Definition, block *saltyaml.Node) {
 	global := r.global
 	if provider != nil {
 		g.provider = provider.Name + ":" + provider.Driver
@@ -98,7 +99,7 @@ func (r *resolver) inherit(g *group, provider, profile *cloud.Definition) {
 	}
 	g.base = layer.Without(g.base, "name")
 	g.byName, g.global = layer.Index(g.base), layer.Index(layer.Without(global, "name"))
-	for _, block := range r.inventory.Shared {
+	if block != nil {
 		g.global["saltstrap"] = layer.Shallow(g.global["saltstrap"], block)
 	}
 	g.inherited = maps.Clone(g.global)

@@ -50,6 +50,11 @@ func (f files) write(t testing.TB, options Options) Options {
 	if _, ok := f["roster"]; ok {
 		options.Roster = dir + "/roster"
 	}
+	for name := range f {
+		if strings.TrimSuffix(name, filepath.Ext(name)) == "inventory" {
+			options.Inventories = append(options.Inventories, filepath.Join(dir, name))
+		}
+	}
 	return options
 }
 

@@ -68,7 +68,7 @@ func (r *resolver) fileMap(s option.Reader, mapping *saltyaml.Node) []File {
 			s.Error(pair.Value.Place, "file_map has two sources for "+report.Quote(remote), "set the inherited one to null")
 		}
 		targets[remote] = true
-		files = append(files, File{local, remote})
+		files = append(files, File{Local: local, Remote: remote})
 	}
 	slices.SortFunc(files, func(a, b File) int { return cmp.Compare(a.Remote, b.Remote) })
 	return files

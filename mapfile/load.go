@@ -1,9 +1,11 @@
-// Package mapfile turns salt-cloud's files, or a salt-ssh roster, into resolved hosts.
-// It reads local files and the environment, and never touches the network.
+// Package mapfile turns salt-cloud's files, a salt-ssh roster, Ansible inventories and CSV files
+// into resolved hosts. Load connects to nothing itself, though an Ansible plugin may.
 package mapfile
 
 import (
 	"cmp"
+	"context"
+	"io"
 	"strings"
 
 	"github.com/hashicorp/go-multierror"
@@ -24,6 +26,10 @@ type Options struct {
 	// ConfigDir is empty for $SALT_CONFIG_DIR or /etc/salt, which need not exist.
 	ConfigDir   string
 	Map, Roster string
+	// Inventories holds CSV files, the JSON of ansible-inventory --list, and sources for that program.
+	Inventories []string
+	// Stdin is read for the one path that is "-".
+	Stdin io.Reader
 	// Profile and ProfileHosts stand in for a map, as in salt-cloud -p.
 	Profile      string
 	ProfileHosts []string
@@ -52,15 +58,17 @@ type sourceEntry struct {
 	inventory.Entry
 }
 
-// Load reads and checks the files. With no map, roster or profile it reads the map
+// Load reads and checks the files. With no other source of hosts it reads the map
 // that the cloud file names, and failing that gives a Fleet without hosts.
 // The error is a *multierror.Error of Problem values, and holds every mistake found.
-func Load(options Options) (*Fleet, error) {
+func Load(options Options) (*Fleet, error) { return LoadContext(context.Background(), options) }
+
+// LoadContext is Load, and ends the programs that it runs when ctx ends.
+func LoadContext(ctx context.Context, options Options) (*Fleet, error) {
 	r := &report.Report{Lenient: options.Lenient}
 	s := &sources{options: checkFlags(options, r), config: cloud.Load(options.ConfigDir, r)}
 	s.global = globalSettings(s.config, options.ScriptArgs)
-	s.inventory = inventory.New(s.config, r)
-	s.readHosts(r)
+	s.readHosts(ctx, r)
 
 	fleet := newResolver(s, r).fleet()
 	if r.Failed() {
@@ -108,26 +116,30 @@ func globalSettings(config *cloud.Config, scriptArgs string) *saltyaml.Node {
 	return global
 }
 
-func (s *sources) readHosts(r *report.Report) {
-	if preset := s.config.Cloud.Get("map"); preset.IsScalar() && s.options.Map+s.options.Roster+s.options.Profile == "" {
-		if s.options.Map = preset.Text; !strings.HasPrefix(preset.Text, "salt://") {
-			s.options.Map = source.Beside(s.config.Dir, preset.Text)
+func (s *sources) readHosts(ctx context.Context, r *report.Report) {
+	o := s.options
+	if preset := s.config.Cloud.Get("map"); preset.IsScalar() && o.Map+o.Roster+o.Profile == "" && len(o.Inventories) == 0 {
+		if o.Map = preset.Text; !strings.HasPrefix(preset.Text, "salt://") {
+			o.Map = source.Beside(s.config.Dir, preset.Text)
 		}
 	}
-	if s.options.Map != "" {
-		s.inventory.ReadMap(s.options.Map)
+	var all []inventory.Source
+	if o.Map != "" {
+		all = append(all, inventory.Map(o.Map))
 	}
-	if s.options.Roster != "" {
-		s.inventory.ReadRoster(s.options.Roster)
+	if o.Roster != "" {
+		all = append(all, inventory.Roster(o.Roster))
 	}
-	if file := cmp.Or(s.options.Map, s.options.Roster); file != "" && len(s.inventory.Entries) == 0 && !r.Failed() {
-		r.Error(saltyaml.Place{File: file}, "no hosts are defined", "a map lists hosts below a profile or group, and a roster gives each host its fields")
+	for _, path := range o.Inventories {
+		all = append(all, inventory.External(path))
 	}
-	if s.options.Profile != "" {
-		profile := layer.Text(s.options.Profile, flagPlace("-p"))
-		for _, name := range s.options.ProfileHosts {
-			s.inventory.Add(profile, layer.Text(name, flagPlace("-p")), nil)
-		}
+	if o.Profile != "" {
+		all = append(all, inventory.Profile{Name: layer.Text(o.Profile, flagPlace("-p")), Hosts: o.ProfileHosts})
+	}
+	s.inventory = inventory.Read(ctx, s.config, r, o.Stdin, all)
+	if file := cmp.Or(append([]string{o.Map, o.Roster}, o.Inventories...)...); file != "" && len(s.inventory.Entries) == 0 && !r.Failed() {
+		r.Error(saltyaml.Place{File: inventory.ShownPath(file)}, "no hosts are defined",
+			"a map lists hosts below a profile or group, a roster gives each host its fields, and an inventory's hosts must use SSH")
 	}
 }
 

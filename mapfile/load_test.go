@@ -1,10 +1,14 @@
 package mapfile
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,21 +17,48 @@ import (
 	"saltstrap/mapfile/internal/option"
 )
 
-func BenchmarkLoad(b *testing.B) {
+// sameHosts describes count hosts in each kind of source.
+func sameHosts(count int) map[string]files {
 	const entry = "- h%[1]v:\n    ssh_host: h%[1]v.example.com\n    grains: {rack: r%[1]v, roles: [web]}\n"
-	for _, count := range []int{10_000, 100_000} {
-		var plain strings.Builder
-		for i := range count {
-			fmt.Fprintf(&plain, entry, i)
+	var plain, table strings.Builder
+	names, variables := []string{}, map[string]any{}
+	for i := range count {
+		fmt.Fprintf(&plain, entry, i)
+		fmt.Fprintf(&table, "h%[1]v,p,h%[1]v.example.com,r%[1]v,[web]\n", i)
+		names = append(names, fmt.Sprint("h", i))
+		variables[names[i]] = map[string]any{
+			"ansible_host": names[i] + ".example.com",
+			"saltstrap":    map[string]any{"profile": "p", "grains": map[string]any{"rack": fmt.Sprint("r", i), "roles": []string{"web"}}},
 		}
-		template := fmt.Sprintf("{%% for i in range(%d) %%}\n%s{%% endfor %%}", count, fmt.Sprintf(entry, "{{ i }}"))
-		for _, kind := range [][2]string{{"plain", plain.String()}, {"template", template}} {
-			b.Run(fmt.Sprint(kind[0], "/", count), func(b *testing.B) {
-				options := files{
-					"cloud":          "minion: {master: [m1, m2], mine_functions: {network.ip_addrs: []}}",
-					"cloud.profiles": "p: {provider: s, ssh_username: ops, password: x, script_args: stable 3007, grains: {dc: eu}}",
-					"map":            "p:\n" + kind[1],
-				}.withProfile().write(b, Options{})
+	}
+	list, _ := json.MarshalIndent(map[string]any{"_meta": map[string]any{"hostvars": variables}, "web": map[string]any{"hosts": names}}, "", "    ")
+	kinds := map[string]files{
+		"plain":    {"map": "p:\n" + plain.String()},
+		"template": {"map": fmt.Sprintf("p:\n{%% for i in range(%d) %%}\n%s{%% endfor %%}", count, fmt.Sprintf(entry, "{{ i }}"))},
+		"csv":      {"inventory.csv": "name,profile,ssh_host,grains.rack,grains.roles\n" + table.String()},
+		"ansible":  {"inventory.json": string(list)},
+	}
+	for _, f := range kinds {
+		f["cloud"] = "minion: {master: [m1, m2], mine_functions: {network.ip_addrs: []}}"
+		f["cloud.profiles"] = "p: {provider: s, ssh_username: ops, password: x, script_args: stable 3008, grains: {dc: eu}}"
+		f.withProfile()
+	}
+	return kinds
+}
+
+func TestEverySourceGivesTheSameHosts(t *testing.T) {
+	kinds := sameHosts(3)
+	for _, f := range kinds {
+		same(t, f.load(t, Options{}).Hosts, kinds["plain"].load(t, Options{}).Hosts)
+	}
+}
+
+func BenchmarkLoad(b *testing.B) {
+	for _, count := range []int{10_000, 100_000} {
+		kinds := sameHosts(count)
+		for _, kind := range slices.Sorted(maps.Keys(kinds)) {
+			b.Run(fmt.Sprint(kind, "/", count), func(b *testing.B) {
+				options := kinds[kind].write(b, Options{})
 				b.ReportAllocs()
 				for b.Loop() {
 					if fleet, err := Load(options); err != nil || len(fleet.Hosts) != count {
@@ -39,10 +70,43 @@ func BenchmarkLoad(b *testing.B) {
 	}
 }
 
+func BenchmarkExplainAll(b *testing.B) {
+	for _, count := range []int{2_000, 20_000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			options := sameHosts(count)["plain"].write(b, Options{})
+			for b.Loop() {
+				fleet := must(Load(options))(b)
+				for _, h := range must(fleet.Select([]string{"*"}, nil))(b) {
+					must(fleet.Explain(h.ID))(b)
+				}
+			}
+		})
+	}
+}
+
+// FuzzInventory checks CSV and Ansible's JSON as FuzzLoad checks maps.
+func FuzzInventory(f *testing.F) {
+	kinds := sameHosts(2)
+	f.Add(kinds["csv"]["inventory.csv"])
+	f.Add(kinds["ansible"]["inventory.json"])
+	f.Add("Title\nid;hold;groups;minion.master;gateway.ssh_gateway\n\"a\" ;x;g;[m];j\n")
+	f.Add(listed(`"ansible_host": "{{ a }}x", "a": 1, "ansible_ssh_args": "-J a", "saltstrap": "{hold: x}"`)["inventory"])
+	dir := files{"cloud.profiles": kinds["csv"]["cloud.profiles"]}.withProfile().write(f, Options{}).ConfigDir
+	f.Fuzz(func(t *testing.T, text string) {
+		text = regexp.MustCompile(`(?i)file|script`).ReplaceAllString(strings.ReplaceAll(text, "profile", "\x01"), "x")
+		options := Options{ConfigDir: dir, Inventories: []string{"-"}, Stdin: strings.NewReader(strings.ReplaceAll(text, "\x01", "profile")), Lenient: true}
+		if fleet, err := Load(options); err != nil {
+			problemsOf(t, err)
+		} else {
+			checkFit(t, fleet, text)
+		}
+	})
+}
+
 // FuzzLoad checks that any files are either refused with a Problem, or give hosts that are fit to deploy.
 func FuzzLoad(f *testing.F) {
-	maps, _ := filepath.Glob("../fixtures/maps/*/map")
-	for _, path := range maps {
+	paths, _ := filepath.Glob("../fixtures/maps/*/map")
+	for _, path := range paths {
 		text, _ := os.ReadFile(path)
 		f.Add(string(text), "minion: {master: m}", "")
 	}

@@ -54,19 +54,22 @@ func (r *resolver) login(s option.Reader, name *saltyaml.Node) Login {
 }
 
 func sshHost(s option.Reader, name *saltyaml.Node) string {
-	what, hint := "ssh_host", ""
-	n := s.Node("ssh_host")
-	if n == nil {
-		n, what, hint = name, "the host's name, which stands in for ssh_host,", "add ssh_host"
-	}
+	n := cmp.Or(s.Node("ssh_host"), name)
 	if n == nil || !n.IsScalar() {
-		return s.Scalar(what, n)
+		return s.Scalar("ssh_host", n)
 	}
 	host, port, err := address.Split(strings.TrimSpace(n.Text))
+	if err == nil && port == 0 {
+		return host
+	}
+	what, hint := cmp.Or(n.Field, "ssh_host"), ""
+	if n == name && s.Node("ssh_host") == nil {
+		what, hint = "the host's name, which stands in for "+what+",", "add "+what
+	}
 	if err != nil {
 		s.Error(n.Place, what+" "+err.Error(), hint)
-	} else if port != 0 {
-		s.Error(n.Place, what+" holds a port", cmp.Or(hint, "move the port to ssh_port"))
+	} else {
+		s.Error(n.Place, what+" holds a port", cmp.Or(hint, "move the port to "+strings.TrimSuffix(strings.ToLower(what), "host")+"port"))
 	}
 	return host
 }
@@ -107,7 +110,7 @@ func sshOptions(s option.Reader) []string {
 func (r *resolver) keyFile(s option.Reader, name string) string {
 	path := r.localFile(s, name)
 	if strings.HasSuffix(path, ".pub") {
-		s.Warn(s.At(name), name+" names a public key", "give the private key, without .pub")
+		s.Warn(s.At(name), s.Called(name)+" names a public key", "give the private key, without .pub")
 	}
 	return path
 }
@@ -123,7 +126,7 @@ func (r *resolver) localFile(s option.Reader, name string) string {
 		return ""
 	}
 	if cause := once(r, "file", path, func() string { return unreadable(path) }); cause != "" {
-		s.Missing(s.At(name), "cannot read "+name+" "+path+": "+cause, "a relative path starts from the current directory")
+		s.Missing(s.At(name), "cannot read "+s.Called(name)+" "+path+": "+cause, "a relative path starts from the current directory")
 	}
 	return path
 }

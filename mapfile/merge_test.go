@@ -2,6 +2,7 @@ package mapfile
 
 import (
 	"encoding/binary"
+	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -238,6 +239,56 @@ b: {host: 192.0.2.2, port: 22, user: root, passwd: 0123, priv: agent-forwarding,
 	same(t, a, Login{Host: "192.0.2.1", Port: 2200, User: "ops", KeyFile: a.KeyFile, Timeout: 5e9})
 	same(t, b, Login{Host: "192.0.2.2", Port: 22, User: "root", Password: "0123", Passphrase: "pp", NoSudo: true, Options: []string{"ProxyJump=hop"}, Timeout: 5e9})
 	sameYAML(t, fleet.Hosts[1].Grains, "{x: 1}")
+}
+
+func TestRosterOptionsAreShellWords(t *testing.T) {
+	for item, want := range map[string][]string{
+		`"ProxyJump hop"`:                 {"ProxyJump=hop"},
+		`ProxyCommand="ssh -W %h:%p $J"`:  {"ProxyCommand=ssh -W %h:%p $J"},
+		`ProxyCommand=ssh -W %h:%p hop`:   {"ProxyCommand=ssh -W %h:%p hop"},
+		`IdentitiesOnly=yes -o User=a\ b`: {"IdentitiesOnly=yes", "User=a b"},
+	} {
+		same(t, files{"roster": "a: {ssh_options: ['" + item + "']}"}.host(t).Login.Options, want)
+	}
+}
+
+func TestRosterMistakesUseItsWords(t *testing.T) {
+	for text, want := range map[string]string{
+		"a: {host: 'b:22'}":              ": host holds a port (move the port to port)",
+		"a: {ssh_host: 'b:22'}":          ": ssh_host holds a port (move the port to ssh_port)",
+		"a: b/c":                         ": host holds a slash",
+		"a@b: {port: 22}":                "stands in for host, holds a user name, which has a setting of its own (add host)",
+		"a: {port: x}":                   ": port must be a whole number",
+		"a: {user: '-x'}":                ": user is not a user name",
+		"a: {passwd: [x]}":               ": passwd must be text",
+		"a: {priv: /nonexistent}":        "cannot read priv /nonexistent",
+		"a: {winrm: true}":               "winrm marks a Windows host",
+		"roster_defaults: {user: ops}":   "move it to the master's configuration",
+		strings.Repeat("a", 254) + ": b": "Salt 3008 master takes at most 253",
+	} {
+		files{"roster": text}.refused(t, Options{}, want)
+	}
+	files{"roster": "a: {hostname: b}"}.warned(t, Options{}, `did you mean "host"?`)
+	files{"roster": "a: {pasword: b}"}.warned(t, Options{}, `did you mean "passwd"?`)
+	same(t, len(files{"roster": strings.Repeat("a", 253) + ": {host: b, winrm: false}"}.load(t, Options{Masters: []string{"m"}}).Warnings), 0)
+}
+
+func TestTopLevelBlockCoversItsOwnFile(t *testing.T) {
+	f := files{
+		"map":    "g: [top]\ninclude: [held, free]\nsaltstrap: {config: enrol-only}",
+		"held":   "g: [held]\ninclude: below\nsaltstrap: {hold: moving, masters: {m: {ssh_port: 2}}}",
+		"below":  "g: [below]\nsaltstrap: {config: managed}",
+		"free":   "g: [free]",
+		"roster": "other: b\nsaltstrap: {hold: sold}",
+	}
+	fleet := f.load(t, Options{})
+	got := map[string]string{}
+	for _, h := range fleet.Hosts {
+		got[h.ID] = fmt.Sprint(h.Hold, "/", h.EnrolOnly)
+	}
+	same(t, got, map[string]string{"top": "/true", "held": "moving/true", "below": "moving/false", "free": "/true", "other": "sold/false"})
+	same(t, fleet.Masters["m"].Machines[0].Port, 2)
+	files{"map": "g: [a]\ninclude: common", "common": "saltstrap: {config: enrol-only}"}.warned(t, Options{}, `"config" covers the hosts of this map alone`)
 }
 
 func TestSettingsFromSDBAreMarked(t *testing.T) {

@@ -1,6 +1,7 @@
 package mapfile
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,7 +46,8 @@ func (r *resolver) minionSettings(s option.Reader, name *saltyaml.Node, installe
 		in.Refuse("master", "is empty", "give an address, or a list of them")
 		minion = layer.With(minion, "master", defaultMaster)
 	default:
-		s.Warn(saltyaml.Place{File: name.File}, `no master is named for some hosts, so they will look for one called "salt"`, "set minion.master, or pass --master")
+		first := once(r, "no master", nil, func() string { return name.File })
+		s.Warn(saltyaml.Place{File: first}, `no master is named for some hosts, so they will look for one called "salt"`, "set minion.master, or pass --master")
 		minion = layer.With(minion, "master", defaultMaster)
 	}
 	return minion
@@ -136,6 +138,9 @@ func (r *resolver) grains(inMinion, topLevel *saltyaml.Node) grainSet {
 	})
 }
 
+// maxID leaves room in a file name for the .p of the master's cache.
+const maxID = 253
+
 // minionID gives the id that the minion will sign in with, or "" if it is unsafe.
 func minionID(minion option.Reader) string {
 	id, at := minion.Word("id"), minion.At("id")
@@ -144,7 +149,11 @@ func minionID(minion option.Reader) string {
 	}
 	if !pki.SafeID(id) {
 		minion.Error(at, report.Quote(id)+" is not safe as a minion id",
-			"an id names files on the master: use at most 255 letters, digits and . _ - @ + : =, and start with a letter or digit")
+			"an id names files on the master: use at most 253 letters, digits and . _ - @ + : =, and start with a letter or digit")
+		return ""
+	}
+	if len(id) > maxID {
+		minion.Error(at, fmt.Sprintf("the id has %d characters, and the cache of a Salt 3008 master takes at most %d", len(id), maxID), "set a shorter minion.id")
 		return ""
 	}
 	return id

@@ -49,7 +49,7 @@ func (r *resolver) collectOwn(block *saltyaml.Node) {
 	r.checked[block] = true
 	block = r.read.In(layer.With(nil, "saltstrap", block)).Mapping("saltstrap")
 	s := r.read.In(block)
-	s.Only(block, "saltstrap", "masters", "registry", "hold", "config")
+	s.Only(block, "saltstrap", option.Own...)
 	if masters := s.Mapping("masters"); masters != nil && !r.checked[masters] {
 		r.checked[masters] = true
 		for _, pair := range masters.Pairs {

@@ -64,7 +64,7 @@ type resolved struct {
 func (r *resolver) fleet() *Fleet {
 	r.checkLayer(r.config.Cloud, option.Global)
 	r.collectOwn(r.config.Master.Get("saltstrap"))
-	for _, block := range r.inventory.Shared {
+	for _, block := range r.inventory.Blocks {
 		r.collectOwn(block)
 	}
 	if len(r.inventory.Entries) == 0 {

@@ -9,12 +9,13 @@ import (
 
 	"github.com/hashicorp/go-multierror"
 
+	"saltstrap/mapfile/internal/inventory"
 	"saltstrap/mapfile/internal/report"
 )
 
 // Select gives the hosts whose id or map name matches one of names and none of exclude, in order.
-// Both hold names or globs, and no names means every host. One that matches no host is an error,
-// a *multierror.Error of Problem values.
+// Both hold names, globs or @GROUP, and no names means every host. One that matches no host is an
+// error, a *multierror.Error of Problem values, but a group that is excluded may be empty.
 func (f *Fleet) Select(names, exclude []string) ([]Host, error) {
 	byName := map[string][]int{}
 	if len(names)+len(exclude) > 0 {
@@ -25,7 +26,7 @@ func (f *Fleet) Select(names, exclude []string) ([]Host, error) {
 		}
 	}
 	mistakes := &multierror.Error{ErrorFormat: oneALine}
-	wanted, unwanted := f.match(names, byName, mistakes), f.match(exclude, byName, mistakes)
+	wanted, unwanted := f.match(names, false, byName, mistakes), f.match(exclude, true, byName, mistakes)
 	if err := mistakes.ErrorOrNil(); err != nil {
 		return nil, err
 	}
@@ -41,7 +42,7 @@ func (f *Fleet) Select(names, exclude []string) ([]Host, error) {
 	return hosts, nil
 }
 
-func (f *Fleet) match(patterns []string, byName map[string][]int, mistakes *multierror.Error) []bool {
+func (f *Fleet) match(patterns []string, excluding bool, byName map[string][]int, mistakes *multierror.Error) []bool {
 	var searches report.Report
 	matched := make([]bool, len(f.Hosts))
 	for _, pattern := range patterns {
@@ -50,19 +51,30 @@ func (f *Fleet) match(patterns []string, byName map[string][]int, mistakes *mult
 		if i := slices.IndexFunc(found, func(i int) bool { return f.Hosts[i].ID == pattern }); i >= 0 {
 			found = found[i : i+1]
 		}
-		if len(found) == 0 && strings.ContainsAny(pattern, "*?[") {
+		group, isGroup := strings.CutPrefix(pattern, "@")
+		known := false
+		if isGroup {
+			found, known = f.members(group)
+		} else if len(found) == 0 && strings.ContainsAny(pattern, "*?[") {
 			found = f.glob(pattern)
 		}
 		for _, i := range found {
 			matched[i] = true
 		}
-		if len(found) > 0 && pattern != "" {
+		if len(found) > 0 && pattern != "" || known && excluding {
 			continue
 		}
 		problem := Problem{Message: "no host matches " + report.Quote(pattern)}
-		if strings.ContainsAny(pattern, ", ") {
+		switch {
+		case strings.ContainsAny(pattern, ", "):
 			problem.Hint = "give each name as an argument of its own"
-		} else {
+		case known:
+			problem.Hint = "the group is empty"
+		case isGroup:
+			problem.Hint = searches.Suggest(pattern, f.groupNames, "there is no such group")
+		case f.groups()[pattern] != nil:
+			problem.Hint = "for the group, write " + report.Quote("@"+pattern)
+		default:
 			problem.Hint = suggestName(&searches, pattern, byName)
 		}
 		mistakes.Errors = append(mistakes.Errors, problem)
@@ -90,17 +102,50 @@ func suggestName(searches *report.Report, name string, byName map[string][]int) 
 }
 
 func (f *Fleet) glob(pattern string) []int {
-	pattern = strings.ReplaceAll(pattern, "[!", "[^") // Salt and the shell negate with !.
+	return f.where(func(h *Host) bool { return matches(pattern, h.ID) || matches(pattern, h.Name) })
+}
+
+func matches(pattern, name string) bool {
+	// Salt and the shell negate with !. A malformed pattern matches nothing.
+	matched, _ := path.Match(strings.ReplaceAll(pattern, "[!", "[^"), name)
+	return matched
+}
+
+func (f *Fleet) where(wanted func(*Host) bool) []int {
 	var found []int
 	for i := range f.Hosts {
-		// A malformed pattern matches nothing.
-		byID, _ := path.Match(pattern, f.Hosts[i].ID)
-		byName, _ := path.Match(pattern, f.Hosts[i].Name)
-		if byID || byName {
+		if wanted(&f.Hosts[i]) {
 			found = append(found, i)
 		}
 	}
 	return found
+}
+
+// members gives the hosts of the groups that match pattern, and whether there is such a group.
+func (f *Fleet) members(pattern string) (found []int, known bool) {
+	var groups []string
+	for name := range f.groups() {
+		if name == pattern || matches(pattern, name) {
+			groups = append(groups, name)
+		}
+	}
+	names := f.groups().Hosts(groups)
+	return f.where(func(h *Host) bool { return names[h.Name] }), len(groups) > 0
+}
+
+func (f *Fleet) groups() inventory.Groups {
+	if f.sources == nil {
+		return nil
+	}
+	return f.sources.inventory.Groups
+}
+
+func (f *Fleet) groupNames(yield func(string) bool) {
+	for name := range f.groups() {
+		if !yield("@" + name) {
+			return
+		}
+	}
 }
 
 // Shard gives part index, from 1, of hosts split into count parts. Hosts linked by requires stay

@@ -96,10 +96,10 @@ remove_config_on_destroy: false
 shutdown_on_destroy: true
 saltstrap: {hold: true, config: enrol-only}`).host(t)
 	same(t, h.Hooks, Hooks{
-		Files: []File{{"a", "/etc/a"}, {"d", "/srv/d"}}, Preflight: []string{"uptime", "true"}, Inline: []string{"date"},
+		Files: []File{{Local: "a", Remote: "/etc/a"}, {Local: "d", Remote: "/srv/d"}}, Preflight: []string{"uptime", "true"}, Inline: []string{"date"},
 		Sync: "all", StartAction: []string{"state.apply", "base", `pillar={"a":1}`},
 	})
-	same(t, h.Wake, Wake{"52:54:00:aa:bb:cc", "relay", 30 * time.Second})
+	same(t, h.Wake, Wake{MAC: "52:54:00:aa:bb:cc", Sender: "relay", BootWait: 30 * time.Second})
 	same(t, []bool{h.LoginOnly, !h.CloudGrain, !h.RemoveConfigOnDestroy, h.ShutdownOnDestroy, h.EnrolOnly, h.Hold != ""}, []bool{true, true, true, true, true, true})
 }
 

@@ -83,7 +83,7 @@ func (b *builder) fill(n *Node, source *yaml.Node, depth int) {
 	default:
 		n.Kind, n.Text = String, source.Value
 		if source.Style == 0 {
-			n.Kind = plainKind(n.Text)
+			n.Kind = PlainKind(n.Text)
 		}
 	}
 	if source.Style&yaml.TaggedStyle != 0 {
@@ -99,7 +99,7 @@ var tagKinds = map[string]Kind{
 func (b *builder) applyTag(n *Node, tag string) {
 	want, known := tagKinds[tag]
 	if known && want != String && n.Kind == String {
-		n.Kind = plainKind(n.Text)
+		n.Kind = PlainKind(n.Text)
 	}
 	if !known || n.Kind != want {
 		b.fail(n.Place, unknownTag, quoteHint)

@@ -90,7 +90,7 @@ func (e *encoder) flow(value any) {
 	case bool:
 		e.WriteString(strconv.FormatBool(value))
 	case json.Number:
-		if plainKind(numberText(value)) != Number {
+		if PlainKind(numberText(value)) != Number {
 			e.err = errors.New("a number is malformed")
 		}
 		e.WriteString(numberText(value))
@@ -124,7 +124,7 @@ func (e *encoder) join(open, end string, count int, write func(int)) {
 }
 
 func (e *encoder) text(text string) string {
-	if harmless.MatchString(text) && plainKind(text) == String && !ambiguous.MatchString(text) {
+	if harmless.MatchString(text) && PlainKind(text) == String && !ambiguous.MatchString(text) {
 		return text
 	}
 	if !utf8.ValidString(text) {

@@ -16,7 +16,7 @@ func Equal(a, b any) bool {
 	}
 	switch a := a.(type) {
 	case Spelled:
-		return a == b || string(a) == b || plainKind(string(a)) == Number && Equal(canonical(string(a)), b)
+		return a == b || string(a) == b || PlainKind(string(a)) == Number && Equal(canonical(string(a)), b)
 	case json.Number:
 		b, ok := b.(json.Number)
 		return ok && strings.TrimSuffix(numberText(a), ".0") == strings.TrimSuffix(numberText(b), ".0")
@@ -46,7 +46,7 @@ func equalMaps(a, b map[string]any) bool {
 func saltKeys(entries map[string]any) map[string]any {
 	respelled := make(map[string]any, len(entries))
 	for key, value := range entries {
-		spelling := fmt.Sprint((&Node{Kind: plainKind(key), Text: key}).Value())
+		spelling := fmt.Sprint((&Node{Kind: PlainKind(key), Text: key}).Value())
 		_, written := entries[spelling]
 		if _, taken := respelled[spelling]; taken || written {
 			spelling = key

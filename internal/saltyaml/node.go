@@ -27,7 +27,9 @@ type Node struct {
 	Anchored bool
 	Place
 	// Text is a scalar as it was spelled, without quotes.
-	Text  string
+	Text string
+	// Field is what a roster or an inventory calls the value, where that differs from its key.
+	Field string
 	Items []*Node
 	// Pairs is in file order, with << merges applied.
 	Pairs []Pair

@@ -13,10 +13,10 @@ import (
 
 // Limits on one file.
 const (
-	MaxBytes = 64 << 20
-	MaxDepth = 100
+	MaxBytes   = 64 << 20
+	MaxDepth   = 100
+	MaxEntries = 4_000_000
 
-	maxEntries = 4_000_000
 	// Aliases may grow a file to baseExpansion values, and expansionPerByte more for each of its bytes.
 	baseExpansion    = 1_000_000
 	expansionPerByte = 20
@@ -61,8 +61,8 @@ func tooLarge(data []byte) string {
 	for _, mark := range []string{",", "[", "{", ": ", ":\n", ":\r", "- ", "-\n", "-\r", "? ", "?\n"} {
 		entries += bytes.Count(data, []byte(mark))
 	}
-	if entries > maxEntries {
-		return fmt.Sprintf("the file has more than the limit of %d entries", maxEntries)
+	if entries > MaxEntries {
+		return fmt.Sprintf("the file has more than the limit of %d entries", MaxEntries)
 	}
 	return ""
 }

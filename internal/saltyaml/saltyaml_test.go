@@ -63,7 +63,7 @@ func TestErrorsGiveAPlaceAndNoContent(t *testing.T) {
 		"hunter2":                            "not a mapping",
 		"a: &a {x: 1}\nb: {<<: [*a, *a]}":    "two mappings",
 		"a: " + strings.Repeat("[", 100_000): "nested deeper",
-		strings.Repeat("a,", maxEntries+1):   "entries",
+		strings.Repeat("a,", MaxEntries+1):   "entries",
 		bomb:                                 "aliases expand",
 		chain:                                "nested deeper",
 	} {

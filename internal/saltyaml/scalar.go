@@ -28,8 +28,8 @@ var (
 		`|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(inf|Inf|INF))$`)
 )
 
-// plainKind gives the kind of an unquoted scalar.
-func plainKind(text string) Kind {
+// PlainKind gives the kind of an unquoted scalar.
+func PlainKind(text string) Kind {
 	switch text {
 	case "", "~", "null", "Null", "NULL":
 		return Null

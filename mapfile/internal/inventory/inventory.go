@@ -1,8 +1,11 @@
-// Package inventory renders maps and rosters, and lists the hosts in them.
+// Package inventory lists the hosts of maps, rosters, Ansible inventories and CSV files.
 package inventory
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,6 +15,7 @@ import (
 	"saltstrap/mapfile/internal/cloud"
 	"saltstrap/mapfile/internal/jinja"
 	"saltstrap/mapfile/internal/layer"
+	"saltstrap/mapfile/internal/option"
 	"saltstrap/mapfile/internal/report"
 	"saltstrap/mapfile/internal/source"
 )
@@ -19,61 +23,149 @@ import (
 // MaxHosts is the most that one run reads.
 const MaxHosts = 500_000
 
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+// Source is anything that lists hosts: a Map, a Roster, a Profile or an External inventory.
+type Source interface {
+	// addTo adds the hosts, and reports every mistake that it finds.
+	addTo(ctx context.Context, v *Inventory)
+}
+
 // Entry is one host as it was written.
 type Entry struct {
-	// Group is the profile or group that the host stands under. It is nil in a roster.
+	*Listing
+	// Group is the profile or group that the host stands under, or nil.
 	Group *saltyaml.Node
 	Name  *saltyaml.Node
-	// Settings is a mapping or nil. A roster's fields have been given their salt-cloud names.
+	// Settings is a mapping or nil. Its keys are salt-cloud's, whatever the source calls them.
 	Settings *saltyaml.Node
+}
+
+// Listing is what the hosts of one file have in common.
+type Listing struct {
+	// Profile is the name in the salt-cloud grain of a host without a group.
+	Profile string
+	// NamesProfiles is set where a group must be a profile, even if none is defined.
+	NamesProfiles bool
+	// Block is the top-level saltstrap block, over those of the maps that include this one.
+	Block *saltyaml.Node
 }
 
 // Inventory gathers the hosts of one run.
 type Inventory struct {
 	Entries []Entry
-	// Shared holds the top-level saltstrap blocks of maps.
-	Shared []*saltyaml.Node
+	Groups  Groups
+	// Blocks holds the top-level saltstrap blocks of maps and rosters.
+	Blocks []*saltyaml.Node
 
-	config *cloud.Config
-	report *report.Report
-	seen   source.Seen
-	opts   jinja.Dict
-	count  int
+	config   *cloud.Config
+	report   *report.Report
+	stdin    io.Reader
+	seen     source.Seen
+	profiles map[string]*saltyaml.Node
+	opts     jinja.Dict
+	count    int
 }
 
-// New starts an empty inventory.
-func New(config *cloud.Config, r *report.Report) *Inventory {
-	return &Inventory{config: config, report: r, seen: source.Seen{}}
+// Read gathers the hosts of sources. stdin may be nil.
+func Read(ctx context.Context, config *cloud.Config, r *report.Report, stdin io.Reader, sources []Source) *Inventory {
+	v := &Inventory{Groups: Groups{}, config: config, report: r, stdin: stdin, seen: source.Seen{}, profiles: map[string]*saltyaml.Node{}}
+	for _, s := range sources {
+		s.addTo(ctx, v)
+	}
+	return v
 }
 
-// Add appends a host.
-func (v *Inventory) Add(group, name, settings *saltyaml.Node) {
+// Profile stands in for a map, as in salt-cloud -p.
+type Profile struct {
+	Name  *saltyaml.Node
+	Hosts []string
+}
+
+func (p Profile) addTo(_ context.Context, v *Inventory) {
+	listing := &Listing{NamesProfiles: true}
+	for _, host := range p.Hosts {
+		v.add(Entry{listing, p.Name, layer.Text(host, p.Name.Place), nil})
+	}
+}
+
+func (v *Inventory) add(entry Entry) {
 	switch v.count++; {
 	case v.count <= MaxHosts:
-		v.Entries = append(v.Entries, Entry{group, name, v.config.DropEmptyBlocks(settings)})
+		entry.Settings = v.config.DropEmptyBlocks(entry.Settings)
+		v.Entries = append(v.Entries, entry)
+		if entry.Group != nil {
+			v.Groups.join(entry.Group.Text, entry.Name.Text)
+		}
 	case v.Entries != nil:
-		v.report.Error(name.Place, fmt.Sprintf("there are more hosts than the limit of %d", MaxHosts), "split the map")
+		v.report.Error(entry.Name.Place, fmt.Sprintf("there are more hosts than the limit of %d", MaxHosts), "split the map")
 		v.Entries = nil // The refusal need not wait for half a million hosts to be checked.
 	}
+}
+
+// ShownPath gives the name of path in messages.
+func ShownPath(path string) string {
+	if path == Stdin {
+		return "(stdin)"
+	}
+	return path
+}
+
+// text reads a file or standard input.
+func (v *Inventory) text(path string, limit int) (string, bool) {
+	reader, err := v.stdin, error(nil)
+	switch {
+	case path != Stdin:
+		var file *os.File
+		if file, err = os.Open(path); err == nil {
+			defer file.Close()
+		}
+		reader = file
+	case reader == nil:
+		err = errors.New("it can be read only once")
+	default:
+		v.stdin = nil
+	}
+	text := ""
+	if err == nil {
+		text, err = source.ReadFrom(reader, limit)
+	}
+	if err != nil {
+		v.report.Error(saltyaml.Place{File: ShownPath(path)}, "cannot be read: "+source.Cause(err), "")
+	}
+	return text, err == nil
 }
 
 // read renders and parses one map or roster. It gives nil if the file is empty, broken or already read.
 func (v *Inventory) read(path string) *saltyaml.Node {
 	path = v.locate(source.Home(path))
-	if !v.seen.First(path) {
+	if path != Stdin && !v.seen.First(path) {
 		return nil
 	}
-	text, err := source.Read(path)
-	if err != nil {
-		v.report.Error(saltyaml.Place{File: path}, "cannot be read: "+source.Cause(err), "")
+	text, ok := v.text(path, saltyaml.MaxBytes)
+	if !ok {
 		return nil
 	}
+	mistakes := v.report.Count()
+	// What a script has printed is rendered already.
+	root := v.parse(ShownPath(path), text, path != Stdin)
+	if root != nil && v.refuseAnsible(root) {
+		return nil
+	}
+	if v.report.Count() > mistakes {
+		v.hintAtInventory(ShownPath(path), text)
+	}
+	return root
+}
+
+func (v *Inventory) parse(path, text string, mayRender bool) *saltyaml.Node {
 	text, templated, ok := v.pipeline(path, text)
 	if !ok {
 		return nil
 	}
 	var sourceLine func(int) int
-	if templated && IsTemplate(text) {
+	if mayRender && templated && IsTemplate(text) {
 		if text, sourceLine, ok = v.render(path, text); !ok {
 			return nil
 		}
@@ -81,6 +173,17 @@ func (v *Inventory) read(path string) *saltyaml.Node {
 	root := source.Parse(v.report, path, text, sourceLine)
 	v.config.SDB.Resolve(root)
 	return root
+}
+
+// listing starts a map or roster whose top-level saltstrap block is block, which may be nil.
+func (v *Inventory) listing(outer Listing, block *saltyaml.Node) *Listing {
+	if block != nil {
+		v.Blocks = append(v.Blocks, block)
+	}
+	if block.IsMap() {
+		outer.Block = layer.Shallow(outer.Block, block)
+	}
+	return &outer
 }
 
 func (v *Inventory) locate(path string) string {
@@ -122,3 +225,5 @@ func (v *Inventory) pipeline(path, text string) (body string, templated, ok bool
 	}
 	return text, templated, true
 }
+
+func (v *Inventory) reader() option.Reader { return option.Reader{Report: v.report, SDB: v.config.SDB} }

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,41 +13,59 @@ import (
 	"saltstrap/mapfile/internal/source"
 )
 
-// ReadMap adds the hosts of a map and of the maps that it includes.
-func (v *Inventory) ReadMap(path string) {
+// Map is the path of a salt-cloud map.
+type Map string
+
+func (m Map) addTo(_ context.Context, v *Inventory) { v.readMap(string(m), Listing{}) }
+
+// mapFile is one map that is being read.
+type mapFile struct {
+	*Inventory
+	*Listing
+}
+
+// readMap adds the hosts of a map and of the maps that it includes.
+func (v *Inventory) readMap(path string, outer Listing) {
 	root := v.read(path)
 	if root == nil {
 		return
 	}
+	var block *saltyaml.Node
+	if v.config.Profiles["saltstrap"] == nil {
+		block = root.Get("saltstrap")
+	}
+	m, before := mapFile{v, v.listing(outer, block)}, v.count
 	for _, pair := range root.Pairs {
 		switch {
 		case v.config.Profiles[pair.Key.Text] != nil:
-			v.group(pair.Key, pair.Value)
+			m.group(pair.Key, pair.Value)
 		case pair.Key.Text == "include":
-			v.include(pair.Value)
-		case pair.Key.Text == "saltstrap":
-			v.Shared = append(v.Shared, pair.Value)
-		case !v.holdsAnchors(pair):
-			v.group(pair.Key, pair.Value)
+			m.include(pair.Value)
+		case pair.Key.Text != "saltstrap" && !v.holdsAnchors(pair):
+			m.group(pair.Key, pair.Value)
 		}
+	}
+	if perHost := layer.Without(block, "masters", "registry"); v.count == before && perHost.IsMap() && len(perHost.Pairs) > 0 {
+		key := perHost.Pairs[0].Key
+		v.report.Warn(key.Place, report.Quote(key.Text)+" covers the hosts of this map alone, and it has none", "move it to the map that includes this one, or to the cloud file")
 	}
 }
 
-func (v *Inventory) include(patterns *saltyaml.Node) {
+func (m mapFile) include(patterns *saltyaml.Node) {
 	for _, pattern := range layer.Items(patterns) {
 		paths := source.Glob(filepath.Dir(pattern.File), pattern.Text)
 		switch {
 		case pattern.Text == "":
-			v.report.Error(pattern.Place, "include must be a path or a list of paths", "")
+			m.report.Error(pattern.Place, "include must be a path or a list of paths", "")
 			continue
 		case len(paths) > 0:
 		case strings.ContainsAny(pattern.Text, "*?["):
-			v.report.Warn(pattern.Place, "include matches no file", "paths are relative to this map")
+			m.report.Warn(pattern.Place, "include matches no file", "paths are relative to this map")
 		default:
-			v.report.Error(pattern.Place, "the included map "+report.Quote(pattern.Text)+" does not exist", "paths are relative to this map")
+			m.report.Error(pattern.Place, "the included map "+report.Quote(pattern.Text)+" does not exist", "paths are relative to this map")
 		}
 		for _, path := range paths {
-			v.ReadMap(path)
+			m.readMap(path, *m.Listing)
 		}
 	}
 }
@@ -65,29 +84,33 @@ func (v *Inventory) holdsAnchors(pair saltyaml.Pair) bool {
 	return false
 }
 
-func (v *Inventory) group(name, hosts *saltyaml.Node) {
-	if !v.config.SDB.Usable(hosts, v.report) {
+func (m mapFile) addHost(group, name, settings *saltyaml.Node) {
+	m.add(Entry{m.Listing, group, name, settings})
+}
+
+func (m mapFile) group(name, hosts *saltyaml.Node) {
+	if !m.config.SDB.Usable(hosts, m.report) {
 		return
 	}
-	if hosts.IsScalar() && option.Known(name.Text) && v.config.Profiles[name.Text] == nil {
-		v.report.Error(name.Place, "the setting "+name.Text+" stands where a profile or group belongs", "indent it below a host")
+	if hosts.IsScalar() && option.Known(name.Text) && m.config.Profiles[name.Text] == nil {
+		m.report.Error(name.Place, "the setting "+name.Text+" stands where a profile or group belongs", "indent it below a host")
 		return
 	}
 	for _, item := range layer.Items(hosts) {
 		switch {
 		case item.IsScalar():
-			v.Add(name, item, nil)
+			m.addHost(name, item, nil)
 		case item.Kind == saltyaml.List:
-			v.report.Error(item.Place, "a list stands where a host belongs", "write one dash for each host")
+			m.report.Error(item.Place, "a list stands where a host belongs", "write one dash for each host")
 		case item.IsNull():
-			v.config.SDB.Usable(item, v.report)
+			m.config.SDB.Usable(item, m.report)
 		case item != hosts && underIndented(item):
 			host := item.Pairs[0].Key
-			v.report.Warn(host.Place, "the settings of "+report.Quote(host.Text)+" are level with its name, which salt-cloud cannot read", "indent them further")
-			v.Add(name, host, v.renameOld(&saltyaml.Node{Kind: saltyaml.Map, Place: host.Place, Pairs: item.Pairs[1:]}))
+			m.report.Warn(host.Place, "the settings of "+report.Quote(host.Text)+" are level with its name, which salt-cloud cannot read", "indent them further")
+			m.addHost(name, host, m.renameOld(&saltyaml.Node{Kind: saltyaml.Map, Place: host.Place, Pairs: item.Pairs[1:]}))
 		default:
 			for _, pair := range item.Pairs {
-				v.host(name, pair)
+				m.host(name, pair)
 			}
 		}
 	}
@@ -116,21 +139,21 @@ func describesHost(settings *saltyaml.Node) bool {
 		func(name string) bool { return settings.Get(name) != nil })
 }
 
-func (v *Inventory) host(group *saltyaml.Node, pair saltyaml.Pair) {
+func (m mapFile) host(group *saltyaml.Node, pair saltyaml.Pair) {
 	name, settings := pair.Key, pair.Value
 	switch {
 	case isSetting(pair):
-		v.report.Error(name.Place, "the setting "+name.Text+" stands where a host belongs",
+		m.report.Error(name.Place, "the setting "+name.Text+" stands where a host belongs",
 			"indent it below its host, with no dash; a host that is really called so needs ssh_host")
 	case settings.IsMap():
-		v.Add(group, name, v.renameOld(settings))
+		m.addHost(group, name, m.renameOld(settings))
 	case settings.IsNull() || settings.Kind == saltyaml.Bool:
-		if v.config.SDB.Usable(settings, v.report); settings.Value() == false {
-			v.report.Warn(settings.Place, "false does not disable a host", "to keep it out of runs, write saltstrap: {hold: REASON}")
+		if m.config.SDB.Usable(settings, m.report); settings.Value() == false {
+			m.report.Warn(settings.Place, "false does not disable a host", "to keep it out of runs, write saltstrap: {hold: REASON}")
 		}
-		v.Add(group, name, nil)
+		m.addHost(group, name, nil)
 	default:
-		v.report.Error(settings.Place, "the settings of "+report.Quote(name.Text)+" are not a mapping",
+		m.report.Error(settings.Place, "the settings of "+report.Quote(name.Text)+" are not a mapping",
 			"write ssh_host: ADDRESS and the like indented below the name, with no dashes; a salt-ssh roster is read with --roster")
 	}
 }

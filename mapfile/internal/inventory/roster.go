@@ -1,12 +1,16 @@
 package inventory
 
 import (
+	"cmp"
+	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/layer"
+	"saltstrap/mapfile/internal/option"
 	"saltstrap/mapfile/internal/report"
 )
 
@@ -18,22 +22,30 @@ var (
 	saltSSHOnly = []string{"minion_opts", "sudo_user", "thin_dir", "cmd_umask", "set_path", "ssh_pre_flight", "ssh_pre_flight_args"}
 )
 
-// ReadRoster adds the hosts of a flat salt-ssh roster.
-func (v *Inventory) ReadRoster(path string) {
-	root := v.read(path)
+// Roster is the path of a flat salt-ssh roster.
+type Roster string
+
+func (r Roster) addTo(_ context.Context, v *Inventory) {
+	root := v.read(string(r))
 	if root == nil {
 		return
 	}
-	defaults := v.rosterDefaults()
+	block := root.Get("saltstrap")
+	if !block.IsMap() || block.Get("host") != nil {
+		block = nil
+	}
+	listing, defaults := v.listing(Listing{Profile: "roster"}, block), v.rosterDefaults()
 	for _, pair := range root.Pairs {
-		switch fields := pair.Value; {
-		case pair.Key.Text == "saltstrap" && fields.Get("host") == nil && fields.IsMap():
-			v.Shared = append(v.Shared, fields)
-		case len(pair.Key.Text) > 1 && pair.Key.Text[0] == '.':
+		name, fields := pair.Key.Text, pair.Value
+		switch {
+		case name == "saltstrap" && block != nil, len(name) > 1 && name[0] == '.':
+		case name == "roster_defaults":
+			v.report.Error(pair.Key.Place, "roster_defaults stands where a host belongs, and salt-ssh does not read it here either", "move it to the master's configuration")
 		case fields.IsMap():
-			v.Add(nil, pair.Key, v.translate(layer.Shallow(defaults, fields)))
+			pair.Key.Field = "host"
+			v.add(Entry{listing, nil, pair.Key, v.translate(layer.Shallow(defaults, fields))})
 		case fields.Kind == saltyaml.String:
-			v.Add(nil, pair.Key, v.translate(layer.With(defaults, "host", fields)))
+			v.add(Entry{listing, nil, pair.Key, v.translate(layer.With(defaults, "host", fields))})
 		case v.config.SDB.Usable(fields, v.report):
 			v.skip(pair)
 		}
@@ -63,6 +75,7 @@ func (v *Inventory) rosterDefaults() *saltyaml.Node {
 	}
 	for _, field := range []string{"user", "port", "passwd", "priv", "priv_passwd", "sudo", "timeout"} {
 		if value := master.Get("ssh_" + field); value != nil {
+			value.Field = "ssh_" + field
 			defaults = layer.With(defaults, field, value)
 		}
 	}
@@ -86,9 +99,57 @@ func (v *Inventory) translate(fields *saltyaml.Node) *saltyaml.Node {
 			if fields.Get(rosterNames[name]) != nil {
 				continue
 			}
-			pair.Key = layer.Text(rosterNames[name], pair.Key.Place)
+			pair.Key, pair.Value.Field = layer.Text(rosterNames[name], pair.Key.Place), cmp.Or(pair.Value.Field, name)
+		case name == "winrm":
+			if v.reader().In(fields).Flag(name, false) {
+				v.report.Error(pair.Key.Place, "winrm marks a Windows host, and those are not supported", "move Windows hosts to a roster of their own")
+			}
+			continue
+		case name == "ssh_options":
+			pair.Value = v.splitOptions(pair.Value)
+		case !option.Known(name) && v.misspelt(pair):
+			continue
 		}
 		settings.Pairs = append(settings.Pairs, pair)
 	}
 	return settings
+}
+
+// misspelt warns of a slip in one of the roster's own words.
+func (v *Inventory) misspelt(pair saltyaml.Pair) bool {
+	name := pair.Key.Text
+	likely := report.Likely(name, maps.Keys(rosterNames))
+	if meant := option.Meant(name); likely == "" {
+		for field, setting := range rosterNames {
+			if setting == meant {
+				likely = field
+			}
+		}
+	}
+	// A key without a value may be the tail of a secret.
+	if likely == "" || pair.Value.IsNull() {
+		return false
+	}
+	v.report.Warn(pair.Key.Place, "unknown field "+report.Quote(name), "did you mean "+report.Quote(likely)+"?")
+	return true
+}
+
+// splitOptions reads each item as salt-ssh does: as shell words after -o. One that would break
+// ssh's command line there, such as an unquoted ProxyCommand, is kept whole.
+func (v *Inventory) splitOptions(written *saltyaml.Node) *saltyaml.Node {
+	if written.IsNull() || v.config.SDB.Origin(written) != "" {
+		return written
+	}
+	list := &saltyaml.Node{Kind: saltyaml.List, Place: written.Place}
+	for _, item := range layer.Items(written) {
+		options, err := sshOptions("-o " + item.Text)
+		if err != nil || item.IsNull() || v.config.SDB.Origin(item) != "" {
+			list.Items = append(list.Items, item)
+			continue
+		}
+		for _, text := range options {
+			list.Items = append(list.Items, layer.Text(text, item.Place))
+		}
+	}
+	return list
 }

@@ -2,6 +2,7 @@
 package option
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -24,6 +25,9 @@ var honoured = set(slices.Concat(Login, Gateway, strings.Fields(`name provider d
 	deploy deploy_command script script_args script_env tmp_dir file_map preflight_cmds inline_script sync_after_install
 	start_action wake_on_lan_mac wol_sender_node wol_boot_wait remove_config_on_destroy shutdown_on_destroy
 	make_master make_minion win_installer`)))
+
+// Own lists the settings of the saltstrap block.
+var Own = strings.Fields(`masters registry hold config`)
 
 var honouredNames = slices.Sorted(maps.Keys(honoured))
 
@@ -61,7 +65,9 @@ var otherNames = map[string]string{
 	"user": "ssh_username", "ssh_user": "ssh_username", "passwd": "password", "ssh_passwd": "password",
 	"priv": "key_filename", "ssh_key": "key_filename", "ssh_key_file": "key_filename", "private_key": "key_filename",
 	"priv_passwd": "key_passphrase", "id": "minion.id", "append_domain": "minion.append_domain",
-	"hold": "saltstrap.hold", "masters": "minion.master",
+	"hold": "saltstrap.hold", "masters": "minion.master", "master": "minion.master", "username": "ssh_username",
+	"ip_address": "ssh_host", "host_name": "ssh_host", "fqdn": "ssh_host", "ansible_host": "ssh_host", "ansible_port": "ssh_port",
+	"ansible_user": "ssh_username",
 }
 
 func set(names []string) map[string]bool {
@@ -92,6 +98,11 @@ func Known(name string) bool {
 	return honoured[name] || ignored[name] != "" || name == "master" || honoured[strings.TrimPrefix(name, "map_")]
 }
 
+// Meant gives the setting that an unknown name probably stands for, or "".
+func Meant(name string) string {
+	return cmp.Or(otherNames[name], report.Likely(name, slices.Values(honouredNames)))
+}
+
 // Level says where a mapping of settings was written.
 type Level int
 
@@ -118,7 +129,7 @@ func (r Reader) Check(settings *saltyaml.Node, level Level) {
 		case honoured[name]:
 			// An empty template variable leaves this behind. Reader.Secret has more to say about passwords.
 			if r.blank(pair.Value) && !strings.Contains(name, "pass") {
-				r.Warn(at, name+" is empty, so it counts as unset", "write null if that is meant")
+				r.Warn(at, cmp.Or(pair.Value.Field, name)+" is empty, so it counts as unset", "write null if that is meant")
 			}
 		case level == Global && (globalOnly[name] || process.MatchString(name) || pair.Value.Get("driver") != nil):
 		case globalOnly[name]:

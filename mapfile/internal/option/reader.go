@@ -1,6 +1,7 @@
 package option
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -58,7 +59,12 @@ func (r Reader) Written(name string) bool {
 func (r Reader) At(name string) saltyaml.Place { return r.Lookup(name).Place }
 
 // Refuse reports a mistake in a setting that is set. The message follows its name.
-func (r Reader) Refuse(name, message, hint string) { r.Error(r.At(name), name+" "+message, hint) }
+func (r Reader) Refuse(name, message, hint string) {
+	r.Error(r.At(name), r.Called(name)+" "+message, hint)
+}
+
+// Called gives the name under which a setting that is set was written.
+func (r Reader) Called(name string) string { return cmp.Or(r.Lookup(name).Field, name) }
 
 // Text gives a scalar as it was spelled.
 func (r Reader) Text(name string) string { return r.Scalar(name, r.Lookup(name)) }
@@ -69,9 +75,9 @@ func (r Reader) Scalar(name string, n *saltyaml.Node) string {
 	case n.IsNull():
 		r.SDB.Usable(n, r.Report)
 	case !n.IsScalar():
-		r.Error(n.Place, name+" must be text, not a list or a mapping", "quote a value that starts with [ or {, or holds ': '")
+		r.Error(n.Place, cmp.Or(n.Field, name)+" must be text, not a list or a mapping", "quote a value that starts with [ or {, or holds ': '")
 	case strings.ContainsRune(n.Text, 0):
-		r.Error(n.Place, name+" holds a NUL character", "")
+		r.Error(n.Place, cmp.Or(n.Field, name)+" holds a NUL character", "")
 	default:
 		return n.Text
 	}
@@ -93,12 +99,12 @@ func (r Reader) Secret(name string) string {
 	const hint = "put a value that starts with #, &, * or ! in single quotes"
 	switch n := r.Lookup(name); {
 	case n != nil && curlyQuoted.MatchString(n.Text):
-		r.Warn(n.Place, name+" stands in curly quotes, which YAML takes as part of it", "use straight quotes")
+		r.Warn(n.Place, r.Called(name)+" stands in curly quotes, which YAML takes as part of it", "use straight quotes")
 	case !r.blank(n):
 	case n.Anchored:
 		r.Refuse(name, "starts with &, which YAML reads as an anchor", hint)
 	default:
-		r.Warn(n.Place, name+" is empty", hint)
+		r.Warn(n.Place, r.Called(name)+" is empty", hint)
 	}
 	return r.Text(name)
 }

@@ -56,6 +56,9 @@ func (r *Report) Missing(at saltyaml.Place, message, hint string) {
 // Failed reports whether there is a mistake.
 func (r *Report) Failed() bool { return len(r.errors.kept) > 0 }
 
+// Count gives the number of mistakes so far.
+func (r *Report) Count() int { return len(r.errors.kept) }
+
 // Full reports whether further mistakes would not be listed.
 func (r *Report) Full() bool { return len(r.errors.kept) >= maxNotes }
 
@@ -125,6 +128,12 @@ func Quote(name string) string {
 		return strconv.Quote(name[:cut] + "...")
 	}
 	return strconv.Quote(name)
+}
+
+// Word is Quote without the quotes.
+func Word(name string) string {
+	quoted := Quote(name)
+	return quoted[1 : len(quoted)-1]
 }
 
 // Where writes a place for use inside a message.

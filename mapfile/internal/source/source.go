@@ -30,9 +30,14 @@ func Read(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), saltyaml.MaxBytes+1))
-	if len(data) > saltyaml.MaxBytes {
-		return "", fmt.Errorf("it is larger than the limit of %d MiB", saltyaml.MaxBytes>>20)
+	return ReadFrom(file, saltyaml.MaxBytes)
+}
+
+// ReadFrom is Read for a stream of at most limit bytes.
+func ReadFrom(r io.Reader, limit int) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
+	if len(data) > limit {
+		return "", fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
 	}
 	return lineEnds.Replace(string(data)), err
 }

@@ -1,0 +1,92 @@
+package inventory
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"saltstrap/internal/saltyaml"
+	"saltstrap/mapfile/internal/layer"
+	"saltstrap/mapfile/internal/option"
+	"saltstrap/mapfile/internal/source"
+)
+
+// maxExternalBytes is above a map's limit, since Ansible lists every variable of every host.
+const maxExternalBytes = 256 << 20
+
+// External is the path of another program's inventory: a CSV file, the JSON of
+// ansible-inventory --list, or anything that ansible-inventory can read.
+type External string
+
+func (e External) addTo(ctx context.Context, v *Inventory) {
+	path := source.Home(string(e))
+	if !v.seen.First(path) && path != Stdin {
+		return
+	}
+	if reader, before := v.recognise(path), v.count; reader != nil {
+		if reader.addTo(ctx, v); v.count == before {
+			v.report.Warn(saltyaml.Place{File: ShownPath(path)}, "the inventory has no hosts", "")
+		}
+	}
+}
+
+// recognise gives nil for what cannot be read.
+func (v *Inventory) recognise(path string) Source {
+	extension := strings.ToLower(filepath.Ext(path))
+	info, err := os.Stat(path)
+	isFile := path != Stdin && err == nil && info.Mode().IsRegular()
+	switch {
+	case slices.Contains([]string{".xlsx", ".xls", ".ods", ".numbers"}, extension):
+		v.report.Error(saltyaml.Place{File: path}, "a workbook cannot be read", "save the sheet as CSV")
+		return nil
+	case path != Stdin && err == nil && info.IsDir():
+		return ansibleSource(path)
+	}
+	text, ok := v.text(path, maxExternalBytes)
+	isJSON := strings.HasPrefix(strings.TrimSpace(text), "{")
+	switch {
+	case !ok:
+		return nil
+	case isJSON && (!isFile || strings.Contains(text, `"_meta"`)):
+		return ansibleList{ShownPath(path), text}
+	// A pipe cannot be read again by Ansible. Spreadsheets save tab-separated text as .txt.
+	case !isFile || extension == ".csv" || extension == ".tsv" || extension == ".txt" && findHeader(text).known > 1:
+		return sheet{ShownPath(path), text}
+	default:
+		return ansibleSource(path)
+	}
+}
+
+var externalListing = &Listing{Profile: "inventory", NamesProfiles: true}
+
+// addExternal adds a host whose profile and saltstrap block stand among its settings.
+func (v *Inventory) addExternal(name, settings *saltyaml.Node) {
+	v.config.SDB.Resolve(settings)
+	var profile, block *saltyaml.Node
+	settings.Pairs = slices.DeleteFunc(settings.Pairs, func(pair saltyaml.Pair) bool {
+		switch key := pair.Key.Text; {
+		case key == "profile":
+			profile = v.profile(pair.Value)
+		case slices.Contains(option.Own, key):
+			block = layer.With(block, key, pair.Value)
+		default:
+			return false
+		}
+		return true
+	})
+	if block != nil {
+		settings = layer.With(settings, "saltstrap", layer.Shallow(settings.Get("saltstrap"), block))
+	}
+	v.add(Entry{Listing: externalListing, Group: profile, Name: name, Settings: settings})
+}
+
+// profile gives one node for each name, so that its hosts share what they inherit.
+func (v *Inventory) profile(n *saltyaml.Node) *saltyaml.Node {
+	name := strings.TrimSpace(v.reader().Scalar("profile", n))
+	if name != "" && v.profiles[name] == nil {
+		v.profiles[name] = layer.Text(name, n.Place)
+	}
+	return v.profiles[name]
+}

@@ -152,7 +152,7 @@ func (t *table) addHost(name string, cells []string, at saltyaml.Place) {
 }
 
 // damaged matches a spreadsheet's error values, and a long number that it has rounded.
-var damaged = regexp.MustCompile(`^(#(N/A|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!|ERROR!|SPILL!|#{3,})|[0-9]([.,][0-9]+)?E\+[0-9]+)$`)
+var damaged = regexp.MustCompile(`^(#(N/A|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!|ERROR!|SPILL!|#{3,})|[0-9]([.,][0-9]+)?E\+(1[1-9]|[2-9][0-9]|[0-9]{3}))$`)
 
 func (t *table) sound(cell string, c column, at saltyaml.Place) bool {
 	switch {

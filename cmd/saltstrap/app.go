@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -37,7 +36,7 @@ func (s *session) verbs() []*cli.Command {
 }
 
 func (s *session) newApp() *cli.App {
-	app := &cli.App{
+	return &cli.App{
 		Name:    program,
 		Version: buildVersion(),
 		Usage:   "turn machines that answer SSH into Salt minions",
@@ -47,20 +46,8 @@ on every master. Any command can be run again at any moment.`,
 saltstrap plan -m map.yml
 saltstrap apply -m map.yml
 saltstrap help apply`,
-		Commands:       s.verbs(),
-		HideHelp:       true,
-		HideVersion:    true,
-		Writer:         io.Discard,
-		ErrWriter:      io.Discard,
-		ExitErrHandler: func(*cli.Context, error) {},
+		Commands: s.verbs(),
 	}
-	for _, verb := range cmdline.Leaves(app.Commands) {
-		verb.HideHelp, verb.HideHelpCommand = true, true
-		verb.OnUsageError = func(_ *cli.Context, err error, _ bool) error {
-			return usageError("%s", strings.Replace(err.Error(), "for flag -", "for --", 1))
-		}
-	}
-	return app
 }
 
 // run carries out one command line and returns its exit code.
@@ -102,13 +89,26 @@ func (s *session) dispatch(ctx context.Context, args []string) error {
 	if s.call, err = cmdline.Parse(s.app, verb, rest); err != nil {
 		return err
 	}
-	if s.opts.json = s.call.Has("json") && !s.call.Help; s.call.Help {
+	s.opts.json = false // From here on, only the verb's own flag sets it.
+	if s.call.Help {
 		return s.help(verb.Path)
+	}
+	if err := s.call.Store(verb.Flags); err != nil {
+		return err
 	}
 	if verb.ArgsUsage == "" && len(s.call.Names) > 0 {
 		return usageError("%s takes no argument, but got %q", verb, s.call.Names[0])
 	}
-	return s.app.RunContext(ctx, slices.Concat([]string{program}, s.call.Args()))
+	if s.opts.noColor {
+		s.con.Out, s.con.Err = false, false
+	}
+	c := &cli.Context{Context: ctx, App: s.app, Command: verb.Command}
+	if verb.Before != nil {
+		if err := verb.Before(c); err != nil {
+			return err
+		}
+	}
+	return verb.Action(c)
 }
 
 func (s *session) manual() cmdline.Manual { return cmdline.Manual{App: s.app, Closing: exitCodes} }

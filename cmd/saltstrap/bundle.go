@@ -12,6 +12,7 @@ import (
 
 func (s *session) bundleCommand() *cli.Command {
 	var opts bootstrap.BundleOptions
+	var formats, arches cli.StringSlice
 	return &cli.Command{
 		Name: "bundle", Usage: "download Salt's packages for hosts that have no route out", ArgsUsage: "DIR",
 		Description: `Download and verify Salt's minion packages into DIR, for --packages DIR to push.
@@ -20,10 +21,10 @@ One directory can serve a mixed fleet.`,
 saltstrap bundle --salt-version 3007.8 --format deb --arch amd64 packages`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "salt-version", Destination: &opts.Version, Usage: "the `VERSION` to download, such as 3007.8; it should not be newer than your masters (default: the newest)"},
-			&cli.StringSliceFlag{Name: "format", Usage: "only download `deb|rpm|onedir`; repeatable"},
-			&cli.StringSliceFlag{Name: "arch", Usage: "only download for `amd64|arm64`; repeatable"},
+			&cli.StringSliceFlag{Name: "format", Destination: &formats, Usage: "only download `deb|rpm|onedir`; repeatable"},
+			&cli.StringSliceFlag{Name: "arch", Destination: &arches, Usage: "only download for `amd64|arm64`; repeatable"},
 			&cli.StringFlag{Name: "mirror", Destination: &opts.Mirror, Usage: "download from this `URL` in place of Salt's repository"},
-			jsonFlag(),
+			s.jsonFlag(),
 		},
 		Before: func(*cli.Context) error {
 			if len(s.call.Names) != 1 {
@@ -32,7 +33,7 @@ saltstrap bundle --salt-version 3007.8 --format deb --arch amd64 packages`,
 			return nil
 		},
 		Action: func(c *cli.Context) error {
-			opts.Dir, opts.Formats, opts.Arches = s.call.Names[0], c.StringSlice("format"), c.StringSlice("arch")
+			opts.Dir, opts.Formats, opts.Arches = s.call.Names[0], formats.Value(), arches.Value()
 			opts.Progress = func(line string) { s.con.Say(console.Clean(line)) }
 			if err := bootstrap.Bundle(c.Context, opts); err != nil {
 				return err

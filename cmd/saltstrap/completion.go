@@ -2,7 +2,6 @@ package main
 
 import (
 	"embed"
-	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -37,22 +36,14 @@ saltstrap completion fish > ~/.config/fish/completions/saltstrap.fish`,
 
 // complete prints the candidates for the last of words, which is being typed.
 func (s *session) complete(words []string) {
-	for _, candidate := range cmdline.Complete(s.app, words, hostsToComplete) {
+	for _, candidate := range cmdline.Complete(s.app, words, s.hostsToComplete) {
 		s.con.Print(console.Clean(candidate) + "\n")
 	}
 }
 
-func hostsToComplete(call cmdline.Call) []string {
-	files := mapfile.Options{Lenient: true}
-	paths := map[string]*string{"map": &files.Map, "roster": &files.Roster, "config-dir": &files.ConfigDir}
-	for _, option := range call.Options {
-		if path := paths[option.Name]; path != nil {
-			// The shell has expanded nothing yet.
-			if *path = option.Value; strings.HasPrefix(*path, "~/") {
-				*path = os.Getenv("HOME") + option.Value[1:]
-			}
-		}
-	}
+func (s *session) hostsToComplete() []string {
+	files := s.opts.files
+	files.Lenient = true
 	fleet, err := mapfile.Load(files)
 	if err != nil {
 		return nil

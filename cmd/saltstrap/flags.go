@@ -10,7 +10,8 @@ import (
 	"saltstrap/provision"
 )
 
-// options holds the values of the flags that several verbs share.
+// options holds the values of the flags that several verbs share. Every flag that a
+// verb reads has a Destination, here or in a variable of the verb's own.
 type options struct {
 	files mapfile.Options
 	run   provision.Options
@@ -22,6 +23,8 @@ type options struct {
 	maxChanges            *int
 	yes, dryRun, detailed bool
 	json, verbose, quiet  bool
+	all, noColor          bool
+	askPass, askSudoPass  bool
 	logFile               string
 }
 
@@ -58,8 +61,8 @@ const connecting = "Connecting"
 
 func (s *session) loginFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.BoolFlag{Name: "ask-pass", Category: connecting, Usage: "ask once for the SSH password of hosts whose files give none"},
-		&cli.BoolFlag{Name: "ask-sudo-pass", Category: connecting, Usage: "likewise for the sudo password"},
+		&cli.BoolFlag{Name: "ask-pass", Category: connecting, Destination: &s.opts.askPass, Usage: "ask once for the SSH password of hosts whose files give none"},
+		&cli.BoolFlag{Name: "ask-sudo-pass", Category: connecting, Destination: &s.opts.askSudoPass, Usage: "likewise for the sudo password"},
 		cmdline.Choice("host-key-policy", connecting, "which SSH host keys to trust: `strict|accept-new|off` (default accept-new)", &s.opts.run.HostKeyPolicy),
 	}
 }
@@ -103,23 +106,18 @@ func (s *session) rollingFlags() []cli.Flag {
 
 const output = "Output"
 
-// jsonFlag has no destination: run looks for it before anything is parsed.
-func jsonFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "json", Category: output, Usage: "print one JSON document on stdout"}
+func (s *session) jsonFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "json", Category: output, Destination: &s.opts.json, Usage: "print one JSON document on stdout"}
 }
 
 func (s *session) outputFlags() []cli.Flag {
 	return []cli.Flag{
-		jsonFlag(),
+		s.jsonFlag(),
 		&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Category: output, Destination: &s.opts.verbose,
 			Usage: "show the output of hosts and masters"},
 		&cli.StringFlag{Name: "log-file", Category: output, Destination: &s.opts.logFile,
 			Usage: "append that output, the steps and the result to `FILE`"},
-		&cli.BoolFlag{Name: "no-color", Category: output, Usage: "use no colour, as does setting NO_COLOR",
-			Action: func(*cli.Context, bool) error {
-				s.con.Out, s.con.Err = false, false
-				return nil
-			}},
+		&cli.BoolFlag{Name: "no-color", Category: output, Destination: &s.opts.noColor, Usage: "use no colour, as does setting NO_COLOR"},
 	}
 }
 

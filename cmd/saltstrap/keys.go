@@ -21,6 +21,7 @@ func (s *session) keysCommand() *cli.Command {
 }
 
 func (s *session) keysListCommand() *cli.Command {
+	var check bool
 	return &cli.Command{
 		Name: "list", Usage: "show each id's key on each master",
 		Description: `Show the state and fingerprint of each id's key on each master, and in the registry.
@@ -29,15 +30,16 @@ contacts no minion.`,
 		UsageText: `saltstrap keys list -m map.yml
 saltstrap keys list --master 192.0.2.10 --master 192.0.2.11 --check`,
 		Flags: slices.Concat([]cli.Flag{
-			&cli.BoolFlag{Name: "check", Usage: "exit with 2 if the masters disagree on any key"},
+			&cli.BoolFlag{Name: "check", Destination: &check, Usage: "exit with 2 if the masters disagree on any key"},
 			unneededYesFlag(),
 		}, s.fileFlags(), s.loginFlags(), s.outputFlags()),
-		Action: func(c *cli.Context) error { return s.listKeys(c.Context) },
+		Action: func(c *cli.Context) error { return s.listKeys(c.Context, check) },
 	}
 }
 
 func (s *session) keysSyncCommand() *cli.Command {
 	var job provision.KeySync
+	var watch bool
 	return &cli.Command{
 		Name: "sync", Usage: "make the masters' keys match one master or the registry",
 		Description: `Make the other masters accept the keys that the source accepts. It shows a plan
@@ -53,14 +55,14 @@ saltstrap keys sync --from registry --watch --master 192.0.2.12`,
 			&cli.StringFlag{Name: "from", Destination: &job.From, Usage: "the source: a master's `ADDRESS`, or the word registry"},
 			&cli.BoolFlag{Name: "prune", Destination: &job.Prune, Usage: "delete the keys that the source does not accept"},
 			&cli.BoolFlag{Name: "force", Destination: &job.Force, Usage: "allow an empty source, a mass deletion, and cutting off minions that answer"},
-			&cli.BoolFlag{Name: "watch", Usage: "keep this machine's master in step with the registry until stopped"},
+			&cli.BoolFlag{Name: "watch", Destination: &watch, Usage: "keep this machine's master in step with the registry until stopped"},
 			s.yesFlag(), s.dryRunFlag(),
 		}, s.fileFlags(), s.loginFlags(), s.outputFlags()),
 		Action: func(c *cli.Context) error {
 			switch job.Masters = s.opts.masters.Value(); {
 			case job.From == "":
 				return usageError("keys sync needs a source").WithHint("name the master whose keys are right with --from ADDRESS, or use --from registry")
-			case s.call.Has("watch"):
+			case watch:
 				return s.watchKeys(c.Context, job)
 			}
 			return s.syncKeys(c.Context, job)
@@ -94,7 +96,7 @@ func (s *session) checkKeyFiles(fleet *mapfile.Fleet, from string) error {
 	return nil
 }
 
-func (s *session) listKeys(ctx context.Context) error {
+func (s *session) listKeys(ctx context.Context, check bool) error {
 	run, err := s.openKeys(ctx, "")
 	if err != nil {
 		return err
@@ -109,7 +111,7 @@ func (s *session) listKeys(ctx context.Context) error {
 	switch {
 	case slices.ContainsFunc(table.Masters, func(m provision.MasterReport) bool { return m.Error != nil }):
 		return errFailed
-	case s.call.Has("check") && slices.ContainsFunc(table.Keys, func(row provision.KeyRow) bool { return row.Disagree }):
+	case check && slices.ContainsFunc(table.Keys, func(row provision.KeyRow) bool { return row.Disagree }):
 		return errPending
 	}
 	return nil

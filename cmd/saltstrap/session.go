@@ -120,7 +120,7 @@ func (s *session) missingMap() error {
 func (s *session) runOptions(ctx context.Context, fleet *mapfile.Fleet, hosts int) (provision.Options, error) {
 	opts := s.opts.run
 	opts.Masters = s.opts.masters.Value()
-	if s.call.Has("batch") {
+	if s.opts.batch.n > 0 {
 		opts.Batch = max(s.opts.batch.of(hosts), 1)
 	}
 	if names := s.opts.replaceHostKey.Value(); len(names) > 0 {
@@ -141,16 +141,16 @@ func (s *session) runOptions(ctx context.Context, fleet *mapfile.Fleet, hosts in
 		opts.AskPassphrase = func(keyFile string) (string, error) { return s.con.Secret(ctx, "Passphrase for "+keyFile) }
 	}
 	var err error
-	if opts.Password, err = s.askPassword(ctx, "ask-pass", "SSH password"); err != nil {
+	if opts.Password, err = s.askPassword(ctx, s.opts.askPass, "ask-pass", "SSH password"); err != nil {
 		return opts, err
 	}
-	opts.SudoPassword, err = s.askPassword(ctx, "ask-sudo-pass", "sudo password")
+	opts.SudoPassword, err = s.askPassword(ctx, s.opts.askSudoPass, "ask-sudo-pass", "sudo password")
 	return opts, err
 }
 
-func (s *session) askPassword(ctx context.Context, flag, prompt string) (string, error) {
+func (s *session) askPassword(ctx context.Context, wanted bool, flag, prompt string) (string, error) {
 	switch {
-	case !s.call.Has(flag):
+	case !wanted:
 		return "", nil
 	case !s.con.CanAsk():
 		return "", usageError("--%s needs a terminal on stdin", flag).

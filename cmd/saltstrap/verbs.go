@@ -68,7 +68,7 @@ reinstalled host and a cloned image. It needs names or --all.`,
 saltstrap rekey -m map.yml --all --older-than 90d --dry-run
 saltstrap rekey -m map.yml --all --older-than 90d --batch 5 --yes`,
 		Flags: s.changingFlags(
-			allFlag(),
+			s.allFlag(),
 			cmdline.Value("older-than", "", "only replace keys of at least this `AGE`, such as 90d", &s.opts.run.OlderThan, parseDuration),
 			s.forceFlag("take over a machine that is another minion, or an id that a master rejected"),
 		),
@@ -86,20 +86,20 @@ our configuration from the host. It needs names, --all or --id.`,
 saltstrap destroy -m map.yml --all --purge --dry-run
 saltstrap destroy --id old-db1 --master 192.0.2.10`,
 		Flags: s.changingFlags(
-			allFlag(),
+			s.allFlag(),
 			&cli.StringSliceFlag{Name: "id", Destination: &s.opts.retire,
 				Usage: "delete the keys of an `ID` that has left the map, on each --master; repeatable"},
 			&cli.BoolFlag{Name: "purge", Destination: &s.opts.run.Purge, Usage: "also remove the packages, and the repository if we added it"},
 			s.forceFlag("delete the key of a minion that cannot be stopped, rather than leave it rejected"),
 		),
 		Before: func(c *cli.Context) error {
-			if s.call.Has("id") {
+			if len(s.opts.retire.Value()) > 0 {
 				return s.checkRetire()
 			}
 			return s.checkTargets(c)
 		},
 		Action: func(c *cli.Context) error {
-			if s.call.Has("id") {
+			if len(s.opts.retire.Value()) > 0 {
 				return s.retire(c.Context, s.opts.retire.Value(), s.opts.masters.Value())
 			}
 			return s.pursue(c.Context, provision.Destroy)
@@ -107,7 +107,9 @@ saltstrap destroy --id old-db1 --master 192.0.2.10`,
 	}
 }
 
-func allFlag() cli.Flag { return &cli.BoolFlag{Name: "all", Usage: "select every host of the map"} }
+func (s *session) allFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "all", Destination: &s.opts.all, Usage: "select every host of the map"}
+}
 
 func (s *session) repairFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "repair", Destination: &s.opts.run.Repair,
@@ -120,7 +122,7 @@ func (s *session) forceFlag(usage string) cli.Flag {
 
 // checkTargets keeps an empty shell variable from selecting the whole fleet.
 func (s *session) checkTargets(c *cli.Context) error {
-	switch named, all := len(s.call.Names) > 0, s.call.Has("all"); {
+	switch named, all := len(s.call.Names) > 0, s.opts.all; {
 	case named && all:
 		return usageError("--all and host names contradict each other").WithHint("give one or the other; --exclude narrows --all")
 	case !named && !all:

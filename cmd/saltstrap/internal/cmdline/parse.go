@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/text"
 )
 
 // Verb is a command with the words that lead to it.
@@ -90,7 +91,9 @@ func UnknownVerb(app *cli.App, words []string) error {
 }
 
 // NearVerb gives the verb that word is probably a slip for, or "".
-func NearVerb(app *cli.App, word string) string { return nearest(word, names(app.VisibleCommands())) }
+func NearVerb(app *cli.App, word string) string {
+	return text.Likely(word, slices.Values(names(app.VisibleCommands())))
+}
 
 func names(commands []*cli.Command) []string {
 	var list []string

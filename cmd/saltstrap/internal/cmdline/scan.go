@@ -4,13 +4,15 @@
 package cmdline
 
 import (
+	"cmp"
+	"flag"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"github.com/xrash/smetrics"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/text"
 )
 
 // Option is a flag as it was given, under its long name.
@@ -29,20 +31,23 @@ type Call struct {
 	Help    bool
 }
 
-// Args gives the call in the order that urfave/cli needs, flags before names.
-func (c Call) Args() []string {
-	args := slices.Clone(c.Path)
-	for _, option := range c.Options {
-		arg := "--" + option.Name
-		if option.Value != "" {
-			arg += "=" + option.Value
-		}
-		args = append(args, arg)
+// Store gives each flag its value, by way of its Destination. It goes on after a
+// bad value, so that --json holds for the error too.
+func (c Call) Store(flags []cli.Flag) error {
+	set := flag.NewFlagSet("", flag.ContinueOnError)
+	var first error
+	for _, defined := range flags {
+		first = cmp.Or(first, defined.Apply(set))
 	}
-	return append(append(args, "--"), c.Names...)
+	for _, option := range c.Options {
+		if err := set.Set(option.Name, cmp.Or(option.Value, "true")); err != nil && first == nil {
+			first = fault.New(fault.BadUsage, "invalid value %q for --%s: %w", option.Value, option.Name, err)
+		}
+	}
+	return first
 }
 
-// Has reports whether any of the flags was given.
+// Has reports whether any of the flags was given, for checks of what goes together.
 func (c Call) Has(names ...string) bool {
 	return slices.ContainsFunc(c.Options, func(o Option) bool { return slices.Contains(names, o.Name) })
 }
@@ -155,28 +160,18 @@ func (s *scanner) unknown(name string) error {
 	for _, flag := range visible(s.flags) {
 		known = append(known, flag.Names()[0])
 	}
-	return &unknownFlagError{Name: name, Near: nearest(name, known)}
+	near := text.Likely(name, slices.Values(known))
+	// salt-cloud takes the start of a flag for the whole.
+	if i := slices.IndexFunc(known, func(whole string) bool { return strings.HasPrefix(whole, name) }); near == "" && len(name) > 1 && i >= 0 {
+		near = known[i]
+	}
+	return &unknownFlagError{Name: name, Near: near}
 }
 
 // unknownFlagError is a flag that the command does not have. Near may be empty.
 type unknownFlagError struct{ Name, Near string }
 
 func (e *unknownFlagError) Error() string { return "unknown flag " + dashed(e.Name) }
-
-// nearest gives the candidate that word is probably a slip for, or "".
-func nearest(word string, candidates []string) string {
-	const likely, boostAbove, prefix = 0.8, 0.7, 4
-	if len(word) < 2 {
-		return ""
-	}
-	best, bestScore := "", likely
-	for _, candidate := range candidates {
-		if score := smetrics.JaroWinkler(strings.ToLower(word), candidate, boostAbove, prefix); score > bestScore {
-			best, bestScore = candidate, score
-		}
-	}
-	return best
-}
 
 func lookup(flags []cli.Flag, name string) cli.Flag {
 	for _, flag := range flags {

@@ -10,7 +10,10 @@ import (
 
 // Value is a flag whose text is parsed into *dst.
 func Value[T any](name, category, usage string, dst *T, parse func(string) (T, error)) *cli.GenericFlag {
-	return &cli.GenericFlag{Name: name, Category: category, Usage: usage, Value: &parsed[T]{dst: dst, parse: parse}}
+	return &cli.GenericFlag{Name: name, Category: category, Usage: usage, Value: setter(func(text string) (err error) {
+		*dst, err = parse(text)
+		return err
+	})}
 }
 
 // Choice is a flag that takes one of the words that its usage lists as `a|b|c`.
@@ -24,17 +27,9 @@ func Choice(name, category, usage string, dst *string) *cli.GenericFlag {
 	})
 }
 
-type parsed[T any] struct {
-	dst   *T
-	parse func(string) (T, error)
-	// text is kept because urfave/cli copies a value to the flag's aliases as text.
-	text string
-}
+// setter is a flag.Value that only takes.
+type setter func(text string) error
 
-func (p *parsed[T]) Set(text string) (err error) {
-	p.text = text
-	*p.dst, err = p.parse(text)
-	return err
-}
+func (set setter) Set(text string) error { return set(text) }
 
-func (p *parsed[T]) String() string { return p.text }
+func (setter) String() string { return "" }

@@ -8,6 +8,7 @@ import (
 
 	"saltstrap/internal/saltconf"
 	"saltstrap/internal/saltyaml"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/report"
 )
@@ -117,7 +118,7 @@ func (r *resolver) flatten(settings []Setting, name string, n *saltyaml.Node, se
 		return settings
 	}
 	value := strings.ReplaceAll(saltyaml.Inline(r.shown(n, secret)), `"`+mask+`"`, mask)
-	setting := Setting{Name: report.Printable(name), Value: value, File: cmp.Or(n.File, "default"), Line: n.Line}
+	setting := Setting{Name: text.Printable(name), Value: value, File: cmp.Or(n.File, "default"), Line: n.Line}
 	if n.Field != name {
 		setting.Field = n.Field
 	}

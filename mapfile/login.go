@@ -140,7 +140,7 @@ func unreadable(path string) string {
 		err = errors.New("it is a directory")
 	case info.Mode().IsRegular():
 		var file *os.File
-		if file, err = os.Open(path); err == nil { //nolint:gosec // The operator names the file.
+		if file, err = os.Open(path); err == nil {
 			err = file.Close()
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"saltstrap/internal/pki"
 	"saltstrap/internal/saltyaml"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile/internal/address"
 	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/option"
@@ -72,7 +73,7 @@ var ownMinionKeys = []string{"master", "grains", "append_domain", "master_type",
 func checkMinion(s option.Reader, minion *saltyaml.Node) bool {
 	for _, pair := range minion.Pairs {
 		name := pair.Key.Text
-		likely := report.Likely(name, slices.Values(ownMinionKeys[:3]))
+		likely := text.Likely(name, slices.Values(ownMinionKeys[:3]))
 		switch {
 		case slices.Contains(ownMinionKeys, name):
 		case slices.Contains([]string{"password", "ssh_password", "sudo_password", "key_passphrase", "priv_key", "saltstrap"}, name):

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"saltstrap/internal/saltyaml"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile/internal/address"
 	"saltstrap/mapfile/internal/cloud"
 	"saltstrap/mapfile/internal/layer"
@@ -29,7 +30,7 @@ func hostOwn(s option.Reader) (hold string, enrolOnly bool) {
 	default:
 		own.Refuse("config", "must be managed or enrol-only", "")
 	}
-	return report.Printable(hold), enrolOnly
+	return text.Printable(hold), enrolOnly
 }
 
 // collectDeclared serves commands that have no hosts to say which providers and profiles matter.

@@ -164,7 +164,7 @@ func Shard(hosts []Host, index, count int) []Host {
 	var part []Host
 	for i := range hosts {
 		sum := sha256.Sum256([]byte(leaders.first(hosts[i].ID)))
-		if binary.BigEndian.Uint64(sum[:])%uint64(count) == uint64(index-1) { //nolint:gosec // Both are positive.
+		if binary.BigEndian.Uint64(sum[:])%uint64(count) == uint64(index-1) {
 			part = append(part, hosts[i])
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"saltstrap/bootstrap"
-	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/internal/text"
 )
 
 func (s *session) bundleCommand() *cli.Command {
@@ -34,11 +34,11 @@ saltstrap bundle --salt-version 3007.8 --format deb --arch amd64 packages`,
 		},
 		Action: func(c *cli.Context) error {
 			opts.Dir, opts.Formats, opts.Arches = s.call.Names[0], formats.Value(), arches.Value()
-			opts.Progress = func(line string) { s.con.Say(console.Clean(line)) }
+			opts.Progress = func(line string) { s.con.Say(text.Printable(line)) }
 			if err := bootstrap.Bundle(c.Context, opts); err != nil {
 				return err
 			}
-			s.print(fmt.Sprintf("Done. To install from it, add to apply: --packages %s\n", console.Clean(shellescape.Quote(opts.Dir))))
+			s.print(fmt.Sprintf("Done. To install from it, add to apply: --packages %s\n", text.Printable(shellescape.Quote(opts.Dir))))
 			return nil
 		},
 	}

@@ -7,14 +7,15 @@ import (
 
 	"saltstrap/cmd/saltstrap/internal/console"
 	"saltstrap/cmd/saltstrap/internal/progress"
-	"saltstrap/cmd/saltstrap/internal/report"
+	"saltstrap/cmd/saltstrap/internal/view"
 	"saltstrap/internal/fault"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile"
 	"saltstrap/provision"
 )
 
-// A job is a goal for some hosts, and the way to plan it.
-type job struct {
+// An operation is a goal for some hosts, and the way to plan it.
+type operation struct {
 	goal  provision.Goal
 	fleet *mapfile.Fleet
 	ids   []string
@@ -27,7 +28,7 @@ func (s *session) pursue(ctx context.Context, goal provision.Goal) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.carryOut(ctx, hostJob(ctx, goal, fleet, hosts))
+	_, err = s.carryOut(ctx, onHosts(ctx, goal, fleet, hosts))
 	return err
 }
 
@@ -37,69 +38,69 @@ func (s *session) retire(ctx context.Context, ids, masters []string) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.carryOut(ctx, retireJob(ctx, fleet, ids, masters))
+	_, err = s.carryOut(ctx, onIDs(ctx, fleet, ids, masters))
 	return err
 }
 
-func hostJob(ctx context.Context, goal provision.Goal, fleet *mapfile.Fleet, hosts []mapfile.Host) job {
-	return job{goal, fleet, idsOf(hosts), func(run runner) (provision.Report, error) { return run.Plan(ctx, goal, hosts) }}
+func onHosts(ctx context.Context, goal provision.Goal, fleet *mapfile.Fleet, hosts []mapfile.Host) operation {
+	return operation{goal, fleet, idsOf(hosts), func(run runner) (provision.Report, error) { return run.Plan(ctx, goal, hosts) }}
 }
 
-func retireJob(ctx context.Context, fleet *mapfile.Fleet, ids, masters []string) job {
-	return job{provision.Destroy, fleet, ids, func(run runner) (provision.Report, error) { return run.PlanRetire(ctx, ids, masters) }}
+func onIDs(ctx context.Context, fleet *mapfile.Fleet, ids, masters []string) operation {
+	return operation{provision.Destroy, fleet, ids, func(run runner) (provision.Report, error) { return run.PlanRetire(ctx, ids, masters) }}
 }
 
 // carryOut plans, asks, executes and sums up. It returns the last report that it showed.
-func (s *session) carryOut(ctx context.Context, j job) (provision.Report, error) {
+func (s *session) carryOut(ctx context.Context, work operation) (provision.Report, error) {
 	if err := s.mayAsk(); err != nil {
 		return provision.Report{}, err
 	}
-	opts, err := s.runOptions(ctx, j.fleet, len(j.ids))
+	opts, err := s.runOptions(ctx, work.fleet, len(work.ids))
 	if err != nil {
 		return provision.Report{}, err
 	}
-	run := s.open(j.fleet, opts)
+	run := s.open(work.fleet, opts)
 	defer run.Close()
 
-	stop := s.track(progress.Phase{Title: "Looking at", IDs: j.ids, Brief: true})
-	plan, err := j.plan(run)
+	stop := s.track(progress.Phase{Title: "Looking at", IDs: work.ids, Brief: true})
+	plan, err := work.plan(run)
 	stop()
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return provision.Report{}, err
 	}
-	if j.goal == provision.Status {
-		return plan, s.conclude(plan, report.Status)
+	if work.goal == provision.Status {
+		return plan, s.conclude(plan, view.Status)
 	}
 
-	changing := len(report.With(plan, provision.Changed))
+	changing := len(view.With(plan, provision.Changed))
 	if refusal := s.checkSize(changing); refusal != nil || s.opts.dryRun {
 		return plan, s.concludePlan(plan, changing > 0, refusal)
 	}
 	if changing == 0 { // A master may still be owed an AES rotation.
-		return s.execute(ctx, run, j, provision.Report{})
+		return s.execute(ctx, run, work, provision.Report{})
 	}
-	if err := s.confirm(ctx, report.Plan(s.con.Out, plan), question(j.goal, changing)); err != nil {
+	if err := s.confirm(ctx, view.Plan(s.con.Out, plan), question(work.goal, changing)); err != nil {
 		return provision.Report{}, err
 	}
-	s.log(report.Plan(false, plan))
-	return s.execute(ctx, run, j, plan)
+	s.log(view.Plan(false, plan))
+	return s.execute(ctx, run, work, plan)
 }
 
-func (s *session) execute(ctx context.Context, run runner, j job, shown provision.Report) (provision.Report, error) {
+func (s *session) execute(ctx context.Context, run runner, work operation, shown provision.Report) (provision.Report, error) {
 	stopWatching := context.AfterFunc(ctx, func() {
 		s.con.Say("Letting hosts reach a safe point. Interrupt again to quit at once.")
 	})
-	stop := s.track(progress.Phase{Title: titles[j.goal], IDs: report.IDs(report.With(shown, provision.Changed))})
+	stop := s.track(progress.Phase{Title: titles[work.goal], IDs: view.IDs(view.With(shown, provision.Changed))})
 	outcome := run.Execute(ctx)
 	stop()
 	stopWatching()
 
-	err := s.conclude(outcome, func(style console.Style, r provision.Report) string { return report.Outcome(style, r, shown) })
+	err := s.conclude(outcome, func(style console.Style, r provision.Report) string { return view.Outcome(style, r, shown) })
 	if err != nil && !s.forPeople() {
-		s.con.Say(report.Outcome(s.con.Err, outcome, provision.Report{})) // The log of a failed job should say why.
+		s.con.Say(view.Outcome(s.con.Err, outcome, provision.Report{})) // The log of a failed job should say why.
 	}
-	if s.doc.Retry = s.retryCommand(j, outcome); s.doc.Retry != "" {
-		s.print("\nTo retry:\n  " + console.Clean(s.doc.Retry) + "\n")
+	if s.doc.Retry = s.retryCommand(work, outcome); s.doc.Retry != "" {
+		s.print("\nTo retry:\n  " + text.Printable(s.doc.Retry) + "\n")
 	}
 	return outcome, err
 }
@@ -128,7 +129,7 @@ func (s *session) checkSize(changing int) error {
 
 // concludePlan ends a run that stops at its plan.
 func (s *session) concludePlan(plan provision.Report, pending bool, refusal error) error {
-	err := s.conclude(plan, report.Plan)
+	err := s.conclude(plan, view.Plan)
 	switch {
 	case refusal != nil:
 		return refusal

@@ -216,10 +216,10 @@ func TestRetryOfManyHostsNeverRekeysTheRest(t *testing.T) {
 	for i := range 100 {
 		outcome.Hosts = append(outcome.Hosts, provision.HostReport{ID: fmt.Sprint("web", i), Result: provision.Failed})
 	}
-	if got := s.retryCommand(job{goal: provision.Destroy, fleet: &mapfile.Fleet{}}, outcome); got != "saltstrap verb --all" {
+	if got := s.retryCommand(operation{goal: provision.Destroy, fleet: &mapfile.Fleet{}}, outcome); got != "saltstrap verb --all" {
 		t.Errorf("destroy: %s", got)
 	}
-	got := strings.Fields(s.retryCommand(job{goal: provision.Rekey, fleet: &mapfile.Fleet{}}, outcome))
+	got := strings.Fields(s.retryCommand(operation{goal: provision.Rekey, fleet: &mapfile.Fleet{}}, outcome))
 	if len(got) != 102 || slices.Contains(got, "--all") || slices.Contains(got, "done") {
 		t.Errorf("rekey: %s", got)
 	}

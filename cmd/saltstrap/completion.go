@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
-	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile"
 )
 
@@ -37,7 +37,7 @@ saltstrap completion fish > ~/.config/fish/completions/saltstrap.fish`,
 // complete prints the candidates for the last of words, which is being typed.
 func (s *session) complete(words []string) {
 	for _, candidate := range cmdline.Complete(s.app, words, s.hostsToComplete) {
-		s.con.Print(console.Clean(candidate) + "\n")
+		s.con.Print(text.Printable(candidate) + "\n")
 	}
 }
 

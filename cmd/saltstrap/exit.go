@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/go-multierror"
 
 	"saltstrap/cmd/saltstrap/internal/console"
-	"saltstrap/cmd/saltstrap/internal/report"
+	"saltstrap/cmd/saltstrap/internal/view"
 	"saltstrap/internal/fault"
 	"saltstrap/mapfile"
 	"saltstrap/provision"
@@ -70,7 +70,7 @@ func (s *session) finish(ctx context.Context, err error) int {
 		code = s.explain(err)
 	}
 	if err := errors.Join(s.printDocument(), s.closeLog()); err != nil {
-		s.con.Say(report.Error(s.con.Err, err.Error(), ""))
+		s.con.Say(view.Error(s.con.Err, err.Error(), ""))
 		if code == 0 || code == exitPending {
 			code = exitFailed
 		}
@@ -81,7 +81,7 @@ func (s *session) finish(ctx context.Context, err error) int {
 func (s *session) explain(err error) int {
 	if s.doc.Problems = problemsIn(err); len(s.doc.Problems) > 0 {
 		for _, problem := range s.doc.Problems {
-			s.con.Say(report.Error(s.con.Err, problem.Error(), problem.Hint))
+			s.con.Say(view.Error(s.con.Err, problem.Error(), problem.Hint))
 		}
 		first, code := s.doc.Problems[0], fault.BadFiles
 		if s.loaded {
@@ -91,7 +91,7 @@ func (s *session) explain(err error) int {
 		return exitUsage
 	}
 	s.doc.Error = fault.From(err)
-	s.con.Say(report.Error(s.con.Err, s.doc.Error.Cause, s.doc.Error.Hint))
+	s.con.Say(view.Error(s.con.Err, s.doc.Error.Cause, s.doc.Error.Hint))
 	switch fault.CodeOf(err) {
 	case fault.BadUsage, fault.NotConfirmed, fault.TooManyChanges, fault.BadPackages, fault.BadBundle, fault.BadMirror:
 		return exitUsage

@@ -10,7 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
-	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/internal/text"
 )
 
 const defaultMap = "map.yml"
@@ -53,6 +53,6 @@ func (s *session) writeFirstMap(path string) error {
 	if err = errors.Join(err, file.Close()); err != nil {
 		return usageError("%w", errors.Join(err, os.Remove(path)))
 	}
-	s.print(fmt.Sprintf("Wrote %s. Put your hosts and masters in it, then run:\n  saltstrap plan -m %s\n", console.Clean(path), console.Clean(shellescape.Quote(path))))
+	s.print(fmt.Sprintf("Wrote %s. Put your hosts and masters in it, then run:\n  saltstrap plan -m %s\n", text.Printable(path), text.Printable(shellescape.Quote(path))))
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile"
 	"saltstrap/provision"
 )
@@ -38,7 +39,7 @@ saltstrap keys list --master 192.0.2.10 --master 192.0.2.11 --check`,
 }
 
 func (s *session) keysSyncCommand() *cli.Command {
-	var job provision.KeySync
+	var request provision.KeySync
 	var watch bool
 	return &cli.Command{
 		Name: "sync", Usage: "make the masters' keys match one master or the registry",
@@ -52,20 +53,20 @@ each change in the registry as it is made.`,
 saltstrap keys sync --from 192.0.2.10 --master 192.0.2.12
 saltstrap keys sync --from registry --watch --master 192.0.2.12`,
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "from", Destination: &job.From, Usage: "the source: a master's `ADDRESS`, or the word registry"},
-			&cli.BoolFlag{Name: "prune", Destination: &job.Prune, Usage: "delete the keys that the source does not accept"},
-			&cli.BoolFlag{Name: "force", Destination: &job.Force, Usage: "allow an empty source, a mass deletion, and cutting off minions that answer"},
+			&cli.StringFlag{Name: "from", Destination: &request.From, Usage: "the source: a master's `ADDRESS`, or the word registry"},
+			&cli.BoolFlag{Name: "prune", Destination: &request.Prune, Usage: "delete the keys that the source does not accept"},
+			&cli.BoolFlag{Name: "force", Destination: &request.Force, Usage: "allow an empty source, a mass deletion, and cutting off minions that answer"},
 			&cli.BoolFlag{Name: "watch", Destination: &watch, Usage: "keep this machine's master in step with the registry until stopped"},
 			s.yesFlag(), s.dryRunFlag(),
 		}, s.fileFlags(), s.loginFlags(), s.outputFlags()),
 		Action: func(c *cli.Context) error {
-			switch job.Masters = s.opts.masters.Value(); {
-			case job.From == "":
+			switch request.Masters = s.opts.masters.Value(); {
+			case request.From == "":
 				return usageError("keys sync needs a source").WithHint("name the master whose keys are right with --from ADDRESS, or use --from registry")
 			case watch:
-				return s.watchKeys(c.Context, job)
+				return s.watchKeys(c.Context, request)
 			}
-			return s.syncKeys(c.Context, job)
+			return s.syncKeys(c.Context, request)
 		},
 	}
 }
@@ -117,16 +118,16 @@ func (s *session) listKeys(ctx context.Context, check bool) error {
 	return nil
 }
 
-func (s *session) syncKeys(ctx context.Context, job provision.KeySync) error {
+func (s *session) syncKeys(ctx context.Context, request provision.KeySync) error {
 	if err := s.mayAsk(); err != nil {
 		return err
 	}
-	run, err := s.openKeys(ctx, job.From)
+	run, err := s.openKeys(ctx, request.From)
 	if err != nil {
 		return err
 	}
 	defer run.Close()
-	plan, err := run.PlanKeySync(ctx, job)
+	plan, err := run.PlanKeySync(ctx, request)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ func (s *session) syncKeys(ctx context.Context, job provision.KeySync) error {
 		s.log(syncPlan(false, plan))
 	}
 	// Also with nothing to change, since a master may be owed an AES rotation.
-	outcome, err := run.SyncKeys(ctx, job, plan)
+	outcome, err := run.SyncKeys(ctx, request, plan)
 	if err != nil {
 		return err
 	}
@@ -157,23 +158,23 @@ func (s *session) concludeSync(r provision.KeySyncReport, render func(console.St
 	return nil
 }
 
-func (s *session) watchKeys(ctx context.Context, job provision.KeySync) error {
+func (s *session) watchKeys(ctx context.Context, request provision.KeySync) error {
 	switch {
-	case job.From != provision.FromRegistry:
+	case request.From != provision.FromRegistry:
 		return usageError("only the registry can be watched").WithHint("use --from registry")
-	case len(job.Masters) != 1:
+	case len(request.Masters) != 1:
 		return usageError("--watch needs exactly one --master").WithHint("give this machine's master the address that it has in the map")
 	case s.call.Has("prune", "force", "dry-run", "json"):
 		return usageError("--watch takes none of --prune, --force, --dry-run and --json").
 			WithHint("it removes revoked keys by itself; for the rest, run keys sync once without --watch")
 	}
-	run, err := s.openKeys(ctx, job.From)
+	run, err := s.openKeys(ctx, request.From)
 	if err != nil {
 		return err
 	}
 	defer run.Close()
-	return run.WatchKeys(ctx, job.Masters[0], func(line string) {
-		s.con.Say(console.Clean(line))
+	return run.WatchKeys(ctx, request.Masters[0], func(line string) {
+		s.con.Say(text.Printable(line))
 		s.log(line)
 	})
 }

@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"saltstrap/cmd/saltstrap/internal/console"
-	"saltstrap/cmd/saltstrap/internal/report"
+	"saltstrap/cmd/saltstrap/internal/view"
+	"saltstrap/internal/text"
 	"saltstrap/provision"
 )
 
@@ -41,7 +42,7 @@ func keyTable(style console.Style, table provision.KeyTable) string {
 		}
 		rows = append(rows, append(cells, keyMarks(row)))
 	}
-	text, read := report.Table(rows)+"\n", 0
+	text, read := view.Table(rows)+"\n", 0
 	for _, m := range table.Masters {
 		if text += masterFailure(style, m); m.Error == nil {
 			read++
@@ -81,7 +82,7 @@ func masterFailure(style console.Style, m provision.MasterReport) string {
 	if m.Error == nil {
 		return ""
 	}
-	return strings.TrimSuffix(report.Error(style, m.Error.Cause, m.Error.Hint), "\n") + "\n"
+	return strings.TrimSuffix(view.Error(style, m.Error.Cause, m.Error.Hint), "\n") + "\n"
 }
 
 func countKeyChanges(r provision.KeySyncReport) (count int) {
@@ -97,12 +98,12 @@ func countKeyChanges(r provision.KeySyncReport) (count int) {
 
 // syncPlan names every key that would change.
 func syncPlan(style console.Style, plan provision.KeySyncReport) string {
-	return syncText(style, plan, true) + fmt.Sprintf("%s%s to match %s.\n", style.Bold("Plan: "), console.Count(countKeyChanges(plan), "key change"), console.Clean(plan.From))
+	return syncText(style, plan, true) + fmt.Sprintf("%s%s to match %s.\n", style.Bold("Plan: "), console.Count(countKeyChanges(plan), "key change"), text.Printable(plan.From))
 }
 
 // syncOutcome names only the keys that still differ.
 func syncOutcome(style console.Style, outcome provision.KeySyncReport) string {
-	return syncText(style, outcome, false) + fmt.Sprintf("%s made to match %s.\n", console.Count(countKeyChanges(outcome), "key change"), console.Clean(outcome.From))
+	return syncText(style, outcome, false) + fmt.Sprintf("%s made to match %s.\n", console.Count(countKeyChanges(outcome), "key change"), text.Printable(outcome.From))
 }
 
 func syncText(style console.Style, r provision.KeySyncReport, withChanges bool) string {
@@ -112,16 +113,16 @@ func syncText(style console.Style, r provision.KeySyncReport, withChanges bool) 
 		if m.Error != nil && len(m.Keys) == 0 {
 			continue
 		}
-		fmt.Fprintf(&b, "%s: %s\n", style.Bold(console.Clean(m.Master)), syncTally(m.Keys))
+		fmt.Fprintf(&b, "%s: %s\n", style.Bold(text.Printable(m.Master)), syncTally(m.Keys))
 		var rows [][]string
 		for _, step := range m.Keys {
 			if withChanges || !step.Changes() {
 				rows = append(rows, []string{"  " + step.Action, step.ID, keyStepDetail(step)})
 			}
 		}
-		b.WriteString(report.Table(rows))
+		b.WriteString(view.Table(rows))
 		for _, note := range m.Notes {
-			fmt.Fprintf(&b, "  %s\n", console.Clean(note))
+			fmt.Fprintf(&b, "  %s\n", text.Printable(note))
 		}
 	}
 	return b.String()

@@ -13,7 +13,7 @@ import (
 )
 
 // retryCommand is this command line narrowed to the hosts that are not done, or "".
-func (s *session) retryCommand(j job, outcome provision.Report) string {
+func (s *session) retryCommand(work operation, outcome provision.Report) string {
 	var ids []string
 	for _, host := range outcome.Hosts {
 		if unfinished(host) {
@@ -26,8 +26,8 @@ func (s *session) retryCommand(j job, outcome provision.Report) string {
 	// Hosts that are done are left alone anyway, but for a rekey, so a screenful of names would add nothing.
 	const readable = 30
 	call := s.call
-	if len(ids) < len(outcome.Hosts) && (len(ids) <= readable || j.goal == provision.Rekey) {
-		call = narrow(call, j.fleet, ids)
+	if len(ids) < len(outcome.Hosts) && (len(ids) <= readable || work.goal == provision.Rekey) {
+		call = narrow(call, work.fleet, ids)
 	}
 
 	words := slices.Concat([]string{program}, call.Path)

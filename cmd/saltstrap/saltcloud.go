@@ -10,9 +10,10 @@ import (
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
 	"saltstrap/cmd/saltstrap/internal/console"
-	"saltstrap/cmd/saltstrap/internal/report"
 	"saltstrap/cmd/saltstrap/internal/saltcloud"
+	"saltstrap/cmd/saltstrap/internal/view"
 	"saltstrap/internal/fault"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile"
 	"saltstrap/provision"
 )
@@ -102,7 +103,7 @@ func (s *session) changeAsSaltCloud(ctx context.Context, fleet *mapfile.Fleet, t
 	if task == saltcloud.Destroy {
 		goal, shape = provision.Destroy, saltcloud.Destroyed
 	}
-	var j job
+	var work operation
 	if goal == provision.Destroy && s.lacksMap(fleet) {
 		if s.call.Has("exclude", "shard") {
 			return usageError("--exclude and --shard need a map").WithHint("name one with -m FILE")
@@ -114,15 +115,15 @@ func (s *session) changeAsSaltCloud(ctx context.Context, fleet *mapfile.Fleet, t
 		if len(masters) == 0 {
 			masters = []string{"localhost"} // salt-cloud runs on the master.
 		}
-		j = retireJob(ctx, fleet, s.call.Names, masters)
+		work = onIDs(ctx, fleet, s.call.Names, masters)
 	} else {
 		hosts, err := s.selectHosts(fleet)
 		if err != nil {
 			return cmp.Or(s.mistypedVerb(fleet), err)
 		}
-		j = hostJob(ctx, goal, fleet, hosts)
+		work = onHosts(ctx, goal, fleet, hosts)
 	}
-	outcome, err := s.carryOut(ctx, j)
+	outcome, err := s.carryOut(ctx, work)
 	if s.encode != nil && (err == nil || len(outcome.Hosts) > 0) {
 		s.result = shape(outcome, fleet.Hosts)
 	}
@@ -148,7 +149,7 @@ func (s *session) reboot(ctx context.Context, fleet *mapfile.Fleet) error {
 	}
 	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host mapfile.Host) bool {
 		if host.Hold != "" {
-			s.con.Say(console.Clean(host.ID + " is on hold: " + host.Hold))
+			s.con.Say(text.Printable(host.ID + " is on hold: " + host.Hold))
 		}
 		return host.Hold != ""
 	})
@@ -156,7 +157,7 @@ func (s *session) reboot(ctx context.Context, fleet *mapfile.Fleet) error {
 		return fault.From(err).WithHint("add --yes to go ahead")
 	}
 	if len(hosts) > 0 {
-		list := strings.Join(report.Names(idsOf(hosts), 0, 0), "\n")
+		list := strings.Join(view.Names(idsOf(hosts), 0, 0), "\n")
 		if err := s.confirm(ctx, list+"\n", "Reboot "+console.Count(len(hosts), "host")+"?"); err != nil {
 			return err
 		}

@@ -15,8 +15,9 @@ import (
 	"saltstrap/cmd/saltstrap/internal/cmdline"
 	"saltstrap/cmd/saltstrap/internal/console"
 	"saltstrap/cmd/saltstrap/internal/progress"
-	"saltstrap/cmd/saltstrap/internal/report"
+	"saltstrap/cmd/saltstrap/internal/view"
 	"saltstrap/internal/fault"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile"
 	"saltstrap/provision"
 )
@@ -70,7 +71,7 @@ func (s *session) load(lenient bool) (*mapfile.Fleet, error) {
 	if s.loaded = err == nil; fleet != nil {
 		s.doc.Warnings = fleet.Warnings
 		for _, warning := range fleet.Warnings {
-			s.con.Say(report.Warning(s.con.Err, warning))
+			s.con.Say(view.Warning(s.con.Err, warning))
 		}
 	}
 	return fleet, err
@@ -211,7 +212,7 @@ func (s *session) observe(event provision.Event) {
 }
 
 func (s *session) logRemote(machine, line string) {
-	line = console.Clean(machine + " | " + line)
+	line = text.Printable(machine + " | " + line)
 	if s.opts.verbose {
 		s.con.Say(s.con.Err.Dim(line))
 	}

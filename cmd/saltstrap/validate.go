@@ -10,7 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"saltstrap/cmd/saltstrap/internal/console"
-	"saltstrap/cmd/saltstrap/internal/report"
+	"saltstrap/cmd/saltstrap/internal/view"
 	"saltstrap/mapfile"
 )
 
@@ -74,7 +74,7 @@ func hostTable(hosts []validHost) string {
 	for _, host := range hosts {
 		rows = append(rows, []string{host.ID, host.Host, strconv.Itoa(host.Port), host.User, strings.Join(host.Masters, ", ")})
 	}
-	return report.Table(rows) + "\n"
+	return view.Table(rows) + "\n"
 }
 
 func settingTables(hosts []validHost) string {
@@ -88,7 +88,7 @@ func settingTables(hosts []validHost) string {
 			}
 			rows = append(rows, []string{"  " + setting.Name, setting.Value, from})
 		}
-		b.WriteString(report.Table(rows) + "\n")
+		b.WriteString(view.Table(rows) + "\n")
 	}
 	return b.String()
 }

@@ -282,7 +282,7 @@ func TestLogIsMaskedAndHarmless(t *testing.T) {
 	log = nil
 	run(t, shell, Command{Name: "open", Script: `printf 'a first\nsecond b\n\033[2Jvagrant\a'`})
 	run(t, shell, Command{Name: "private", Script: `echo key; echo warning >&2`, Private: true})
-	equal(t, strings.Join(log, "|"), "web: running open|web: a ***|web: *** b|web: ***|web: running private|web: warning")
+	equal(t, strings.Join(log, "|"), "web: running open|web: a ***|web: *** b|web: ***\\a|web: running private|web: warning")
 }
 
 func TestLocal(t *testing.T) {
@@ -323,7 +323,7 @@ func TestIsLocal(t *testing.T) {
 
 func TestTail(t *testing.T) {
 	result := Result{Stdout: "one\n10%\r\x1b[1mtwo\x1b[0m\n\n", Stderr: "\tthree\x07\u202e\n" + strings.Repeat("é", 300)}
-	equal(t, result.Tail(3), "two\nthree\n"+strings.Repeat("é", 250)+"...")
+	equal(t, result.Tail(3), "two\nthree\\a\\u202e\n"+strings.Repeat("é", 250)+"...")
 	equal(t, Result{}.Tail(3), "")
 	equal(t, Result{Stdout: "out", Stderr: "not hunter2", mask: new(text.NewMasker("hunter2"))}.ErrTail(3), "not ***")
 }

@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
-	"io/fs"
 	"path"
 	"regexp"
 	"strconv"
@@ -150,7 +149,7 @@ func (u *upload) step(ctx context.Context, stdin []byte, call ...string) (string
 		Timeout: uploadStepTimeout, Private: true,
 		Vars: map[string]string{
 			"target": u.file.Path, "part": u.part, "shell": u.shell.pid,
-			"mode": octal(u.file.Mode), "size": strconv.FormatInt(u.file.Size, 10),
+			"mode": fmt.Sprintf("%04o", u.file.Mode.Perm()), "size": strconv.FormatInt(u.file.Size, 10),
 		},
 	})
 	if err != nil || result.Status == 0 {
@@ -162,16 +161,6 @@ func (u *upload) step(ctx context.Context, stdin []byte, call ...string) (string
 	}
 	return "", fault.New(fault.UploadFailed, "cannot write %s%s", u.file.Path, detail).
 		WithHint("check that the path can be a file and that its file system is writable")
-}
-
-func octal(mode fs.FileMode) string {
-	bits := uint32(mode.Perm())
-	for flag, bit := range map[fs.FileMode]uint32{fs.ModeSetuid: 0o4000, fs.ModeSetgid: 0o2000, fs.ModeSticky: 0o1000} {
-		if mode&flag != 0 {
-			bits |= bit
-		}
-	}
-	return fmt.Sprintf("%04o", bits)
 }
 
 func diskFull(what, detail string) error {

@@ -115,7 +115,7 @@ func (d *Dialer) LogOf(target Target) Log {
 // Print logs one line, masked and printable.
 func (l Log) Print(line string) {
 	if l.print != nil {
-		l.print(l.label, text.Printable(l.Mask(line)))
+		l.print(l.label, text.Printable(l.Mask(text.Plain(line))))
 	}
 }
 

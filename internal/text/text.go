@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode"
@@ -17,7 +18,7 @@ func LastLines(text string, n int) string {
 	var kept []string
 	for text != "" && len(kept) < n {
 		start := strings.LastIndexAny(text, "\r\n")
-		line := strings.TrimSpace(Printable(text[start+1:]))
+		line := strings.TrimSpace(Printable(Plain(text[start+1:])))
 		text = text[:max(start, 0)]
 		if len(line) > maxTailLine {
 			line = strings.ToValidUTF8(line[:maxTailLine], "") + "..."
@@ -30,19 +31,28 @@ func LastLines(text string, n int) string {
 	return strings.Join(kept, "\n")
 }
 
-var terminalEscape = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]`)
-
-// Printable keeps a machine's output from steering the operator's terminal.
-func Printable(line string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\t':
-			return ' '
-		case unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r):
-			return -1
+// Printable makes text safe for one line of a terminal, by spelling out whatever
+// could move the cursor, reorder the line or not be seen. A tab becomes a space.
+func Printable(text string) string {
+	var b strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\t", " ") {
+		if unicode.IsPrint(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		}
-		return r
-	}, terminalEscape.ReplaceAllString(line, ""))
+	}
+	return b.String()
+}
+
+var controlSequence = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]|\r$`)
+
+// Plain is a line that a program wrote for a terminal, without its colours and cursor movements.
+func Plain(line string) string {
+	if !strings.ContainsAny(line, "\x1b\r") {
+		return line
+	}
+	return controlSequence.ReplaceAllString(line, "")
 }
 
 // Masker hides secrets in a machine's output.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"saltstrap/internal/saltyaml"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/report"
 )
@@ -123,7 +124,7 @@ func (c *Config) driver(entry *saltyaml.Node) string {
 		return ""
 	}
 	// Otherwise a slip here would skip the hosts as those of another cloud.
-	if driver.Text != Saltify && report.Likely(driver.Text, slices.Values([]string{Saltify})) != "" {
+	if driver.Text != Saltify && text.Likely(driver.Text, slices.Values([]string{Saltify})) != "" {
 		c.report.Error(driver.Place, "unknown driver "+report.Quote(driver.Text), `did you mean "saltify"?`)
 	}
 	return driver.Text

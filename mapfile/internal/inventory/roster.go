@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"saltstrap/internal/saltyaml"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/option"
 	"saltstrap/mapfile/internal/report"
@@ -70,7 +71,7 @@ func (v *Inventory) rosterDefaults() *saltyaml.Node {
 		pki = dir.Text
 	}
 	key := filepath.Join(pki, "ssh", "salt-ssh.rsa")
-	if file, err := os.Open(key); err == nil && file.Close() == nil { //nolint:gosec // Only to see whether we may read it.
+	if file, err := os.Open(key); err == nil && file.Close() == nil {
 		defaults = layer.With(defaults, "priv", layer.Text(key, saltyaml.Place{File: "salt-ssh's own key"}))
 	}
 	for _, field := range []string{"user", "port", "passwd", "priv", "priv_passwd", "sudo", "timeout"} {
@@ -118,7 +119,7 @@ func (v *Inventory) translate(fields *saltyaml.Node) *saltyaml.Node {
 // misspelt warns of a slip in one of the roster's own words.
 func (v *Inventory) misspelt(pair saltyaml.Pair) bool {
 	name := pair.Key.Text
-	likely := report.Likely(name, maps.Keys(rosterNames))
+	likely := text.Likely(name, maps.Keys(rosterNames))
 	if meant := option.Meant(name); likely == "" {
 		for field, setting := range rosterNames {
 			if setting == meant {

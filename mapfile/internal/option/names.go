@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"saltstrap/internal/saltyaml"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile/internal/report"
 )
 
@@ -100,7 +101,7 @@ func Known(name string) bool {
 
 // Meant gives the setting that an unknown name probably stands for, or "".
 func Meant(name string) string {
-	return cmp.Or(otherNames[name], report.Likely(name, slices.Values(honouredNames)))
+	return cmp.Or(otherNames[name], text.Likely(name, slices.Values(honouredNames)))
 }
 
 // Level says where a mapping of settings was written.

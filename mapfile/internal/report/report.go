@@ -4,12 +4,13 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"saltstrap/internal/saltyaml"
+	"saltstrap/internal/text"
 )
 
 // A template can repeat one mistake for every host, so lists are cut short.
@@ -97,25 +98,12 @@ func (n *notes) list(what string) []Note {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
 	for i, note := range list {
-		list[i].File, list[i].Message, list[i].Hint = Printable(note.File), Printable(note.Message), Printable(note.Hint)
+		list[i].File, list[i].Message, list[i].Hint = text.Printable(note.File), text.Printable(note.Message), text.Printable(note.Hint)
 	}
 	if n.dropped {
 		list = append(list, Note{Message: "more " + what + " like these are not listed"})
 	}
 	return list
-}
-
-// Printable escapes what a terminal would act on.
-func Printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
 }
 
 // Quote shows a name. It stops at a space, since a slip of indentation can join a secret to a name.
@@ -142,4 +130,23 @@ func Where(at saltyaml.Place) string {
 		return at.File
 	}
 	return fmt.Sprintf("%s:%d", at.File, at.Line)
+}
+
+// maxCompared counts the pairs of letters that all of a report's searches may compare.
+const maxCompared = 400_000_000
+
+// Suggest is a hint that names the likely candidate, or else is fallback. Each search
+// reads every candidate, so a report that has searched a lot gives only fallbacks.
+func (r *Report) Suggest(name string, candidates iter.Seq[string], fallback string) string {
+	likely := text.Likely(name, func(yield func(string) bool) {
+		for candidate := range candidates {
+			if r.compared += (1 + len(name)) * len(candidate); r.compared > maxCompared || !yield(candidate) {
+				return
+			}
+		}
+	})
+	if likely == "" || likely == name || r.compared > maxCompared {
+		return fallback
+	}
+	return "did you mean " + Quote(likely) + "?"
 }

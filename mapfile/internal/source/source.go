@@ -25,7 +25,7 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Read returns a file's text, whether it was saved as UTF-8 or UTF-16, with LF line ends.
 func Read(path string) (string, error) {
-	file, err := os.Open(path) //nolint:gosec // The operator names the file.
+	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}

@@ -33,7 +33,7 @@ func FormatOf(name string) model.PackageFormat {
 
 // Read describes a file that FormatOf recognises.
 func Read(path string) (model.PackageFile, error) {
-	file, err := os.Open(path) //nolint:gosec // The operator names the directory.
+	file, err := os.Open(path)
 	if err != nil {
 		return model.PackageFile{}, err
 	}

@@ -84,7 +84,7 @@ func (c Client) copy(ctx context.Context, w io.Writer, url string, limit int64) 
 	}
 	client := http.Client{Transport: &http.Transport{
 		Proxy:              http.ProxyFromEnvironment,
-		TLSClientConfig:    &tls.Config{InsecureSkipVerify: c.SkipTLSVerify}, //nolint:gosec // The operator's -I.
+		TLSClientConfig:    &tls.Config{InsecureSkipVerify: c.SkipTLSVerify},
 		DisableKeepAlives:  true,
 		DisableCompression: true,
 	}}

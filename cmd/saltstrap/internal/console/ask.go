@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/term"
+
+	"saltstrap/internal/text"
 )
 
 // CanAsk reports whether somebody is at stdin to answer.
@@ -41,7 +43,7 @@ func (c *Console) Secret(ctx context.Context, prompt string) (string, error) {
 	}
 	// An interrupted read never returns, and would leave echo off.
 	defer func() { _ = term.Restore(fd, state) }()
-	return c.ask(ctx, Clean(prompt)+": ", func(terminal io.Writer) (string, error) {
+	return c.ask(ctx, text.Printable(prompt)+": ", func(terminal io.Writer) (string, error) {
 		secret, err := term.ReadPassword(fd)
 		_, _ = fmt.Fprintln(terminal)
 		return string(secret), err

@@ -1,6 +1,6 @@
 // Package console owns the three streams. Results go to stdout, progress and
 // errors to stderr, and questions to the terminal. Text that came from a host
-// or a file passes through Clean before it is shown.
+// or a file passes through text.Printable before it is shown.
 package console
 
 import (

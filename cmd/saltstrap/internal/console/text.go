@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"unicode"
+
+	"saltstrap/internal/text"
 )
 
 // Style is true where colour is wanted. Its methods take text that is already clean.
@@ -41,19 +42,11 @@ func (s Style) paint(code, text string) string {
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
 }
 
-// Clean makes foreign text safe for one line of a terminal, by spelling out
-// whatever could move the cursor or reorder the line.
-func Clean(text string) string {
-	return escape(strings.ReplaceAll(text, "\t", " "), func(r rune) string {
-		return strings.Trim(strconv.QuoteRuneToASCII(r), "'")
-	})
-}
-
-// Lines is Clean for text of several lines, such as a cause that quotes a log.
-func Lines(text string) []string {
+// Lines is text.Printable for text of several lines, such as a cause that quotes a log.
+func Lines(foreign string) []string {
 	var lines []string
-	for line := range strings.Lines(text) {
-		lines = append(lines, Clean(strings.TrimRight(line, "\r\n")))
+	for line := range strings.Lines(foreign) {
+		lines = append(lines, text.Printable(strings.TrimRight(line, "\r\n")))
 	}
 	return lines
 }
@@ -68,24 +61,15 @@ func JSON(document any) (string, error) {
 	if err := encoder.Encode(document); err != nil {
 		return "", err
 	}
-	return escape(b.String(), func(r rune) string {
-		if r == '\n' {
-			return "\n"
-		}
-		return fmt.Sprintf(`\u%04x`, r)
-	}), nil
-}
-
-func escape(text string, spell func(rune) string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			b.WriteString(spell(r))
+	var escaped strings.Builder
+	for _, r := range b.String() {
+		if r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			fmt.Fprintf(&escaped, `\u%04x`, r)
 		} else {
-			b.WriteRune(r)
+			escaped.WriteRune(r)
 		}
 	}
-	return b.String()
+	return escaped.String(), nil
 }
 
 // Count gives "1 host" or "2 hosts".

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/internal/text"
 	"saltstrap/provision"
 )
 
@@ -107,7 +108,7 @@ func (t *Tracker) Observe(event provision.Event) {
 func (t *Tracker) record(event provision.Event) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	h, doing, now := t.byID[event.ID], console.Clean(event.Doing), time.Now()
+	h, doing, now := t.byID[event.ID], text.Printable(event.Doing), time.Now()
 	if h == nil {
 		if doing == "" {
 			return ""
@@ -129,7 +130,7 @@ func (t *Tracker) record(event provision.Event) string {
 }
 
 func (t *Tracker) add(id string) *host {
-	h := &host{id: console.Clean(id)}
+	h := &host{id: text.Printable(id)}
 	t.hosts, t.byID[id] = append(t.hosts, h), h
 	return h
 }

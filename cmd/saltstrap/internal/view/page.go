@@ -1,6 +1,6 @@
-// Package report renders plans, outcomes and the operator's files for people.
+// Package view renders plans, outcomes and the operator's files for people.
 // It does no I/O, and cleans every string that it is given.
-package report
+package view
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/internal/text"
 	"saltstrap/provision"
 )
 
@@ -73,7 +74,7 @@ func Table(rows [][]string) string {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = console.Clean(cell)
+			cells[i] = text.Printable(cell)
 		}
 		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) // A Builder never fails.
 	}

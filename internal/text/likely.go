@@ -1,15 +1,11 @@
-package report
+package text
 
 import (
 	"iter"
 	"strings"
 )
 
-const (
-	maxName = 255
-	// maxCompared counts the pairs of letters that all of a report's searches may compare.
-	maxCompared = 400_000_000
-)
+const maxName = 255
 
 // Likely returns the candidate that name probably misspells, or "".
 func Likely(name string, candidates iter.Seq[string]) string {
@@ -25,22 +21,6 @@ func Likely(name string, candidates iter.Seq[string]) string {
 		}
 	}
 	return best
-}
-
-// Suggest is a hint that names the likely candidate, or else is fallback. Each search
-// reads every candidate, so a report that has searched a lot gives only fallbacks.
-func (r *Report) Suggest(name string, candidates iter.Seq[string], fallback string) string {
-	likely := Likely(name, func(yield func(string) bool) {
-		for candidate := range candidates {
-			if r.compared += (1 + len(name)) * len(candidate); r.compared > maxCompared || !yield(candidate) {
-				return
-			}
-		}
-	})
-	if likely == "" || likely == name || r.compared > maxCompared {
-		return fallback
-	}
-	return "did you mean " + Quote(likely) + "?"
 }
 
 // distance counts the insertions, deletions, changes and swaps between a and b.

@@ -1,10 +1,11 @@
-package report
+package view
 
 import (
 	"fmt"
 	"strings"
 
 	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/internal/text"
 	"saltstrap/provision"
 )
 
@@ -26,13 +27,13 @@ func Plan(style console.Style, plan provision.Report) string {
 func work(host provision.HostReport) []string {
 	var b strings.Builder
 	for _, step := range host.Steps {
-		fmt.Fprintf(&b, "* %s\n", console.Clean(step.Summary))
+		fmt.Fprintf(&b, "* %s\n", text.Printable(step.Summary))
 		for _, setting := range step.Settings {
 			if setting.From != "" {
-				fmt.Fprintf(&b, "- %s\n", console.Clean(setting.Name+": "+setting.From))
+				fmt.Fprintf(&b, "- %s\n", text.Printable(setting.Name+": "+setting.From))
 			}
 			if setting.To != "" {
-				fmt.Fprintf(&b, "+ %s\n", console.Clean(setting.Name+": "+setting.To))
+				fmt.Fprintf(&b, "+ %s\n", text.Printable(setting.Name+": "+setting.To))
 			}
 		}
 	}
@@ -76,7 +77,7 @@ func (p *page) keys(owner string, changes []provision.KeyChange) {
 		if change.Removed {
 			mark = "-"
 		}
-		p.diff(console.Clean(fmt.Sprintf("%s %s%s key on %s: %s", mark, owner, change.State, strings.Join(masters[change], ", "), change.Fingerprint)))
+		p.diff(text.Printable(fmt.Sprintf("%s %s%s key on %s: %s", mark, owner, change.State, strings.Join(masters[change], ", "), change.Fingerprint)))
 	}
 }
 

@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"cmp"
@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/internal/text"
 )
 
 // smallestFamily is how many names it takes for braces to read better than a list.
@@ -27,7 +27,7 @@ func Names(ids []string, start, indent int) []string {
 		if line != "" && column+len(line)+len(piece) > width {
 			lines, line, column = append(lines, strings.TrimSpace(line)), "", indent
 		}
-		line += console.Clean(piece)
+		line += text.Printable(piece)
 	}
 	return append(lines, strings.TrimSuffix(line, ", "))
 }

@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/internal/text"
 	"saltstrap/provision"
 )
 
@@ -34,7 +35,7 @@ func left(host provision.HostReport) []string {
 	}
 	var b strings.Builder
 	for _, step := range host.Left {
-		b.WriteString(console.Clean(step.Summary) + "\n")
+		b.WriteString(text.Printable(step.Summary) + "\n")
 	}
 	return []string{b.String()}
 }
@@ -94,11 +95,11 @@ func (p *page) troubles(r provision.Report) {
 }
 
 func (p *page) master(master provision.MasterReport) {
-	name := p.style.Bold(console.Clean(master.Master))
+	name := p.style.Bold(text.Printable(master.Master))
 	if master.Error == nil {
 		p.block("Master " + name + ":")
 	} else {
-		p.block(p.style.Red("Failed ("+console.Clean(master.Error.Code)+"):") + " master " + name)
+		p.block(p.style.Red("Failed ("+text.Printable(master.Error.Code)+"):") + " master " + name)
 		p.text(1, "", master.Error.Cause)
 		p.text(1, "hint: ", master.Error.Hint)
 	}
@@ -113,7 +114,7 @@ func (p *page) failures(failed []provision.HostReport) {
 	failure := func(h provision.HostReport) *provision.Failure { return cmp.Or(h.Error, &provision.Failure{}) }
 	for _, same := range foldBy(failed, func(h provision.HostReport) []string { return []string{failure(h).Code + "\n" + failure(h).Hint} }) {
 		code, hint, _ := strings.Cut(same.text, "\n")
-		p.hostBlock(p.style.Red, "Failed ("+console.Clean(code)+"):", same.hosts)
+		p.hostBlock(p.style.Red, "Failed ("+text.Printable(code)+"):", same.hosts)
 		causes := foldBy(same.hosts, func(h provision.HostReport) []string { return []string{failure(h).Cause} })
 		if len(causes) == 1 {
 			p.text(1, "", causes[0].text)

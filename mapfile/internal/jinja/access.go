@@ -47,7 +47,6 @@ func (r *renderer) found(value any, found bool) any {
 }
 
 func (r *renderer) member(owner any, name string) (any, bool) {
-	r.spendText(len(name))
 	if strings.HasPrefix(name, "_") && (strings.HasPrefix(name, "__") || !is[*dict](owner)) {
 		return nil, false // Jinja's sandbox hides these.
 	}

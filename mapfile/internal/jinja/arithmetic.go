@@ -143,7 +143,6 @@ func (r *renderer) power(base, exponent int) int {
 	if base > 1 && exponent >= 64 {
 		r.fail(tooLarge)
 	}
-	r.spend(objectSteps)
 	result := new(big.Int).Exp(big.NewInt(int64(base)), big.NewInt(int64(exponent)), nil)
 	if result.Cmp(big.NewInt(math.MaxInt)) > 0 {
 		r.fail(tooLarge)

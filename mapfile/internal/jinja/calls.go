@@ -33,10 +33,7 @@ type call struct {
 type omitted struct{}
 
 func (r *renderer) invoke(b builtin, value any, args arguments) any {
-	r.spend(4)
-	if text, ok := value.(string); ok {
-		r.spendText(len(text))
-	}
+	r.spendCall(value, args)
 	if b.params != "*" {
 		params, positionalOnly := strings.CutPrefix(b.params, "/")
 		if positionalOnly && args.named != nil {
@@ -118,7 +115,7 @@ func (p *parser) arguments() func(*scope) arguments {
 			case "=":
 				r.addNamed(&args, arg.name, value)
 			default:
-				for _, e := range r.ordered(r.dict(value)) {
+				for _, e := range r.dict(value).entries {
 					r.addNamed(&args, r.text(e.key), e.value)
 				}
 			}
@@ -211,7 +208,6 @@ func findBuiltin(at position, kind string, table map[string]builtin, name string
 
 // bound makes a function of a builtin and the value it works on.
 func (r *renderer) bound(b builtin, value any) function {
-	r.spend(4)
 	return func(args arguments) any { return r.invoke(b, value, args) }
 }
 

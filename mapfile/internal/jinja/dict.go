@@ -9,17 +9,16 @@ import (
 
 // dict keeps its keys in the order they were added. A nil *dict reads as empty.
 type dict struct {
-	entries   []entry
-	index     map[any]int
-	changes   int  // keys added or removed, which ends any loop over the dict
-	unordered bool // made from a Go map, so the order is not Salt's
+	entries []entry
+	index   map[any]int
+	changes int // keys added or removed, which ends any loop over the dict
 }
 
 type entry struct{ key, value any }
 
 type tupleKey string
 
-const unknownOrder = "the order of these items in Salt is not known; sort them with |sort or |dictsort"
+const unknownOrder = "the order of these items in Salt is not known; add |sort"
 
 func (r *renderer) newDict() *dict {
 	r.spend(2 * objectSteps)
@@ -39,8 +38,7 @@ func (r *renderer) hash(key any) any {
 	case nil, int:
 		return key
 	case string:
-		r.spendText(len(k))
-		return key
+		return r.text(k)
 	case bool:
 		return r.integer(k)
 	case float64:
@@ -53,7 +51,6 @@ func (r *renderer) hash(key any) any {
 		defer r.leave()
 		var b strings.Builder
 		for _, item := range k {
-			r.spend(objectSteps)
 			part := fmt.Sprintf("%T%[1]v", r.hash(item))
 			r.write(&b, fmt.Sprint(len(part)), part)
 		}
@@ -99,17 +96,8 @@ func (r *renderer) remove(d *dict, key any) (any, bool) {
 	return value, true
 }
 
-// ordered returns the entries for a use that shows their order.
-func (r *renderer) ordered(d *dict) []entry {
-	if d.unordered {
-		r.fail(unknownOrder)
-	}
-	return d.entries
-}
-
 func (r *renderer) merge(into, from *dict) {
 	if from != nil {
-		into.unordered = into.unordered || from.unordered
 		for _, e := range from.entries {
 			r.put(into, e.key, e.value)
 		}

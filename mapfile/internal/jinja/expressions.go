@@ -234,7 +234,6 @@ func (p *parser) variable() expr {
 	p.mentions[name]++
 	return func(s *scope) any {
 		r.at = at
-		r.spend(1)
 		return r.lookup(s, name)
 	}
 }

@@ -87,7 +87,7 @@ func indent(c *call) any {
 		prefix = c.repeat(" ", c.intArg(0, 4))
 	}
 	var b strings.Builder
-	for i, line := range c.lines(c.anyText(c.value) + "\n") {
+	for i, line := range splitLines(c.anyText(c.value) + "\n") {
 		if i > 0 {
 			c.write(&b, "\n")
 		}
@@ -104,10 +104,7 @@ var (
 	decimalText = regexp.MustCompile(`^(?i)[-+]?(inf|infinity|nan|(\d+(_\d+)*\.?|(\d+(_\d+)*)?\.\d+(_\d+)*)(e[-+]?\d+(_\d+)*)?)$`)
 )
 
-func (r *renderer) numberText(text string) string {
-	r.spend(objectSteps + regexSteps*len(text))
-	return strings.TrimSpace(r.ascii(text))
-}
+func (r *renderer) numberText(text string) string { return strings.TrimSpace(r.ascii(text)) }
 
 // parseInt is Python's int(text, base).
 func (r *renderer) parseInt(text string, base int) (int, bool) {

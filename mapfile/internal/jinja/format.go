@@ -2,7 +2,6 @@ package jinja
 
 import (
 	"cmp"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -14,8 +13,6 @@ var (
 	fieldSyntax   = regexp.MustCompile(`^\{(\w*)(![rs])?(?::([^{}]*))?\}`)
 	specSyntax    = regexp.MustCompile(`^(?:(.)?([<>^=]))?([-+ ]?)(0?)(\d{0,9})(\.\d{1,3})?([sdxXobf]?)$`)
 )
-
-const fieldSteps = 12
 
 // layout is one field of either kind of format string.
 type layout struct{ fill, align, sign, width, precision, verb string }
@@ -36,7 +33,7 @@ func (r *renderer) substitute(format, marks string, field func(rest string) (tex
 			return b.String()
 		}
 		text, used := field(format[i:])
-		r.spend(fieldSteps + used)
+		r.spend(objectSteps + used)
 		r.write(&b, format[:i], text)
 		format = format[i+used:]
 	}
@@ -173,7 +170,6 @@ func (r *renderer) layNumber(value any, l layout) string {
 	var digits string
 	if l.verb == "f" {
 		digits = strconv.FormatFloat(r.float(value), 'f', atoi(cmp.Or(l.precision, "6")), 64)
-		r.spend(len(digits) + int(math.Abs(math.Logb(cmp.Or(r.float(value), 1)))))
 	} else {
 		base := map[string]int{"d": 10, "x": 16, "X": 16, "o": 8, "b": 2}[l.verb]
 		digits = strconv.FormatInt(int64(r.integer(value)), base)

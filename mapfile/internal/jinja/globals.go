@@ -2,8 +2,6 @@ package jinja
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
 	"strconv"
 
 	"saltstrap/internal/saltyaml"
@@ -85,8 +83,6 @@ func (r *renderer) fromGo(value any) any {
 		return number(v)
 	case saltyaml.Spelled:
 		return refusal(misspelt)
-	case []string:
-		return r.textList(v)
 	case []any:
 		return &list{collect(transform(r.iterate(tuple(v)), r.fromGo))}
 	case Dict:
@@ -94,13 +90,6 @@ func (r *renderer) fromGo(value any) any {
 		for _, pair := range v {
 			r.put(d, pair.Key, r.fromGo(pair.Value))
 		}
-		return d
-	case map[string]any:
-		d := r.newDict()
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			r.put(d, key, r.fromGo(v[key]))
-		}
-		d.unordered = len(v) > 1
 		return d
 	}
 	return refusal("this value has a type that templates cannot use")

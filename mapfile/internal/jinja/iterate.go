@@ -5,9 +5,6 @@ import "unicode/utf8"
 // iterator gives the next item, or false at the end.
 type iterator func() (any, bool)
 
-// itemSteps is the price of taking an item, and of storing it somewhere.
-const itemSteps = 2
-
 // iterate walks value as Python would: a list that grows is seen to grow.
 func (r *renderer) iterate(value any) iterator {
 	if isUnordered(value) {
@@ -17,15 +14,8 @@ func (r *renderer) iterate(value any) iterator {
 }
 
 func isUnordered(value any) bool {
-	switch v := value.(type) {
-	case *dict:
-		return v.unordered
-	case view:
-		return v.of.unordered
-	case *bag:
-		return len(v.items) > 1
-	}
-	return false
+	set, ok := value.(*bag)
+	return ok && len(set.items) > 1
 }
 
 func (r *renderer) iterateAnyOrder(value any) iterator {
@@ -45,13 +35,13 @@ func (r *renderer) iterateAnyOrder(value any) iterator {
 	case *generator:
 		return v.next
 	case string:
-		return func() (any, bool) {
-			r.spend(2 * itemSteps)
+		count := utf8.RuneCountInString(r.text(v))
+		return r.indexed(func() int { return count }, func(int) any {
 			_, size := utf8.DecodeRuneInString(v)
 			char := v[:size]
 			v = v[size:]
-			return char, size > 0
-		}
+			return char
+		})
 	}
 	if !r.isBlank(value) {
 		r.wrongType("a list or something else to loop over", value)
@@ -85,7 +75,6 @@ func (r *renderer) iterateView(v view) iterator {
 		case "values":
 			return e.value
 		default:
-			r.spend(objectSteps)
 			return tuple{e.key, e.value}
 		}
 	})

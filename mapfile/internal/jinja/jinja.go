@@ -17,8 +17,7 @@ import (
 // Template is a source text with everything it may refer to.
 type Template struct {
 	Name, Source string
-	// Vars holds nil, bool, string, json.Number, int, []any, Dict and map[string]any. A Go map has
-	// lost the order of its keys, so a template that depends on that order is refused.
+	// Vars holds nil, bool, string, json.Number, int, []any and Dict.
 	Vars map[string]any
 	// Read returns a file to include or import. The text of its error is shown to the user, and
 	// "ignore missing" looks for fs.ErrNotExist in it.

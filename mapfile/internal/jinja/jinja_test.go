@@ -35,8 +35,8 @@ func template(source string) Template {
 		Name: "map", Source: source,
 		Vars: map[string]any{
 			"pillar": Dict{{"z", 1}, {"a", []any{"x", json.Number("2.5"), nil, true}}},
-			"grains": map[string]any{"os": "Debian"},
-			"opts":   map[string]any{"version": saltyaml.Spelled("3006.10"), "masters": []string{"m1"}, "password": "hunter2"},
+			"grains": Dict{{"os", "Debian"}},
+			"opts":   Dict{{"version", saltyaml.Spelled("3006.10")}, {"password", "hunter2"}},
 		},
 		Environ: func(name string) (string, bool) { return "/root", name == "HOME" },
 		Read: func(name string) (string, error) {
@@ -121,8 +121,6 @@ func TestRefusesWhatCouldDiffer(t *testing.T) {
 		`{{ range(3) }}`:                                   "add |list",
 		`{{ ('a', 'b')|unique|join }}`:                     "order",
 		`{{ ('a', 'A')|unique|sort }}`:                     "no known order",
-		`{% for k in opts %}{% endfor %}`:                  "order",
-		`{{ dict(opts) }}`:                                 "order",
 		`{{ opts.version }}`:                               "put it in quotes",
 		`{{ ('[0123]'|load_yaml)|join }}`:                  "put it in quotes",
 		`{{ '[3006.10]'|load_json }}`:                      "put it in quotes",
@@ -149,13 +147,6 @@ func TestKeepTrailingNewline(t *testing.T) {
 	tpl.KeepTrailingNewline = true
 	if out, err := Render(tpl); out.Text != "<->\na\n\n" {
 		t.Errorf("got %q, %v", out.Text, err)
-	}
-}
-
-func TestGoMapsWorkWhereOrderDoesNotMatter(t *testing.T) {
-	out, err := Render(template(`{{ opts.masters }} {{ opts|length }} {{ 'masters' in opts }} {{ opts.keys()|sort }} {{ (opts|dictsort)[0][0] }}`))
-	if want := "['m1'] 3 True ['masters', 'password', 'version'] masters"; out.Text != want {
-		t.Errorf("got %q, %v, want %q", out.Text, err, want)
 	}
 }
 

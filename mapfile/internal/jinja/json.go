@@ -100,7 +100,6 @@ func (w *jsonWriter) container(opener, closer string, items []any, level int, wr
 }
 
 func (w *jsonWriter) text(text string) {
-	w.r.spend(len(text))
 	w.write(`"`, escape(text, "\"\\\n\r\t\b\f", `"\nrtbf`, func(c rune) string {
 		if c >= ' ' && !w.ascii {
 			return string(c)
@@ -113,7 +112,6 @@ func (w *jsonWriter) text(text string) {
 }
 
 func (r *renderer) loadJSON(text string) any {
-	r.spend(4*objectSteps + len(text))
 	if !json.Valid([]byte(text)) {
 		r.fail("the text to load is not valid JSON")
 	}
@@ -126,7 +124,6 @@ func (r *renderer) loadJSON(text string) any {
 func (r *renderer) readJSON(decoder *json.Decoder) any {
 	r.enter()
 	defer r.leave()
-	r.spend(objectSteps)
 	token, _ := decoder.Token() // The text is known to be valid.
 	if text, ok := token.(string); ok && strings.ContainsRune(text, '\ufffd') {
 		r.fail("the JSON has a broken Unicode character")

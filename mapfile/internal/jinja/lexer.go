@@ -243,7 +243,6 @@ func (l *lexer) quoted() {
 }
 
 func (l *lexer) unescape(escape string) string {
-	l.r.spend(objectSteps)
 	digits, base := escape[2:], 16
 	switch c := escape[1]; {
 	case c == '\n':

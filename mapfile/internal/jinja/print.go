@@ -46,10 +46,8 @@ func (r *renderer) repr(value any) string {
 	case int:
 		return strconv.Itoa(v)
 	case float64:
-		r.spend(4)
 		return formatFloat(v)
 	case string:
-		r.spend(len(v))
 		return quote(v)
 	case *list:
 		return "[" + r.reprAll(v.items) + "]"
@@ -62,7 +60,7 @@ func (r *renderer) repr(value any) string {
 		return r.repr(v.key) + ": " + r.repr(v.value)
 	case *dict:
 		entries := make([]any, v.size())
-		for i, e := range r.ordered(v) {
+		for i, e := range v.entries {
 			entries[i] = e
 		}
 		return "{" + r.reprAll(entries) + "}"
@@ -74,7 +72,6 @@ func (r *renderer) repr(value any) string {
 func (r *renderer) reprAll(values []any) string {
 	r.enter()
 	defer r.leave()
-	r.spend(2 * itemSteps * len(values))
 	var b strings.Builder
 	for i, value := range values {
 		if i > 0 {

@@ -139,7 +139,6 @@ func regexReplace(c *call) any {
 }
 
 func (r *renderer) expand(p *pattern, replacement, text string, match []int) string {
-	r.spend(objectSteps)
 	return r.substitute(replacement, `\`, func(rest string) (string, int) {
 		if escaped, ok := map[string]string{`\\`: `\`, `\n`: "\n", `\t`: "\t"}[rest[:min(2, len(rest))]]; ok {
 			return escaped, 2

@@ -6,19 +6,6 @@ import (
 	"unicode/utf8"
 )
 
-// The limits. Steps pay for memory as well as time, so that one budget bounds both.
-const (
-	maxSteps     = 40_000_000
-	maxText      = 64 << 20  // bytes in the output or in any one string
-	maxRange     = 1_000_000 // numbers in one range()
-	maxCalls     = 100       // macros, includes and imports inside one another
-	maxNesting   = 100       // tags and brackets inside one another
-	maxDepth     = 5000      // operations or values inside one another
-	maxWord      = 200       // characters in a name or number
-	bytesPerStep = 8
-	objectSteps  = 8 // the price of a token, a scope, a dict or one of its entries
-)
-
 // renderer is the state of one call of Render.
 type renderer struct {
 	Template
@@ -61,42 +48,6 @@ func (p position) fail(format string, args ...any) {
 func (r *renderer) fail(format string, args ...any) any {
 	r.at.fail(format, args...)
 	return nil
-}
-
-func (r *renderer) spend(steps int) {
-	if r.steps += steps; r.steps > maxSteps {
-		r.fail("the template takes more than %d steps; shorten its loops, or grow long lists with append instead of +", maxSteps)
-	}
-}
-
-// spendText pays for reading or making a string, before it is made.
-func (r *renderer) spendText(size int) {
-	r.checkSize(size)
-	r.spend(size / bytesPerStep)
-}
-
-func (r *renderer) checkSize(size int) {
-	if size > maxText {
-		r.fail("the template makes more than %d MiB of text", maxText>>20)
-	}
-}
-
-// enter and leave bracket every recursion, which keeps the stack small.
-func (r *renderer) enter() {
-	r.spend(1)
-	if r.depth++; r.depth > maxDepth {
-		r.fail("operations or values are nested more than %d deep; does a value contain itself?", maxDepth)
-	}
-}
-
-func (r *renderer) leave() { r.depth-- }
-
-func (r *renderer) write(b *strings.Builder, parts ...string) {
-	for _, part := range parts {
-		r.checkSize(b.Len() + len(part))
-		r.spendText(len(part))
-		b.WriteString(part)
-	}
 }
 
 // output collects text. The top template's output also notes the source of each line.

@@ -22,7 +22,7 @@ var saltFilters = map[string]builtin{
 	"tojson":        {"indent?", toJSON},
 	"yaml":          {"flow_style?", yamlFilter},
 	"yaml_encode":   {"", yamlEncode},
-	"yaml_dquote":   {"", func(c *call) any { return c.doubleQuoted(c.str(c.value)) }},
+	"yaml_dquote":   {"", func(c *call) any { return doubleQuoted(c.str(c.value)) }},
 	"yaml_squote":   {"", func(c *call) any { return singleQuoted(c.oneLine(c.str(c.value))) }},
 	"load_yaml":     {"", func(c *call) any { return c.loadYAML(c.document()) }},
 	"load_json":     {"", func(c *call) any { return c.loadJSON(c.document()) }},
@@ -32,7 +32,6 @@ var saltFilters = map[string]builtin{
 	"regex_replace": {"rgx val ignorecase? multiline?", regexReplace},
 	"regex_escape": {"", func(c *call) any {
 		const special = "()[]{}?*+-|^$\\.&~# \t\n\r\v\f"
-		c.spend(len(c.text(c.value)))
 		return escape(c.text(c.value), special, special, func(char rune) string { return string(char) })
 	}},
 	"quote":         {"", func(c *call) any { return c.text(shellescape.Quote(c.ascii(c.text(c.value)))) }},
@@ -79,7 +78,6 @@ func (c *call) document() string {
 
 func digest(algorithm crypto.Hash) builtin {
 	return builtin{"", func(c *call) any {
-		c.spend(fieldSteps)
 		h := algorithm.New()
 		h.Write([]byte(c.anyText(c.value)))
 		return hex.EncodeToString(h.Sum(nil))
@@ -170,7 +168,6 @@ func zip(c *call) any {
 	}
 	return c.generate(func() iterator {
 		return func() (any, bool) {
-			c.spend(objectSteps)
 			var row tuple
 			for _, next := range sources {
 				item, ok := next()

@@ -53,10 +53,10 @@ func (s *scope) set(name string, value any) {
 
 func (r *renderer) lookup(s *scope, name string) any {
 	for level := s; level != nil; level = level.parent {
+		r.spend(1)
 		if value, ok := level.vars[name]; ok {
 			return r.usable(value)
 		}
-		r.spend(1)
 	}
 	if value, ok := s.context[name]; ok && !s.frame.hides(name) {
 		return r.usable(value)

@@ -22,7 +22,7 @@ var sequenceFilters = map[string]builtin{
 	"last":  {"", func(c *call) any { return c.first(c.reversed(c.value)) }},
 	"reverse": {"", func(c *call) any {
 		if text, ok := c.value.(string); ok {
-			return c.backwards(text)
+			return backwards(text)
 		}
 		if is[*generator](c.value) {
 			return c.slice(&list{c.items(c.value)}, nil, nil, -1)
@@ -119,7 +119,6 @@ func (r *renderer) sort(items []any, descending bool, key func(any) any) {
 	for i, item := range items {
 		entries[i], order[i] = entry{key(item), item}, i
 	}
-	r.spend(itemSteps * len(items))
 	slices.SortFunc(order, func(i, j int) int {
 		switch sign := r.order(entries[i].key, entries[j].key); {
 		case sign == 0:
@@ -194,7 +193,6 @@ func batch(c *call) any {
 				c.spend(itemSteps)
 				items = append(items, fill)
 			}
-			c.spend(objectSteps)
 			return &list{items}, len(items) > 0
 		}
 	})
@@ -216,7 +214,6 @@ func (c *call) delegate(kind string, table map[string]builtin, args []any) func(
 	return func(item any) any {
 		c.enter()
 		defer c.leave()
-		c.spend(len(args))
 		return c.invoke(b, item, arguments{args[1:], c.named})
 	}
 }

@@ -19,7 +19,7 @@ var textMethods = map[string]builtin{
 	"rstrip":       {"/chars?", func(c *call) any { return strip(c, strings.TrimRightFunc) }},
 	"split":        {"sep? maxsplit?", func(c *call) any { return c.textList(split(c, c.text(c.value), c.arg(0, nil))) }},
 	"rsplit":       {"sep? maxsplit?", rsplit},
-	"splitlines":   {"", func(c *call) any { return c.textList(c.lines(c.text(c.value))) }},
+	"splitlines":   {"", func(c *call) any { return c.textList(splitLines(c.text(c.value))) }},
 	"replace":      {"/old new count?", func(c *call) any { return c.replace(c.textArg(0, ""), c.textArg(1, ""), c.intArg(2, -1)) }},
 	"startswith":   affix(strings.HasPrefix),
 	"endswith":     affix(strings.HasSuffix),
@@ -58,9 +58,6 @@ var (
 	lineBreak = regexp.MustCompile(`\r\n|[\n\v\f\r\x1c-\x1e\x85\x{2028}\x{2029}]`)
 )
 
-// regexSteps is the price of each byte that one of our own patterns reads.
-const regexSteps = 4
-
 func capitalize(text string) string {
 	_, size := utf8.DecodeRuneInString(text)
 	return strings.ToUpper(text[:size]) + strings.ToLower(text[size:])
@@ -68,7 +65,6 @@ func capitalize(text string) string {
 
 // simpleCase refuses the letters whose case Python may change in another way than Go, such as ß and Σ.
 func (r *renderer) simpleCase(text string) string {
-	r.spend(len(text) / 2)
 	if strings.ContainsFunc(text, func(c rune) bool {
 		european := c < 0x180 && !strings.ContainsRune("ßİŉ", c) || c >= 0x400 && c < 0x460
 		return !european && !unicode.In(c, unicode.Han, unicode.P, unicode.Z)
@@ -79,11 +75,7 @@ func (r *renderer) simpleCase(text string) string {
 }
 
 func recase(change func(string) string) builtin {
-	return builtin{"", func(c *call) any {
-		text := c.simpleCase(c.text(c.value))
-		c.spend(2 * len(text))
-		return change(text)
-	}}
+	return builtin{"", func(c *call) any { return change(c.simpleCase(c.text(c.value))) }}
 }
 
 func matches(pattern string) builtin {
@@ -92,7 +84,7 @@ func matches(pattern string) builtin {
 }
 
 func (r *renderer) ascii(text string) string {
-	if r.spend(len(text)); !isASCII(text) {
+	if !isASCII(text) {
 		r.fail("this operation is supported only on ASCII text")
 	}
 	return text
@@ -125,13 +117,11 @@ func (r *renderer) textList(texts []string) *list {
 func split(c *call, text string, separator any) (parts []string) {
 	cut := func(text string) (string, string, bool) { return strings.Cut(text, c.text(separator)) }
 	if separator == nil {
-		c.spend(len(text) / 2)
 		text, cut = strings.TrimLeftFunc(text, isSpace), cutSpace
 	} else if c.text(separator) == "" {
 		c.fail("the separator is empty")
 	}
 	for limit := c.intArg(1, -1); len(parts) != limit; {
-		c.spend(2 * itemSteps)
 		part, rest, found := cut(text)
 		if !found {
 			break
@@ -155,26 +145,24 @@ func cutSpace(text string) (before, after string, found bool) {
 func rsplit(c *call) any {
 	separator := c.arg(0, nil)
 	if separator != nil {
-		separator = c.backwards(c.text(separator))
+		separator = backwards(c.text(separator))
 	}
-	parts := split(c, c.backwards(c.text(c.value)), separator)
+	parts := split(c, backwards(c.text(c.value)), separator)
 	slices.Reverse(parts)
 	for i, part := range parts {
-		parts[i] = c.backwards(part)
+		parts[i] = backwards(part)
 	}
 	return c.textList(parts)
 }
 
-func (r *renderer) backwards(text string) string {
-	r.spend(len(text))
+func backwards(text string) string {
 	chars := []rune(text)
 	slices.Reverse(chars)
 	return string(chars)
 }
 
 // lines is Python's splitlines.
-func (r *renderer) lines(text string) []string {
-	r.spend(regexSteps * len(text))
+func splitLines(text string) []string {
 	lines := lineBreak.Split(text, -1)
 	if last := len(lines) - 1; lines[last] == "" {
 		return lines[:last]
@@ -188,7 +176,6 @@ func (c *call) replace(old, replacement string, limit int) string {
 	if limit >= 0 {
 		count = min(count, limit)
 	}
-	c.spend(count)
 	c.spendText(len(text) + c.multiply(count, len(replacement)-len(old)))
 	return strings.Replace(text, old, replacement, count)
 }
@@ -203,7 +190,6 @@ func affix(has func(text, affix string) bool) builtin {
 		if !ok {
 			choices = c.positional
 		}
-		c.spend(len(choices))
 		return slices.ContainsFunc(choices, func(choice any) bool { return has(c.text(c.value), c.text(choice)) })
 	}}
 }
@@ -227,7 +213,6 @@ func partition(index func(text, part string) int, missing func(string) tuple) bu
 		if separator == "" {
 			c.fail("the separator is empty")
 		}
-		c.spend(objectSteps)
 		if i := index(text, separator); i >= 0 {
 			return tuple{text[:i], separator, text[i+len(separator):]}
 		}

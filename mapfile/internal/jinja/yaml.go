@@ -28,7 +28,6 @@ func (r *renderer) fromYAML(node *saltyaml.Node, anchors map[*saltyaml.Node]any)
 	if value, seen := anchors[node]; seen || node == nil {
 		return value
 	}
-	r.spend(objectSteps)
 	var value any
 	var items []any
 	switch node.Kind {
@@ -55,7 +54,7 @@ func (r *renderer) fromYAML(node *saltyaml.Node, anchors map[*saltyaml.Node]any)
 
 func yamlEncode(c *call) any {
 	if is[string](c.value) {
-		return c.doubleQuoted(c.text(c.value))
+		return doubleQuoted(c.text(c.value))
 	}
 	return c.yamlScalar(c.value)
 }
@@ -68,8 +67,7 @@ func (r *renderer) yamlScalar(value any) string {
 	return text
 }
 
-func (r *renderer) doubleQuoted(text string) string {
-	r.spend(len(text))
+func doubleQuoted(text string) string {
 	return `"` + escape(text, "\"\\\x00\a\b\t\n\v\f\r\x1b", `"\0abtnvfre`, func(c rune) string {
 		if letter, ok := map[rune]string{0x85: "N", 0xa0: "_", 0x2028: "L", 0x2029: "P"}[c]; ok {
 			return `\` + letter
@@ -81,7 +79,6 @@ func (r *renderer) doubleQuoted(text string) string {
 func singleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 func (r *renderer) oneLine(text string) string {
-	r.spend(regexSteps * len(text))
 	if strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) || c > 0xffff }) {
 		r.fail("this filter supports only printable text on one line; use yaml_dquote or json")
 	}
@@ -171,7 +168,7 @@ func (w *yamlWriter) children(value any) []any {
 	default:
 		return nil
 	}
-	if w.r.spend(objectSteps); w.seen[identity] {
+	if w.seen[identity] {
 		w.r.fail("the yaml filter does not support data that holds the same list or dict twice; use json")
 	}
 	w.seen[identity] = true

@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -14,36 +15,39 @@ import (
 
 	"saltstrap/bootstrap/internal/install"
 	"saltstrap/internal/fault"
+	"saltstrap/internal/op"
 	"saltstrap/internal/posixsh"
 )
 
 // hookTimeout is long because a hook may be a whole highstate.
 const hookTimeout = time.Hour
 
-// RunCommand runs a line of the user's shell text as root.
-func (h *Host) RunCommand(ctx context.Context, name, line string) error {
-	return h.hook(ctx, posixsh.Command{Name: name, Script: `eval "$line"`, Vars: map[string]string{"line": line}})
-}
-
-// RunSalt runs a Salt function on the host, which must be enrolled.
-func (h *Host) RunSalt(ctx context.Context, name string, function ...string) error {
-	return h.hook(ctx, posixsh.Command{Name: name, Script: `salt-call --retcode-passthrough --no-color "$@"`, Args: function})
-}
-
-// RunScript runs the user's own deploy script. args is shell text.
-func (h *Host) RunScript(ctx context.Context, name, text, args string, env map[string]string) error {
+func (h *Host) runScript(ctx context.Context, run op.RunScript) error {
+	own, args := run.Script, run.Script.Args
 	var assignments []string
-	for _, variable := range slices.Sorted(maps.Keys(env)) {
-		assignments = append(assignments, variable+"="+env[variable])
+	for _, variable := range slices.Sorted(maps.Keys(own.Env)) {
+		assignments = append(assignments, variable+"="+string(own.Env[variable]))
 	}
 	// Salt's bootstrap script fails when the minion that it starts exits, as a blocked one does.
-	if strings.Contains(text, `__ScriptName="bootstrap-salt.sh"`) {
+	if strings.Contains(string(own.Text), `__ScriptName="bootstrap-salt.sh"`) {
 		args = "-X " + args
 	}
-	return h.hook(ctx, posixsh.Command{
-		Name: name, Script: install.Guarded(script("files", "own-script")), Stdin: []byte(text), Args: assignments,
+	err := h.hook(ctx, posixsh.Command{
+		Name: "script " + own.Name, Script: install.Guarded(script("files", "own-script")), Stdin: []byte(own.Text), Args: assignments,
 		Vars: map[string]string{"script_args": args},
 	})
+	if err := cmp.Or(err, h.block(ctx, run.Then)); err != nil {
+		return err
+	}
+	switch after, err := h.Inspect(ctx); {
+	case err != nil:
+		return err
+	case after.Version == "":
+		return fault.New(fault.HookFailed, "script %s succeeded, but installed no minion", own.Name).WithHint("make it install salt-minion, or remove the script setting")
+	case run.Keep != "" && after.Key != run.Keep:
+		return fault.New(fault.HookFailed, "script %s replaced the minion's key", own.Name).WithHint("make it leave keys alone, then: saltstrap rekey %s", run.Then.Journal.ID)
+	}
+	return nil
 }
 
 func (h *Host) hook(ctx context.Context, cmd posixsh.Command) error {
@@ -56,8 +60,7 @@ func (h *Host) hook(ctx context.Context, cmd posixsh.Command) error {
 		WithHint("mend it and run again; the hooks that succeeded are not repeated")
 }
 
-// Upload copies a local file, or the files in a directory, with their permissions.
-func (h *Host) Upload(ctx context.Context, local, target, tmpDir string) error {
+func (h *Host) upload(ctx context.Context, local, target, tmpDir string) error {
 	root, err := filepath.EvalSymlinks(local)
 	if err != nil {
 		return fmt.Errorf("file_map: %w", err)

@@ -1,8 +1,5 @@
-// Package bootstrap inspects and changes one host: its packages, key,
-// configuration, service and journal. It decides nothing; package provision does.
-//
-// Every method that changes the host is safe to repeat, and runs to its end even
-// if the connection is lost.
+// Package bootstrap reports the facts of one host, and carries out ops on it: on its
+// packages, key, configuration, service and journal. It decides nothing.
 package bootstrap
 
 import (
@@ -20,7 +17,6 @@ import (
 var scripts embed.FS
 
 // Host is one machine on which we have a root shell. Inspect or Lock comes first.
-// After that, Install may run beside any other method.
 type Host struct {
 	shell posixsh.Runner
 
@@ -65,7 +61,7 @@ func (h *Host) change(ctx context.Context, cmd posixsh.Command) (filedump.Dump, 
 	return filedump.Parse(result.Stdout), nil
 }
 
-func (h *Host) do(ctx context.Context, task, text string, vars map[string]string) error {
+func (h *Host) run(ctx context.Context, task, text string, vars map[string]string) error {
 	_, err := h.change(ctx, posixsh.Command{Name: task, Script: text, Vars: vars})
 	return err
 }

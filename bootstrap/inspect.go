@@ -18,6 +18,10 @@ import (
 )
 
 const (
+	configFile    = "/etc/salt/minion"
+	dropInFile    = "/etc/salt/minion.d/saltstrap.conf"
+	grainsFile    = "/etc/salt/grains"
+	defaultPKIDir = "/etc/salt/pki/minion"
 	// lockFile is on a memory file system, so that a full disk cannot keep us out.
 	lockFile    = "/run/saltstrap/lock"
 	journalFile = "/var/lib/saltstrap/journal.json"
@@ -42,25 +46,25 @@ func (h *Host) Lock(ctx context.Context, holder string) (model.HostFacts, error)
 }
 
 func (h *Host) inspect(ctx context.Context, lock *posixsh.Lock) (model.HostFacts, error) {
-	state, err := h.look(ctx, lock, cmp.Or(h.pkiDir, model.DefaultPKIDir))
+	state, err := h.look(ctx, lock, cmp.Or(h.pkiDir, defaultPKIDir))
 	if err != nil {
 		return state, err
 	}
 	// A file that does not parse is the planner's to report.
 	config, _ := state.Config.Resolve()
 	h.logFile = strings.TrimPrefix(config.String("log_file", "/var/log/salt/minion"), "file://")
-	if dir := path.Clean(config.String("pki_dir", model.DefaultPKIDir)); dir != state.PKIDir {
+	if dir := state.Layout.PKIDirFor(config); dir != state.Layout.PKIDir {
 		state, err = h.look(ctx, lock, dir)
 	}
-	if err == nil && state.Key == "" && h.newPKIDir != "" && path.Clean(h.newPKIDir) != state.PKIDir {
+	if err == nil && state.Key == "" && h.newPKIDir != "" && path.Clean(h.newPKIDir) != state.Layout.PKIDir {
 		state, err = h.look(ctx, lock, path.Clean(h.newPKIDir))
 	}
-	h.pkiDir = state.PKIDir
+	h.pkiDir = state.Layout.PKIDir
 	return state, err
 }
 
 func (h *Host) look(ctx context.Context, lock *posixsh.Lock, pkiDir string) (model.HostFacts, error) {
-	exactFiles := []string{model.DropInFile}
+	exactFiles := []string{dropInFile}
 	for _, name := range []string{"minion.pem", "minion.pub", "minion_master.pub", "master_sign.pub"} {
 		exactFiles = append(exactFiles, filedump.Literal(path.Join(pkiDir, name)))
 	}
@@ -101,14 +105,15 @@ func parseState(dump filedump.Dump, pkiDir string) (model.HostFacts, error) {
 		return ""
 	}
 	state := model.HostFacts{
-		Enabled: dump.Facts["enabled"] != "", PKIDir: pkiDir,
-		Config:    saltconf.Tree{Main: model.ConfigFile, Files: dump.Files},
+		Enabled:   dump.Facts["enabled"] != "",
+		Layout:    model.Layout{DropIn: dropInFile, PKIDir: pkiDir, DefaultPKIDir: defaultPKIDir},
+		Config:    saltconf.Tree{Main: configFile, Files: dump.Files},
 		MasterKey: takeKey("minion_master.pub"), SignKey: takeKey("master_sign.pub"),
 	}
 	state.PID, _ = strconv.Atoi(dump.Facts["pid"])
 	_, state.Blocked = take(blockFile)
 	take(scheduleFile)
-	state.Grains, _ = take(model.GrainsFile)
+	state.Grains, _ = take(grainsFile)
 	cachedID, _ := take(idFile)
 	state.CachedID, _, _ = strings.Cut(strings.TrimSpace(cachedID), "\n")
 

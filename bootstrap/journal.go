@@ -1,17 +1,11 @@
 package bootstrap
 
 import (
-	"context"
 	"encoding/json"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
 )
-
-// Record replaces the journal.
-func (h *Host) Record(ctx context.Context, journal model.Journal) error {
-	return h.do(ctx, "write the journal", "write_journal", map[string]string{"journal": encodeJournal(journal)})
-}
 
 func encodeJournal(journal model.Journal) string {
 	journal.Version = model.JournalVersion

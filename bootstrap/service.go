@@ -11,45 +11,27 @@ import (
 
 	"saltstrap/bootstrap/internal/install"
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/posixsh"
 )
 
 // serviceTimeout outlasts systemd's 90 seconds each for a stop and a start.
 const serviceTimeout = 4 * time.Minute
 
-// Block writes the journal and keeps the minion from starting, also after a
-// reboot. With stop, it then ends every minion process.
-func (h *Host) Block(ctx context.Context, journal model.Journal, stop bool) error {
+func (h *Host) block(ctx context.Context, block op.Block) error {
 	_, err := h.change(ctx, posixsh.Command{
 		Name: "block the minion", Script: script("block"), Timeout: serviceTimeout,
-		Vars: map[string]string{"journal": encodeJournal(journal), "stop": flag(stop)},
+		Vars: map[string]string{"journal": encodeJournal(block.Journal), "stop": flag(block.Stop)},
 	})
 	return err
 }
 
-// Unblock lifts the block and drops a staged key, without starting anything.
-func (h *Host) Unblock(ctx context.Context) error {
-	return h.do(ctx, "unblock the minion", `rm -f "$block_file" "$pki_dir"/minion.p??.next`, map[string]string{"pki_dir": h.pkiDir})
-}
-
-// Enable makes the minion start at boot.
-func (h *Host) Enable(ctx context.Context) error {
-	return h.do(ctx, "enable the service", "service_enable", nil)
-}
-
-// Disable keeps the minion from starting at boot.
-func (h *Host) Disable(ctx context.Context) error {
-	return h.do(ctx, "disable the service", "service_disable", nil)
-}
-
-// Start unblocks, enables and starts the minion, and reports whether it stayed up.
-// It returns when a ping is worth sending.
-func (h *Host) Start(ctx context.Context, start model.Start) (bool, error) {
+// start returns when a ping is worth sending.
+func (h *Host) start(ctx context.Context, start op.Start) (err error) {
 	var ports []string
 	for _, port := range start.PublishPorts {
 		ports = append(ports, fmt.Sprintf("%04X", port))
 	}
-	var err error
 	h.lastStart, err = h.change(ctx, posixsh.Command{
 		Name: "start the minion", Script: script("start"), Timeout: serviceTimeout,
 		Vars: map[string]string{
@@ -57,7 +39,10 @@ func (h *Host) Start(ctx context.Context, start model.Start) (bool, error) {
 			"connections": strconv.Itoa(start.Connections), "publish_ports_hex": strings.Join(ports, "|"),
 		},
 	})
-	return err == nil && h.lastStart.Facts["exited"] == "", err
+	if h.lastStart.Facts["exited"] != "" {
+		return model.ErrMinionExited
+	}
+	return err
 }
 
 // Diagnose asks the host why its minion might be silent to these masters.
@@ -82,14 +67,4 @@ func (h *Host) Diagnose(ctx context.Context, masters []model.Endpoint) (model.Di
 		}
 	}
 	return diagnosis, err
-}
-
-// Retire ends a destroy: it lifts the block and leaves the given journal, or for
-// nil no trace of ours. With shutdown, the host then powers off.
-func (h *Host) Retire(ctx context.Context, journal *model.Journal, shutdown bool) error {
-	vars := map[string]string{"journal": "", "shutdown": flag(shutdown)}
-	if journal != nil {
-		vars["journal"] = encodeJournal(*journal)
-	}
-	return h.do(ctx, "retire the host", script("retire"), vars)
 }

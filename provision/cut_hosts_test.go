@@ -16,6 +16,7 @@ import (
 	"saltstrap/internal/sshconn"
 	"saltstrap/internal/testbed"
 	"saltstrap/mapfile"
+	"saltstrap/provision/internal/hostrun"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
@@ -70,7 +71,7 @@ func (s cutShell) Upload(ctx context.Context, file posixsh.File) error {
 	return s.pass("upload", true, func() error { return s.Shell.Upload(ctx, file) })
 }
 
-func (c *cutter) dialHost(ctx context.Context, want mapfile.Host, wait time.Duration) (host, error) {
+func (c *cutter) Dial(ctx context.Context, want mapfile.Host, wait time.Duration) (hostrun.Machine, error) {
 	shell, err := posixsh.Dial(ctx, c.dialer, c.hostTarget(want, wait))
 	if err != nil {
 		return nil, err

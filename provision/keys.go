@@ -2,158 +2,61 @@ package provision
 
 import (
 	"context"
-	"maps"
-	"slices"
 
-	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
-	"saltstrap/internal/registry"
-	"saltstrap/provision/internal/keysync"
+	"saltstrap/internal/master/follower"
+	"saltstrap/mapfile"
+	"saltstrap/provision/internal/keys"
 )
 
-// KeyTable is every id on every master.
-type KeyTable struct {
-	// Masters has one entry for each machine, or for each cluster.
-	Masters []MasterReport `json:"masters"`
-	// Keys is sorted by ID.
-	Keys []KeyRow `json:"keys"`
-}
+// What ListKeys, PlanKeySync and SyncKeys take and return.
+type (
+	KeyTable      = keys.Table
+	KeyRow        = keys.Row
+	KeyFile       = keys.File
+	KeyRecord     = keys.Record
+	KeySync       = keys.Sync
+	KeySyncReport = keys.SyncReport
+	MasterSync    = keys.MasterSync
+	KeyStep       = keys.Step
+)
 
-// KeyRow is one id across the masters.
-type KeyRow struct {
-	ID    string    `json:"id"`
-	Files []KeyFile `json:"files"`
-	// Record is nil when the id is in no registry.
-	Record *KeyRecord `json:"registry,omitempty"`
-	// Disagree means that the masters, or they and the registry, do not trust the same key.
-	Disagree bool `json:"disagree"`
-	// Unmapped means that there is a map and the id is not in it.
-	Unmapped bool `json:"unmapped"`
-	// SameKeyAs is another id under which one of its keys is accepted.
-	SameKeyAs string `json:"same_key_as,omitempty"`
-}
+// FromRegistry is the KeySync.From that names the registry.
+const FromRegistry = keys.FromRegistry
 
-// KeyFile is a key that one master holds as "accepted", "pending", "rejected" or "denied".
-type KeyFile struct {
-	Master      string `json:"master"`
-	State       string `json:"state"`
-	Fingerprint string `json:"fingerprint"`
-}
-
-// KeyRecord is a key that the registry holds as "accepted" or "revoked".
-type KeyRecord struct {
-	State       string   `json:"state"`
-	Fingerprint string   `json:"fingerprint"`
-	Masters     []string `json:"masters"`
+func (r *Run) keys() keys.Fleet {
+	return keys.Fleet{Map: r.fleet, Masters: r.shared.Masters, Registry: r.registry}
 }
 
 // ListKeys compares the masters at the given addresses or, given none, those of the
 // fleet. It pings nothing. A master that cannot be read has an Error in the table.
 func (r *Run) ListKeys(ctx context.Context, addresses []string) (KeyTable, error) {
-	records, err := r.keyRecords(ctx)
-	if err != nil {
-		return KeyTable{}, err
-	}
-	table := KeyTable{Masters: []MasterReport{}, Keys: []KeyRow{}}
-	var (
-		read     []*keyStore
-		holdings []keysync.Holding
-	)
-	for _, store := range r.readKeyStores(ctx, r.keyAddresses(addresses)) {
-		table.Masters = append(table.Masters, MasterReport{Master: store.name(), Error: fault.Report(store.err)})
-		if store.err == nil {
-			read, holdings = append(read, store), append(holdings, store.Holding)
-		}
-	}
-	for _, found := range r.keyLayout().Compare(holdings, records) {
-		row := KeyRow{ID: found.ID, Files: []KeyFile{}, Disagree: found.Disagree, Unmapped: found.Unmapped, SameKeyAs: found.Twin}
-		for _, store := range read {
-			for _, file := range store.Keys[row.ID].Files() {
-				row.Files = append(row.Files, KeyFile{store.name(), string(file.State), file.Key.Fingerprint()})
-			}
-		}
-		if record, ok := records[row.ID]; ok {
-			row.Record = &KeyRecord{string(record.State), record.PublicKey.Fingerprint(), record.Masters}
-		}
-		table.Keys = append(table.Keys, row)
-	}
-	return table, nil
+	return r.keys().List(ctx, addresses)
 }
 
-// keyRecords is nil without a registry.
-func (r *Run) keyRecords(ctx context.Context) (map[string]registry.Record, error) {
+// PlanKeySync changes nothing. It pings the minions whose keys would be removed, where that is safe.
+func (r *Run) PlanKeySync(ctx context.Context, job KeySync) (KeySyncReport, error) {
+	return r.keys().PlanSync(ctx, job)
+}
+
+// SyncKeys looks at everything again, since the plan may have waited long for its
+// confirmation, and carries out those of the plan's steps that are still right.
+func (r *Run) SyncKeys(ctx context.Context, job KeySync, plan KeySyncReport) (KeySyncReport, error) {
+	return r.keys().Sync(ctx, job, plan)
+}
+
+// WatchKeys keeps the master on this machine, which records know by the given address,
+// in step with the registry until ctx ends. It calls log from several goroutines.
+func (r *Run) WatchKeys(ctx context.Context, address string, log func(line string)) error {
 	store, err := r.registry(ctx)
-	if store == nil || err != nil {
-		return nil, err
+	if err != nil {
+		return err
 	}
-	return registry.ByID(ctx, store)
-}
-
-// keyAddresses prefers the hosts' masters to saltstrap.masters, which may name some that were left behind.
-func (r *Run) keyAddresses(given []string) []string {
-	if len(given) > 0 {
-		return given
+	if store == nil {
+		return keys.ErrNoRegistry
 	}
-	var addresses []string
-	for _, host := range r.fleet.Hosts {
-		addresses = append(addresses, host.Masters...)
-	}
-	if len(addresses) == 0 {
-		addresses = slices.Collect(maps.Keys(r.fleet.Masters))
-	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
-}
-
-func (r *Run) keyLayout() keysync.Layout {
-	masters := make(map[string][]string, len(r.fleet.Hosts))
-	for _, host := range r.fleet.Hosts {
-		masters[host.ID] = host.Masters
-	}
-	return keysync.NewLayout(masters)
-}
-
-// keyStore is one set of key directories: a machine's, or those that a cluster shares.
-type keyStore struct {
-	keysync.Holding
-	master master.Master
-	// machines holds the names of all that lead to it.
-	machines []string
-	err      error
-}
-
-func (s *keyStore) name() string { return s.machines[0] }
-
-func (s *keyStore) isReachedBy(m machine) bool {
-	if slices.Contains(s.machines, m.name) {
-		return true
-	}
-	return s.err == nil && m.err == nil && s.master.Info().SharesKeysWith(m.Info())
-}
-
-// readKeyStores reads each store behind the addresses once, all at the same time.
-func (r *Run) readKeyStores(ctx context.Context, addresses []string) []*keyStore {
-	behind := inParallel(addresses, func(address string) []machine { return r.machines(ctx, address) })
-	var stores []*keyStore
-	for i, address := range addresses {
-		for _, m := range behind[i] {
-			at := slices.IndexFunc(stores, func(s *keyStore) bool { return s.isReachedBy(m) })
-			if at < 0 {
-				at, stores = len(stores), append(stores, &keyStore{master: m.Master, err: m.err})
-			}
-			store := stores[at]
-			store.machines, store.Addresses = append(store.machines, m.name), append(store.Addresses, address)
-			// Of a cluster's peers, only one that runs can ping.
-			if store.err == nil && m.err == nil && store.master.Info().Stopped {
-				store.master = m.Master
-			}
-		}
-	}
-	return inParallel(stores, func(store *keyStore) *keyStore {
-		if store.err == nil {
-			keys, err := store.master.Keys(ctx)
-			store.Keys, store.err = keys, masterError(store.name(), err)
-		}
-		return store
-	})
+	watcher := follower.Watcher{Store: store, Address: address, Log: log, Open: func(ctx context.Context) (master.Master, error) {
+		return r.world.openMaster(ctx, mapfile.Login{Host: "127.0.0.1"})
+	}}
+	return watcher.Run(ctx)
 }

@@ -1,18 +1,19 @@
 package provision
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
 	"saltstrap/internal/model"
-	"saltstrap/internal/pki"
+	"saltstrap/internal/op"
 	"saltstrap/internal/posixsh"
 )
 
 // session is a connection to a model host. Each method has the parts of its script.
 type session struct {
-	host
 	*modelHost
 	world *modelWorld
 	lost  bool
@@ -50,7 +51,7 @@ func (s *session) change(name string, parts ...func()) error {
 func (s *session) state() model.HostFacts {
 	state := model.HostFacts{
 		Journal: s.journal.Clone(), Version: s.version, Enabled: s.enabled, Blocked: s.blocked, Config: s.tree(),
-		PKIDir: model.DefaultPKIDir, Key: s.private, PublicKeyWrong: s.private != "" && s.public != s.private,
+		Layout: model.Layout{DropIn: dropInFile, PKIDir: "/pki", DefaultPKIDir: "/pki"}, Key: s.private, PublicKeyWrong: s.private != "" && s.public != s.private,
 		KeyDate: s.journal.KeyDate, MasterKey: s.setup.MasterKey,
 	}
 	if s.private != "" && !strings.Contains(s.mainConfig, "minion_id_caching") {
@@ -82,69 +83,69 @@ func (s *session) Lock(context.Context, string) (state model.HostFacts, err erro
 	return state, err
 }
 
-func (s *session) Record(_ context.Context, journal model.Journal) error {
-	return s.change("record", func() { s.journal = journal.Clone() })
+func (s *session) Do(_ context.Context, do op.OnHost) error {
+	switch do := do.(type) {
+	case op.WriteJournal:
+		return s.change("record", func() { s.journal = do.Journal.Clone() })
+	case op.Install:
+		// A deb enables and restarts the minion.
+		return s.change("install", func() { s.version, s.enabled, s.process = do.Change.To.Exact(), true, nil }, func() { s.world.start(s.modelHost) })
+	case op.Purge:
+		return s.change("purge", func() { s.version, s.mainConfig = "", "" })
+	case op.StoreKey:
+		return s.storeKey(do)
+	case op.MendPublicKey:
+		return s.change("mend", func() { s.public = do.Key })
+	case op.Configure:
+		return s.change("configure", func() { s.setup.DropIn = do.Setup.DropIn }, func() { s.setup = do.Setup })
+	case op.Clean:
+		return s.change("clean", func() { s.private, s.public, s.staged = "", "", "" }, func() { s.setup = model.Setup{} })
+	case op.Block:
+		return s.block(do)
+	case op.Unblock:
+		return s.change("unblock", func() { s.blocked, s.staged = false, "" })
+	case op.Enable:
+		return s.change("enable", func() { s.enabled = true })
+	case op.Disable:
+		return s.change("disable", func() { s.enabled = false })
+	case op.Start:
+		return s.start(do)
+	case op.Retire:
+		return s.change("retire", func() { s.blocked = false }, func() { s.journal = *cmp.Or(do.Journal, &model.Journal{}) })
+	case op.RunCommand:
+		return s.change("hook "+string(do.Line), func() { s.hookRuns[string(do.Line)]++ })
+	}
+	panic(fmt.Sprintf("the model lacks %T", do))
 }
 
-// Install does what a deb does: it enables and restarts the minion.
-func (s *session) Install(_ context.Context, change model.PackageChange) error {
-	return s.change("install", func() { s.version, s.enabled, s.process = change.To.Exact(), true, nil }, func() { s.world.start(s.modelHost) })
+func (s *session) storeKey(do op.StoreKey) error {
+	key := do.Pair.Public
+	if do.StageOnly {
+		return s.change("stage key", func() { s.staged = key })
+	}
+	return s.change("store key", func() { s.private = key }, func() { s.public, s.staged = key, "" })
 }
 
-func (s *session) Purge(context.Context, bool) error {
-	return s.change("purge", func() { s.version, s.mainConfig = "", "" })
-}
-
-func (s *session) StageKey(_ context.Context, pair pki.Pair) error {
-	return s.change("stage key", func() { s.staged = pair.Public })
-}
-
-func (s *session) StoreKey(_ context.Context, pair pki.Pair) error {
-	return s.change("store key", func() { s.private = pair.Public }, func() { s.public, s.staged = pair.Public, "" })
-}
-
-func (s *session) MendPublicKey(_ context.Context, key pki.PublicKey) error {
-	return s.change("mend", func() { s.public = key })
-}
-
-func (s *session) Configure(_ context.Context, setup model.Setup) error {
-	return s.change("configure", func() { s.setup.DropIn = setup.DropIn }, func() { s.setup = setup })
-}
-
-func (s *session) Clean(context.Context) error {
-	return s.change("clean", func() { s.private, s.public, s.staged = "", "", "" }, func() { s.setup = model.Setup{} })
-}
-
-func (s *session) Block(_ context.Context, journal model.Journal, stop bool) error {
-	return s.change("block", func() { s.journal = journal.Clone() }, func() { s.blocked = true }, func() {
-		if stop {
+func (s *session) block(do op.Block) error {
+	return s.change("block", func() { s.journal = do.Journal.Clone() }, func() { s.blocked = true }, func() {
+		if do.Stop {
 			s.process = nil
 		}
 	})
 }
 
-func (s *session) Unblock(context.Context) error {
-	return s.change("unblock", func() { s.blocked, s.staged = false, "" })
-}
-
-func (s *session) Enable(context.Context) error {
-	return s.change("enable", func() { s.enabled = true })
-}
-
-func (s *session) Disable(context.Context) error {
-	return s.change("disable", func() { s.enabled = false })
-}
-
-func (s *session) Start(_ context.Context, start model.Start) (up bool, err error) {
-	err = s.change("start", func() {
-		if start.Restart {
+func (s *session) start(do op.Start) error {
+	var exited error
+	err := s.change("start", func() {
+		if do.Restart {
 			s.process = nil
 		}
 	}, func() { s.blocked, s.enabled = false, true }, func() {
-		s.world.start(s.modelHost)
-		up = s.process != nil
+		if s.world.start(s.modelHost); s.process == nil {
+			exited = model.ErrMinionExited
+		}
 	})
-	return up, err
+	return cmp.Or(err, exited)
 }
 
 func (s *session) Diagnose(_ context.Context, masters []model.Endpoint) (d model.Diagnosis, err error) {
@@ -157,16 +158,4 @@ func (s *session) Diagnose(_ context.Context, masters []model.Endpoint) (d model
 		}
 	})
 	return d, err
-}
-
-func (s *session) Retire(_ context.Context, journal *model.Journal, _ bool) error {
-	return s.change("retire", func() { s.blocked = false }, func() {
-		if s.journal = (model.Journal{}); journal != nil {
-			s.journal = *journal
-		}
-	})
-}
-
-func (s *session) RunCommand(_ context.Context, _, line string) error {
-	return s.change("hook "+line, func() { s.hookRuns[line]++ })
 }

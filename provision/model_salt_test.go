@@ -14,6 +14,8 @@ import (
 	"saltstrap/internal/saltconf"
 )
 
+const configFile, dropInFile = "/etc/salt/minion", "/etc/salt/minion.d/saltstrap.conf"
+
 // simulation is Salt as far as keys go: masters that follow the sign-in table, and minions
 // that sign in, retry and exit as the real one does. It knows nothing of the planner.
 type simulation struct {
@@ -88,11 +90,11 @@ func (m *simulation) violate(format string, args ...any) {
 }
 
 func (d disk) tree() saltconf.Tree {
-	files := map[string]string{model.ConfigFile: d.mainConfig}
+	files := map[string]string{configFile: d.mainConfig}
 	if d.setup.DropIn != "" {
-		files[model.DropInFile] = d.setup.DropIn
+		files[dropInFile] = d.setup.DropIn
 	}
-	return saltconf.Tree{Main: model.ConfigFile, Files: files}
+	return saltconf.Tree{Main: configFile, Files: files}
 }
 
 // loaded caches parsed configurations, which the invariants ask for after every operation.

@@ -14,6 +14,7 @@ import (
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/mapfile"
+	"saltstrap/provision/internal/hostrun"
 )
 
 // faultKind is what goes wrong at the chosen operation.
@@ -114,7 +115,7 @@ func (w *modelWorld) doNow(s *session, name string, parts ...func()) error {
 	return w.operate(s, name, parts...)
 }
 
-func (w *modelWorld) dialHost(_ context.Context, want mapfile.Host, _ time.Duration) (host, error) {
+func (w *modelWorld) Dial(_ context.Context, want mapfile.Host, _ time.Duration) (hostrun.Machine, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	h := w.hosts[want.Login.Host]
@@ -141,14 +142,14 @@ func (w *modelWorld) openRegistry(context.Context, mapfile.Registry) (registry.S
 	return modelStore{w: w}, nil
 }
 
-func (w *modelWorld) generateKey(int) (pki.Pair, error) {
+func (w *modelWorld) GenerateKey(int) (pki.Pair, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return pki.Pair{Public: w.newKey()}, nil
 }
 
-// wake takes a host's name for its MAC address.
-func (w *modelWorld) wake(_ context.Context, mac string) error {
+// Wake takes a host's name for its MAC address.
+func (w *modelWorld) Wake(_ context.Context, mac string) error {
 	return w.do(nil, "wake "+mac, func() { w.hosts[mac].off = false })
 }
 

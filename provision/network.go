@@ -16,7 +16,18 @@ import (
 	"saltstrap/internal/registry"
 	"saltstrap/internal/sshconn"
 	"saltstrap/mapfile"
+	"saltstrap/provision/internal/hostrun"
+	"saltstrap/provision/internal/wol"
 )
+
+// world is everything outside the process that a run touches. Tests put a model of
+// Salt here, or the real thing with faults injected.
+type world interface {
+	hostrun.World
+	openMaster(ctx context.Context, login mapfile.Login) (master.Master, error)
+	openRegistry(ctx context.Context, config mapfile.Registry) (registry.Store, error)
+	close()
+}
 
 // network is the real world.
 type network struct {
@@ -47,7 +58,7 @@ func scriptSecrets(fleet *mapfile.Fleet) []string {
 	return slices.Collect(maps.Keys(secrets))
 }
 
-func (n network) dialHost(ctx context.Context, want mapfile.Host, wait time.Duration) (host, error) {
+func (n network) Dial(ctx context.Context, want mapfile.Host, wait time.Duration) (hostrun.Machine, error) {
 	shell, err := posixsh.Dial(ctx, n.dialer, n.hostTarget(want, wait))
 	if err != nil {
 		return nil, err
@@ -58,7 +69,7 @@ func (n network) dialHost(ctx context.Context, want mapfile.Host, wait time.Dura
 
 type connectedHost struct {
 	*bootstrap.Host
-	connection
+	hostrun.Connection
 }
 
 func (n network) hostTarget(want mapfile.Host, wait time.Duration) sshconn.Target {
@@ -93,6 +104,8 @@ func (network) openRegistry(ctx context.Context, from mapfile.Registry) (registr
 	return registry.Open(ctx, config)
 }
 
-func (network) generateKey(bits int) (pki.Pair, error) { return pki.Generate(bits) }
+func (network) GenerateKey(bits int) (pki.Pair, error) { return pki.Generate(bits) }
+
+func (network) Wake(ctx context.Context, mac string) error { return wol.Wake(ctx, mac) }
 
 func (n network) close() { _ = n.dialer.Close() }

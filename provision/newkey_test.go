@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"saltstrap/internal/pki"
+	"saltstrap/provision/internal/hostrun"
 )
 
 func (s *session) MakeKey(context.Context, int) (pair pki.Pair, err error) {
@@ -21,7 +22,7 @@ func (s *session) MakeKey(context.Context, int) (pair pki.Pair, err error) {
 }
 
 func TestOnlyABigFleetMakesItsOwnKeys(t *testing.T) {
-	limit := keysPerCore * runtime.GOMAXPROCS(0)
+	limit := hostrun.KeysPerCore * runtime.GOMAXPROCS(0)
 	for size, want := range map[int]int{limit: 0, limit + 1: limit} {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			ids := []string{"no-openssl"}

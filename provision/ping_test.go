@@ -1,11 +1,14 @@
 package provision
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 // loseOneSlowPing makes each master lose its next ping, and wait longer for it than a run's patience.
 func (f *modelFleet) loseOneSlowPing() {
 	for _, m := range f.masters {
-		m.losesPings, m.pingWindow = 1, 2*patienceBeforeRestart
+		m.losesPings, m.pingWindow = 1, 30*time.Second
 	}
 }
 

@@ -1,16 +1,20 @@
 package provision
 
-import "saltstrap/internal/fault"
+import (
+	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
+	"saltstrap/provision/internal/plan"
+)
 
 // Result is how a host fared. In a plan, Changed means that it would change.
-type Result string
+type Result = model.Result
 
 // The results.
 const (
-	Unchanged Result = "unchanged"
-	Changed   Result = "changed"
-	Failed    Result = "failed"
-	Skipped   Result = "skipped"
+	Unchanged = model.Unchanged
+	Changed   = model.Changed
+	Failed    = model.Failed
+	Skipped   = model.Skipped
 )
 
 // Report is a plan, or the outcome of carrying one out.
@@ -41,64 +45,36 @@ type HostReport struct {
 	Status *HostStatus `json:"status,omitempty"`
 }
 
-// Step is one thing done to a host or, for it, to its masters.
-type Step struct {
-	// Action is a stable word such as "install" or "register".
-	Action string `json:"action"`
-	// Summary is a phrase for people. Hosts that need the same work get the same phrase.
-	Summary string `json:"summary"`
-	// Keys names the keys that the step adds or removes, where they already exist.
-	Keys []KeyChange `json:"keys,omitempty"`
-	// Settings lists the minion settings that change.
-	Settings []SettingChange `json:"settings,omitempty"`
-}
-
-// KeyChange is a key file that a step adds to or removes from a master.
-type KeyChange struct {
-	Master      string `json:"master"`
-	State       string `json:"state"`
-	Fingerprint string `json:"fingerprint"`
-	Removed     bool   `json:"removed"`
-}
-
-// SettingChange holds values as one-line YAML, secrets masked. An absent value is empty.
-type SettingChange struct {
-	Name string `json:"name"`
-	From string `json:"from,omitempty"`
-	To   string `json:"to,omitempty"`
-}
-
-// Failure says why something failed and what to do about it.
-type Failure = fault.Failure
+// The parts of a report.
+type (
+	Step          = plan.Line
+	KeyChange     = plan.KeyChange
+	SettingChange = plan.SettingChange
+	HostStatus    = plan.HostStatus
+	MasterStatus  = plan.MasterStatus
+	MasterReport  = model.MasterReport
+	Failure       = fault.Failure
+)
 
 // CodeUnreachable is the code of a host that did not answer SSH at all.
 const CodeUnreachable = "unreachable"
 
-// HostStatus is what the Status goal saw.
-type HostStatus struct {
-	// Version is empty when no minion is installed.
-	Version string `json:"version"`
-	// Service is "running", "stopped", "blocked" or "absent".
-	Service     string         `json:"service"`
-	Fingerprint string         `json:"fingerprint,omitempty"`
-	Masters     []MasterStatus `json:"masters"`
-}
-
-// MasterStatus is one host as one master sees it.
-type MasterStatus struct {
-	Master string `json:"master"`
-	// Key is "accepted", "different", "pending", "rejected", "missing" or "unknown".
-	Key string `json:"key"`
-	// Denied is true when a denied file lies beside it.
-	Denied bool `json:"denied"`
-	// Ping is "answered", "silent" or "not-sent".
-	Ping string `json:"ping"`
-}
-
-// MasterReport is what a run has to say about a master itself.
-type MasterReport struct {
-	Master string `json:"master"`
-	// Error is set when the master failed, which makes the run fail.
-	Error *Failure `json:"error,omitempty"`
-	Notes []string `json:"notes,omitempty"`
+func (r *Run) report() Report {
+	report := Report{Hosts: make([]HostReport, len(r.hosts))}
+	for i, h := range r.hosts {
+		report.Hosts[i] = HostReport{
+			ID: h.ID(), Host: h.Want.Host.Login.Host, Port: h.Port, User: h.User, Masters: h.Want.Host.Masters,
+			Result: h.Result, Steps: append([]Step{}, h.Steps...), Left: h.Left, Error: fault.Report(h.Err), Notes: h.Notes, Status: h.Status,
+		}
+	}
+	for _, m := range r.shared.Masters.Opened() {
+		entry := MasterReport{Master: m.Name, Error: fault.Report(m.Failure), Notes: m.Notes}
+		if r.opts.AllowDownMasters && fault.Is(m.Err, fault.MasterUnreachable) {
+			entry.Notes = append(entry.Notes, "it is down, and behind on any change made by this run")
+		}
+		if entry.Error != nil || len(entry.Notes) > 0 {
+			report.Masters = append(report.Masters, entry)
+		}
+	}
+	return report
 }

@@ -6,40 +6,33 @@ package provision
 import (
 	"cmp"
 	"context"
-	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"saltstrap/bootstrap"
+	"saltstrap/internal/master/pool"
 	"saltstrap/internal/registry"
 	"saltstrap/mapfile"
+	"saltstrap/provision/internal/hostrun"
+	"saltstrap/provision/internal/plan"
+	"saltstrap/provision/internal/rollout"
 )
 
-const (
-	// defaultParallel keeps a master's sign-in queue short, and is still enough to
-	// hide the time that each host spends waiting for its packages.
-	defaultParallel = 50
-	// maxKeptOpen bounds the connections that wait between Plan and Execute. Hosts
-	// beyond it log in a second time, which keeps a big fleet's memory flat.
-	maxKeptOpen = 500
-)
+// defaultParallel keeps a master's sign-in queue short, and is still enough to
+// hide the time that each host spends waiting for its packages.
+const defaultParallel = 50
 
 // Run is one command's work. Use it from one goroutine, and Close it.
 type Run struct {
-	fleet *mapfile.Fleet
-	opts  Options
-	world world
+	fleet  *mapfile.Fleet
+	opts   Options
+	world  world
+	shared hostrun.Shared
 
-	// slots bounds the hosts at work, keptOpen the idle connections, and cores the keys being made.
-	slots, keptOpen, cores chan struct{}
-
-	goal     Goal
-	tasks    []*task
-	packages *bootstrap.Directory
-	masters  masterPool
-	events   sync.WaitGroup
-	// keysOnHosts says that hosts are asked to make their new keys.
-	keysOnHosts bool
+	goal  Goal
+	hosts []*hostrun.Host
 
 	registryOnce sync.Once
 	store        registry.Store
@@ -52,21 +45,91 @@ func Open(fleet *mapfile.Fleet, opts Options) *Run {
 }
 
 func open(fleet *mapfile.Fleet, opts Options, w world) *Run {
-	opts.PingTimeout = cmp.Or(opts.PingTimeout, time.Minute)
-	return &Run{
-		fleet: fleet, opts: opts, world: w,
-		slots:    make(chan struct{}, cmp.Or(opts.Parallel, fleet.PoolSize, defaultParallel)),
-		keptOpen: make(chan struct{}, maxKeptOpen),
-		cores:    make(chan struct{}, runtime.GOMAXPROCS(0)),
+	r := &Run{fleet: fleet, opts: opts, world: w}
+	r.shared = hostrun.Shared{
+		World: w, Masters: pool.New(r.machinesBehind), Named: namedMasters(fleet),
+		Wait: opts.Wait, PingTimeout: cmp.Or(opts.PingTimeout, time.Minute),
+		Progress: func(id, doing string, result Result) {
+			if opts.Progress != nil {
+				opts.Progress(Event{ID: id, Doing: doing, Result: result})
+			}
+		},
 	}
+	r.shared.Limit(cmp.Or(opts.Parallel, fleet.PoolSize, defaultParallel))
+	return r
+}
+
+// Plan looks at the hosts and their masters, changes nothing, and reports what
+// Execute would do. An error concerns the whole run; a host's own is in the report.
+func (r *Run) Plan(ctx context.Context, goal Goal, hosts []mapfile.Host) (Report, error) {
+	return r.survey(ctx, goal, r.begin(goal, hosts))
+}
+
+// PlanRetire plans a Destroy of ids that are in no map, on the masters alone.
+func (r *Run) PlanRetire(ctx context.Context, ids, masters []string) (Report, error) {
+	var wanted []mapfile.Host
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		wanted = append(wanted, mapfile.Host{ID: id, Masters: masters})
+	}
+	hosts := r.begin(Destroy, wanted)
+	for _, h := range hosts {
+		h.Absent, h.Port, h.User = true, 0, ""
+	}
+	return r.survey(ctx, Destroy, hosts)
+}
+
+func (r *Run) begin(goal Goal, wanted []mapfile.Host) []*hostrun.Host {
+	hosts := make([]*hostrun.Host, len(wanted))
+	for i, host := range wanted {
+		h := r.shared.Host(plan.Want{
+			Host: host, Rekey: goal == Rekey, Destroy: goal == Destroy,
+			Repair: r.opts.Repair, Force: r.opts.Force, Purge: r.opts.Purge, AllowDown: r.opts.AllowDownMasters, OlderThan: r.opts.OlderThan,
+		})
+		h.StatusOnly, h.Port, h.User = goal == Status, cmp.Or(host.Login.Port, 22), cmp.Or(host.Login.User, "root")
+		hosts[i] = h
+	}
+	slices.SortFunc(hosts, func(a, b *hostrun.Host) int { return strings.Compare(a.ID(), b.ID()) })
+	return hosts
+}
+
+func (r *Run) survey(ctx context.Context, goal Goal, hosts []*hostrun.Host) (_ Report, err error) {
+	if r.opts.Packages != "" && goal != Destroy {
+		if r.shared.Packages, err = bootstrap.OpenDirectory(r.opts.Packages); err != nil {
+			return Report{}, err
+		}
+	}
+	if r.shared.Registry, err = r.registry(ctx); err == nil && r.shared.Registry != nil && goal != Status {
+		err = r.shared.Registry.CheckWrite(ctx)
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	r.goal, r.hosts = goal, hosts
+	r.shared.Survey(ctx, hosts)
+	return r.report(), nil
+}
+
+// Execute carries out the last plan and reports on all its hosts. Call it even if
+// no host would change: it also makes up for an AES rotation that an earlier run
+// owed. When ctx ends, nothing new starts, and hosts at work reach a safe point.
+func (r *Run) Execute(ctx context.Context) Report {
+	if r.goal != Status {
+		order := rollout.Rollout{Shared: &r.shared, Batch: r.opts.Batch, MaxFailures: r.opts.MaxFailures}
+		if r.goal == Apply {
+			order.Fleet = r.fleet.Hosts
+		}
+		order.Run(ctx, r.hosts)
+		r.shared.Masters.Finish(context.WithoutCancel(ctx))
+	}
+	return r.report()
 }
 
 // Close ends every connection, which frees every lock.
 func (r *Run) Close() {
-	for _, t := range r.tasks {
-		t.disconnect()
+	for _, h := range r.hosts {
+		h.Disconnect()
 	}
-	r.masters.close()
+	r.shared.Masters.Close()
 	if r.store != nil {
 		_ = r.store.Close() // Every write has been acknowledged already.
 	}
@@ -81,37 +144,4 @@ func (r *Run) registry(ctx context.Context) (registry.Store, error) {
 		}
 	})
 	return r.store, r.storeErr
-}
-
-// acquire takes a place in a semaphore, unless ctx ends first.
-func acquire(ctx context.Context, semaphore chan struct{}) bool {
-	if ctx.Err() != nil {
-		return false
-	}
-	select {
-	case semaphore <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// inParallel calls f for each item at once and returns the results in order.
-func inParallel[In, Out any](items []In, f func(In) Out) []Out {
-	results := make([]Out, len(items))
-	var wg sync.WaitGroup
-	for i, item := range items {
-		wg.Go(func() { results[i] = f(item) })
-	}
-	wg.Wait()
-	return results
 }

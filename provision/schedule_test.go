@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"saltstrap/internal/parallel"
 	"saltstrap/internal/pki"
 )
 
@@ -126,7 +127,7 @@ func (f *modelFleet) runTwice(goal Goal, lead time.Duration) {
 	if goal != Apply {
 		f.run(command{goal: Apply})
 	}
-	for _, report := range inParallel([]time.Duration{0, lead}, func(delay time.Duration) Report {
+	for _, report := range parallel.Map([]time.Duration{0, lead}, func(delay time.Duration) Report {
 		time.Sleep(delay)
 		report, _ := f.run(command{goal: goal, latency: 400 * time.Millisecond})
 		return report
@@ -141,4 +142,45 @@ func (f *modelFleet) runTwice(goal Goal, lead time.Duration) {
 		f.wantConverged("a")
 	}
 	f.verdict()
+}
+
+// meanwhile plans a command, lets the world change, and carries the plan out.
+func (f *modelFleet) meanwhile(opts Options, planned string, change func()) string {
+	r := open(f.fleet, opts, &modelWorld{simulation: f.simulation})
+	defer r.Close()
+	if report, err := r.Plan(f.t.Context(), Apply, f.fleet.Hosts); err != nil || outcome(report.Hosts[0]) != planned {
+		f.t.Fatalf("planned %+v, %v", report, err)
+	}
+	change()
+	f.excuse()
+	f.changes = 0
+	return outcome(r.Execute(f.t.Context()).Hosts[0])
+}
+
+func TestAConfirmedUpgradeAdmitsNoDowngrade(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		h := f.deploy("a", "a", "m1", "m2")
+		h.version, f.want("a").Install.Version = "3006.9", "3007.1"
+		got := f.meanwhile(Options{}, "changed block install restart ping", func() { h.version = "3007.8" })
+		if got != "failed plan-changed" || f.changes != 0 {
+			f.violate("%s after %d changes", got, f.changes)
+		}
+	})
+}
+
+func TestAConfirmedWakeAdmitsNoLoss(t *testing.T) {
+	for name, change := range map[string]func(f *modelFleet){
+		"of a key":     func(f *modelFleet) { f.masters["m1"].entries["a"] = pki.Entry{Accepted: f.newKey()} },
+		"of a version": func(f *modelFleet) { f.hosts["a"].version = "3008.1" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inModel(t, []string{"a"}, func(f *modelFleet) {
+				f.deploy("a", "a", "m1", "m2").off = true
+				f.want("a").Wake.MAC, f.want("a").Install.Version = "a", "3007.8"
+				if got := f.meanwhile(Options{Repair: true}, "changed wake", func() { change(f) }); got != "failed plan-changed" || f.changes != 0 {
+					f.violate("%s after %d changes", got, f.changes)
+				}
+			})
+		})
+	}
 }

@@ -1,7 +1,9 @@
 package model
 
 import (
+	"errors"
 	"net"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -10,13 +12,18 @@ import (
 	"saltstrap/internal/saltconf"
 )
 
-// Where things lie on a host.
-const (
-	ConfigFile    = "/etc/salt/minion"
-	DropInFile    = "/etc/salt/minion.d/saltstrap.conf"
-	GrainsFile    = "/etc/salt/grains"
-	DefaultPKIDir = "/etc/salt/pki/minion"
-)
+// Layout says where a host's minion keeps its files.
+type Layout struct {
+	// DropIn is the one configuration file that we write.
+	DropIn string
+	// PKIDir is where the keys are, and DefaultPKIDir where they would be without a setting.
+	PKIDir, DefaultPKIDir string
+}
+
+// PKIDirFor returns where a minion with this configuration looks for its keys.
+func (l Layout) PKIDirFor(config saltconf.Config) string {
+	return path.Clean(config.String("pki_dir", l.DefaultPKIDir))
+}
 
 // HostFacts is one look at a host.
 type HostFacts struct {
@@ -31,10 +38,10 @@ type HostFacts struct {
 
 	// Config leaves out the start block.
 	Config saltconf.Tree
-	// Grains is the content of GrainsFile, and CachedID that of minion_id.
+	// Grains is the content of the grains file, and CachedID that of minion_id.
 	Grains, CachedID string
 
-	PKIDir string
+	Layout Layout
 	// Key is the public half of minion.pem, spelt as in minion.pub if that is right.
 	Key     pki.PublicKey
 	KeyDate time.Time
@@ -61,7 +68,7 @@ func (s HostFacts) ID(config saltconf.Config) string {
 
 // Setup returns the files that Setup describes as they are now.
 func (s HostFacts) Setup() Setup {
-	return Setup{DropIn: s.Config.Files[DropInFile], MasterKey: s.MasterKey, SignKey: s.SignKey}
+	return Setup{DropIn: s.Config.Files[s.Layout.DropIn], MasterKey: s.MasterKey, SignKey: s.SignKey}
 }
 
 // Setup is the files that tie a minion to its masters. An empty one is absent.
@@ -77,14 +84,8 @@ type Endpoint struct {
 	RequestPort, PublishPort int
 }
 
-// Start says how to start a minion and when to stop waiting for it.
-type Start struct {
-	// Restart ends a minion that is running.
-	Restart bool
-	// Start returns once the minion holds this many connections to these ports.
-	Connections  int
-	PublishPorts []int
-}
+// ErrMinionExited says that a minion did not stay up after its start.
+var ErrMinionExited = errors.New("the minion exits as soon as it starts")
 
 // Diagnosis is what a host can tell about why its minion is silent.
 type Diagnosis struct {

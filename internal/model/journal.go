@@ -43,8 +43,8 @@ type Journal struct {
 
 	// Masters accepted the key when the last operation finished.
 	Masters []string `json:"masters,omitempty"`
-	// Behind were down, and were left out of the minion's configuration.
-	Behind []string `json:"behind,omitempty"`
+	// LeftOut were down, and are not yet in the minion's configuration.
+	LeftOut []string `json:"behind,omitempty"`
 	// Former maps the masters that the host has left to the fingerprint of the key
 	// that they may still accept.
 	Former map[string]string `json:"former,omitempty"`
@@ -60,7 +60,7 @@ type Journal struct {
 
 // Clone returns a copy that shares nothing that can change.
 func (j Journal) Clone() Journal {
-	j.Masters, j.Behind, j.HooksDone = slices.Clone(j.Masters), slices.Clone(j.Behind), slices.Clone(j.HooksDone)
+	j.Masters, j.LeftOut, j.HooksDone = slices.Clone(j.Masters), slices.Clone(j.LeftOut), slices.Clone(j.HooksDone)
 	j.Former = maps.Clone(j.Former)
 	return j
 }

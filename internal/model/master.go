@@ -36,3 +36,15 @@ func (i MasterFacts) SharesKeysWith(other MasterFacts) bool {
 	sameCluster := i.Cluster != "" && i.Cluster == other.Cluster && i.PublicKey == other.PublicKey
 	return sameCluster || i.Store != "" && i.Store == other.Store
 }
+
+// MasterView is one master machine as it concerns one host.
+type MasterView struct {
+	// Address is the minion.master entry. Name differs from it only behind a VIP.
+	Address, Name string
+	// Down is why the machine could not be read. The rest is then unset.
+	Down  error
+	Info  MasterFacts
+	Entry pki.Entry
+	// SharedWith is another id for which this machine accepts the host's key.
+	SharedWith string
+}

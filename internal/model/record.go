@@ -75,3 +75,9 @@ func (r KeyRecord) KeyFor(addresses ...string) pki.PublicKey {
 	}
 	return ""
 }
+
+// OnlyPublicKey reports whether the text is an RSA public key with no other PEM
+// block beside it, so that a pasted pair cannot carry its private half along.
+func OnlyPublicKey(key pki.PublicKey) bool {
+	return key.Valid() && strings.Count(string(key), "-----BEGIN") == 1
+}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"saltstrap/internal/fault"
@@ -86,7 +85,7 @@ func check(r Record) error {
 		return fmt.Errorf("the state %q is unknown", r.State)
 	case r.State == Revoked && r.PublicKey == "":
 		return nil
-	case !OnlyPublicKey(r.PublicKey):
+	case !model.OnlyPublicKey(r.PublicKey):
 		return errors.New("the key is not one RSA public key")
 	}
 	return nil
@@ -116,10 +115,4 @@ func history(past, current []string) []string {
 		}
 	}
 	return kept[max(0, len(kept)-maxHistory):]
-}
-
-// OnlyPublicKey reports whether the text is an RSA public key with no other PEM
-// block beside it, so that a pasted pair cannot carry its private half along.
-func OnlyPublicKey(key pki.PublicKey) bool {
-	return key.Valid() && strings.Count(string(key), "-----BEGIN") == 1
 }

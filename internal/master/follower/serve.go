@@ -162,7 +162,7 @@ func checkKey(change master.Change, record registry.Record) *fault.Error {
 	switch key := change.To.Accepted; {
 	case key == "" || key == change.From.Accepted:
 		return nil
-	case !registry.OnlyPublicKey(key):
+	case !model.OnlyPublicKey(key):
 		return fault.New(fault.BadKey, "the key for %s is not one RSA public key", change.ID).WithHint("give the host a new key with saltstrap rekey")
 	case record.Revokes(key):
 		return fault.New(fault.KeyRevoked, "the registry says that this key of %s was revoked", change.ID).WithHint("give the host a new key with saltstrap rekey")

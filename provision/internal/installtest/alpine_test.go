@@ -1,6 +1,9 @@
 package installtest
 
-import "testing"
+import (
+	"saltstrap/internal/op"
+	"testing"
+)
 
 // recordingAPK notes what is added, since Debian has no apk. It offers, and installs, 3007.8.
 const recordingAPK = `#!/bin/sh
@@ -18,7 +21,7 @@ func TestAlpineHoldsBothPackagesToOneVersion(t *testing.T) {
 	m.WriteFile("/etc/init.d/salt-minion", "", 0o755)
 	for _, pin := range []string{"3007", "3007.8"} {
 		m.WriteFile("/lib/apk/db/installed", "", 0o644)
-		if err := m.host.Install(t.Context(), m.plan(Want{Install: options{Version: pin}})); err != nil {
+		if err := m.host.Do(t.Context(), op.Install{Change: m.plan(Want{Install: options{Version: pin}})}); err != nil {
 			t.Fatal(err)
 		}
 		want := "salt-minion=3007.8-r1 salt=3007.8-r1\nsalt~" + pin + " salt-minion~" + pin

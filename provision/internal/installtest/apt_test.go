@@ -12,6 +12,7 @@ import (
 	"saltstrap/bootstrap"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/testbed/repos"
 	"saltstrap/provision/internal/plan/packages"
@@ -181,7 +182,7 @@ func TestOnePackageOfTheBestReleaseIsInstalledInOneStep(t *testing.T) {
 		c.request.Mirror = mirror
 		change := m.plan(c.request)
 		m.said.Reset()
-		err := m.host.Install(t.Context(), change)
+		err := m.host.Do(t.Context(), op.Install{Change: change})
 		if got, steps := m.facts().Installed, strings.Count(m.said.String(), "running install: "); err != nil || got != c.want || steps != c.steps {
 			t.Errorf("%+v: installed %s in %d steps, %v; want %s in %d", c.request, got, steps, err, c.want, c.steps)
 		}
@@ -247,7 +248,7 @@ func TestAMinionFromPipGetsAServiceAndIsOtherwiseLeftAlone(t *testing.T) {
 	m.expectOutput("cat /etc/init.d/salt-minion", "/usr/local/bin/salt-minion --daemon")
 	_, err := packages.Plan(Want{Install: options{Version: "3007"}}, m.facts())
 	expectFault(t, err, "unmanaged-minion", "2016.3.1")
-	expectFault(t, m.host.Purge(t.Context(), true), "unmanaged-minion")
+	expectFault(t, m.host.Do(t.Context(), op.Purge{Repository: true}), "unmanaged-minion")
 }
 
 func TestAMasterOnTheHostKeepsItsPackages(t *testing.T) {
@@ -259,7 +260,7 @@ func TestAMasterOnTheHostKeepsItsPackages(t *testing.T) {
 
 	_, err := packages.Plan(Want{Install: options{Version: "3007.8"}, Directory: files}, m.facts())
 	expectFault(t, err, "version-conflict", "--salt-version 3007.1")
-	if err := m.host.Install(t.Context(), m.plan(Want{Directory: files, MasterVersion: "3007.8"})); err != nil {
+	if err := m.host.Do(t.Context(), op.Install{Change: m.plan(Want{Directory: files, MasterVersion: "3007.8"})}); err != nil {
 		t.Fatal(err)
 	}
 	m.expectOutput("salt-minion --version", "3007.1")
@@ -284,7 +285,7 @@ func (m *machine) awaitPause() {
 func (m *machine) background(request Want) <-chan error {
 	change, done := m.plan(request), make(chan error, 1)
 	host := m.host
-	go func() { done <- host.Install(m.t.Context(), change) }()
+	go func() { done <- host.Do(m.t.Context(), op.Install{Change: change}) }()
 	return done
 }
 
@@ -355,7 +356,7 @@ func TestAFullDiskIsNamed(t *testing.T) {
 	request := Want{Install: options{Mirror: m.serve(repos.Apt(t, m.debs()))}}
 	m.Run("mount -t tmpfs -o size=64k tmpfs /opt; mount -t tmpfs -o size=4k tmpfs /tmp; head -c 4096 /dev/zero >/tmp/full")
 
-	expectFault(t, m.host.Install(t.Context(), m.plan(request)), "disk-full", "/opt")
+	expectFault(t, m.host.Do(t.Context(), op.Install{Change: m.plan(request)}), "disk-full", "/opt")
 	m.expectTidy()
 
 	m.Run("umount /opt")
@@ -367,7 +368,7 @@ func TestAUsersScriptCannotStartTheMinion(t *testing.T) {
 	m.Upload(m.bed.Packages(), "/root/debs")
 	script := "#!/bin/sh\necho \"$word $1\" >/root/said\ndpkg -i /root/debs/salt-common* /root/debs/salt-minion* >/dev/null 2>&1 && exit 7 # no newline"
 
-	err := m.host.RunScript(t.Context(), "the script", script, "argument", map[string]string{"word": "variable"})
+	err := m.host.Do(t.Context(), op.RunScript{Script: model.Script{Text: model.Secret(script), Args: "argument", Env: map[string]model.Secret{"word": "variable"}}})
 
 	if !fault.Is(err, fault.HookFailed) || m.MinionPIDs() != nil {
 		t.Fatalf("%v, minion processes %v", err, m.MinionPIDs())

@@ -9,6 +9,7 @@ import (
 	"saltstrap/bootstrap"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/posixsh"
 	"saltstrap/internal/sshconn"
 	"saltstrap/internal/testbed"
@@ -91,7 +92,7 @@ func (m *machine) plan(request Want) model.PackageChange {
 // install plans and runs, and expects the version, a tidy host and nothing left to do.
 func (m *machine) install(request Want, want string) {
 	m.t.Helper()
-	if err := m.host.Install(m.t.Context(), m.plan(request)); err != nil {
+	if err := m.host.Do(m.t.Context(), op.Install{Change: m.plan(request)}); err != nil {
 		m.t.Fatalf("installing %s: %v\n%s", want, err, m.said)
 	}
 	m.expectConverged(request, want)
@@ -133,7 +134,7 @@ func (m *machine) refuse(request Want, code string, mentions ...string) {
 	m.t.Helper()
 	before, change := m.facts(), m.plan(request)
 	change.LockWait = 0
-	err := m.host.Install(m.t.Context(), change)
+	err := m.host.Do(m.t.Context(), op.Install{Change: change})
 	expectFault(m.t, err, code, mentions...)
 	if after := m.facts(); after != before {
 		m.t.Fatalf("a failed install changed the host from %+v to %+v", before, after)
@@ -146,7 +147,7 @@ func (m *machine) purge() {
 	m.t.Helper()
 	for range 2 {
 		m.facts()
-		if err := m.host.Purge(m.t.Context(), true); err != nil {
+		if err := m.host.Do(m.t.Context(), op.Purge{Repository: true}); err != nil {
 			m.t.Fatal(err)
 		}
 	}

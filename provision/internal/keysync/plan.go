@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 )
@@ -161,7 +162,7 @@ func (s Sync) accept(item Item, want pki.PublicKey) Item {
 		item.Action = Replace
 	}
 	switch {
-	case !registry.OnlyPublicKey(want):
+	case !model.OnlyPublicKey(want):
 		return item.Refused(fault.New(fault.BadKey, "the source's file is not one RSA public key").WithHint("give the host a new key with saltstrap rekey"))
 	case record.Revokes(want):
 		return item.Refused(fault.New(fault.KeyRevoked, "the registry says that the source's key was revoked").

@@ -2,31 +2,36 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/registry"
 )
 
 // applying plans an apply, or a rekey, which is an apply with a new key.
 type applying struct {
-	want Want
-	seen Seen
-	host model.HostFacts
-	who  identity
+	want  Want
+	facts Facts
+	host  model.HostFacts
+	who   identity
 	// up holds the machines that could be read, and down the addresses of the rest.
 	up   []Master
 	down []string
+	// masters are the addresses that the minion is to use, and leftOut those that are down and must wait.
+	masters, leftOut []string
 
 	keyDecision
-	setup setupDecision
+	setup  setupDecision
+	change model.PackageChange
+	start  op.Start
+	// record is what the registry holds after the steps so far.
+	record model.KeyRecord
 	Plan
 }
 
-func planApply(want Want, seen Seen) (Plan, error) {
-	a := &applying{want: want, seen: seen, host: *seen.Host}
-	a.who = identify(want.Host.ID, a.host, seen.Masters)
+func planApply(want Want, facts Facts) (Plan, error) {
+	a := &applying{want: want, facts: facts, host: *facts.Host}
+	a.who = identify(want.Host.ID, a.host, facts.Masters)
 	if reason := a.notDue(); reason != "" {
 		return Plan{Skip: true, Notes: []string{reason}}, nil
 	}
@@ -35,69 +40,72 @@ func planApply(want Want, seen Seen) (Plan, error) {
 	}
 
 	a.quiesce()
+	a.addHooksBeforeInstall()
 	a.install()
 	a.placeKey()
 	a.register()
 	a.configure()
 	a.startAndProve()
 
-	a.writeJournal()
+	journal := a.openingJournal()
+	a.addEntries(journal)
+	a.addUndo(journal)
 	return a.Plan, nil
 }
 
 // quiesce makes sure that no minion can offer a key while keys are in motion.
 func (a *applying) quiesce() {
 	if a.newKey && len(a.contested) > 0 {
-		a.add(StageKey, "make a new key and stage it on the host")
+		a.add(StageKey, "make a new key and stage it on the host", op.StoreKey{Pair: a.facts.NewKey, StageOnly: true})
 	}
 	talksToContested := slices.ContainsFunc(a.contested, func(m Master) bool {
-		return !slices.Contains(a.who.journal.Behind, m.Address) || slices.Contains(a.who.configured(), m.Address)
+		return !slices.Contains(a.who.journal.LeftOut, m.Address) || slices.Contains(a.who.configured(), m.Address)
 	})
 	mustStop := a.newKey || talksToContested || stale(a.host, a.up) || a.scriptOwed()
 	switch {
 	case mustStop && a.host.Running():
-		a.add(Stop, "stop the minion and block its starts")
-	case mustStop || a.seen.Install.Summary != "":
-		a.add(Block, "block minion starts")
+		a.add(Stop, "stop the minion and block its starts", op.Block{Stop: true})
+	case mustStop || a.change.Needed():
+		// A minion may start between our look and the block.
+		a.add(Block, "block minion starts", op.Block{Stop: !a.host.Running()})
 	}
 	// Whoever answers a master now is some other machine.
 	occupied := where(a.up, func(m Master) bool {
 		return m.Entry.Accepted != "" && (a.newKey || m.Entry.Accepted != a.key) && !m.Info.Stopped
 	})
 	if len(occupied) > 0 {
-		a.add(CheckID, "check that no other machine answers under this id").Masters = names(occupied)
+		a.add(CheckID, "check that no other machine answers under this id", op.CheckID{Masters: names(occupied)})
 	}
 }
 
 func (a *applying) install() {
-	a.addHooksBeforeInstall()
-	if a.seen.Install.Summary != "" {
-		a.add(Install, a.seen.Install.Summary)
-		a.InstallAlongside = a.Enrols || !a.host.Running()
+	if change := a.change; change.Needed() {
+		// A minion in use is upgraded before the other steps, so that a failure can still be undone.
+		a.add(Install, change.Summary, op.Install{Change: change}).Alongside = a.enrols || !a.host.Running()
 	}
 }
 
 func (a *applying) placeKey() {
 	if !a.newKey {
 		if a.host.PublicKeyWrong {
-			a.add(MendPublicKey, "rebuild minion.pub from minion.pem")
+			a.add(MendPublicKey, "rebuild minion.pub from minion.pem", op.MendPublicKey{Key: a.key})
 		}
 		return
 	}
-	holding := where(a.up, func(m Master) bool {
-		return m.Entry.Rejected != "" || m.Entry.Accepted != "" && m.Entry.Accepted != a.key
-	})
-	if len(holding) > 0 {
-		a.add(Revoke, "revoke the old key on "+strings.Join(names(holding), ", ")).onMasters(holding, "")
+	if holding := where(a.up, a.inTheWay); len(holding) > 0 {
+		revoke := op.Revoke{Expect: expected(holding), Record: revocation(a.facts.Record, holding, a.want.Host.Masters)}
+		a.addKeyStep(Revoke, "revoke the old key on", holding, "", revoke)
+		if revoke.Record != nil {
+			a.record = revoke.Record.To
+		}
 	}
-	switch {
-	case a.Has(StageKey):
-		a.add(NewKey, "swap the new key in")
-	case a.key != "":
-		a.add(NewKey, "store priv_key on the host")
-	default:
-		a.add(NewKey, "make a key and store it on the host")
+	summary := "make a key and store it on the host"
+	if a.has(StageKey) {
+		summary = "swap the new key in"
+	} else if a.want.Host.PrivateKey != "" {
+		summary = "store priv_key on the host"
 	}
+	a.add(NewKey, summary, op.StoreKey{Pair: a.facts.NewKey})
 }
 
 // inTheWay reports whether a machine holds something that a new key must displace.
@@ -106,73 +114,81 @@ func (a *applying) inTheWay(m Master) bool {
 }
 
 func (a *applying) register() {
-	if record := a.seen.Record; record != nil {
-		current := !a.newKey && record.State == registry.Accepted && record.PublicKey == a.key
+	if record := a.facts.Record; record != nil {
+		current := !a.newKey && record.State == model.RecordAccepted && record.PublicKey == a.key
 		switch wanted := a.want.Host.Masters; {
 		case !current:
-			a.add(Record, "record the key in the registry").Masters = wanted
+			a.addRecord("record the key in the registry", wanted)
 		case len(without(wanted, record.Masters)) > 0:
 			// The masters that it leaves keep the key until the new ones have answered.
-			a.add(Record, "record the new masters in the registry").Masters = union(wanted, record.Masters)
+			a.addRecord("record the new masters in the registry", union(wanted, record.Masters))
 		}
 	}
-	var lacking, littered []Master
+	var lacking, withLeftovers []Master
 	for _, m := range a.up {
-		if a.Has(Revoke) && a.inTheWay(m) {
+		if a.has(Revoke) && a.inTheWay(m) {
 			m.Entry = pki.Entry{}
 		}
 		if a.key == "" || m.Entry.Accepted != a.key {
 			lacking = append(lacking, m)
 		} else if m.Entry != (pki.Entry{Accepted: a.key}) {
-			littered = append(littered, m)
+			withLeftovers = append(withLeftovers, m)
 		}
 	}
 	if len(lacking) > 0 {
-		a.add(Register, "register the key on "+strings.Join(names(lacking), ", ")).onMasters(lacking, a.key)
+		a.addKeyStep(Register, "register the key on", lacking, a.key, op.Accept{Key: a.key, Expect: expected(lacking)})
 	}
-	if len(littered) > 0 {
-		a.add(Clear, "clear leftover pending and denied keys on "+strings.Join(names(littered), ", ")).onMasters(littered, a.key)
+	if len(withLeftovers) > 0 {
+		a.addKeyStep(Clear, "clear leftover pending and denied keys on", withLeftovers, a.key, op.Accept{Key: a.key, Expect: expected(withLeftovers)})
 	}
+}
+
+func (a *applying) addRecord(summary string, masters []string) {
+	to := model.KeyRecord{State: model.RecordAccepted, PublicKey: a.key, Masters: masters}
+	a.add(Record, summary, op.Record{Expect: a.record, To: to})
+	a.record = to
 }
 
 func (a *applying) configure() {
 	if a.setup.changed() {
-		a.add(Configure, a.setup.summary()).Settings = a.setup.changes
+		a.add(Configure, a.setup.summary(a.host.Layout), op.Configure{Setup: a.setup.files}).Settings = a.setup.changes
 	}
 }
 
 func (a *applying) startAndProve() {
 	unfinished := a.who.journal.Operation != "" || a.host.Blocked
+	restart := a.start
+	restart.Restart = true
 	switch running := a.host.Running(); {
 	case a.want.Host.Install.NoStart && !running && !a.who.journal.WasRunning:
 		a.Notes = append(a.Notes, "the minion is not started or pinged, as -X in script_args asks")
-		a.Witnesses = nil
-		if unfinished || a.Has(Block, Configure) {
-			a.add(Unblock, "unblock and enable the minion without starting it")
+		a.Proof.Groups = nil
+		if unfinished || a.has(Block, Configure) {
+			step := a.add(Unblock, "unblock and enable the minion without starting it", op.Unblock{})
+			step.Before, step.Waits = []op.Op{op.Enable{}}, true
 		}
 		a.addHooksAfterStart()
 		return
-	case !running || a.Has(Stop):
-		a.add(Start, "enable and start the minion")
-	case a.seen.Silent:
-		a.add(Restart, "restart the minion, which does not answer")
-	case unfinished || a.Has(Install, Configure):
-		a.add(Restart, "restart the minion")
+	case !running || a.has(Stop):
+		// A blocked start lingers for some seconds before it exits, and must not pass for a running minion.
+		a.start.Restart = a.has(Block, Stop) || a.host.Blocked
+		a.add(Start, "enable and start the minion", a.start).Waits = true
+	case a.facts.Silent:
+		a.add(Restart, "restart the minion, which does not answer", restart).Waits = true
+	case unfinished || a.has(Install, Configure):
+		a.add(Restart, "restart the minion", restart).Waits = true
 	case !a.host.Enabled:
-		a.add(Enable, "enable the minion at boot")
+		a.add(Enable, "enable the minion at boot", op.Enable{})
 	}
-	// A blocked start lingers for some seconds before it exits, and must not pass for a running minion.
-	a.Start.Restart = a.Has(Restart, Block, Stop) || a.host.Blocked
 
-	before := len(a.Steps)
+	proof, summary := a.Proof, "ping from "+describeGroups(a.Proof.Groups)
+	if !a.has(Start, Restart) {
+		proof.Restart, summary = &restart, summary+"; restart the minion only if it stays silent"
+	}
+	a.add(Ping, summary, proof)
 	a.leaveFormerMasters()
 	a.addHooksAfterStart()
-	if len(a.Steps) == 0 {
-		return
+	if len(a.Steps) == 1 {
+		a.Steps = nil // A ping alone is no change.
 	}
-	ping := Step{Action: Ping, Summary: "ping from " + describeWitnesses(a.Witnesses)}
-	if !a.Has(Start, Restart) {
-		ping.Summary += "; restart the minion only if it stays silent"
-	}
-	a.Steps = slices.Insert(a.Steps, before, ping)
 }

@@ -8,10 +8,12 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
+	"saltstrap/internal/saltversion"
+	"saltstrap/provision/internal/plan/packages"
 )
 
 func (a *applying) notDue() string {
-	switch age := a.want.Now.Sub(a.host.KeyDate); {
+	switch age := a.facts.Now.Sub(a.host.KeyDate); {
 	case !a.want.Rekey || a.want.OlderThan == 0 || a.who.journal.Operation == model.Rekey:
 		return ""
 	case a.host.Key == "" || !a.who.used:
@@ -25,7 +27,7 @@ func (a *applying) notDue() string {
 // decide makes every decision that can end in a refusal.
 func (a *applying) decide() (err error) {
 	// An old key on a master that is down would get the re-keyed minion denied.
-	if a.up, a.down, err = reachable(a.seen.Masters, a.want.AllowDown && !a.want.Rekey); err != nil {
+	if a.up, a.down, err = reachable(a.facts.Masters, a.want.AllowDown && !a.want.Rekey); err != nil {
 		return err
 	}
 	if a.who.broken != nil {
@@ -34,29 +36,31 @@ func (a *applying) decide() (err error) {
 	if a.keyDecision, err = a.decideKey(); err != nil {
 		return err
 	}
-	if a.Found = a.host.Key; !a.newKey {
-		a.Key = a.key
+	if a.Found, a.NeedsKey = a.host.Key, a.newKey; !a.newKey {
+		a.Kept = a.key
+	}
+	if a.facts.Record != nil {
+		a.record = *a.facts.Record
 	}
 	journal := a.who.journal
 	firstKey := a.newKey && len(journal.Masters) == 0 && (!a.who.used || a.host.Key == "")
-	a.Enrols = firstKey || a.who.other != "" || journal.Operation != "" && journal.HooksOwed
+	a.enrols = firstKey || a.who.other != "" || journal.Operation != "" && journal.HooksOwed
 	if err := a.leaveOutDownMasters(); err != nil {
 		return err
 	}
 	if a.setup, err = a.decideSetup(); err != nil {
 		return err
 	}
-	a.Setup = a.setup.files
-	inUse, failover := a.heard(), isFailover(a.setup.config)
-	if a.Witnesses, err = witnesses(inUse, failover, a.want.AllowDown); err != nil {
+	inUse, failover := a.toBeAnswered(), isFailover(a.setup.config)
+	if a.Proof.Groups, err = pingGroups(inUse, failover, a.want.AllowDown); err != nil {
 		return err
 	}
-	a.Endpoints = endpoints(inUse, a.setup.config)
-	a.Start = startAt(a.Endpoints, failover)
+	a.Proof.Endpoints = endpoints(inUse, a.setup.config)
+	a.start = startAt(a.Proof.Endpoints, failover)
 	if note := versionTrouble(cmp.Or(a.want.Host.Install.Version, a.host.Version), inUse); note != "" {
 		a.Notes = append(a.Notes, note)
 	}
-	return a.checkInstallable()
+	return a.decidePackages()
 }
 
 // leaveOutDownMasters keeps a master that may hold another key for the id out of
@@ -66,44 +70,50 @@ func (a *applying) leaveOutDownMasters() error {
 	for _, address := range a.down {
 		proven := slices.Contains(journal.Masters, address) || a.host.Running() && !a.host.Blocked && !a.host.KeyReplaced
 		keyStays := !a.newKey && !journal.NewKey && len(a.contested) == 0 && journal.Operation != model.Repair
-		if proven && keyStays && slices.Contains(a.who.configured(), address) && !slices.Contains(journal.Behind, address) {
+		if proven && keyStays && slices.Contains(a.who.configured(), address) && !slices.Contains(journal.LeftOut, address) {
 			a.Notes = append(a.Notes, fmt.Sprintf("master %s is down, so its key and ping were not checked", address))
 			continue
 		}
-		a.Behind = append(a.Behind, address)
+		a.leftOut = append(a.leftOut, address)
 		a.Notes = append(a.Notes, fmt.Sprintf("master %s is behind: it stays out of the minion's configuration until an apply reaches it", address))
 	}
-	if a.Masters = without(a.want.Host.Masters, a.Behind); len(a.inUse()) == 0 {
-		return where(a.seen.Masters, func(m Master) bool { return m.Down != nil })[0].Down
+	if a.masters = without(a.want.Host.Masters, a.leftOut); len(a.inUse()) == 0 {
+		return where(a.facts.Masters, func(m Master) bool { return m.Down != nil })[0].Down
 	}
 	return nil
 }
 
 // inUse returns the readable machines that the minion is to be configured with.
 func (a *applying) inUse() []Master {
-	return where(a.up, func(m Master) bool { return slices.Contains(a.Masters, m.Address) })
+	return where(a.up, func(m Master) bool { return slices.Contains(a.masters, m.Address) })
 }
 
-// heard returns the machines that can expect an answer. Under enrol-only, a master
+// toBeAnswered returns the machines that can expect an answer. Under enrol-only, a master
 // gets the key first, and the user's states tell the minion about it later.
-func (a *applying) heard() []Master {
+func (a *applying) toBeAnswered() []Master {
 	configured := where(a.inUse(), func(m Master) bool { return slices.Contains(a.who.configured(), m.Address) })
 	if a.setup.managed || len(configured) == 0 {
 		return a.inUse()
 	}
-	for _, address := range without(a.Masters, a.who.configured()) {
+	for _, address := range without(a.masters, a.who.configured()) {
 		a.Notes = append(a.Notes, fmt.Sprintf("master %s is not pinged: with enrol-only, it is for your states to add it to the minion's configuration", address))
 	}
 	return configured
 }
 
-func (a *applying) checkInstallable() error {
+func (a *applying) decidePackages() (err error) {
 	switch install := a.want.Host.Install; {
 	case install.ConfigureOnly && a.host.Version == "":
 		return fault.New(fault.NotInstalled, "script_args has -C, which only configures, but no minion is installed").WithHint("remove -C")
 	case install.ConfigureOnly || install.Script != nil:
-		a.seen.Install = model.PackageChange{}
 		return nil
 	}
-	return a.seen.Uninstallable
+	want := packages.Want{Install: a.want.Host.Install, Directory: a.facts.Packages}
+	for _, m := range a.up {
+		if version := m.Info.Version; version != "" && (want.MasterVersion == "" || saltversion.Compare(version, want.MasterVersion) < 0) {
+			want.MasterVersion = version
+		}
+	}
+	a.change, err = packages.Plan(want, a.host.Packages)
+	return err
 }

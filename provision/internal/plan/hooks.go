@@ -4,48 +4,51 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+
+	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 )
 
 func (a *applying) addHooksBeforeInstall() {
-	hooks := a.want.Host.Hooks
+	hooks, install := a.want.Host.Hooks, a.want.Host.Install
 	for i, file := range hooks.Files {
-		a.addHook(FileMap, i, fmt.Sprintf("copy %s to %s", file.Local, file.Remote), file.Remote)
+		a.addHook(FileMap, i, file.Remote, fmt.Sprintf("copy %s to %s", file.Local, file.Remote), op.Upload{File: file, TmpDir: install.TmpDir})
 	}
-	// Summaries leave the commands out, since they may hold secrets.
-	for i, command := range hooks.Preflight {
-		a.addHook(Preflight, i, fmt.Sprintf("run preflight_cmds line %d", i+1), command)
-	}
+	a.addCommands(Preflight, "preflight_cmds", hooks.Preflight)
 	if a.scriptOwed() {
-		a.add(Script, "run the deploy script "+a.want.Host.Install.Script.Name).Hook = string(Script)
+		run := op.RunScript{Script: *install.Script, Then: op.Block{Stop: true}, Keep: a.Kept}
+		a.add(Script, "run the deploy script "+install.Script.Name, run).hook = Script
 	}
 }
 
 func (a *applying) addHooksAfterStart() {
 	hooks := a.want.Host.Hooks
-	for i, command := range hooks.Inline {
-		a.addHook(Inline, i, fmt.Sprintf("run inline_script line %d", i+1), command)
+	a.addCommands(Inline, "inline_script", hooks.Inline)
+	if function := "saltutil.sync_" + hooks.Sync; hooks.Sync != "" {
+		a.addHook(Sync, 0, hooks.Sync, "run "+function, op.RunSalt{Name: "sync_after_install", Function: []string{function}})
 	}
-	if hooks.Sync != "" {
-		a.addHook(Sync, 0, "run saltutil.sync_"+hooks.Sync, hooks.Sync)
+	if call := hooks.StartAction; len(call) > 0 {
+		a.addHook(StartAction, 0, fmt.Sprintf("%q", call), "run the start_action "+call[0], op.RunSalt{Name: "start_action", Function: call})
 	}
-	if len(hooks.StartAction) > 0 {
-		a.addHook(StartAction, 0, "run the start_action "+hooks.StartAction[0], fmt.Sprintf("%q", hooks.StartAction))
+}
+
+// addCommands leaves the commands out of the summaries, since they may hold secrets.
+func (a *applying) addCommands(action, setting string, commands []string) {
+	for i, command := range commands {
+		name := fmt.Sprintf("%s line %d", setting, i+1)
+		a.addHook(action, i, command, "run "+name, op.RunCommand{Name: name, Line: model.Secret(command)})
 	}
 }
 
 // addHook names a hook by its text too, so that a corrected one is not taken for done.
-func (a *applying) addHook(action Action, index int, summary, text string) {
-	hook := fmt.Sprintf("%s/%d/%.4x", action, index, sha256.Sum256([]byte(text)))
-	if a.owes(hook) {
-		step := a.add(action, summary)
-		step.Hook, step.Index = hook, index
+func (a *applying) addHook(action string, index int, text, summary string, do op.Op) {
+	if hook := fmt.Sprintf("%s/%d/%.4x", action, index, sha256.Sum256([]byte(text))); a.owes(hook) {
+		a.add(action, summary, do).hook = hook
 	}
 }
 
 func (a *applying) owes(hook string) bool {
-	return (a.Enrols || a.who.journal.HooksOwed) && !slices.Contains(a.who.journal.HooksDone, hook)
+	return (a.enrols || a.who.journal.HooksOwed) && !slices.Contains(a.who.journal.HooksDone, hook)
 }
 
-func (a *applying) scriptOwed() bool {
-	return a.want.Host.Install.Script != nil && a.owes(string(Script))
-}
+func (a *applying) scriptOwed() bool { return a.want.Host.Install.Script != nil && a.owes(Script) }

@@ -3,20 +3,22 @@ package plan
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 )
 
-// writeJournal records what a later run needs in order to finish these steps.
-func (a *applying) writeJournal() {
+// openingJournal says what a later run needs in order to finish these steps.
+func (a *applying) openingJournal() model.Journal {
 	before := a.who.journal
 	journal := before.Clone()
 	journal.Operation = a.operation()
-	journal.WasRunning = journal.Operation != "" && (before.WasRunning || a.host.Running() && !a.host.Blocked && !a.Enrols)
-	journal.Behind = union(before.Behind, a.Behind)
+	journal.WasRunning = journal.Operation != "" && (before.WasRunning || a.host.Running() && !a.host.Blocked && !a.enrols)
+	journal.LeftOut = union(before.LeftOut, a.leftOut)
 	journal.Former = a.former()
-	journal.HooksOwed = before.HooksOwed || a.Enrols
-	journal.RepositoryAdded = before.RepositoryAdded || a.seen.Install.AddsRepository()
+	journal.HooksOwed = before.HooksOwed || a.enrols
+	journal.RepositoryAdded = before.RepositoryAdded || a.change.AddsRepository()
 	if a.newKey {
 		journal.NewKey, journal.OldKey = true, a.host.Key.Fingerprint()
 	}
@@ -27,15 +29,12 @@ func (a *applying) writeJournal() {
 	case journal.Previous == nil && a.setup.changed() && a.host.Running() && !a.host.Blocked && !stale(a.host, a.up):
 		journal.Previous = new(a.host.Setup())
 	}
-	a.Journal = journal
-	if operation := a.host.Journal.Operation; operation == "" && !a.host.Blocked || operation == model.Configure {
-		a.Undo = a.undo()
-	}
+	return journal
 }
 
 func (a *applying) operation() model.Operation {
 	unfinished := a.who.journal.Operation
-	replacesKey := slices.ContainsFunc(a.contested, func(m Master) bool { return !slices.Contains(a.who.journal.Behind, m.Address) })
+	replacesKey := slices.ContainsFunc(a.contested, func(m Master) bool { return !slices.Contains(a.who.journal.LeftOut, m.Address) })
 	switch {
 	case a.rekeying:
 		return model.Rekey
@@ -43,29 +42,81 @@ func (a *applying) operation() model.Operation {
 		return model.Enrol
 	case replacesKey:
 		return model.Repair
-	case unfinished == "" && a.Has(Block, Stop, Configure):
+	case unfinished == "" && a.has(Block, Stop, Configure):
 		return model.Configure
 	}
 	return unfinished
 }
 
-func (a *applying) undo() *Undo {
-	journal := a.host.Journal.Clone()
-	journal.RepositoryAdded = a.Journal.RepositoryAdded
-	wasRunning := a.host.Running() || journal.WasRunning
-	if a.Journal.Previous != nil {
-		journal.Operation, journal.WasRunning, journal.Previous = "", false, nil
-		// Masters that were tried in vain keep the key until a later run can remove it.
-		former := map[string]string{}
-		maps.Copy(former, a.Journal.Former)
-		for _, address := range a.Masters {
-			former[address] = a.key.Fingerprint()
-		}
-		journal.ID, journal.Former = a.Journal.ID, former
+// addEntries gives each step the journal as it stands by then, and its events.
+func (a *applying) addEntries(journal model.Journal) {
+	if len(a.Steps) == 0 {
+		return
 	}
-	wouldBeDenied := a.who.other == "" && slices.ContainsFunc(a.up, func(m Master) bool {
-		refuses := m.Entry.Accepted != a.host.Key && (m.Entry.Accepted != "" || m.Entry.Pending != "" && m.Entry.Pending != a.host.Key)
-		return refuses && (slices.Contains(a.who.configured(), m.Address) || !slices.Contains(journal.Behind, m.Address))
-	})
-	return &Undo{Journal: journal, Start: wasRunning && !wouldBeDenied && a.host.Key != "" && !a.host.PublicKeyWrong}
+	first := &a.Steps[0]
+	if journal.Operation != "" && !a.has(Block, Stop) {
+		first.Before = slices.Insert(first.Before, 0, write(journal))
+	}
+	if a.enrols {
+		first.Before = slices.Insert(first.Before, 0, deploying(a.want, a.facts))
+	}
+	atRest := false
+	for i := range a.Steps {
+		step := &a.Steps[i]
+		step.Interruptible = atRest
+		switch do := step.Op.(type) {
+		case op.Block:
+			do.Journal = journal.Clone()
+			step.Op = do
+		case op.RunScript:
+			do.Then.Journal = journal.Clone()
+			step.Op = do
+		case op.Prove:
+			// With nothing to fall back to, waiting longer would change nothing on the host.
+			do.OutlastInterrupt = journal.Previous != nil
+			step.Op = do
+		}
+		if step.Action == Ping || step.Action == Unblock {
+			journal, atRest = a.restingJournal(journal), true
+			if a.enrols {
+				step.After = append(step.After, deployed(a.want, a.facts))
+			}
+			step.After = append(step.After, write(journal))
+		}
+		if step.hook != "" {
+			journal.HooksDone = append(journal.HooksDone, step.hook)
+			journal.HooksOwed = journal.HooksOwed && (!atRest || i < len(a.Steps)-1)
+			step.After = append(step.After, write(journal))
+		}
+	}
+	if a.has(Leave) {
+		journal.Former = a.stillFormer(journal.Former, nil)
+		a.Closing = []op.Op{write(journal)}
+	}
 }
+
+// restingJournal ends the operation. Leaving former masters and running hooks need none.
+func (a *applying) restingJournal(j model.Journal) model.Journal {
+	if j.NewKey {
+		j.Key, j.KeyDate = a.key.Fingerprint(), a.facts.Now.UTC().Truncate(time.Second)
+	}
+	j.Operation, j.WasRunning, j.NewKey, j.OldKey, j.Previous = "", false, false, "", nil
+	j.Masters, j.LeftOut = a.masters, a.leftOut
+	j.HooksOwed = a.has(Inline, Sync, StartAction)
+	if len(a.Proof.Groups) > 0 {
+		j.Former = a.stillFormer(j.Former, stillHolding(j.Former, a.facts))
+	}
+	return j
+}
+
+// stillFormer drops the addresses whose machines were all reached and are not among holding.
+func (a *applying) stillFormer(former map[string]string, holding []Master) map[string]string {
+	former = maps.Clone(former)
+	maps.DeleteFunc(former, func(address, _ string) bool {
+		machines := where(a.facts.Former, func(m Master) bool { return m.Address == address })
+		return len(machines) > 0 && !slices.ContainsFunc(machines, func(m Master) bool { return m.Down != nil || slices.Contains(names(holding), m.Name) })
+	})
+	return former
+}
+
+func write(journal model.Journal) op.Op { return op.WriteJournal{Journal: journal.Clone()} }

@@ -6,7 +6,6 @@ import (
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/registry"
 )
 
 // keyDecision is the outcome of the key table in docs/keys.md.
@@ -41,16 +40,16 @@ func (a *applying) decideKey() (keyDecision, error) {
 	if d.newKey && d.key != "" && d.key == a.host.Key && a.who.used {
 		return d, fault.New(fault.SameKey, "priv_key is the key that the host already has").WithHint("change or remove priv_key and pub_key")
 	}
-	if twin := a.seen.SuppliedKeyUser; twin != "" && d.newKey {
+	if twin := a.facts.NewKeyUser; twin != "" && d.newKey {
 		return d, fault.New(fault.ClonedKey, "priv_key is already accepted for %s", twin).WithHint("give each host a priv_key of its own, or none")
 	}
 	if twin := a.sharedWith(); twin != "" && !d.newKey {
-		return d, Cloned(id, twin)
+		return d, cloned(id, twin)
 	}
 	if d.rekeying || !d.newKey && (a.want.Repair || operation == model.Repair) {
 		return d, nil
 	}
-	if holder, key := a.rival(d); holder != "" && d.newKey {
+	if holder, key := a.otherKeyHolder(d); holder != "" && d.newKey {
 		return d, fault.New(fault.ReinstalledHost, "the host has no key in use, but %s accepts %s for this id", holder, key.Fingerprint()).
 			WithHint("check the address; if the host was reinstalled: saltstrap rekey %s", id)
 	} else if holder != "" {
@@ -64,8 +63,15 @@ func (a *applying) decideKey() (keyDecision, error) {
 	return d, nil
 }
 
-// Cloned is the refusal of a host whose key another id uses too.
-func Cloned(id, twin string) error {
+// RefuseTwin refuses a plan that would register a key that the host twin of the same run has too.
+func (p Plan) RefuseTwin(id, twin string) error {
+	if p.has(Register) {
+		return cloned(id, twin)
+	}
+	return nil
+}
+
+func cloned(id, twin string) error {
 	return fault.New(fault.ClonedKey, "the host has the same key as %s, so it was probably cloned", twin).
 		WithHint("give it a key of its own: saltstrap rekey %s", id)
 }
@@ -82,7 +88,7 @@ func (a *applying) chooseKey() keyDecision {
 		d.newKey = !a.who.used
 	}
 	if d.key = a.host.Key; d.newKey {
-		d.key = a.want.SuppliedKey
+		d.key = a.facts.NewKey.Public
 	}
 	return d
 }
@@ -96,16 +102,16 @@ func (a *applying) sharedWith() string {
 	return ""
 }
 
-// rival returns who accepts a key that apply alone must not replace. A master that
+// otherKeyHolder returns who accepts a key that apply alone must not replace. A master that
 // was down when the host got its key is only out of date.
-func (a *applying) rival(d keyDecision) (string, pki.PublicKey) {
+func (a *applying) otherKeyHolder(d keyDecision) (string, pki.PublicKey) {
 	for _, m := range d.contested {
-		if !slices.Contains(a.who.journal.Behind, m.Address) {
+		if !slices.Contains(a.who.journal.LeftOut, m.Address) {
 			return "master " + m.Name, m.Entry.Accepted
 		}
 	}
-	record := a.seen.Record
-	if record == nil || record.State != registry.Accepted || record.PublicKey == d.key {
+	record := a.facts.Record
+	if record == nil || record.State != model.RecordAccepted || record.PublicKey == d.key {
 		return "", ""
 	}
 	// When the record's own masters accept the host's key, it is the record that is out of date.
@@ -120,7 +126,7 @@ func (a *applying) acceptedAnywhere() bool {
 }
 
 func (a *applying) revoked() bool {
-	if a.seen.Record != nil && a.seen.Record.Revokes(a.host.Key) {
+	if a.facts.Record != nil && a.facts.Record.Revokes(a.host.Key) {
 		return true
 	}
 	journal := a.who.journal

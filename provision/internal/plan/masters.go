@@ -9,6 +9,7 @@ import (
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/saltconf"
 )
 
@@ -31,9 +32,9 @@ func reachable(masters []Master, allowDown bool) (up []Master, down []string, er
 	return up, down, nil
 }
 
-// witnesses groups the running machines that count as one master: those behind one
+// pingGroups groups the running machines that count as one master: those behind one
 // address, a cluster's peers, and in failover mode all.
-func witnesses(masters []Master, failover, allowDown bool) ([][]string, error) {
+func pingGroups(masters []Master, failover, allowDown bool) ([][]string, error) {
 	var order []string
 	groups := map[string][]Master{}
 	for _, m := range masters {
@@ -58,7 +59,7 @@ func witnesses(masters []Master, failover, allowDown bool) ([][]string, error) {
 	return all, stopped
 }
 
-func describeWitnesses(groups [][]string) string {
+func describeGroups(groups [][]string) string {
 	var parts []string
 	for _, group := range groups {
 		parts = append(parts, strings.Join(group, " or "))
@@ -87,8 +88,8 @@ func endpoints(masters []Master, config saltconf.Config) []model.Endpoint {
 }
 
 // startAt says which connections show that a starting minion is ready for a ping.
-func startAt(endpoints []model.Endpoint, failover bool) model.Start {
-	start := model.Start{Connections: len(endpoints)}
+func startAt(endpoints []model.Endpoint, failover bool) op.Start {
+	start := op.Start{Connections: len(endpoints)}
 	if failover {
 		start.Connections = 1
 	}

@@ -7,30 +7,40 @@ import (
 	"time"
 
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/registry"
-	"saltstrap/mapfile"
 )
 
 // Want is what the operator asked for.
 type Want struct {
-	Host mapfile.Host
-	// SuppliedKey is the public half of the host's priv_key, if it has one.
-	SuppliedKey pki.PublicKey
+	Host model.Host
 	// With neither Rekey nor Destroy, the goal is apply.
 	Rekey, Destroy                  bool
 	Repair, Force, Purge, AllowDown bool
 	OlderThan                       time.Duration
-	Now                             time.Time
 }
 
-// Seen is what was observed.
-type Seen struct {
+// Verb is the command that asks for it.
+func (w Want) Verb() string {
+	switch {
+	case w.Rekey:
+		return "rekey"
+	case w.Destroy:
+		return "destroy"
+	}
+	return "apply"
+}
+
+// Facts is what was observed.
+type Facts struct {
+	Now time.Time
 	// Host is nil when the host did not answer, which only a destroy can work with.
 	Host *model.HostFacts
-	// Install is the package work that the host needs, or Uninstallable why it cannot be done.
-	Install       model.PackageChange
-	Uninstallable error
+	// Port and User are those of the login.
+	Port int
+	User string
+	// Packages is what --packages offers, or nil.
+	Packages *model.PackageDirectory
 	// Silent is set when a minion that seemed in order did not answer a ping.
 	Silent bool
 
@@ -38,76 +48,51 @@ type Seen struct {
 	Masters []Master
 	// Former is the same for the addresses of FormerMasters that the operator names.
 	Former []Master
-	// SuppliedKeyUser is another id for which a master accepts the host's priv_key.
-	SuppliedKeyUser string
 	// Record is nil without a registry.
-	Record *registry.Record
+	Record *model.KeyRecord
+
+	// NewKey is the pair to use if the host needs one: its priv_key, or else one that is
+	// made once the host is locked. Until then it is empty, and the plan only to be shown.
+	NewKey pki.Pair
+	// NewKeyUser is another id for which a master accepts the host's priv_key.
+	NewKeyUser string
 }
 
-// Master is one master machine as it concerns one host.
-type Master struct {
-	// Address is the minion.master entry. Name differs from it only behind a VIP.
-	Address, Name string
-	// Down is why the machine could not be read. The rest is then unset.
-	Down  error
-	Info  model.MasterFacts
-	Entry pki.Entry
-	// SharedWith is another id for which this machine accepts the host's key.
-	SharedWith string
-}
+// Master is one master machine as it concerns the host.
+type Master = model.MasterView
 
 // Plan is the work for one host.
 type Plan struct {
 	Steps []Step
-	Notes []string
+	// Closing follows the last step, if every step did all of its work.
+	Closing []op.Op
+	Notes   []string
 	// Skip means that the run does not apply to this host. Notes says why.
 	Skip bool
 
-	// Enrols is set for a host that is becoming this minion.
-	Enrols bool
-	// Found is the key that the host had when planned. Key is the one that it keeps,
-	// and is empty when a step makes a new one.
-	Found, Key pki.PublicKey
-	Setup      model.Setup
-	Start      model.Start
-	// Witnesses proves success: in each group of machines, one must get an answer.
-	Witnesses [][]string
-	Endpoints []model.Endpoint
-	// InstallAlongside lets later steps run during the install. A minion in use is
-	// upgraded first instead, so that a failure can still be undone.
-	InstallAlongside bool
-
-	// Journal is what to write before the first step.
-	Journal model.Journal
-	// Masters and Behind are the journal's fields once the minion has answered.
-	Masters, Behind []string
-	// Undo is nil when a failure must leave the work for the next run to finish.
-	Undo *Undo
-}
-
-// Undo puts a host back, provided that no step has changed a key yet.
-type Undo struct {
-	Journal model.Journal
-	// Start is set when the minion was running and can safely run again.
-	Start bool
+	// Proof is how the minion shows that it is well. With no groups, it is not to answer.
+	Proof op.Prove
+	// NeedsKey is set when the steps may take Facts.NewKey.
+	NeedsKey bool
+	// Found is the key that the host had. Kept is the same, unless the steps replace it.
+	Found, Kept pki.PublicKey
+	// enrols is set for a host that is becoming this minion.
+	enrols bool
 }
 
 // For plans one host. The error is a refusal: nothing may be done.
-func For(want Want, seen Seen) (Plan, error) {
+func For(want Want, facts Facts) (Plan, error) {
 	if want.Destroy {
-		return planDestroy(want, seen)
+		return planDestroy(want, facts)
 	}
-	return planApply(want, seen)
+	return planApply(want, facts)
 }
 
-// Has reports whether the plan has a step with any of these actions.
-func (p Plan) Has(actions ...Action) bool {
-	return slices.ContainsFunc(p.Steps, func(step Step) bool { return slices.Contains(actions, step.Action) })
-}
-
-func (p *Plan) add(action Action, summary string) *Step {
-	p.Steps = append(p.Steps, Step{Action: action, Summary: summary})
-	return &p.Steps[len(p.Steps)-1]
+// Waking plans a host that is switched off. Nothing more is known until it is up.
+func Waking(host model.Host) Plan {
+	p := Plan{NeedsKey: true}
+	p.add(Wake, "wake the host, then carry out what it needs, short of replacing a key or downgrading", op.Wake{Wake: host.Wake, Masters: host.Masters})
+	return p
 }
 
 func where(masters []Master, keep func(Master) bool) []Master {

@@ -3,7 +3,6 @@ package plan
 import (
 	"encoding/json"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -45,10 +44,10 @@ type setupDecision struct {
 
 func (d setupDecision) changed() bool { return d.dropInChanges || d.trustChanges }
 
-func (d setupDecision) summary() string {
+func (d setupDecision) summary(layout model.Layout) string {
 	var parts []string
 	if d.dropInChanges {
-		parts = append(parts, "write "+model.DropInFile)
+		parts = append(parts, "write "+layout.DropIn)
 	}
 	if d.trustChanges {
 		parts = append(parts, "trust the masters' public key")
@@ -59,7 +58,7 @@ func (d setupDecision) summary() string {
 func (a *applying) decideSetup() (setupDecision, error) {
 	want := a.want.Host
 	d := setupDecision{files: a.host.Setup(), config: a.who.config}
-	d.managed = !want.EnrolOnly || want.ForceConfig || a.Enrols || len(a.Behind)+len(a.who.journal.Behind) > 0
+	d.managed = !want.EnrolOnly || want.ForceConfig || a.enrols || len(a.leftOut)+len(a.who.journal.LeftOut) > 0
 	if d.managed {
 		if err := a.decideDropIn(&d); err != nil {
 			return d, err
@@ -90,7 +89,7 @@ func (a *applying) decideDropIn(d *setupDecision) error {
 			d.changes = append(d.changes, settingChange(name, old, next, strings.Contains(d.files.DropIn, secretsHeader)))
 		}
 	}
-	if len(d.changes) == 0 && (!a.Enrols || d.files.DropIn != "") {
+	if len(d.changes) == 0 && (!a.enrols || d.files.DropIn != "") {
 		return nil
 	}
 
@@ -103,7 +102,7 @@ func (a *applying) decideDropIn(d *setupDecision) error {
 		header += secretsHeader
 	}
 	d.files.DropIn, d.dropInChanges = header+string(text), true
-	if d.config, err = a.host.Config.With(model.DropInFile, d.files.DropIn).Resolve(); err != nil {
+	if d.config, err = a.host.Config.With(a.host.Layout.DropIn, d.files.DropIn).Resolve(); err != nil {
 		return err
 	}
 	return a.checkConflicts(wanted, d.config)
@@ -113,9 +112,9 @@ func (a *applying) decideDropIn(d *setupDecision) error {
 func (a *applying) wantedSettings() map[string]any {
 	wanted := flatten(map[string]any{"grains": a.want.Host.Grains})
 	maps.Copy(wanted, a.want.Host.Minion)
-	if len(a.Behind) > 0 {
+	if len(a.leftOut) > 0 {
 		var masters []any
-		for _, address := range a.Masters {
+		for _, address := range a.masters {
 			masters = append(masters, address)
 		}
 		wanted["master"] = masters
@@ -126,7 +125,7 @@ func (a *applying) wantedSettings() map[string]any {
 // dropIn adds to the wanted settings what we supply ourselves.
 func (a *applying) dropIn(wanted map[string]any) map[string]any {
 	want := a.want.Host
-	others, _ := a.host.Config.With(model.DropInFile, "").Resolve()
+	others, _ := a.host.Config.With(a.host.Layout.DropIn, "").Resolve()
 	settings, grains := map[string]any{}, map[string]any{}
 	for name, value := range quickFailover {
 		if _, set := others.Settings[name]; want.Failover && !set {
@@ -134,7 +133,7 @@ func (a *applying) dropIn(wanted map[string]any) map[string]any {
 		}
 	}
 	// A drop-in's grains replace those of the main file, which would be lost.
-	if inMain, _ := others.Settings["grains"].(map[string]any); slices.Equal(others.Sources["grains"], []string{model.ConfigFile}) {
+	if inMain, _ := others.Settings["grains"].(map[string]any); slices.Equal(others.Sources["grains"], []string{a.host.Config.Main}) {
 		maps.Copy(grains, inMain)
 	}
 	if want.CloudGrain {
@@ -165,8 +164,8 @@ func (a *applying) effective(config saltconf.Config) map[string]any {
 
 func (a *applying) checkConflicts(wanted map[string]any, config saltconf.Config) error {
 	const hint = "take that setting out of the file on the host, or out of the map"
-	if !slices.Contains(config.Sources["id"], model.DropInFile) {
-		return fault.New(fault.ConfigConflict, "default_include in %s keeps the minion from reading %s", model.ConfigFile, model.DropInFile).WithHint(hint)
+	if !slices.Contains(config.Sources["id"], a.host.Layout.DropIn) {
+		return fault.New(fault.ConfigConflict, "default_include in %s keeps the minion from reading %s", a.host.Config.Main, a.host.Layout.DropIn).WithHint(hint)
 	}
 	after := a.effective(config)
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
@@ -180,13 +179,13 @@ func (a *applying) checkConflicts(wanted map[string]any, config saltconf.Config)
 		if name == "id" && config.String("id", "") == wanted["id"] {
 			name, sources = "append_domain", config.Sources["append_domain"]
 		} else {
-			sources = without(sources, []string{model.ConfigFile, model.DropInFile})
+			sources = without(sources, []string{a.host.Config.Main, a.host.Layout.DropIn})
 		}
 		return fault.New(fault.ConfigConflict, "%s on the host also sets %s, and would override or extend what the map says", strings.Join(sources, " or "), name).WithHint(hint)
 	}
-	if dir := path.Clean(config.String("pki_dir", model.DefaultPKIDir)); dir != a.host.PKIDir {
-		return fault.New(fault.ConfigConflict, "pki_dir would change from %s to %s, leaving the minion's key behind", a.host.PKIDir, dir).
-			WithHint("set minion.pki_dir to %s, or move the directory and change the host's configuration by hand", a.host.PKIDir)
+	if dir := a.host.Layout.PKIDirFor(config); dir != a.host.Layout.PKIDir {
+		return fault.New(fault.ConfigConflict, "pki_dir would change from %s to %s, leaving the minion's key behind", a.host.Layout.PKIDir, dir).
+			WithHint("set minion.pki_dir to %s, or move the directory and change the host's configuration by hand", a.host.Layout.PKIDir)
 	}
 	return nil
 }

@@ -2,8 +2,10 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/op"
 	"saltstrap/internal/pki"
 )
 
@@ -11,25 +13,25 @@ import (
 type Health struct {
 	// Pingable machines accept the very key that the running minion holds.
 	Pingable []string
-	// Witnesses is as in Plan.
-	Witnesses [][]string
+	// Proof is as in Plan.
+	Proof op.Prove
 	// Problem is why the host is unhealthy, whatever a ping may show.
 	Problem error
 	Notes   []string
 }
 
 // Assess judges a host for status.
-func Assess(want Want, seen Seen) Health {
-	host, id := *seen.Host, want.Host.ID
-	who := identify(id, host, seen.Masters)
+func Assess(want Want, facts Facts) Health {
+	host, id := *facts.Host, want.Host.ID
+	who := identify(id, host, facts.Masters)
 	var health Health
-	if host.Running() && host.Key != "" && who.other == "" && !host.Blocked && !host.PublicKeyWrong && !stale(host, seen.Masters) {
-		health.Pingable = names(where(seen.Masters, func(m Master) bool {
+	if host.Running() && host.Key != "" && who.other == "" && !host.Blocked && !host.PublicKeyWrong && !stale(host, facts.Masters) {
+		health.Pingable = names(where(facts.Masters, func(m Master) bool {
 			return m.Entry.Accepted == host.Key && m.Entry.Rejected == "" && !m.Info.Stopped
 		}))
 	}
-	pending, err := planApply(want, seen)
-	health.Witnesses, health.Notes, health.Problem = pending.Witnesses, pending.Notes, err
+	pending, err := planApply(want, facts)
+	health.Proof, health.Notes, health.Problem = pending.Proof, pending.Notes, err
 	unhealthy := func(code fault.Code, cause string) {
 		health.Problem = fault.New(code, "%s", cause).WithHint("see what would mend it: saltstrap plan %s", id)
 	}
@@ -37,15 +39,15 @@ func Assess(want Want, seen Seen) Health {
 	case err != nil:
 	case who.journal.Operation != "":
 		unhealthy(fault.Unfinished, fmt.Sprintf("an operation (%s) is under way or was cut off", who.journal.Operation))
-	case pending.Has(NewKey):
+	case pending.has(NewKey):
 		unhealthy(fault.NotEnrolled, "the host is not enrolled")
-	case pending.Has(Register):
+	case pending.has(Register):
 		unhealthy(fault.NotRegistered, "not every master accepts the host's key")
 	case !host.Running() || host.Blocked:
 		unhealthy(fault.MinionStopped, "the minion is not running")
 	case host.PublicKeyWrong:
 		unhealthy(fault.MinionStale, "minion.pub is missing or belongs to another key, so a ping could get the minion denied")
-	case stale(host, seen.Masters):
+	case stale(host, facts.Masters):
 		unhealthy(fault.MinionStale, "the minion is older than its key files, so a ping could get it denied")
 	case len(pending.Steps) > 0:
 		health.Notes = append(health.Notes, "apply has changes to make")
@@ -53,8 +55,63 @@ func Assess(want Want, seen Seen) Health {
 	return health
 }
 
-// KeyState names what a machine holds for a host with this key.
-func (m Master) KeyState(key pki.PublicKey) string {
+// StillToProve returns the proof less the groups that have had an answer, and the machines that must not ping.
+func (h Health) StillToProve(answered []string) op.Prove {
+	proof := op.Prove{Endpoints: h.Proof.Endpoints}
+	for _, group := range h.Proof.Groups {
+		if pingable := without(group, without(group, h.Pingable)); len(pingable) > 0 && len(without(group, answered)) == len(group) {
+			proof.Groups = append(proof.Groups, pingable)
+		}
+	}
+	return proof
+}
+
+// HostStatus is what the Status goal saw.
+type HostStatus struct {
+	// Version is empty when no minion is installed.
+	Version string `json:"version"`
+	// Service is "running", "stopped", "blocked" or "absent".
+	Service     string         `json:"service"`
+	Fingerprint string         `json:"fingerprint,omitempty"`
+	Masters     []MasterStatus `json:"masters"`
+}
+
+// MasterStatus is one host as one master sees it.
+type MasterStatus struct {
+	Master string `json:"master"`
+	// Key is "accepted", "different", "pending", "rejected", "missing" or "unknown".
+	Key string `json:"key"`
+	// Denied is true when a denied file lies beside it.
+	Denied bool `json:"denied"`
+	// Ping is "answered", "silent" or "not-sent".
+	Ping string `json:"ping"`
+}
+
+// Status sums the host up, given the machines that got an answer.
+func (h Health) Status(facts Facts, answered []string) *HostStatus {
+	host := facts.Host
+	status := &HostStatus{Version: host.Version, Service: "stopped", Fingerprint: host.Key.Fingerprint()}
+	switch {
+	case host.Blocked:
+		status.Service = "blocked"
+	case host.Running():
+		status.Service = "running"
+	case host.Version == "":
+		status.Service = "absent"
+	}
+	for _, m := range facts.Masters {
+		ping := "not-sent"
+		if slices.Contains(answered, m.Name) {
+			ping = "answered"
+		} else if slices.Contains(h.Pingable, m.Name) {
+			ping = "silent"
+		}
+		status.Masters = append(status.Masters, MasterStatus{m.Name, keyState(m, host.Key), m.Entry.Denied != "", ping})
+	}
+	return status
+}
+
+func keyState(m Master, key pki.PublicKey) string {
 	switch {
 	case m.Down != nil:
 		return "unknown"

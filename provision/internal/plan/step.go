@@ -2,129 +2,136 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
+	"saltstrap/internal/op"
 	"saltstrap/internal/pki"
 )
 
-// Action names a kind of step. The words are promised to users of --json.
-type Action string
-
-// The actions, in the order in which they can occur.
+// The actions, in the order in which they can occur. The words are promised to users of --json.
 const (
-	Wake          Action = "wake"
-	StageKey      Action = "stage-key"
-	Block         Action = "block"
-	Stop          Action = "stop"
-	Disable       Action = "disable"
-	CheckID       Action = "check-id"
-	FileMap       Action = "file-map"
-	Preflight     Action = "preflight"
-	Script        Action = "script"
-	Install       Action = "install"
-	Revoke        Action = "revoke"
-	NewKey        Action = "new-key"
-	MendPublicKey Action = "mend-public-key"
-	Record        Action = "record"
-	Register      Action = "register"
-	Clear         Action = "clear"
-	Configure     Action = "configure"
-	Start         Action = "start"
-	Restart       Action = "restart"
-	Enable        Action = "enable"
-	Unblock       Action = "unblock"
-	Ping          Action = "ping"
-	Leave         Action = "leave"
-	Inline        Action = "inline-script"
-	Sync          Action = "sync"
-	StartAction   Action = "start-action"
-	Clean         Action = "clean"
-	Purge         Action = "purge"
-	Retire        Action = "retire"
-	Shutdown      Action = "shutdown"
+	Wake          = "wake"
+	StageKey      = "stage-key"
+	Block         = "block"
+	Stop          = "stop"
+	Disable       = "disable"
+	CheckID       = "check-id"
+	FileMap       = "file-map"
+	Preflight     = "preflight"
+	Script        = "script"
+	Install       = "install"
+	Revoke        = "revoke"
+	NewKey        = "new-key"
+	MendPublicKey = "mend-public-key"
+	Record        = "record"
+	Register      = "register"
+	Clear         = "clear"
+	Configure     = "configure"
+	Start         = "start"
+	Restart       = "restart"
+	Enable        = "enable"
+	Unblock       = "unblock"
+	Ping          = "ping"
+	Leave         = "leave"
+	Inline        = "inline-script"
+	Sync          = "sync"
+	StartAction   = "start-action"
+	Clean         = "clean"
+	Purge         = "purge"
+	Retire        = "retire"
+	Shutdown      = "shutdown"
 )
 
-// Step is one thing to do.
+// Step is one line of a plan, with all that carrying it out takes.
 type Step struct {
-	Action   Action
-	Summary  string
-	Keys     []KeyChange
-	Settings []SettingChange
+	Line
+	Op op.Op
+	// Before and After hold the step's journal entries and events, and ops that only prepare or finish it.
+	Before, After []op.Op
+	// Undo is what follows if Op fails.
+	Undo Undo
+	// Alongside lets later steps run meanwhile, up to the first one that Waits.
+	Alongside, Waits bool
+	// Interruptible lets an interrupted run end with Undo instead of this step.
+	Interruptible bool
 
-	// Masters names the machines to act on. For Record it holds addresses.
-	Masters []string
-	// Hook is the journal's name for a hook, and Index its place in the user's list.
-	Hook  string
-	Index int
-	// Reject makes Revoke leave this key as rejected.
-	Reject pki.PublicKey
+	// hook is the journal's name for a hook.
+	hook string
+}
+
+// Undo takes back a step and those before it. With no Ops, the next run finishes the work instead.
+type Undo struct {
+	Ops []op.Op
+	// Note tells the operator how that leaves the host.
+	Note string
+}
+
+// Line is one thing done to a host or, for it, to its masters.
+type Line struct {
+	// Action is a stable word such as "install" or "register".
+	Action string `json:"action"`
+	// Summary is a phrase for people. Hosts that need the same work get the same phrase.
+	Summary string `json:"summary"`
+	// Keys names the keys that the step adds or removes, where they already exist.
+	Keys []KeyChange `json:"keys,omitempty"`
+	// Settings lists the minion settings that change.
+	Settings []SettingChange `json:"settings,omitempty"`
 }
 
 // KeyChange is a key file that a step adds to or removes from a master.
 type KeyChange struct {
-	Master      string
-	State       string
-	Fingerprint string
-	Removed     bool
+	Master      string `json:"master"`
+	State       string `json:"state"`
+	Fingerprint string `json:"fingerprint"`
+	Removed     bool   `json:"removed"`
 }
 
-// SettingChange is one line of a configuration diff.
-type SettingChange struct{ Name, From, To string }
+// SettingChange holds values as one-line YAML, secrets masked. An absent value is empty.
+type SettingChange struct {
+	Name string `json:"name"`
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+}
 
-// onMasters aims the step at machines whose files are all to give way to the
-// accepted key, if there is one.
-func (s *Step) onMasters(masters []Master, accepted pki.PublicKey) *Step {
-	s.Masters = names(masters)
+// Lines returns the plan as it is shown. It is never nil.
+func (p Plan) Lines() []Line {
+	lines := make([]Line, len(p.Steps))
+	for i, step := range p.Steps {
+		lines[i] = step.Line
+	}
+	return lines
+}
+
+func (p Plan) has(actions ...string) bool {
+	return slices.ContainsFunc(p.Steps, func(step Step) bool { return slices.Contains(actions, step.Action) })
+}
+
+func (p *Plan) add(action, summary string, do op.Op) *Step {
+	p.Steps = append(p.Steps, Step{Line: Line{Action: action, Summary: summary}, Op: do})
+	return &p.Steps[len(p.Steps)-1]
+}
+
+// addKeyStep adds a step after which the machines hold no file but the accepted key,
+// if there is one. Their names end the summary.
+func (p *Plan) addKeyStep(action, summary string, masters []Master, accepted pki.PublicKey, do op.Op) *Step {
+	step := p.add(action, summary+" "+strings.Join(names(masters), ", "), do)
 	for _, m := range masters {
 		for _, file := range m.Entry.Files() {
 			if file != (pki.Filed{State: pki.Accepted, Key: accepted}) {
-				s.Keys = append(s.Keys, KeyChange{m.Name, string(file.State), file.Key.Fingerprint(), true})
+				step.Keys = append(step.Keys, KeyChange{m.Name, string(file.State), file.Key.Fingerprint(), true})
 			}
 		}
 		if accepted != "" && m.Entry.Accepted != accepted {
-			s.Keys = append(s.Keys, KeyChange{m.Name, string(pki.Accepted), accepted.Fingerprint(), false})
+			step.Keys = append(step.Keys, KeyChange{m.Name, string(pki.Accepted), accepted.Fingerprint(), false})
 		}
 	}
-	return s
+	return step
 }
 
-// Beyond returns a step that the operator did not agree to by confirming the
-// earlier plan, or nil. hostKey is the key that the host has now.
-func (p Plan) Beyond(confirmed Plan, hostKey pki.PublicKey) *Step {
-	if confirmed.Has(Wake) {
-		return nil
+func expected(masters []Master) op.Expected {
+	entries := op.Expected{}
+	for _, m := range masters {
+		entries[m.Name] = m.Entry
 	}
-	for i, step := range p.Steps {
-		if !confirmed.covers(step, hostKey.Fingerprint()) {
-			return &p.Steps[i]
-		}
-	}
-	return nil
-}
-
-func (p Plan) covers(step Step, hostKey string) bool {
-	switch step.Action {
-	case Block, CheckID, Clear, MendPublicKey, Record, Start, Enable, Unblock, Ping, Retire:
-		// These cost nobody anything.
-		return true
-	case Stop, Restart:
-		return p.Has(Stop, Start, Restart, Ping)
-	}
-	var agreed Step
-	for _, other := range p.Steps {
-		if other.Action == step.Action && other.Hook == step.Hook {
-			agreed = other
-		}
-	}
-	for _, key := range step.Keys {
-		decided := key.State == string(pki.Accepted) || key.State == string(pki.Rejected)
-		if key.Removed && decided && key.Fingerprint != hostKey && !slices.Contains(agreed.Keys, key) {
-			return false
-		}
-	}
-	for _, setting := range step.Settings {
-		if !slices.Contains(agreed.Settings, setting) && !p.Enrols {
-			return false
-		}
-	}
-	return agreed.Action != ""
+	return entries
 }

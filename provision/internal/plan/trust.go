@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 )
 
@@ -21,7 +20,7 @@ func (a *applying) decideTrust(d *setupDecision) error {
 	if finger := d.config.String("master_finger", ""); finger != "" {
 		for _, m := range where(masters, func(m Master) bool { return !m.Info.PublicKey.HasFingerprint(finger) }) {
 			return fault.New(fault.MasterFinger, "master_finger is %s, but master %s has the key %s", finger, m.Name, m.Info.PublicKey.Fingerprint()).
-				WithHint("if that is the right master, correct master_finger in %s", describeSource(d, "master_finger"))
+				WithHint("if that is the right master, correct master_finger in %s", a.describeSource(d, "master_finger"))
 		}
 	}
 	if text := a.want.Host.MasterSignKey; text != "" {
@@ -37,7 +36,7 @@ func (a *applying) decideTrust(d *setupDecision) error {
 	// verifies signatures replaces the file itself. Neither is worth a restart.
 	trusted := slices.ContainsFunc(masters, func(m Master) bool { return m.Info.PublicKey == a.host.MasterKey })
 	wrong := a.host.MasterKey != "" && !verifies
-	if !trusted && (wrong || a.newKey || a.Enrols || d.dropInChanges) {
+	if !trusted && (wrong || a.newKey || a.enrols || d.dropInChanges) {
 		d.files.MasterKey = first.Info.PublicKey
 	}
 	for name, key := range map[string][2]pki.PublicKey{"minion_master.pub": {a.host.MasterKey, d.files.MasterKey}, "master_sign.pub": {a.host.SignKey, d.files.SignKey}} {
@@ -73,9 +72,9 @@ func checkMastersAgree(masters []Master, verifies bool) error {
 }
 
 // describeSource names where a setting in force comes from.
-func describeSource(d *setupDecision, name string) string {
+func (a *applying) describeSource(d *setupDecision, name string) string {
 	sources := d.config.Sources[name]
-	if last := sources[len(sources)-1]; last != model.DropInFile {
+	if last := sources[len(sources)-1]; last != a.host.Layout.DropIn {
 		return last + " on the host"
 	}
 	return "your files"

@@ -1,4 +1,4 @@
-package provision
+package keys
 
 import (
 	"context"
@@ -8,15 +8,18 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/master/pool"
+	"saltstrap/internal/model"
+	"saltstrap/internal/parallel"
 	"saltstrap/internal/registry"
 	"saltstrap/provision/internal/keysync"
 )
 
-// FromRegistry is the KeySync.From that names the registry.
+// FromRegistry is the Sync.From that names the registry.
 const FromRegistry = "registry"
 
-// KeySync says which masters are to match which source.
-type KeySync struct {
+// Sync says which masters are to match which source.
+type Sync struct {
 	// From is a master's address, or FromRegistry.
 	From string
 	// Masters holds the addresses to change. Empty means those of the fleet.
@@ -27,25 +30,25 @@ type KeySync struct {
 	Force bool
 }
 
-// KeySyncReport is the plan of a KeySync, or its outcome.
-type KeySyncReport struct {
+// SyncReport is the plan of a Sync, or its outcome.
+type SyncReport struct {
 	From    string       `json:"from"`
 	Masters []MasterSync `json:"masters"`
 
 	made time.Time
 }
 
-// MasterSync is one master's part of a KeySyncReport.
+// MasterSync is one master's part of a SyncReport.
 type MasterSync struct {
-	MasterReport
+	model.MasterReport
 	// Result is Failed when the master or any of its keys has an Error.
-	Result Result `json:"result"`
+	Result model.Result `json:"result"`
 	// Keys holds the ids that differ from the source, sorted. Never nil.
-	Keys []KeyStep `json:"keys"`
+	Keys []Step `json:"keys"`
 }
 
-// KeyStep is what a sync does about one id on one master.
-type KeyStep struct {
+// Step is what a sync does about one id on one master.
+type Step struct {
 	ID string `json:"id"`
 	// Action is "add", "replace", "prune", "tidy" (drop a pending file), "keep" or "refuse".
 	Action string `json:"action"`
@@ -53,31 +56,30 @@ type KeyStep struct {
 	Old string `json:"old,omitempty"`
 	New string `json:"new,omitempty"`
 	// Note explains "keep", and Error "refuse".
-	Note  string   `json:"note,omitempty"`
-	Error *Failure `json:"error,omitempty"`
+	Note  string         `json:"note,omitempty"`
+	Error *fault.Failure `json:"error,omitempty"`
 }
 
 // Changes reports whether the step writes to the master.
-func (s KeyStep) Changes() bool { return s.Error == nil && s.Action != string(keysync.Keep) }
+func (s Step) Changes() bool { return s.Error == nil && s.Action != string(keysync.Keep) }
 
-// PlanKeySync changes nothing. It pings the minions whose keys would be removed, where that is safe.
-func (r *Run) PlanKeySync(ctx context.Context, job KeySync) (KeySyncReport, error) {
-	return r.syncKeys(ctx, job, func(ctx context.Context, target *keysync.Target) { target.Check(ctx) })
+// PlanSync is provision.Run.PlanKeySync.
+func (f Fleet) PlanSync(ctx context.Context, job Sync) (SyncReport, error) {
+	return f.syncKeys(ctx, job, func(ctx context.Context, target *keysync.Target) { target.Check(ctx) })
 }
 
-// SyncKeys looks at everything again, since the plan may have waited long for its
-// confirmation, and carries out those of the plan's steps that are still right.
-func (r *Run) SyncKeys(ctx context.Context, job KeySync, plan KeySyncReport) (KeySyncReport, error) {
+// Sync is provision.Run.SyncKeys.
+func (f Fleet) Sync(ctx context.Context, job Sync, plan SyncReport) (SyncReport, error) {
 	// Pings take seconds, and need no repeating when nobody was asked in between.
 	fresh := time.Since(plan.made) < 5*time.Second
-	confirmed := map[string]map[KeyStep]bool{}
+	confirmed := map[string]map[Step]bool{}
 	for _, m := range plan.Masters {
-		confirmed[m.Master] = map[KeyStep]bool{}
+		confirmed[m.Master] = map[Step]bool{}
 		for _, step := range m.Keys {
 			confirmed[m.Master][step] = true
 		}
 	}
-	return r.syncKeys(ctx, job, func(ctx context.Context, target *keysync.Target) {
+	return f.syncKeys(ctx, job, func(ctx context.Context, target *keysync.Target) {
 		isConfirmed := func(item keysync.Item) bool { return confirmed[target.Name][keyStep(item)] }
 		if fresh {
 			target.SkipChecks(isConfirmed)
@@ -87,41 +89,42 @@ func (r *Run) SyncKeys(ctx context.Context, job KeySync, plan KeySyncReport) (Ke
 	})
 }
 
-func (r *Run) syncKeys(ctx context.Context, job KeySync, act func(context.Context, *keysync.Target)) (KeySyncReport, error) {
-	records, err := r.keyRecords(ctx)
+func (f Fleet) syncKeys(ctx context.Context, job Sync, act func(context.Context, *keysync.Target)) (SyncReport, error) {
+	records, err := f.records(ctx)
 	if err != nil {
-		return KeySyncReport{}, err
+		return SyncReport{}, err
 	}
-	source, targets, err := r.syncParties(ctx, job, records)
+	source, targets, err := f.syncParties(ctx, job, records)
 	if err != nil {
-		return KeySyncReport{}, err
+		return SyncReport{}, err
 	}
-	planner := keyPlanner{job: job, source: source, targets: targets, records: records, layout: r.keyLayout()}
-	masters := inParallel(targets, func(store *keyStore) MasterSync {
+	planner := keyPlanner{job: job, source: source, targets: targets, records: records, layout: f.layout()}
+	masters := parallel.Map(targets, func(store *keyStore) MasterSync {
 		target := planner.plan(store)
 		if target.Err == nil {
 			act(ctx, target)
 		}
 		if store.err == nil {
-			target.Err = masterError(target.Name, target.Err)
+			target.Err = pool.Blame(target.Name, target.Err)
 		}
 		return masterSync(target)
 	})
-	return KeySyncReport{From: job.From, Masters: masters, made: time.Now()}, nil
+	return SyncReport{From: job.From, Masters: masters, made: time.Now()}, nil
 }
 
-var errNoRegistry = fault.New(fault.RegistryConfig, "no registry is set").WithHint("set saltstrap.registry in the cloud file, and name its directory with -c")
+// ErrNoRegistry refuses work that needs one.
+var ErrNoRegistry = fault.New(fault.RegistryConfig, "no registry is set").WithHint("set saltstrap.registry in the cloud file, and name its directory with -c")
 
 // syncParties tells the source, which is nil for the registry, from the masters to change.
-func (r *Run) syncParties(ctx context.Context, job KeySync, records map[string]registry.Record) (source *keyStore, targets []*keyStore, err error) {
-	addresses := r.keyAddresses(job.Masters)
+func (f Fleet) syncParties(ctx context.Context, job Sync, records map[string]registry.Record) (source *keyStore, targets []*keyStore, err error) {
+	addresses := f.addresses(job.Masters)
 	if job.From == FromRegistry {
 		if records == nil {
-			return nil, nil, errNoRegistry
+			return nil, nil, ErrNoRegistry
 		}
-		return nil, r.readKeyStores(ctx, addresses), nil
+		return nil, f.readKeyStores(ctx, addresses), nil
 	}
-	for _, store := range r.readKeyStores(ctx, slices.Concat([]string{job.From}, addresses)) {
+	for _, store := range f.readKeyStores(ctx, slices.Concat([]string{job.From}, addresses)) {
 		switch {
 		case !slices.Contains(store.Addresses, job.From):
 			targets = append(targets, store)
@@ -148,7 +151,7 @@ func emptySource(format, name string) error {
 }
 
 type keyPlanner struct {
-	job     KeySync
+	job     Sync
 	source  *keyStore
 	targets []*keyStore
 	records map[string]registry.Record
@@ -184,21 +187,21 @@ func (p keyPlanner) plan(store *keyStore) *keysync.Target {
 }
 
 func masterSync(target *keysync.Target) MasterSync {
-	m := MasterSync{MasterReport{Master: target.Name, Error: fault.Report(target.Err), Notes: target.Notes}, Unchanged, []KeyStep{}}
+	m := MasterSync{model.MasterReport{Master: target.Name, Error: fault.Report(target.Err), Notes: target.Notes}, model.Unchanged, []Step{}}
 	for _, item := range target.Items {
 		m.Keys = append(m.Keys, keyStep(item))
 	}
 	switch {
-	case m.Error != nil || slices.ContainsFunc(m.Keys, func(s KeyStep) bool { return s.Error != nil }):
-		m.Result = Failed
-	case slices.ContainsFunc(m.Keys, KeyStep.Changes):
-		m.Result = Changed
+	case m.Error != nil || slices.ContainsFunc(m.Keys, func(s Step) bool { return s.Error != nil }):
+		m.Result = model.Failed
+	case slices.ContainsFunc(m.Keys, Step.Changes):
+		m.Result = model.Changed
 	}
 	return m
 }
 
-func keyStep(item keysync.Item) KeyStep {
-	step := KeyStep{ID: item.ID, Action: string(item.Action), Old: item.From.Accepted.Fingerprint(), New: item.To.Accepted.Fingerprint()}
+func keyStep(item keysync.Item) Step {
+	step := Step{ID: item.ID, Action: string(item.Action), Old: item.From.Accepted.Fingerprint(), New: item.To.Accepted.Fingerprint()}
 	if item.Action == keysync.Keep {
 		step.Note = item.Why.Cause + "; " + item.Why.Hint
 	} else if item.Why != nil {

@@ -10,18 +10,34 @@ import (
 	"saltstrap/internal/saltversion"
 )
 
-// Explain turns what a host says about its silent minion into a cause and a hint.
-// silent holds the groups of machines that got no answer.
-func Explain(d model.Diagnosis, silent [][]string, seen Seen) error {
+// Silence is what is known of a minion that does not answer.
+type Silence struct {
+	// Groups holds the groups of master machines that got no answer.
+	Groups [][]string
+	// PingErr is set when a group could not send its ping, so that its silence proves nothing.
+	PingErr error
+	model.Diagnosis
+}
+
+// RestartMayHelp is false when the fault is the network's or a master's. A restart
+// would then only cost the minion the masters that it does answer.
+func (d Silence) RestartMayHelp() bool {
+	return !d.Running || d.PingErr == nil && len(d.Unresolved)+len(d.Closed) == 0
+}
+
+// Cause says why the minion is silent, and what to do about it.
+func (d Silence) Cause(facts Facts) error {
 	log := "; its log has nothing new"
 	if d.Log != "" {
 		log = "; its log says:\n" + d.Log
 	}
-	silence := "the minion does not answer " + describeWitnesses(silent)
-	switch versions := versionTrouble(cmp.Or(d.Version, seen.Host.Version), seen.Masters); {
+	silence := "the minion does not answer " + describeGroups(d.Groups)
+	switch versions := versionTrouble(cmp.Or(d.Version, facts.Host.Version), facts.Masters); {
 	case !d.Running:
 		return fault.New(fault.MinionCrashed, "the minion exits as soon as it starts%s", log).
 			WithHint("mend what the log names, then run again; `salt-minion -l debug` on the host shows more")
+	case d.PingErr != nil:
+		return d.PingErr
 	case len(d.Unresolved) > 0:
 		return fault.New(fault.MasterUnresolved, "%s: the host cannot resolve the name %s", silence, strings.Join(d.Unresolved, ", ")).
 			WithHint("add it to DNS or the host's /etc/hosts, or give minion.master as an address")

@@ -1,0 +1,57 @@
+package bootstrap
+
+import (
+	"context"
+	"fmt"
+
+	"saltstrap/bootstrap/internal/install"
+	"saltstrap/internal/op"
+	"saltstrap/internal/posixsh"
+)
+
+// Do carries out one op on a locked host. An op.Install may run beside any other.
+func (h *Host) Do(ctx context.Context, do op.OnHost) error {
+	switch do := do.(type) {
+	case op.WriteJournal:
+		return h.run(ctx, "write the journal", "write_journal", map[string]string{"journal": encodeJournal(do.Journal)})
+	case op.Block:
+		return h.block(ctx, do)
+	case op.Unblock:
+		return h.run(ctx, "unblock the minion", `rm -f "$block_file" "$pki_dir"/minion.p??.next`, map[string]string{"pki_dir": h.pkiDir})
+	case op.Enable:
+		return h.run(ctx, "enable the service", "service_enable", nil)
+	case op.Disable:
+		return h.run(ctx, "disable the service", "service_disable", nil)
+	case op.Start:
+		return h.start(ctx, do)
+	case op.Install:
+		return install.Run(ctx, h.shell, h.system, do.Change)
+	case op.Purge:
+		return install.Purge(ctx, h.shell, h.system, do.Repository)
+	case op.StoreKey:
+		return h.run(ctx, "store the key", script("key"), map[string]string{
+			"pki_dir": h.pkiDir, "private": string(do.Pair.Private), "public": keyFile(do.Pair.Public), "swap": flag(!do.StageOnly),
+		})
+	case op.MendPublicKey:
+		return h.run(ctx, "rebuild minion.pub", `put "$pki_dir/minion.pub" 644 "$public"`, map[string]string{"pki_dir": h.pkiDir, "public": keyFile(do.Key)})
+	case op.Configure:
+		return h.configure(ctx, do.Setup)
+	case op.Clean:
+		return h.run(ctx, "remove keys and configuration", script("clean"), map[string]string{"pki_dir": h.pkiDir, "drop_in_file": dropInFile})
+	case op.Retire:
+		vars := map[string]string{"journal": "", "shutdown": flag(do.Shutdown)}
+		if do.Journal != nil {
+			vars["journal"] = encodeJournal(*do.Journal)
+		}
+		return h.run(ctx, "retire the host", script("retire"), vars)
+	case op.Upload:
+		return h.upload(ctx, do.File.Local, do.File.Remote, do.TmpDir)
+	case op.RunCommand:
+		return h.hook(ctx, posixsh.Command{Name: do.Name, Script: `eval "$line"`, Vars: map[string]string{"line": string(do.Line)}})
+	case op.RunSalt:
+		return h.hook(ctx, posixsh.Command{Name: do.Name, Script: `salt-call --retcode-passthrough --no-color "$@"`, Args: do.Function})
+	case op.RunScript:
+		return h.runScript(ctx, do)
+	}
+	return fmt.Errorf("%T is not an op for a host", do)
+}

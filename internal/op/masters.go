@@ -1,0 +1,80 @@
+package op
+
+import (
+	"saltstrap/internal/model"
+	"saltstrap/internal/pki"
+)
+
+type onMasters struct{}
+
+func (onMasters) isOp() {}
+
+// Expected maps the master machines to write on to what each must still hold for the id.
+type Expected map[string]pki.Entry
+
+// Accept leaves Key as the id's only file.
+type Accept struct {
+	onMasters
+	Key    pki.PublicKey
+	Expect Expected
+}
+
+// Revoke deletes the id's files.
+type Revoke struct {
+	onMasters
+	Expect Expected
+	// Record goes to the registry first, if it is set.
+	Record *Record
+	// Reject is left as a rejected key. So is RejectIfAnswered, after a CheckID that got an answer.
+	Reject, RejectIfAnswered pki.PublicKey
+}
+
+// Leave deletes the id's files on former masters. One that fails is left for a later run.
+type Leave struct {
+	onMasters
+	Expect Expected
+	// Staying names the master addresses that must accept Key afterwards. A former
+	// master may share its key directory with one of them in a way that we cannot see.
+	Staying []string
+	Key     pki.PublicKey
+}
+
+// Record replaces the id's record in the registry, if that still says what Expect does.
+type Record struct {
+	onMasters
+	Expect, To model.KeyRecord
+}
+
+// CheckID pings the id while the host's minion is stopped, so any answer is another machine's.
+type CheckID struct {
+	onMasters
+	Masters []string
+	// Tolerate goes on after an answer.
+	Tolerate bool
+}
+
+// Prove pings until one master machine of each group has had an answer.
+type Prove struct {
+	onMasters
+	Groups    [][]string
+	Endpoints []model.Endpoint
+	// Restart is tried once if the minion stays silent. It is nil when that cannot help.
+	Restart *Start
+	// OutlastInterrupt waits the whole time, even in a run that was interrupted.
+	OutlastInterrupt bool
+}
+
+// Fire puts an event on the buses of Masters. It fails no host.
+type Fire struct {
+	onMasters
+	Masters []string
+	Tag     string
+	Data    map[string]any
+}
+
+// Wake sends the wake-on-LAN packet, through Masters if a minion is to send it.
+type Wake struct {
+	onMasters
+	model.Wake
+	Masters []string
+}

@@ -1,0 +1,144 @@
+// Package hostrun takes one host through a run: Survey observes and plans, and
+// Execute locks the host, plans again and does each step.
+package hostrun
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"time"
+
+	"saltstrap/internal/master/pool"
+	"saltstrap/internal/model"
+	"saltstrap/internal/op"
+	"saltstrap/internal/parallel"
+	"saltstrap/internal/pki"
+	"saltstrap/internal/registry"
+	"saltstrap/provision/internal/plan"
+)
+
+// Machine is a bootstrap.Host, which documents these methods, and its connection.
+type Machine interface {
+	Inspect(ctx context.Context) (model.HostFacts, error)
+	Lock(ctx context.Context, holder string) (model.HostFacts, error)
+	Do(ctx context.Context, do op.OnHost) error
+	Diagnose(ctx context.Context, masters []model.Endpoint) (model.Diagnosis, error)
+	MakeKey(ctx context.Context, bits int) (pki.Pair, error)
+	Connection
+}
+
+// Connection is the login to a Machine.
+type Connection interface {
+	Endpoint() (host string, port int, user string)
+	Notes() []string
+	Close() error
+}
+
+// World is what a host's run needs from outside the process, besides masters and registry.
+type World interface {
+	// Dial keeps trying a host that does not answer for as long as wait.
+	Dial(ctx context.Context, want model.Host, wait time.Duration) (Machine, error)
+	GenerateKey(bits int) (pki.Pair, error)
+	Wake(ctx context.Context, mac string) error
+}
+
+// Shared is what the hosts of a run have in common.
+type Shared struct {
+	World   World
+	Masters *pool.Pool
+	// Named holds the masters that the operator's files or flags mention. One that
+	// only a host's own configuration mentions is never contacted.
+	Named map[string]bool
+	// Registry and Packages may be nil.
+	Registry registry.Store
+	Packages *model.PackageDirectory
+
+	Wait, PingTimeout time.Duration
+	// Progress is told what a host is doing, and at the end of each phase its result.
+	Progress func(id, doing string, result model.Result)
+
+	// Working bounds the hosts at work.
+	Working parallel.Slots
+	// keptOpen bounds the idle connections, and cores the keys being made.
+	keptOpen, cores parallel.Slots
+	keysOnHosts     bool
+}
+
+// maxKeptOpen bounds the connections that wait between Survey and Execute. Hosts
+// beyond it log in a second time, which keeps a big fleet's memory flat.
+const maxKeptOpen = 500
+
+// Limit sets the bounds. Call it before the first host is made.
+func (s *Shared) Limit(hostsAtOnce int) {
+	s.Working, s.keptOpen, s.cores = make(parallel.Slots, hostsAtOnce), make(parallel.Slots, maxKeptOpen), make(parallel.Slots, runtime.GOMAXPROCS(0))
+}
+
+// Outcome is what a phase found or did.
+type Outcome struct {
+	Result model.Result
+	// Steps are planned or done, and Left planned but not done.
+	Steps, Left []plan.Line
+	Err         error
+	Notes       []string
+	Status      *plan.HostStatus
+}
+
+// Host is one host's way through a run. Use it from one goroutine at a time.
+type Host struct {
+	Want plan.Want
+	// StatusOnly judges the host's health instead of planning.
+	StatusOnly bool
+	// Absent means that a destroy goes on without the host.
+	Absent bool
+	// Quiet keeps a host that is not among the selected ones out of the progress.
+	Quiet bool
+
+	Outcome
+	// Port and User are those of the login, once there has been one.
+	Port int
+	User string
+
+	run     *Shared
+	machine Machine
+	// kept and working say which slots the host holds.
+	kept, working bool
+	// surveyed is the plan that the operator gets to confirm.
+	surveyed plan.Plan
+	// silentPID is the minion process that did not answer during the survey.
+	silentPID int
+	// notes outlast a plan's own.
+	notes []string
+}
+
+// Host starts on one host.
+func (s *Shared) Host(want plan.Want) *Host { return &Host{Want: want, run: s} }
+
+// ID is the minion's.
+func (h *Host) ID() string { return h.Want.Host.ID }
+
+// Doing reports progress.
+func (h *Host) Doing(what string) {
+	if !h.Quiet {
+		h.run.Progress(h.ID(), what, "")
+	}
+}
+
+// conclude ends a phase. An error makes the result Failed, unless it is the interruption.
+func (h *Host) conclude(ctx context.Context, outcome Outcome) {
+	outcome.Notes = slices.Concat(h.notes, outcome.Notes)
+	if ctx.Err() != nil && errors.Is(outcome.Err, ctx.Err()) {
+		outcome.Result, outcome.Err, outcome.Notes = model.Skipped, nil, append(outcome.Notes, "the run was interrupted")
+	} else if outcome.Err != nil {
+		outcome.Result = model.Failed
+	}
+	if h.Outcome = outcome; !h.Quiet {
+		h.run.Progress(h.ID(), "", outcome.Result)
+	}
+}
+
+// Forgo ends a surveyed host's run before it has changed anything, with an error or a reason.
+func (h *Host) Forgo(ctx context.Context, err error, reason ...string) {
+	h.Disconnect()
+	h.conclude(ctx, Outcome{Result: model.Skipped, Left: h.surveyed.Lines(), Err: err, Notes: slices.Concat(h.surveyed.Notes, reason)})
+}

@@ -1,0 +1,72 @@
+package hostrun
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"saltstrap/internal/master"
+	"saltstrap/internal/master/pool"
+	"saltstrap/internal/model"
+	"saltstrap/internal/op"
+	"saltstrap/provision/internal/plan"
+)
+
+// patienceBeforeRestart covers the 10 s that a pending minion sleeps between sign-ins.
+const patienceBeforeRestart = 15 * time.Second
+
+// listen pings the minion for a while, and returns the machines that got an answer.
+// If some group got none, it asks the host why. Every verb judges silence through here.
+func (h *Host) listen(ctx context.Context, proof op.Prove, patience time.Duration) ([]string, *plan.Silence, error) {
+	effort := pool.Effort{Patience: min(patience, patienceBeforeRestart, h.run.PingTimeout)}
+	if effort.Patience == patienceBeforeRestart {
+		effort.Silences = master.SilencesForProof
+	}
+	pings := h.run.Masters.Ping(ctx, h.ID(), proof.Groups, effort)
+	if len(pings.Silent) == 0 {
+		return pings.Answered, nil, nil
+	}
+	silence := &plan.Silence{Groups: pings.Silent, PingErr: pings.Err}
+	return pings.Answered, silence, h.visit(ctx, func() (err error) {
+		silence.Diagnosis, err = h.machine.Diagnose(ctx, proof.Endpoints)
+		return err
+	})
+}
+
+// prove waits until every group has had its answer, or says why not. It gives up early when patient ends.
+func (h *Host) prove(ctx, patient context.Context, proof op.Prove, facts plan.Facts) error {
+	deadline, waiting := time.Now().Add(h.run.PingTimeout), proof
+	for {
+		_, silence, err := h.listen(ctx, waiting, time.Until(deadline))
+		switch {
+		case silence == nil || err != nil:
+			return err
+		case proof.Restart != nil && silence.RestartMayHelp():
+			h.notes = append(h.notes, "the minion stayed silent, so it was restarted")
+			if err := h.start(ctx, *proof.Restart, facts); err != nil {
+				return err
+			}
+			proof.Restart = nil
+			return h.prove(ctx, patient, proof, facts)
+		case !silence.Running || !time.Now().Before(deadline):
+			return silence.Cause(facts)
+		case patient.Err() != nil:
+			return patient.Err()
+		}
+		waiting.Groups = silence.Groups
+	}
+}
+
+// status judges the host's health.
+func (h *Host) status(ctx context.Context, facts plan.Facts) Outcome {
+	health := plan.Assess(h.Want, facts)
+	h.Doing("pinging")
+	// Each machine gets one try, so that the report shows which of a failover pair is in use.
+	answered := h.run.Masters.Ping(ctx, h.ID(), slices.Collect(slices.Chunk(health.Pingable, 1)), pool.Effort{}).Answered
+	later, silence, err := h.listen(ctx, health.StillToProve(answered), patienceBeforeRestart)
+	if silence != nil && err == nil {
+		err = silence.Cause(facts)
+	}
+	return Outcome{Result: model.Unchanged, Err: cmp.Or(health.Problem, err), Notes: health.Notes, Status: health.Status(facts, append(answered, later...))}
+}

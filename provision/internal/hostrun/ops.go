@@ -1,0 +1,150 @@
+package hostrun
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
+	"saltstrap/internal/master/pool"
+	"saltstrap/internal/model"
+	"saltstrap/internal/op"
+	"saltstrap/internal/pki"
+	"saltstrap/internal/registry"
+	"saltstrap/provision/internal/plan"
+)
+
+// do carries ops out in order, up to the first that fails.
+func (x *execution) do(ctx context.Context, ops ...op.Op) (err error) {
+	for _, next := range ops {
+		switch do := next.(type) {
+		case op.Start:
+			err = x.start(ctx, do, x.facts)
+		case op.OnHost:
+			err = x.machine.Do(ctx, do)
+		case op.CheckID:
+			err = x.checkID(ctx, do)
+		case op.Accept:
+			err = x.write(ctx, do.Expect, pki.Entry{Accepted: do.Key})
+		case op.Revoke:
+			err = x.revoke(ctx, do)
+		case op.Leave:
+			err = x.leave(ctx, do)
+		case op.Record:
+			err = x.record(ctx, do)
+		case op.Prove:
+			patient := x.interrupted
+			if do.OutlastInterrupt {
+				patient = ctx
+			}
+			err = x.prove(ctx, patient, do, x.facts)
+		case op.Fire:
+			x.run.Masters.Fire(ctx, x.ID(), do.Masters, master.Event{Tag: do.Tag, Data: do.Data})
+		default:
+			err = fmt.Errorf("%T has no place here", do)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// start turns a minion that does not stay up into the cause that its log gives.
+func (h *Host) start(ctx context.Context, start op.Start, facts plan.Facts) error {
+	if err := h.machine.Do(ctx, start); !errors.Is(err, model.ErrMinionExited) {
+		return err
+	}
+	diagnosis, err := h.machine.Diagnose(ctx, nil)
+	diagnosis.Running = false
+	return cmp.Or(err, plan.Silence{Diagnosis: diagnosis}.Cause(facts))
+}
+
+func (x *execution) checkID(ctx context.Context, check op.CheckID) error {
+	effort := pool.Effort{Patience: 3 * time.Second, Silences: master.SilencesForProof}
+	switch pings := x.run.Masters.Ping(ctx, x.ID(), slices.Collect(slices.Chunk(check.Masters, 1)), effort); {
+	case len(pings.Answered) == 0:
+		return pings.Err
+	case !check.Tolerate:
+		return fault.New(fault.IDInUse, "another machine answers master %s under this id", pings.Answered[0]).
+			WithHint("check the host's address; if that other machine is a clone or is retired, stop its minion first")
+	}
+	x.idAnswered = true
+	x.notes = append(x.notes, "a minion that we cannot stop still answers under this id, so its key is left as rejected; destroy --force deletes it")
+	return nil
+}
+
+func (x *execution) write(ctx context.Context, expect op.Expected, to pki.Entry) error {
+	return x.run.Masters.Write(ctx, x.ID(), expect, to)
+}
+
+func (x *execution) revoke(ctx context.Context, revoke op.Revoke) error {
+	if revoke.Record != nil {
+		if err := x.record(ctx, *revoke.Record); err != nil {
+			return err
+		}
+	}
+	left := pki.Entry{Rejected: revoke.Reject}
+	if x.idAnswered {
+		left.Rejected = revoke.RejectIfAnswered
+	}
+	return x.write(ctx, revoke.Expect, left)
+}
+
+func (x *execution) record(ctx context.Context, change op.Record) error {
+	record, err := x.run.Registry.Get(ctx, x.ID())
+	if err != nil {
+		return err
+	}
+	if expect := change.Expect; record.State != expect.State || record.PublicKey != expect.PublicKey || !slices.Equal(record.Masters, expect.Masters) {
+		return fault.New(fault.RegistryConflict, "%w", registry.ErrConflict).WithHint("run again")
+	}
+	record.State, record.PublicKey, record.Masters = change.To.State, change.To.PublicKey, change.To.Masters
+	return x.run.Registry.Put(ctx, record)
+}
+
+func (x *execution) leave(ctx context.Context, leave op.Leave) error {
+	for _, name := range slices.Sorted(maps.Keys(leave.Expect)) {
+		if err := x.write(ctx, op.Expected{name: leave.Expect[name]}, pki.Entry{}); err != nil {
+			x.partial, x.notes = true, append(x.notes, "the key could not be removed from a former master: "+err.Error())
+		}
+	}
+	emptied := op.Expected{}
+	for _, m := range x.run.Masters.View(ctx, leave.Staying, x.ID(), "", true) {
+		if m.Down == nil && m.Entry.Accepted == "" && m.Entry.Rejected == "" {
+			emptied[m.Name] = m.Entry
+		}
+	}
+	return x.write(ctx, emptied, pki.Entry{Accepted: leave.Key})
+}
+
+// bootPatience is added to wol_boot_wait, which salt-cloud also follows with retries.
+const bootPatience = 2 * time.Minute
+
+// wake sends the wake-on-LAN packet and waits for the host's SSH.
+func (h *Host) wake(ctx context.Context, wake op.Wake) error {
+	h.Doing("waking the host")
+	if err := h.sendWakePacket(ctx, wake); err != nil {
+		return fault.New(fault.WakeFailed, "could not send the wake-on-LAN packet: %w", err).WithHint("check wake_on_lan_mac and wol_sender_node, or switch the host on")
+	}
+	return h.connect(ctx, cmp.Or(h.run.Wait, wake.BootWait+bootPatience))
+}
+
+func (h *Host) sendWakePacket(ctx context.Context, wake op.Wake) error {
+	if wake.Sender == "" {
+		return h.run.World.Wake(ctx, wake.MAC)
+	}
+	route := map[string][]string{wake.Sender: h.run.Masters.Undisputed(ctx, wake.Masters, wake.Sender)}
+	// With colons, Salt could take the address for a number in base 60.
+	answers, err := h.run.Masters.Call(ctx, route, "network.wol", strings.ReplaceAll(wake.MAC, ":", "-"))
+	if err == nil && answers[wake.Sender] == nil {
+		return fmt.Errorf("the minion %s does not answer the host's masters", wake.Sender)
+	}
+	return err
+}

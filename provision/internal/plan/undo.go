@@ -1,0 +1,83 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"saltstrap/internal/model"
+	"saltstrap/internal/op"
+)
+
+// addUndo gives each step of an operation its way back. There is one until a key moves.
+func (a *applying) addUndo(journal model.Journal) {
+	if journal.Operation == "" {
+		return
+	}
+	found := a.host.Journal.Operation
+	possible := found == "" && !a.host.Blocked || found == model.Configure
+	// reloaded is set once a running minion may have loaded something new.
+	reloaded := false
+	for i := range a.Steps {
+		step := &a.Steps[i]
+		switch step.Action {
+		case StageKey, Block, Stop, CheckID:
+		case Install, Start, Restart:
+			reloaded = true
+			fallthrough
+		default:
+			// An enrolment may have installed a minion by now, which must stay blocked.
+			possible = possible && (journal.Operation == model.Configure || !a.enrols)
+		case Revoke, NewKey:
+			possible = false
+		case Record, Register, Clear:
+			possible = possible && journal.Operation == model.Configure
+		case Ping:
+			possible = possible && journal.Previous != nil
+		}
+		if possible {
+			step.Undo = a.wayBack(journal, reloaded)
+		} else if a.has(Stop) && step.Action != StageKey && step.Action != Ping {
+			step.Undo.Note = "the minion stays stopped until a run finishes the work"
+		}
+		if step.Action == Ping || step.Action == Unblock {
+			return
+		}
+	}
+}
+
+func (a *applying) wayBack(opening model.Journal, reloaded bool) Undo {
+	var undo Undo
+	journal := a.host.Journal.Clone()
+	journal.RepositoryAdded = opening.RepositoryAdded
+	if opening.Previous != nil {
+		journal.ID, journal.Operation, journal.WasRunning, journal.Previous = opening.ID, "", false, nil
+		// Masters that were tried in vain keep the key until a later run can remove it.
+		journal.Former = map[string]string{}
+		maps.Copy(journal.Former, opening.Former)
+		for _, address := range a.masters {
+			journal.Former[address] = a.key.Fingerprint()
+		}
+		undo.Ops = append(undo.Ops, op.Configure{Setup: *opening.Previous})
+		if reloaded {
+			undo.Note = "the minion went back to its previous masters and configuration"
+		}
+	}
+	if (a.host.Running() || a.host.Journal.WasRunning) && a.safeToStart() {
+		// The previous masters may be out of our reach, so a connection has to do for a ping.
+		undo.Ops = append(undo.Ops, op.Start{
+			Restart: reloaded || a.host.Journal.Operation != "", Connections: 1, PublishPorts: append([]int{4505}, a.start.PublishPorts...),
+		})
+	}
+	undo.Ops = append(undo.Ops, op.Unblock{}, write(journal))
+	return undo
+}
+
+// safeToStart reports whether the minion, as it was found, could sign in without being denied.
+func (a *applying) safeToStart() bool {
+	key := a.host.Key
+	denied := a.who.other == "" && slices.ContainsFunc(a.up, func(m Master) bool {
+		refuses := m.Entry.Accepted != key && (m.Entry.Accepted != "" || m.Entry.Pending != "" && m.Entry.Pending != key)
+		return refuses && (slices.Contains(a.who.configured(), m.Address) || !slices.Contains(a.host.Journal.LeftOut, m.Address))
+	})
+	return !denied && key != "" && !a.host.PublicKeyWrong
+}

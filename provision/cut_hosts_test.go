@@ -83,7 +83,7 @@ func (c *cutter) openMaster(ctx context.Context, login mapfile.Login) (master.Ma
 	return rootshell.Open(ctx, func(ctx context.Context) (rootshell.Shell, error) {
 		shell, err := posixsh.Dial(ctx, c.dialer, sshconn.Target{Login: login})
 		return cutShell{shell, c}, err
-	})
+	}, "")
 }
 
 // One host goes through enrolment, re-key and destroy for each place to cut.

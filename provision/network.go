@@ -88,7 +88,7 @@ func (n network) openMaster(ctx context.Context, login mapfile.Login) (master.Ma
 			return posixsh.Local(ctx, n.dialer.LogOf(to))
 		}
 		return posixsh.Dial(ctx, n.dialer, to)
-	})
+	}, "")
 }
 
 func (network) openRegistry(ctx context.Context, from mapfile.Registry) (registry.Store, error) {

@@ -5,6 +5,7 @@ package master
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"saltstrap/internal/fault"
@@ -15,6 +16,21 @@ import (
 // ErrStopped is what a Bus returns while salt-master is not running.
 var ErrStopped = fault.New(fault.MasterStopped, "salt-master is not running").
 	WithHint("start it, or pass --allow-down-masters to go on without it")
+
+// ErrUnresponsive is what a Bus returns when salt-master listens but takes no job in time.
+var ErrUnresponsive = fault.New(fault.MasterUnresponsive, "salt-master is running, but does not answer").
+	WithHint("it is frozen or overloaded: look at its log and load, and restart it if need be")
+
+// Unresponsive blames the master for a deadline that has passed.
+func Unresponsive(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return ErrUnresponsive
+	}
+	return err
+}
+
+// ProbeID is an id that no minion has, for requests that must change nothing.
+const ProbeID = "saltstrap-probe"
 
 // SilencesForProof is how many pings must go unanswered before a restart or a change
 // of key, since one is easily lost.
@@ -36,6 +52,9 @@ type KeyStore interface {
 	Keys(ctx context.Context) (map[string]pki.Entry, error)
 	// Read reads one id's entry afresh.
 	Read(ctx context.Context, id string) (pki.Entry, error)
+	// Holders returns, sorted, the ids under which a key is accepted. The answer may be as
+	// old as the run; Write looks afresh.
+	Holders(ctx context.Context, key pki.PublicKey) ([]string, error)
 	// Written returns when each id's accepted key was stored, by the master's clock.
 	// Ids without one are left out, as all are with MasterFacts.NoDates.
 	Written(ctx context.Context, ids ...string) (map[string]time.Time, error)
@@ -43,25 +62,25 @@ type KeyStore interface {
 	// each. An entry that is already as wanted counts as success. Removing or
 	// replacing an accepted key records that an AES rotation is owed.
 	Write(ctx context.Context, changes ...Change) []error
+	// CheckWrite shows, without changing a key, that Write can work.
+	CheckWrite(ctx context.Context) error
 	// Rotate asks for one AES rotation if any run has left one owed.
 	Rotate(ctx context.Context) (asked bool, err error)
 }
 
 // Bus publishes jobs and events. Never publish to a running minion from a master that
 // accepts another key for it: the minion would be denied and exit.
+// No call outlasts its context, and nothing but a ping is ever sent twice.
 type Bus interface {
+	// CheckPublish shows that salt-master takes jobs from us. It asks nothing of any minion.
+	// When ctx's deadline passes, the error is ErrUnresponsive.
+	CheckPublish(ctx context.Context) error
 	// Ping makes one short attempt.
 	Ping(ctx context.Context, id string) (answered bool, err error)
 	// Call runs a Salt function on minions and returns the answers that came.
 	Call(ctx context.Context, ids []string, function ...string) (map[string]json.RawMessage, error)
 	// Fire puts an event on the master's bus.
 	Fire(ctx context.Context, event Event) error
-}
-
-// Change replaces one id's entry, if it is still From.
-type Change struct {
-	ID       string
-	From, To pki.Entry
 }
 
 // Event is a tag and its free-form data.

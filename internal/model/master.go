@@ -20,6 +20,18 @@ type MasterFacts struct {
 	// RotationOwed is true when an earlier run revoked a key and did not call Rotate.
 	RotationOwed bool `json:"rotation_owed,omitempty"`
 
+	// The settings that a minion must match, with Salt's defaults. They are zero when unknown.
+
+	Transport string `json:"transport,omitempty"`
+	HashType  string `json:"hash_type,omitempty"`
+	// SigningAlgorithm is publish_signing_algorithm. Minions choose the other algorithms.
+	SigningAlgorithm string `json:"signing_algorithm,omitempty"`
+	// FIPS is set by fips_mode or the kernel. It rules out the minion's default, SHA-1 algorithms.
+	FIPS               bool `json:"fips,omitempty"`
+	MinimumAuthVersion int  `json:"minimum_auth_version,omitempty"`
+	// RotationOff is rotate_aes_key: False.
+	RotationOff bool `json:"rotation_off,omitempty"`
+
 	// What the way to this master cannot do. The zero values are those of a root shell.
 
 	// NoPreseed means that a key can be accepted only while it is pending.

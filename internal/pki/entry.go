@@ -1,6 +1,10 @@
 package pki
 
-import "regexp"
+import (
+	"maps"
+	"regexp"
+	"slices"
+)
 
 // Entry is what one master holds for one id: a file in any of four directories.
 type Entry struct {
@@ -8,6 +12,14 @@ type Entry struct {
 	Pending  PublicKey `json:"pending,omitempty"`
 	Rejected PublicKey `json:"rejected,omitempty"`
 	Denied   PublicKey `json:"denied,omitempty"`
+}
+
+// Directories names where a master keeps each state, in the order of Slots.
+var Directories = [...]string{"minions", "minions_pre", "minions_rejected", "minions_denied"}
+
+// Slots returns the entry's fields.
+func (e *Entry) Slots() [len(Directories)]*PublicKey {
+	return [...]*PublicKey{&e.Accepted, &e.Pending, &e.Rejected, &e.Denied}
 }
 
 // Trusted is the key that the master lets sign in: a rejected file beats an accepted one.
@@ -44,6 +56,17 @@ func (e Entry) Files() []Filed {
 		}
 	}
 	return files
+}
+
+// Holders lists, sorted, the ids under which each key is accepted.
+func Holders(entries map[string]Entry) map[PublicKey][]string {
+	holders := map[PublicKey][]string{}
+	for _, id := range slices.Sorted(maps.Keys(entries)) {
+		if key := entries[id].Accepted; key != "" {
+			holders[key] = append(holders[key], id)
+		}
+	}
+	return holders
 }
 
 var safeID = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._@+:=-]{0,254}$`)

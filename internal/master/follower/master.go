@@ -1,6 +1,7 @@
 package follower
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -33,6 +34,9 @@ type follower struct {
 	stop  context.CancelFunc
 	// waiting holds a chan reply for each call under way.
 	waiting sync.Map
+
+	mu      sync.Mutex
+	holders map[pki.PublicKey][]string
 }
 
 // Open reaches a master through the registry alone. It fails with the code
@@ -111,6 +115,10 @@ func (f *follower) exchange(ctx context.Context, req request, tries int, wait ti
 			return reply{}, ctx.Err()
 		case <-time.After(wait):
 		}
+		// One guard calls off the whole write, since a repeated request must be the same.
+		if err := cmp.Or(master.Admit(ctx, req.Changes)...); err != nil {
+			return reply{}, err
+		}
 	}
 	return reply{}, fault.New(fault.MasterUnreachable, "the watcher on master %s does not answer through the registry", f.address).
 		WithHint("on that master, check that this runs: saltstrap keys sync --from registry --watch --master %s", f.address)
@@ -128,6 +136,34 @@ func (f *follower) Read(ctx context.Context, id string) (pki.Entry, error) {
 	return answer.Keys[id], err
 }
 
+// Holders answers from one reading of all keys. The watcher looks afresh when it writes.
+func (f *follower) Holders(ctx context.Context, key pki.PublicKey) ([]string, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.holders == nil {
+		keys, err := f.Keys(ctx)
+		if err != nil {
+			return nil, err
+		}
+		f.holders = pki.Holders(keys)
+	}
+	return f.holders[key], nil
+}
+
+func (f *follower) CheckWrite(ctx context.Context) error { return f.check(ctx, verbCheckWrite) }
+
+func (f *follower) CheckPublish(ctx context.Context) error {
+	return master.Unresponsive(f.check(ctx, verbCheckPublish))
+}
+
+// check passes on a watcher that is too old to know the verb.
+func (f *follower) check(ctx context.Context, what verb) error {
+	if _, err := f.ask(ctx, request{Verb: what}); !fault.Is(err, fault.FedMaster) {
+		return err
+	}
+	return nil
+}
+
 func (f *follower) Written(ctx context.Context, ids ...string) (map[string]time.Time, error) {
 	answer, err := f.ask(ctx, request{Verb: verbWritten, IDs: ids})
 	return answer.Written, err
@@ -135,15 +171,24 @@ func (f *follower) Written(ctx context.Context, ids ...string) (map[string]time.
 
 // Write returns once the watcher has acknowledged that the files are in place.
 func (f *follower) Write(ctx context.Context, changes ...master.Change) []error {
-	answer, err := f.ask(ctx, request{Verb: verbWrite, Changes: changes})
-	if err == nil && len(answer.Results) != len(changes) {
+	results := master.Admit(ctx, changes)
+	var (
+		admitted []master.Change
+		places   []int
+	)
+	for i, change := range changes {
+		if results[i] == nil {
+			admitted, places = append(admitted, change), append(places, i)
+		}
+	}
+	answer, err := f.ask(ctx, request{Verb: verbWrite, Changes: admitted})
+	if err == nil && len(answer.Results) != len(admitted) {
 		err = errors.New("the watcher's acknowledgement does not match the changes")
 	}
-	results := make([]error, len(changes))
-	for i := range results {
+	for n, i := range places {
 		if err != nil {
 			results[i] = err
-		} else if failure := answer.Results[i]; failure != nil {
+		} else if failure := answer.Results[n]; failure != nil {
 			results[i] = failure
 		}
 	}

@@ -31,6 +31,9 @@ const (
 	verbPing    verb = "ping"
 	verbFire    verb = "fire"
 	verbRotate  verb = "rotate"
+	// Watchers of the first release refuse these two.
+	verbCheckWrite   verb = "check-write"
+	verbCheckPublish verb = "check-publish"
 )
 
 type request struct {
@@ -60,6 +63,8 @@ func (r reply) err() error {
 		return nil
 	case r.Error.Code == master.ErrStopped.Code:
 		return master.ErrStopped
+	case r.Error.Code == master.ErrUnresponsive.Code:
+		return master.ErrUnresponsive
 	}
 	return r.Error
 }

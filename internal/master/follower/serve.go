@@ -4,7 +4,6 @@ import (
 	"context"
 	"regexp"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -33,29 +32,42 @@ func (w *Watcher) serve(ctx context.Context) error {
 	if err := send(ctx, w.Store, replies(w.Address), "", reply{}); err != nil {
 		return err
 	}
-	var (
-		handlers errgroup.Group
-		underway sync.Map
-	)
+	var handlers errgroup.Group
 	handlers.SetLimit(maxRequests)
 	defer func() { _ = handlers.Wait() }()
 	return receive(inbox, func(call string, req request) {
 		if req.Protocol == protocol && req.Verb != verbInfo && time.Now().After(req.Expires) {
 			return
 		}
-		if _, repeated := underway.LoadOrStore(call, true); repeated {
+		earlier, repeated := w.calls.LoadOrStore(call, nil)
+		if repeated && earlier == nil {
 			return
 		}
 		handlers.Go(func() error {
-			defer underway.Delete(call)
-			answer, err := w.answer(ctx, req)
-			answer.Error = fault.From(err)
+			answer, answered := earlier.(reply)
+			if !answered {
+				answer = w.answerOnce(ctx, call, req)
+			}
 			if err := send(ctx, w.Store, replies(w.Address), call, answer); err != nil && ctx.Err() == nil {
 				w.logf("replying to a request: %v", err)
 			}
 			return nil
 		})
 	})
+}
+
+// answerOnce keeps the reply to a write or an event until the request expires, so that
+// a request that comes twice is carried out once.
+func (w *Watcher) answerOnce(ctx context.Context, call string, req request) reply {
+	answer, err := w.answer(ctx, req)
+	answer.Error = fault.From(err)
+	if req.Verb == verbWrite || req.Verb == verbFire {
+		w.calls.Store(call, answer)
+		time.AfterFunc(min(time.Until(req.Expires), 2*requestTimeout), func() { w.calls.Delete(call) })
+	} else {
+		w.calls.Delete(call)
+	}
+	return answer
 }
 
 func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err error) {
@@ -84,6 +96,12 @@ func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err er
 		err = w.local.Fire(ctx, req.Event)
 	case req.Verb == verbRotate:
 		answer.Yes, err = w.local.Rotate(ctx)
+	case req.Verb == verbCheckWrite:
+		err = w.local.CheckWrite(ctx)
+	case req.Verb == verbCheckPublish:
+		ctx, cancel := context.WithDeadline(ctx, req.Expires)
+		defer cancel()
+		err = w.local.CheckPublish(ctx)
 	default:
 		err = fault.New(fault.FedMaster, "the watcher on master %s does not take this %q request", w.Address, req.Verb).
 			WithHint("reach the master over SSH for that")
@@ -110,7 +128,7 @@ var privateKey = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY`)
 // withholdPrivateKeys keeps a private key that somebody filed by mistake out of the registry.
 func withholdPrivateKeys(keys map[string]pki.Entry) {
 	for id, entry := range keys {
-		for _, key := range []*pki.PublicKey{&entry.Accepted, &entry.Pending, &entry.Rejected, &entry.Denied} {
+		for _, key := range entry.Slots() {
 			if privateKey.MatchString(string(*key)) {
 				*key = "(a private key, withheld)"
 				keys[id] = entry

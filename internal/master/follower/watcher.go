@@ -36,6 +36,8 @@ type Watcher struct {
 	// writing keeps records and requests from changing keys at the same time.
 	writing sync.Mutex
 	owed    atomic.Bool
+	// calls holds nil for each request under way, and some replies.
+	calls sync.Map
 }
 
 // Run outlasts any outage of the registry. It returns nil when ctx ends, and an

@@ -77,11 +77,15 @@ func (m *machine) startClient(ctx context.Context) *saltClient {
 		listening: make(chan struct{}), waiting: map[string]func(string){}, gone: make(chan struct{}),
 	}
 	ctx, c.cancel = context.WithCancelCause(ctx)
-	cmd := m.command(clientTask, "client.sh", map[string]string{"program": script("client.py"), "pipe": c.pipe})
+	cmd := m.command(clientTask, script("client.sh"), map[string]string{"program": script("client.py"), "pipe": c.pipe})
 	cmd.Timeout, cmd.KillOnCancel, cmd.OnLine = clientLife, true, c.onLine
 	go func() {
 		defer close(c.gone)
 		result, err := m.runOnce(ctx, cmd)
+		// A connection that was broken already has carried no request.
+		if fault.Is(err, fault.ConnectionLost) && !isClosed(c.listening) {
+			result, err = m.runOnce(ctx, cmd)
+		}
 		switch cause := context.Cause(ctx); {
 		case cause != nil && !errors.Is(cause, errClientFailed):
 			c.err = cause
@@ -168,8 +172,8 @@ func (c *saltClient) send(ctx context.Context, request string) error {
 	}()
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	cmd := c.master.command("pass on a request", "request.sh", map[string]string{"pipe": c.pipe})
-	cmd.Script, cmd.Stdin, cmd.KillOnCancel = script("common.sh")+cmd.Script, []byte(request), true
+	cmd := c.master.command("pass on a request", script("request.sh"), map[string]string{"pipe": c.pipe})
+	cmd.Stdin, cmd.KillOnCancel = []byte(request), true
 	switch result, err := c.master.runOnce(ctx, cmd); {
 	case strings.HasPrefix(result.Stdout, "stopped=yes"):
 		return master.ErrStopped

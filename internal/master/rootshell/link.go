@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/filedump"
 	"saltstrap/internal/posixsh"
 )
 
@@ -41,8 +40,7 @@ type Shell interface {
 // Dial opens a Shell.
 type Dial func(ctx context.Context) (Shell, error)
 
-// link is the one connection to a master, made anew when it breaks. Everything
-// given to Run must be safe to run twice.
+// link is the one connection to a master, made anew when it breaks.
 type link struct {
 	dial Dial
 
@@ -54,7 +52,7 @@ type link struct {
 	lostAt time.Time
 }
 
-// Run runs the command again if the connection breaks under it.
+// Run runs the command again if the connection breaks under it, so that must be safe.
 func (l *link) Run(ctx context.Context, cmd posixsh.Command) (posixsh.Result, error) {
 	result, err := l.runOnce(ctx, cmd)
 	if fault.Is(err, fault.ConnectionLost) {
@@ -69,6 +67,10 @@ func (l *link) runOnce(ctx context.Context, cmd posixsh.Command) (posixsh.Result
 	if err != nil {
 		return posixsh.Result{}, err
 	}
+	return l.runOn(ctx, shell, cmd)
+}
+
+func (l *link) runOn(ctx context.Context, shell Shell, cmd posixsh.Command) (posixsh.Result, error) {
 	result, err := shell.Run(ctx, cmd)
 	if fault.Is(err, fault.ConnectionLost) {
 		l.mu.Lock()
@@ -125,15 +127,15 @@ func (l *link) Close() error {
 	return l.shell.Close()
 }
 
-// check runs one of our scripts and treats a non-zero exit as a failure.
+// check is Run for a script whose non-zero exit is a failure.
 func (l *link) check(ctx context.Context, cmd posixsh.Command) (string, error) {
-	cmd.Script = filedump.Functions + script("common.sh") + cmd.Script
 	result, err := l.Run(ctx, cmd)
-	if err != nil {
-		return "", err
+	return result.Stdout, failure(cmd, result, err)
+}
+
+func failure(cmd posixsh.Command, result posixsh.Result, err error) error {
+	if err == nil && result.Status != 0 {
+		return fault.Script(fault.MasterFailed, cmd.Name, result.ErrTail(5))
 	}
-	if result.Status != 0 {
-		return "", fault.Script(fault.MasterFailed, cmd.Name, result.ErrTail(5))
-	}
-	return result.Stdout, nil
+	return err
 }

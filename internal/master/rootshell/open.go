@@ -2,22 +2,26 @@
 package rootshell
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"path"
 	"regexp"
+	"slices"
+	"strings"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/master"
+	"saltstrap/internal/master/internal/batch"
+	"saltstrap/internal/master/internal/settings"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/posixsh"
 	"saltstrap/internal/saltconf"
+	"saltstrap/internal/saltversion"
 )
-
-const configFile = "/etc/salt/master"
 
 var release = regexp.MustCompile(`\d{4}(\.\d+)+`)
 
@@ -25,20 +29,24 @@ var release = regexp.MustCompile(`\d{4}(\.\d+)+`)
 type machine struct {
 	*link
 	info model.MasterFacts
-	// keysDir holds the four state directories.
-	keysDir string
+	// vars are the shell variables that all our scripts share.
+	vars map[string]string
 
-	reads   batcher[string, pki.Entry]
-	writes  batcher[master.Change, error]
-	events  batcher[master.Event, struct{}]
-	clients clientSlot
-	pings   *pinger
+	reads    batch.Queue[string, pki.Entry]
+	searches batch.Queue[pki.PublicKey, []string]
+	writes   batch.Queue[master.Change, error]
+	probes   batch.Queue[struct{}, struct{}]
+	events   batch.Queue[master.Event, struct{}]
+	clients  clientSlot
+	pings    *pinger
 }
 
-// Open connects to a master and reads its configuration and public keys.
-func Open(ctx context.Context, dial Dial) (master.Master, error) {
-	m := &machine{link: &link{dial: dial}}
-	m.reads.run, m.writes.run, m.events.run = m.readAll, m.writeAll, m.fireAll
+// Open connects to a master and reads its configuration and public keys. An empty
+// configDir means /etc/salt.
+func Open(ctx context.Context, dial Dial, configDir string) (master.Master, error) {
+	m := &machine{link: &link{dial: dial}, vars: map[string]string{"config_dir": path.Clean(cmp.Or(configDir, "/etc/salt"))}}
+	m.reads.Run, m.searches.Run, m.probes.Run, m.events.Run = m.readAll, m.searchAll, m.probeAll, m.fireAll
+	m.writes.Run, m.writes.Writes = m.writeAll, true
 	m.pings = newPinger(m.publishPing)
 	if err := m.inspect(ctx); err != nil {
 		_ = m.Close() // The first error is the one that matters.
@@ -50,75 +58,104 @@ func Open(ctx context.Context, dial Dial) (master.Master, error) {
 func (m *machine) Info() model.MasterFacts { return m.info }
 
 func (m *machine) inspect(ctx context.Context) error {
-	config, err := m.readConfig(ctx)
+	config, version, err := m.readConfig(ctx)
 	if err != nil {
 		return err
 	}
-	if err := checkKeyStore(config); err != nil {
+	if m.info, err = settings.Facts(config, version); err != nil {
 		return err
 	}
-	pkiDir := config.String("pki_dir", "/etc/salt/pki/master")
-	m.keysDir = path.Clean(pkiDir)
-	m.info.PublishPort = config.Int("publish_port", 4505)
-	publicFile := path.Join(pkiDir, "master.pub")
-	if m.info.Cluster = config.String("cluster_id", ""); m.info.Cluster != "" {
-		m.keysDir = path.Clean(config.String("cluster_pki_dir", pkiDir))
-		publicFile = path.Join(m.keysDir, "cluster.pub")
+	pkiDir := underRoot(config, "pki_dir", "/etc/salt/pki/master")
+	keysDir := pkiDir
+	if m.info.Cluster != "" {
+		keysDir = path.Clean(config.String("cluster_pki_dir", pkiDir))
 	}
-	signFile := path.Join(pkiDir, config.String("master_sign_key_name", "master_sign")+".pub")
+	maps.Copy(m.vars, map[string]string{
+		"pki_dir": pkiDir, "keys_dir": keysDir, "cache_dir": underRoot(config, "cachedir", "/var/cache/salt/master"),
+		"publish_port_hex": fmt.Sprintf("%04X", m.info.PublishPort),
+		"ignores_links":    flag(version != "" && saltversion.Compare(version, "3008.0") >= 0),
+		"sudo_acl":         flag(config.Bool("sudo_acl")),
+		"rotation_off":     flag(m.info.RotationOff),
+	})
 
-	output, err := m.check(ctx, m.command("read the master's public key", "identity.sh", nil, filedump.Literal(publicFile), filedump.Literal(signFile)))
+	publicFile, signFile := path.Join(pkiDir, "master.pub"), path.Join(pkiDir, config.String("master_sign_key_name", "master_sign")+".pub")
+	if m.info.Cluster != "" {
+		publicFile = path.Join(keysDir, "cluster.pub")
+	}
+	output, err := m.check(ctx, m.command("read the master's public key", script("identity.sh"), nil, filedump.Literal(publicFile), filedump.Literal(signFile)))
 	if err != nil {
 		return err
 	}
 	dump := filedump.Parse(output)
-	m.info.PublicKey, m.info.Store = pki.Clean(dump.Files[publicFile]), dump.Facts["store"]
-	if !m.info.PublicKey.Valid() || m.info.Store == "" {
-		return fault.New(fault.NotAMaster, "there is no master key at %s with a minions directory beside it", publicFile).
-			WithHint("check the address; a new master makes its keys when salt-master first starts")
-	}
 	if text, ok := dump.Files[signFile]; ok && config.Bool("master_sign_pubkey") {
 		m.info.SignKey = pki.Clean(text)
 	}
+	delete(dump.Files, signFile)
+	if m.info.Cluster == "" {
+		publicFile = m.servedKey(ctx, dump.Files, publicFile)
+	}
+	m.info.PublicKey, m.info.Store = pki.Clean(dump.Files[publicFile]), dump.Facts["store"]
+	if !m.info.PublicKey.Valid() || m.info.Store == "" {
+		return fault.New(fault.NotAMaster, "there is no master key at %s with a minions directory beside it", publicFile).
+			WithHint("check the address and config_dir; a new master makes its keys when salt-master first starts")
+	}
 	m.info.Stopped = dump.Facts["running"] == ""
 	m.info.RotationOwed = dump.Facts["rotation_owed"] != ""
+	m.info.FIPS = m.info.FIPS || dump.Facts["fips"] != ""
 	return nil
 }
 
-func (m *machine) readConfig(ctx context.Context) (saltconf.Config, error) {
-	output, err := m.check(ctx, posixsh.Command{Name: "read the master's configuration", Script: script("config.sh"), Private: true})
+// servedKey picks the public key that minions get. Salt 3008 reads the pair that is named
+// after the master's id. Only Salt can work out that id, so it is asked when the keys differ.
+func (m *machine) servedKey(ctx context.Context, files map[string]string, usual string) string {
+	byKey := map[pki.PublicKey]string{}
+	for file, text := range files {
+		byKey[pki.Clean(text)] = file
+	}
+	if len(byKey) < 2 {
+		return cmp.Or(append(slices.Collect(maps.Values(byKey)), usual)...)
+	}
+	// Where its Python is of no use to us, master.pub is the best guess.
+	output, _ := m.check(ctx, m.command("ask Salt for the master's id", "salt_python", map[string]string{"program": script("pair_name.py")}))
+	return path.Join(path.Dir(usual), cmp.Or(filedump.Parse(output).Facts["pair"], "master")+".pub")
+}
+
+func (m *machine) readConfig(ctx context.Context) (config saltconf.Config, version string, err error) {
+	tree := saltconf.Tree{Main: path.Join(m.vars["config_dir"], "master")}
+	cmd := m.command("read the master's configuration", script("config.sh"), nil, filedump.Literal(tree.Main), tree.DropIns())
+	cmd.Private = true
+	output, err := m.check(ctx, cmd)
 	if err != nil {
-		return saltconf.Config{}, err
+		return config, "", err
 	}
 	dump := filedump.Parse(output)
-	m.info.Version = release.FindString(dump.Facts["version"])
-	tree, err := filedump.CompleteConfig(ctx, m.Run, saltconf.Tree{Main: configFile, Files: dump.Files})
-	if err != nil {
-		return saltconf.Config{}, err
+	tree.Files = dump.Files
+	if tree, err = filedump.CompleteConfig(ctx, m.Run, tree); err != nil {
+		return config, "", err
 	}
-	config, err := tree.Resolve()
-	if err != nil {
-		return config, fault.New(fault.MasterConfig, "cannot read its configuration: %w", err).WithHint("correct that file on the master")
+	if config, err = tree.Resolve(); err != nil {
+		return config, "", fault.New(fault.MasterConfig, "cannot read its configuration: %w", err).WithHint("correct that file on the master")
 	}
-	return config, nil
+	return config, release.FindString(dump.Facts["version"]), nil
 }
 
-// checkKeyStore refuses masters whose sign-in would not see the files that we write.
-func checkKeyStore(config saltconf.Config) error {
-	if driver := config.String("keys.cache_driver", "localfs_key"); driver != "localfs_key" {
-		return fault.New(fault.KeyDriver, "it keeps keys with keys.cache_driver: %s, which saltstrap cannot write", driver).
-			WithHint("only localfs_key, Salt's default, is supported")
-	}
-	if config.Bool("cluster_isolated_filesystem") {
-		return fault.New(fault.KeyDriver, "it sets cluster_isolated_filesystem, so its peers would not see the keys that saltstrap writes").
-			WithHint("only clusters that share cluster_pki_dir are supported")
-	}
-	return nil
+// underRoot reads a path that Salt moves below root_dir.
+func underRoot(config saltconf.Config, name, fallback string) string {
+	root := path.Clean(config.String("root_dir", "/"))
+	return path.Join(root, strings.TrimPrefix(config.String(name, fallback), root+"/"))
 }
 
-// command builds a call of one of our scripts, with the variables that they all share.
-func (m *machine) command(name, file string, vars map[string]string, args ...string) posixsh.Command {
-	all := map[string]string{"keys_dir": m.keysDir, "publish_port_hex": fmt.Sprintf("%04X", m.info.PublishPort)}
+// flag is a boolean as our scripts take it.
+func flag(set bool) string {
+	if set {
+		return "yes"
+	}
+	return ""
+}
+
+// command builds a call of one of our scripts, with the functions and variables that they all share.
+func (m *machine) command(name, text string, vars map[string]string, args ...string) posixsh.Command {
+	all := maps.Clone(m.vars)
 	maps.Copy(all, vars)
-	return posixsh.Command{Name: name, Script: script(file), Vars: all, Args: args}
+	return posixsh.Command{Name: name, Script: filedump.Functions + script("common.sh") + text, Vars: all, Args: args}
 }

@@ -3,10 +3,13 @@ package rootshell
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"time"
+
+	"saltstrap/internal/master"
 )
 
 const (
@@ -22,6 +25,8 @@ const (
 	windowPerTarget = 10 * time.Millisecond
 	maxDoublings    = 3
 	maxWindow       = time.Minute
+	// A master that takes longer than this to send a ping is not merely busy.
+	publishPatience = time.Minute
 )
 
 // pinger shares jobs between the hosts that want a ping.
@@ -133,8 +138,11 @@ func (p *pinger) take() (map[string][]*pingRequest, time.Duration) {
 // slow to pass answers on too, so its lag widens the window.
 func (p *pinger) send(ctx context.Context, waiting map[string][]*pingRequest, window time.Duration, published func()) {
 	defer published()
-	ctx, cutOff := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
+	cutOff := func() { cancel(nil) }
 	defer cutOff()
+	unpublished := time.AfterFunc(publishPatience, func() { cancel(master.ErrUnresponsive) })
+	defer unpublished.Stop()
 	settle := func(id string, outcome pingOutcome) {
 		for _, request := range waiting[id] {
 			request.outcome <- outcome
@@ -144,6 +152,7 @@ func (p *pinger) send(ctx context.Context, waiting map[string][]*pingRequest, wi
 	err := p.publish(ctx, job{
 		ids: slices.Collect(maps.Keys(waiting)), function: []string{pingFunction}, wait: maxWindow,
 		published: func(lag time.Duration) {
+			unpublished.Stop()
 			published()
 			time.AfterFunc(min(max(window, lag), maxWindow), cutOff)
 		},
@@ -159,8 +168,10 @@ func (p *pinger) send(ctx context.Context, waiting map[string][]*pingRequest, wi
 			}
 		},
 	})
-	if ctx.Err() != nil {
+	if cause := context.Cause(ctx); errors.Is(cause, context.Canceled) {
 		err = nil
+	} else if cause != nil {
+		err = cause
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

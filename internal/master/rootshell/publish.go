@@ -12,6 +12,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/posixsh"
 )
 
 const (
@@ -72,10 +73,9 @@ func (c *saltClient) ping(ctx context.Context, j job) (published bool, err error
 // publish runs a job with the salt command, to its end or until ctx ends. Salt's
 // exit code says nothing that can be relied on, so only its output counts.
 func (m *machine) publish(ctx context.Context, j job) error {
-	cmd := m.command("run salt "+j.function[0], "publish.sh", map[string]string{
+	cmd := m.command("run salt "+j.function[0], script("publish.sh"), map[string]string{
 		"ids": strings.Join(j.ids, ","), "wait_seconds": strconv.Itoa(int(j.wait.Seconds())),
 	}, j.function...)
-	cmd.Script = script("common.sh") + cmd.Script
 	cmd.KillOnCancel = true
 	// Grains and other answers may hold secrets.
 	cmd.Private = j.function[0] != pingFunction
@@ -94,7 +94,12 @@ func (m *machine) publish(ctx context.Context, j job) error {
 			}
 		}
 	}
-	result, err := m.Run(ctx, cmd)
+	// Only a ping is safe to publish twice.
+	run := m.runOnce
+	if j.function[0] == pingFunction {
+		run = m.Run
+	}
+	result, err := run(ctx, cmd)
 	switch {
 	case err != nil:
 		return err
@@ -107,7 +112,17 @@ func (m *machine) publish(ctx context.Context, j job) error {
 	}
 }
 
+// CheckPublish pings an id that no minion has.
+func (m *machine) CheckPublish(ctx context.Context) error {
+	_, err := m.Ping(ctx, master.ProbeID)
+	return master.Unresponsive(err)
+}
+
 func (m *machine) Call(ctx context.Context, ids []string, function ...string) (map[string]json.RawMessage, error) {
+	// This mends a connection that broke while it was idle.
+	if _, err := m.Run(ctx, posixsh.Command{Name: "check the connection", Script: ":"}); err != nil {
+		return nil, err
+	}
 	answers := map[string]json.RawMessage{}
 	for some := range slices.Chunk(ids, maxTargets) {
 		err := m.publish(ctx, job{

@@ -3,32 +3,20 @@ package rootshell
 import (
 	"context"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/posixsh"
 )
-
-// stateDirs is in the order that write.awk expects.
-var stateDirs = [...]string{"minions", "minions_pre", "minions_rejected", "minions_denied"}
-
-// slots returns an entry's fields in the order of stateDirs.
-func slots(e *pki.Entry) [len(stateDirs)]*pki.PublicKey {
-	return [...]*pki.PublicKey{&e.Accepted, &e.Pending, &e.Rejected, &e.Denied}
-}
 
 func (m *machine) Keys(ctx context.Context) (map[string]pki.Entry, error) {
 	return m.readMatching(ctx, []string{"*"})
 }
 
 func (m *machine) Read(ctx context.Context, id string) (pki.Entry, error) {
-	entries, err := m.reads.do(ctx, id)
-	if err != nil {
-		return pki.Entry{}, err
-	}
-	return entries[0], nil
+	return m.reads.One(ctx, id)
 }
 
 func (m *machine) readAll(ctx context.Context, ids []string) ([]pki.Entry, error) {
@@ -45,35 +33,74 @@ func (m *machine) readAll(ctx context.Context, ids []string) ([]pki.Entry, error
 }
 
 func (m *machine) readMatching(ctx context.Context, idPatterns []string) (map[string]pki.Entry, error) {
-	var patterns []string
-	for _, dir := range stateDirs {
-		for _, id := range idPatterns {
-			patterns = append(patterns, dir+"/"+id)
-		}
-	}
-	output, err := m.check(ctx, posixsh.Command{
-		Name: "read minion keys", Script: `cd "$keys_dir" && dump_files "$@"`,
-		Vars: map[string]string{"keys_dir": m.keysDir}, Args: patterns, Private: true,
-	})
+	cmd := m.command("read minion keys", `cd "$keys_dir" && list_links "$@" && dump_files "$@"`, nil, keyFiles(idPatterns)...)
+	cmd.Private = true
+	output, err := m.check(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}
-	entries := map[string]pki.Entry{}
-	for file, text := range filedump.Parse(output).Files {
-		id := path.Base(file)
-		entry := entries[id]
-		for i, slot := range slots(&entry) {
-			if stateDirs[i] == path.Dir(file) {
-				*slot = pki.Clean(text)
-			}
+	files := filedump.Parse(output).Files
+	for line := range strings.SplitSeq(output, "\n") {
+		if link, ok := strings.CutPrefix(line, "link "); ok {
+			delete(files, link)
 		}
-		entries[id] = entry
+	}
+	entries := map[string]pki.Entry{}
+	for file, text := range files {
+		entry := entries[path.Base(file)]
+		if i := slices.Index(pki.Directories[:], path.Dir(file)); i >= 0 {
+			*entry.Slots()[i] = pki.Clean(text)
+			entries[path.Base(file)] = entry
+		}
 	}
 	return entries, nil
 }
 
+func keyFiles(ids []string) (files []string) {
+	for _, dir := range pki.Directories {
+		for _, id := range ids {
+			files = append(files, dir+"/"+id)
+		}
+	}
+	return files
+}
+
+func (m *machine) Holders(ctx context.Context, key pki.PublicKey) ([]string, error) {
+	if key == "" {
+		return nil, nil
+	}
+	return m.searches.One(ctx, key)
+}
+
+// searchAll has grep go through the accepted keys, so that only likely ones cross the link.
+func (m *machine) searchAll(ctx context.Context, keys []pki.PublicKey) ([][]string, error) {
+	cmd := m.command("search the accepted keys", `cd "$keys_dir" && list_holders | dump_listed`, map[string]string{"fragments": fragments(keys)})
+	cmd.Private = true
+	output, err := m.check(ctx, cmd)
+	holders := map[pki.PublicKey][]string{}
+	for file, text := range filedump.Parse(output).Files {
+		holders[pki.Clean(text)] = append(holders[pki.Clean(text)], path.Base(file))
+	}
+	found := make([][]string, len(keys))
+	for i, key := range keys {
+		found[i] = slices.Sorted(slices.Values(holders[key]))
+	}
+	return found, err
+}
+
+// fragments gives the two halves of each key's middle line. One stays whole if the key is wrapped anew.
+func fragments(keys []pki.PublicKey) string {
+	var halves []string
+	for _, key := range keys {
+		lines := strings.Split(string(key), "\n")
+		middle := lines[len(lines)/2]
+		halves = append(halves, middle[:len(middle)/2], middle[len(middle)/2:])
+	}
+	return strings.Join(halves, "\n")
+}
+
 func (m *machine) Written(ctx context.Context, ids ...string) (map[string]time.Time, error) {
-	output, err := m.check(ctx, m.command("read key dates", "written.sh", nil, ids...))
+	output, err := m.check(ctx, m.command("read key dates", script("written.sh"), nil, ids...))
 	if err != nil {
 		return nil, err
 	}

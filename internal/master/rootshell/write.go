@@ -14,41 +14,68 @@ import (
 )
 
 func (m *machine) Write(ctx context.Context, changes ...master.Change) []error {
-	errs, err := m.writes.do(ctx, changes...)
+	errs, err := m.writes.Do(ctx, changes...)
 	if err != nil {
 		return slices.Repeat([]error{err}, len(changes))
 	}
 	return errs
 }
 
+// writeAll makes a second attempt if the connection breaks under the first. In that, a
+// change without a guard only asks whether the first has landed.
 func (m *machine) writeAll(ctx context.Context, changes []master.Change) ([]error, error) {
-	errs := make([]error, len(changes))
-	var request bytes.Buffer
-	var sent []int
-	seen, vars := map[string]bool{}, map[string]string{"decide": script("write.awk"), "accepts": ""}
+	errs, lost := m.write(ctx, changes)
+	if !fault.Is(lost, fault.ConnectionLost) {
+		return errs, lost
+	}
 	for i, change := range changes {
-		switch {
-		case !pki.SafeID(change.ID):
-			errs[i] = fault.New(fault.UnsafeID, "the id %q is not safe to use as a file name", change.ID).WithHint("handle it with salt-key on the master")
-		case seen[change.ID]:
-			// The script compares with the disk, where the batch's earlier change has yet to land.
-			errs[i] = verdictError("changed " + change.ID)
-		default:
-			seen[change.ID] = true
-			sent = append(sent, i)
-			encodeChange(&request, change)
-			if change.To.Accepted != "" && change.To.Accepted != change.From.Accepted {
-				vars["accepts"] = "yes"
-			}
+		if change.Guard == nil {
+			changes[i].From = change.To
 		}
 	}
-	cmd := m.command("write minion keys", "write.sh", vars)
-	cmd.Stdin = request.Bytes()
-	output, err := m.check(ctx, cmd)
+	errs, err := m.write(ctx, changes)
+	for i := range errs {
+		if changes[i].Guard == nil && fault.Is(errs[i], fault.MasterChanged) {
+			errs[i] = lost
+		}
+	}
+	return errs, err
+}
+
+// write asks the guards only once it has the connection that it will use. A run that is
+// suspended after that loses the connection as it loses its locks.
+func (m *machine) write(ctx context.Context, changes []master.Change) ([]error, error) {
+	shell, err := m.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	verdicts := strings.FieldsFunc(output, func(r rune) bool { return r == '\n' })
+	var (
+		errs     = master.Admit(ctx, changes)
+		request  bytes.Buffer
+		sent     []int
+		ids      []string
+		accepted []pki.PublicKey
+	)
+	for i, change := range changes {
+		if errs[i] != nil {
+			continue
+		}
+		sent, ids = append(sent, i), append(ids, change.ID)
+		encodeChange(&request, change)
+		if change.Accepts() {
+			accepted = append(accepted, change.To.Accepted)
+		}
+	}
+	if len(sent) == 0 {
+		return errs, nil
+	}
+	cmd := m.command("write minion keys", script("write.sh"), map[string]string{"decide": script("write.awk"), "fragments": fragments(accepted)}, keyFiles(ids)...)
+	cmd.Stdin = request.Bytes()
+	result, err := m.runOn(ctx, shell, cmd)
+	if err := failure(cmd, result, err); err != nil {
+		return nil, err
+	}
+	verdicts := strings.FieldsFunc(result.Stdout, func(r rune) bool { return r == '\n' })
 	if len(verdicts) != len(sent) {
 		return nil, fault.Script(fault.MasterFailed, cmd.Name, fmt.Sprintf("%d answers to %d changes", len(verdicts), len(sent)))
 	}
@@ -58,17 +85,27 @@ func (m *machine) writeAll(ctx context.Context, changes []master.Change) ([]erro
 	return errs, nil
 }
 
+func (m *machine) CheckWrite(ctx context.Context) error {
+	_, err := m.probes.One(ctx, struct{}{})
+	return err
+}
+
+func (m *machine) probeAll(ctx context.Context, callers []struct{}) ([]struct{}, error) {
+	_, err := m.check(ctx, m.command("write in "+m.vars["keys_dir"]+" and "+m.vars["cache_dir"], script("check-write.sh"), nil))
+	return callers, err
+}
+
 // encodeChange writes the format that write.awk describes.
 func encodeChange(request *bytes.Buffer, change master.Change) {
 	fmt.Fprintf(request, "change %s %s %s\n", change.ID, digest(change.From), digest(change.To))
-	from := slots(&change.From)
-	for i, to := range slots(&change.To) {
+	from := change.From.Slots()
+	for i, to := range change.To.Slots() {
 		switch *to {
 		case *from[i]:
 		case "":
-			fmt.Fprintf(request, "unlink %s\n", stateDirs[i])
+			fmt.Fprintf(request, "unlink %s\n", pki.Directories[i])
 		default:
-			fmt.Fprintf(request, "put %s\n|%s\n", stateDirs[i], strings.ReplaceAll(string(*to), "\n", "\n|"))
+			fmt.Fprintf(request, "put %s\n|%s\n", pki.Directories[i], strings.ReplaceAll(string(*to), "\n", "\n|"))
 		}
 	}
 }
@@ -77,7 +114,7 @@ func encodeChange(request *bytes.Buffer, change master.Change) {
 // any text as a pending key, and this form means the same to Go and to every awk.
 func digest(entry pki.Entry) string {
 	var files []string
-	for _, key := range slots(&entry) {
+	for _, key := range entry.Slots() {
 		switch *key {
 		case "":
 			files = append(files, "-")
@@ -104,15 +141,14 @@ func verdictError(line string) error {
 	case "done":
 		return nil
 	case "in-use":
-		return fault.New(fault.ClonedKey, "the key of %s is already accepted for %s", id, holder).
-			WithHint("the host was probably cloned; give it a key of its own with: saltstrap rekey %s", id)
+		return master.ErrCloned(id, holder)
 	default:
-		return fault.New(fault.MasterChanged, "the key files of %s changed since they were read", id).WithHint("run again to plan from the present state")
+		return master.ErrChanged(id)
 	}
 }
 
 func (m *machine) Rotate(ctx context.Context) (bool, error) {
-	cmd := m.command("ask for an AES rotation", "rotate.sh", nil)
+	cmd := m.command("ask for an AES rotation", script("rotate.sh"), map[string]string{"program": script("rotate.py")})
 	// Any valid key will do for the id that salt-key is to delete.
 	cmd.Stdin = m.info.PublicKey.File()
 	output, err := m.check(ctx, cmd)

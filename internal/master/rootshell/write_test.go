@@ -30,7 +30,7 @@ func start(t *testing.T) (*testbed.Bed, *testbed.Master, func() master.Master) {
 	return bed, machine, func() master.Master {
 		opened, err := rootshell.Open(t.Context(), func(ctx context.Context) (rootshell.Shell, error) {
 			return posixsh.Dial(ctx, dialer, sshconn.Target{Login: model.Login{Host: machine.Addr, User: "root", KeyFile: bed.Key, KnownHostsFile: bed.Home + "/known_hosts"}})
-		})
+		}, "")
 		if err != nil {
 			t.Fatal(err)
 		}

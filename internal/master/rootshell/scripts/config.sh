@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Prints the master's configuration and version. Package databases answer in
 # milliseconds, while Salt itself takes most of a second.
-dump_config /etc/salt/master '/etc/salt/master.d/*.conf'
+dump_config "$@"
 
 version=$(dpkg-query -W -f '${db:Status-Status} ${Version}' salt-master 2>/dev/null)
 case $version in

@@ -1,7 +1,11 @@
 # shellcheck shell=sh disable=SC2154
-# Prints the given public keys and the master's present state.
+# Prints the master's present state, the given files, and the public half of each pair in pki_dir.
 dump_files "$@"
+for private in "$pki_dir"/*.pem; do
+	[ -L "$private" ] || printf '%s\n' "${private%.pem}.pub"
+done | dump_listed
 if master_running; then echo running=yes; fi
+if grep -qs 1 /proc/sys/crypto/fips_enabled; then echo fips=yes; fi
 cd "$keys_dir" 2>/dev/null || exit 0
 if [ -e .saltstrap-rotation-owed ]; then echo rotation_owed=yes; fi
 if [ -d minions ]; then

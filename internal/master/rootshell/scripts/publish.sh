@@ -4,4 +4,5 @@ if ! master_running; then
 	echo stopped=yes
 	exit 0
 fi
+[ "$1" != test.ping ] || act_as_root
 PYTHONUNBUFFERED=1 exec salt --show-jid --out=json --out-indent=-1 -t "$wait_seconds" -L "$ids" "$@"

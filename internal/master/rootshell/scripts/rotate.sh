@@ -1,15 +1,26 @@
 # shellcheck shell=sh disable=SC2154
-# Has salt-key ask for an AES rotation, which it does whenever it deletes a key.
-# Writing Salt's request file by hand could block all later rotations.
+# Asks for the AES rotation that is owed. Salt's own code writes the request, since a
+# malformed one would block all later rotations.
 set -e
 lock_keys
-[ -e .saltstrap-rotation-owed ] || exit 0
-id=saltstrap-rotation-request
-trap 'rm -f "minions_pre/$id"' EXIT
-cat >"minions_pre/$id"
-give_to_master "minions_pre/$id"
-salt-key -y -d "$id" >&2 8>&-
-# salt-key exits 0 even when it did nothing.
-[ ! -e "minions_pre/$id" ]
-rm -f .saltstrap-rotation-owed
+owed=.saltstrap-rotation-owed
+[ -e "$owed" ] || exit 0
+
+deleted_ids() {
+	while read -r id; do
+		[ -e "minions/$id" ] || [ -e "minions_pre/$id" ] || [ -e "minions_rejected/$id" ] || printf '%s\n' "$id"
+	done <"$owed"
+}
+
+if ! deleted_ids | salt_python >&2 8>&-; then
+	# salt-key asks for one whenever it deletes a key, but it reads every key to do so.
+	id=saltstrap-rotation-request
+	trap 'rm -f "minions_pre/$id"' EXIT
+	cat >"minions_pre/$id"
+	give_to_master "minions_pre/$id"
+	salt-key ${rotation_off:+--rotate-aes-key=True} -y -d "$id" >&2 8>&-
+	# salt-key exits 0 even when it did nothing.
+	[ ! -e "minions_pre/$id" ]
+fi
+rm -f "$owed"
 echo rotated=yes

@@ -1,4 +1,5 @@
 # Compares each change with the files on disk, and stages those that apply.
+#   link DIR/ID            a symlink, which this master takes for no key
 #   holder minions/ID      an accepted key, to find one key under two ids
 #   change ID FROM TO      FROM and TO are digests of the four files, joined by commas
 #   put DIR, then |LINE    a file to write for the change above
@@ -6,6 +7,7 @@
 
 # A key's base64 digits are enough to tell it from any other. See digest in write.go.
 function digest(file,    line, text, status) {
+	if (file in link) return "-"
 	while ((status = (getline line < file)) > 0) text = text line
 	close(file)
 	if (status < 0) return "-"
@@ -22,6 +24,8 @@ function finish_file() {
 
 { finish_file() }
 
+$1 == "link" { link[$2]; split($2, name, "/"); links[name[2]] = links[name[2]] " " $2 }
+
 $1 == "holder" { holder[digest(substr($0, 8))] = substr($0, 16) }
 
 $1 == "change" {
@@ -36,7 +40,8 @@ $1 == "change" {
 		print "in-use", id, holder[to[1]]
 	} else {
 		applies = 1
-		if (accepted != "-" && accepted != to[1]) printf "" > (stage "/revoked")
+		if (accepted != "-" && accepted != to[1]) print id > (stage "/revoked")
+		if (id in links) print links[id] > (stage "/links")
 		if ((accepted in holder) && holder[accepted] == id) delete holder[accepted]
 		holder[to[1]] = id
 		print "done", id

@@ -10,11 +10,11 @@ rm -rf "$stage"
 # shellcheck disable=SC2046,SC2086 # The names are fixed words.
 mkdir -p $(printf "$stage/%s " $states)
 
-# Reading every accepted key is slow on a big master, and only a new one needs it.
-verdicts=$({ list_files ${accepts:+'minions/*'} | sed 's/^/holder /' && cat; } | awk -v stage="$stage" "$decide")
+verdicts=$({ list_links "$@" && list_holders | sed 's/^/holder /' && cat; } | awk -v stage="$stage" "$decide")
 
 give_to_master "$stage"
-if [ -e "$stage/revoked" ]; then mv -f "$stage/revoked" .saltstrap-rotation-owed; fi
+if [ -e "$stage/revoked" ]; then cat "$stage/revoked" >>.saltstrap-rotation-owed; fi
+if [ -e "$stage/links" ]; then xargs rm -f <"$stage/links"; fi
 for state in $states; do
 	set -- "$stage/$state"/*
 	[ -e "$1" ] || continue

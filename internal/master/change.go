@@ -1,0 +1,52 @@
+package master
+
+import (
+	"context"
+	"sync"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/pki"
+)
+
+// Change replaces one id's entry, if it is still From.
+type Change struct {
+	ID       string
+	From, To pki.Entry
+	// Guard, if set, is asked just before each attempt, and its error calls the change off.
+	// Only a change that has one is sent again after a lost connection.
+	Guard func(context.Context) error `json:"-"`
+}
+
+// Accepts reports whether the change has the master accept a key that it did not.
+func (c Change) Accepts() bool { return c.To.Accepted != "" && c.To.Accepted != c.From.Accepted }
+
+// Admit returns, for each change of a batch that is about to be sent, why it must be left out.
+func Admit(ctx context.Context, changes []Change) []error {
+	errs, seen := make([]error, len(changes)), map[string]bool{}
+	var guards sync.WaitGroup
+	for i, change := range changes {
+		switch {
+		case !pki.SafeID(change.ID):
+			errs[i] = fault.New(fault.UnsafeID, "the id %q is not safe to use as a file name", change.ID).WithHint("handle it with salt-key on the master")
+		case seen[change.ID]:
+			// A batch is compared with the master as it is before any of it lands.
+			errs[i] = ErrChanged(change.ID)
+		case change.Guard != nil:
+			guards.Go(func() { errs[i] = change.Guard(ctx) })
+		}
+		seen[change.ID] = true
+	}
+	guards.Wait()
+	return errs
+}
+
+// ErrChanged is the outcome of a change whose From no longer holds.
+func ErrChanged(id string) error {
+	return fault.New(fault.MasterChanged, "the key files of %s changed since they were read", id).WithHint("run again to plan from the present state")
+}
+
+// ErrCloned is the outcome of a change that would accept one key under two ids.
+func ErrCloned(id, holder string) error {
+	return fault.New(fault.ClonedKey, "the key of %s is already accepted for %s", id, holder).
+		WithHint("the host was probably cloned; give it a key of its own with: saltstrap rekey %s", id)
+}

@@ -1,0 +1,77 @@
+package master_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"saltstrap/internal/master"
+	"saltstrap/internal/master/follower"
+	"saltstrap/internal/master/rootshell"
+	"saltstrap/internal/model"
+	"saltstrap/internal/posixsh"
+	"saltstrap/internal/registry"
+	"saltstrap/internal/registry/registrytest"
+	"saltstrap/internal/sshconn"
+	"saltstrap/internal/testbed"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+func overSSH(t *testing.T, bed *testbed.Bed, login model.Login) rootshell.Dial {
+	dialer := &sshconn.Dialer{HostKeyPolicy: "off"}
+	t.Cleanup(func() { _ = dialer.Close() })
+	login.KeyFile, login.KnownHostsFile = bed.Key, bed.Home+"/known_hosts"
+	return func(ctx context.Context) (rootshell.Shell, error) {
+		return posixsh.Dial(ctx, dialer, sshconn.Target{Login: login})
+	}
+}
+
+func opener(open func(context.Context) (master.Master, error)) func(*testing.T) master.Master {
+	return func(t *testing.T) master.Master {
+		t.Helper()
+		m, err := open(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return m
+	}
+}
+
+func TestEveryWayOnSalt3008(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	machine := bed.Master("m1")
+	bed.Minion("web", []*testbed.Master{machine})
+	dial := overSSH(t, bed, model.Login{Host: machine.Addr, User: "root"})
+	shell := func(ctx context.Context) (master.Master, error) { return rootshell.Open(ctx, dial, "") }
+
+	t.Run("root shell", func(t *testing.T) { conform(t, bed, machine, opener(shell)) })
+	t.Run("follower", func(t *testing.T) {
+		store, err := registry.Open(t.Context(), registrytest.StartEtcd(t, 1).Config(""))
+		if err != nil {
+			t.Fatal(err)
+		}
+		ended := make(chan error)
+		watcher := &follower.Watcher{Store: store, Address: "m1", Open: shell, Log: func(string) {}}
+		go func() { ended <- watcher.Run(t.Context()) }()
+		t.Cleanup(func() {
+			if err := errors.Join(<-ended, store.Close()); err != nil {
+				t.Error(err)
+			}
+		})
+		conform(t, bed, machine, opener(func(ctx context.Context) (master.Master, error) { return follower.Open(ctx, store, "m1") }))
+	})
+}
+
+func TestEveryWayOnSalt3006(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t, testbed.SaltVersion(testbed.Salt3006))
+	machine := bed.Master("m1")
+	bed.Minion("web", []*testbed.Master{machine})
+	dial := overSSH(t, bed, model.Login{Host: machine.Addr, User: "root"})
+
+	t.Run("root shell", func(t *testing.T) {
+		conform(t, bed, machine, opener(func(ctx context.Context) (master.Master, error) { return rootshell.Open(ctx, dial, "") }))
+	})
+}

@@ -104,5 +104,5 @@ func TestStdin(t *testing.T) {
 	piped := Options{Map: "-", Stdin: strings.NewReader(`{"g": {"a": {"password": "{{ x }}"}}}`)}
 	same(t, files{}.load(t, piped).Hosts[0].Login.Password, "{{ x }}")
 	files{}.refused(t, Options{Inventories: []string{"-"}, Stdin: strings.NewReader("name,ssh_port\na,x")}, "(stdin):2:2: ssh_port must")
-	files{}.refused(t, Options{Map: "-", Inventories: []string{"-"}, Stdin: strings.NewReader("g: [a]")}, "only once")
+	files{}.refused(t, Options{Map: "-", Inventories: []string{"-"}, Stdin: strings.NewReader("g: [a]")}, "- is given twice")
 }

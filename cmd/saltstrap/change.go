@@ -24,7 +24,7 @@ type operation struct {
 
 // pursue works towards goal on the selected hosts of the map.
 func (s *session) pursue(ctx context.Context, goal provision.Goal) error {
-	fleet, hosts, err := s.loadHosts(false)
+	fleet, hosts, err := s.loadHosts(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (s *session) pursue(ctx context.Context, goal provision.Goal) error {
 
 // retire deletes the keys of ids that are in no map.
 func (s *session) retire(ctx context.Context, ids, masters []string) error {
-	fleet, err := s.load(false)
+	fleet, err := s.load(ctx, false)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"embed"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -44,6 +45,8 @@ func (s *session) complete(words []string) {
 func (s *session) hostsToComplete() []string {
 	files := s.opts.files
 	files.Lenient = true
+	// A key press should not run an inventory script or query a CMDB.
+	files.Inventories = slices.DeleteFunc(s.opts.inventories.Value(), func(path string) bool { return !strings.HasSuffix(path, ".csv") })
 	fleet, err := mapfile.Load(files)
 	if err != nil {
 		return nil

@@ -16,6 +16,7 @@ type options struct {
 	files mapfile.Options
 	run   provision.Options
 
+	inventories                              cli.StringSlice
 	masters, exclude, replaceHostKey, retire cli.StringSlice
 
 	shard                 shard
@@ -32,9 +33,11 @@ func (s *session) fileFlags() []cli.Flag {
 	const category = "Files"
 	return []cli.Flag{
 		&cli.StringFlag{Name: "map", Aliases: []string{"m"}, Category: category, Destination: &s.opts.files.Map,
-			Usage: "read the hosts from this salt-cloud map `FILE`"},
+			Usage: "read the hosts from this salt-cloud map `FILE`, or from stdin for -"},
 		&cli.StringFlag{Name: "roster", Category: category, Destination: &s.opts.files.Roster,
 			Usage: "read the hosts from this salt-ssh roster `FILE`"},
+		&cli.StringSliceFlag{Name: "inventory", Category: category, Destination: &s.opts.inventories,
+			Usage: "read the hosts from this Ansible inventory or CSV `FILE`, or from stdin for -; repeatable"},
 		&cli.StringFlag{Name: "config-dir", Aliases: []string{"c"}, Category: category, Destination: &s.opts.files.ConfigDir,
 			Usage: "read cloud, providers and profiles from `DIR` (default: $SALT_CONFIG_DIR, or /etc/salt)"},
 		&cli.StringSliceFlag{Name: "master", Category: category, Destination: &s.opts.masters,
@@ -47,7 +50,7 @@ func (s *session) hostFlags() []cli.Flag {
 	const category = "Hosts"
 	return slices.Concat(s.fileFlags(), []cli.Flag{
 		&cli.StringSliceFlag{Name: "exclude", Category: category, Destination: &s.opts.exclude,
-			Usage: "leave out hosts by `NAME` or glob; repeatable"},
+			Usage: "leave out hosts by `NAME`, glob or @group; repeatable"},
 		cmdline.Value("shard", category, "work on part `I/N` of a stable split of the map, such as 2/4", &s.opts.shard, parseShard),
 		&cli.StringFlag{Name: "salt-version", Category: category, Destination: &s.opts.files.SaltVersion,
 			Usage: "install this `VERSION`, such as 3007 or 3007.8 (default: the master's, on new hosts)"},

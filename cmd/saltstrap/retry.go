@@ -29,7 +29,11 @@ func (s *session) retryCommand(work operation, outcome provision.Report) string 
 	if len(ids) < len(outcome.Hosts) && (len(ids) <= readable || work.goal == provision.Rekey) {
 		call = narrow(call, work.fleet, ids)
 	}
+	return commandLine(call)
+}
 
+// commandLine writes call for a shell.
+func commandLine(call cmdline.Call) string {
 	words := slices.Concat([]string{program}, call.Path)
 	for _, option := range call.Options {
 		words = append(words, "--"+option.Name)

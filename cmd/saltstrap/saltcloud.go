@@ -76,7 +76,7 @@ func (s *session) translate(ctx context.Context, request saltcloud.Request, task
 		s.opts.yes = s.opts.yes || task == saltcloud.Deploy
 	}
 
-	fleet, err := s.load(task == saltcloud.ListProfiles || task == saltcloud.ListProviders)
+	fleet, err := s.load(ctx, task == saltcloud.ListProfiles || task == saltcloud.ListProviders)
 	switch {
 	case err != nil:
 		return err

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
@@ -64,10 +64,14 @@ func newSession(con *console.Console) *session {
 }
 
 // load reads the operator's files and shows their warnings.
-func (s *session) load(lenient bool) (*mapfile.Fleet, error) {
+func (s *session) load(ctx context.Context, lenient bool) (*mapfile.Fleet, error) {
 	files := s.opts.files
 	files.Masters, files.Lenient = s.opts.masters.Value(), lenient
-	fleet, err := mapfile.Load(files)
+	files.Inventories, files.Stdin = s.opts.inventories.Value(), s.con.Piped()
+	fleet, err := mapfile.LoadContext(ctx, files)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	if s.loaded = err == nil; fleet != nil {
 		s.doc.Warnings = fleet.Warnings
 		for _, warning := range fleet.Warnings {
@@ -78,8 +82,8 @@ func (s *session) load(lenient bool) (*mapfile.Fleet, error) {
 }
 
 // loadHosts is load for the verbs that work on a selection of hosts.
-func (s *session) loadHosts(lenient bool) (*mapfile.Fleet, []mapfile.Host, error) {
-	fleet, err := s.load(lenient)
+func (s *session) loadHosts(ctx context.Context, lenient bool) (*mapfile.Fleet, []mapfile.Host, error) {
+	fleet, err := s.load(ctx, lenient)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -104,17 +108,24 @@ func (s *session) selectHosts(fleet *mapfile.Fleet) ([]mapfile.Host, error) {
 }
 
 func (s *session) lacksMap(fleet *mapfile.Fleet) bool {
-	return len(fleet.Hosts) == 0 && !s.call.Has("map", "roster")
+	return len(fleet.Hosts) == 0 && !s.call.Has("map", "roster", "inventory")
 }
 
+// missingMap shows the command that was probably meant, if a likely file is at hand.
 func (s *session) missingMap() error {
 	mistake := usageError("no map was given")
 	for _, path := range append(slices.Clone(s.call.Names), defaultMap) {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			return mistake.WithHint("name it with -m, as in: -m %s", shellescape.Quote(path))
+			meant, file := s.call, cmdline.Option{Name: "map", Value: path}
+			if slices.Contains([]string{".csv", ".tsv", ".ini"}, filepath.Ext(path)) {
+				file.Name = "inventory"
+			}
+			meant.Options = append([]cmdline.Option{file}, meant.Options...)
+			meant.Names = slices.DeleteFunc(slices.Clone(meant.Names), func(name string) bool { return name == path })
+			return mistake.WithHint("run: %s", commandLine(meant))
 		}
 	}
-	return mistake.WithHint("name one with -m FILE; saltstrap init writes a first one, and saltstrap help lists the verbs")
+	return mistake.WithHint("name one with -m FILE or --inventory FILE; saltstrap init writes a first one, and saltstrap help lists the verbs")
 }
 
 // runOptions completes the flags' options for a run on that many hosts. It may ask for passwords.

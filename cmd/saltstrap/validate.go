@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,18 +16,20 @@ import (
 )
 
 func (s *session) validateCommand() *cli.Command {
+	var explain bool
 	return &cli.Command{
 		Name: "validate", Usage: "check the files and list the hosts, connecting to nothing", ArgsUsage: hostArgs,
 		Description: `Check the files and list the hosts that they describe. It connects to nothing and
 needs no secrets: a missing key file or an unset variable is only a warning.`,
 		UsageText: `saltstrap validate -m map.yml
 saltstrap validate -m map.yml --explain web1
+saltstrap validate --inventory hosts.ini @web
 saltstrap validate --roster /etc/salt/roster --master 192.0.2.10 --json`,
 		Flags: slices.Concat([]cli.Flag{
-			&cli.BoolFlag{Name: "explain", Usage: "show each setting of the named hosts, and the file and line that it came from"},
+			&cli.BoolFlag{Name: "explain", Destination: &explain, Usage: "show each setting of the named hosts, and the file and line that it came from"},
 			unneededYesFlag(),
 		}, s.hostFlags(), s.outputFlags()),
-		Action: func(*cli.Context) error { return s.validate() },
+		Action: func(c *cli.Context) error { return s.validate(c.Context, explain) },
 	}
 }
 
@@ -39,15 +42,15 @@ type validHost struct {
 	Settings []mapfile.Setting `json:"settings,omitempty"`
 }
 
-func (s *session) validate() error {
-	fleet, hosts, err := s.loadHosts(true)
+func (s *session) validate(ctx context.Context, explain bool) error {
+	fleet, hosts, err := s.loadHosts(ctx, true)
 	if err != nil {
 		return err
 	}
 	valid := make([]validHost, len(hosts))
 	for i, host := range hosts {
 		valid[i] = validHost{ID: host.ID, Host: host.Login.Host, Port: cmp.Or(host.Login.Port, 22), User: cmp.Or(host.Login.User, "root"), Masters: host.Masters}
-		if s.call.Has("explain") {
+		if explain {
 			if valid[i].Settings, err = fleet.Explain(host.ID); err != nil {
 				return err
 			}
@@ -62,7 +65,7 @@ func (s *session) validate() error {
 		summary += ", " + console.Count(n, "warning")
 	}
 	table := hostTable
-	if s.call.Has("explain") {
+	if explain {
 		table = settingTables
 	}
 	s.print(table(valid) + s.con.Out.Bold("Valid: ") + summary + ".\n")
@@ -86,7 +89,7 @@ func settingTables(hosts []validHost) string {
 			if setting.Line > 0 {
 				from = fmt.Sprintf("%s:%d", from, setting.Line)
 			}
-			rows = append(rows, []string{"  " + setting.Name, setting.Value, from})
+			rows = append(rows, []string{"  " + setting.Name, setting.Value, strings.TrimSpace(from + " " + setting.Field)})
 		}
 		b.WriteString(view.Table(rows) + "\n")
 	}

@@ -10,7 +10,7 @@ import (
 	"saltstrap/provision"
 )
 
-const hostArgs = "[NAME|GLOB ...]"
+const hostArgs = "[NAME|GLOB|@GROUP ...]"
 
 func (s *session) planCommand() *cli.Command {
 	return &cli.Command{

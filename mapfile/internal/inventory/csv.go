@@ -47,12 +47,15 @@ func (s sheet) addTo(_ context.Context, v *Inventory) {
 			ahead -= strings.Count(cell, "\n")
 			cells[i] = strings.TrimFunc(cell, invisible)
 		}
-		if table.columns != nil {
+		switch {
+		case table.columns != nil:
 			table.addRow(cells, at)
-		} else if table.readHeader(cells, at) {
-			table.checkTitle(s.text[:head.offset], head.separator, at)
-		} else {
+		case len(cells) > maxColumns:
+			v.report.Error(at, fmt.Sprintf("there are more columns than the limit of %d", maxColumns), "")
 			return
+		default:
+			table.columns, table.nameAt = v.columns(cells, at)
+			table.checkTitle(s.text[:head.offset], head.separator, at)
 		}
 	}
 }
@@ -65,15 +68,6 @@ type table struct {
 	columns []column
 	nameAt  int
 	cells   int
-}
-
-func (t *table) readHeader(cells []string, at saltyaml.Place) bool {
-	if len(cells) > maxColumns {
-		t.report.Error(at, fmt.Sprintf("there are more columns than the limit of %d", maxColumns), "")
-		return false
-	}
-	t.columns, t.nameAt = t.Inventory.columns(cells, at)
-	return true
 }
 
 // checkTitle finds the hosts that stand above the header, as they do once it has been sorted with them.

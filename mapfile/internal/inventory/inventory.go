@@ -123,7 +123,7 @@ func (v *Inventory) text(path string, limit int) (string, bool) {
 		}
 		reader = file
 	case reader == nil:
-		err = errors.New("it can be read only once")
+		err = errors.New("nothing is piped in, or - is given twice")
 	default:
 		v.stdin = nil
 	}

@@ -20,6 +20,14 @@ func (c *Console) CanAsk() bool {
 	return ok
 }
 
+// Piped gives stdin, or nil if it is a terminal.
+func (c *Console) Piped() io.Reader {
+	if c.CanAsk() {
+		return nil
+	}
+	return c.stdin
+}
+
 // Confirm shows text and asks a question to which only "y" or "yes" agrees.
 func (c *Console) Confirm(ctx context.Context, text, question string) (bool, error) {
 	answer, err := c.ask(ctx, text+"\n"+question+" [y/N] ", func(terminal io.Writer) (string, error) {

@@ -114,11 +114,11 @@ func TaskOf(call cmdline.Call) (Task, error) {
 		return "", refuse("run one command for each", "--%s and --%s do not go together", tasks[0], tasks[1])
 	case call.Has("out") && call.Has("json"):
 		return "", refuse("--out json gives salt-cloud's shape, and --json ours", "--out and --json do not go together")
-	case call.Has("profile") && call.Has("map", "roster"):
+	case call.Has("profile") && call.Has("map", "roster", "inventory"):
 		return "", refuse("a map names the profile of each of its hosts", "--profile does not go with a map")
 	case call.Has("profile") && !named:
 		return "", refuse("write -p PROFILE NAME ...", "--profile needs host names")
-	case (task == Destroy || task == Action) && !named && !call.Has("map", "roster"):
+	case (task == Destroy || task == Action) && !named && !call.Has("map", "roster", "inventory"):
 		return "", refuse("give their names, or -m MAP for a whole map", "--%s needs to be told which hosts", task)
 	}
 	return task, nil

@@ -16,7 +16,11 @@ const smallestFamily = 5
 var digitRun = regexp.MustCompile(`[0-9]+`)
 
 // A family is the names that differ in one number.
-type family struct{ prefix, suffix string }
+type family struct {
+	prefix, suffix string
+	// alone marks a name without a number, which is no member of the family with its prefix.
+	alone bool
+}
 
 // Names lists every id, with a family written as "web{1..40,42}.dc1". The lines
 // fit the page when the first one starts at column start and the others at indent.
@@ -37,15 +41,15 @@ func pieces(ids []string) []string {
 	sizes := map[family]int{}
 	for _, id := range ids {
 		for _, span := range digitRun.FindAllStringIndex(id, -1) {
-			sizes[family{id[:span[0]], id[span[1]:]}]++
+			sizes[family{prefix: id[:span[0]], suffix: id[span[1]:]}]++
 		}
 	}
 	var order []family
 	numbers := map[family][]string{}
 	for _, id := range slices.Sorted(slices.Values(ids)) {
-		best, number := family{prefix: id}, ""
+		best, number := family{prefix: id, alone: true}, ""
 		for _, span := range digitRun.FindAllStringIndex(id, -1) {
-			if f := (family{id[:span[0]], id[span[1]:]}); number == "" || sizes[f] > sizes[best] {
+			if f := (family{prefix: id[:span[0]], suffix: id[span[1]:]}); number == "" || sizes[f] > sizes[best] {
 				best, number = f, id[span[0]:span[1]]
 			}
 		}
@@ -65,7 +69,7 @@ func pieces(ids []string) []string {
 func (f family) pieces(numbers []string) []string {
 	slices.SortFunc(numbers, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 	var parts []string
-	if len(numbers) < smallestFamily || numbers[0] == "" {
+	if len(numbers) < smallestFamily {
 		for _, number := range numbers {
 			parts = append(parts, f.prefix+number+f.suffix+", ")
 		}

@@ -105,6 +105,7 @@ func TestNames(t *testing.T) {
 	for ids, want := range map[string]string{
 		"b a":                     "a, b",
 		"n10 n2 n3 n":             "n, n2, n3, n10",
+		"n n1 n2 n3 n4 n5":        "n, n{1..5}",
 		"n08 n09 n10 n11 n12 n14": "n{08..12,14}",
 		"n1 n2 n03 n4 n5":         "n{1..2,4..5,03}",
 		"w1.dc1 w2.dc1 w3.dc1 w4.dc1 w5.dc1 w1.dc2":            "w{1..5}.dc1, w1.dc2",

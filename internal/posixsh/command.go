@@ -43,20 +43,6 @@ type Command struct {
 	Lock *Lock
 }
 
-// Lock is an exclusive lock on the machine. It is held until the shell has ended
-// (closed, disconnected, or without a heartbeat) and the scripts that it started
-// have returned. Nothing that a script starts inherits it.
-type Lock struct {
-	Path string
-	// Holder is shown to others who find the lock taken.
-	Holder string
-}
-
-// BusyError says that somebody else holds a Lock. The script did not run.
-type BusyError struct{ Holder string }
-
-func (e *BusyError) Error() string { return "locked by " + e.Holder }
-
 // Result is what a script printed, as lines of text, and its exit status.
 type Result struct {
 	Stdout, Stderr string

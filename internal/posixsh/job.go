@@ -101,14 +101,6 @@ func decode(kind string, data []byte) []byte {
 	return decoded
 }
 
-func lockFailed(said string) error {
-	if saysDiskFull.MatchString(said) {
-		return diskFull("the lock file", text.LastWords(said))
-	}
-	return fault.New(fault.LockFailed, "cannot lock the machine%s", text.LastWords(said)).
-		WithHint("check that its file systems are writable and that flock (util-linux) is installed")
-}
-
 func (j *job) finish(err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -17,7 +17,6 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/text"
 	"saltstrap/internal/wait"
 )
 
@@ -31,8 +30,6 @@ const (
 	dataFrame = 1 << 20
 	// liveOutput is how much of a stream arrives line by line without OnLine.
 	liveOutput = 32 << 10
-	// Locks live on descriptors 7 to 9.
-	firstLockDescriptor, maxLocks = 7, 3
 )
 
 // Run implements Runner. With a timeout or a lost connection it also returns
@@ -47,7 +44,7 @@ func (s *Shell) Run(ctx context.Context, cmd Command) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", cmd.Name, err)
 	}
-	lock, err := s.lockCall(cmd.Lock)
+	lock, err := lockCall(cmd.Lock)
 	if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", cmd.Name, err)
 	}
@@ -84,25 +81,6 @@ func compose(cmd Command) (string, error) {
 		return "", errors.New("a script, variable or argument holds a NUL byte")
 	}
 	return script.String(), nil
-}
-
-func (s *Shell) lockCall(lock *Lock) (string, error) {
-	if lock == nil {
-		return "", nil
-	}
-	if !strings.HasPrefix(lock.Path, "/") || strings.ContainsRune(lock.Path, 0) {
-		return "", fmt.Errorf("lock path %q is not absolute", lock.Path)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !slices.Contains(s.locks, lock.Path) {
-		if len(s.locks) == maxLocks {
-			return "", fmt.Errorf("a shell takes at most %d different locks", maxLocks)
-		}
-		s.locks = append(s.locks, lock.Path)
-	}
-	descriptor := firstLockDescriptor + slices.Index(s.locks, lock.Path)
-	return fmt.Sprintf("take_lock %d %s %s", descriptor, shellescape.Quote(lock.Path), shellescape.Quote(text.Printable(lock.Holder))), nil
 }
 
 // submit sends a request whole or not at all.

@@ -43,7 +43,6 @@ type Shell struct {
 	mu      sync.Mutex
 	jobs    map[int]*job
 	lastJob int
-	locks   []string
 
 	ending sync.Once
 	ended  chan struct{}
@@ -71,7 +70,7 @@ func (s *Shell) Notes() []string {
 }
 
 // Close ends the shell without waiting for it. Running scripts carry on, and the
-// shell's locks go when the last of them has returned.
+// shell's lock goes when the last of them has returned.
 func (s *Shell) Close() error {
 	s.end(closedDuring)
 	return nil
@@ -121,7 +120,7 @@ func (s *Shell) receive(answers *bufio.Reader) {
 	}
 }
 
-// beat tells the shell that somebody still wants it and its locks.
+// beat tells the shell that somebody still wants it and its lock.
 func (s *Shell) beat() {
 	ticker := time.NewTicker(s.pace.Beat)
 	defer ticker.Stop()

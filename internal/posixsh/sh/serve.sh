@@ -9,7 +9,7 @@
 #   run SIZE JOB SECONDS LIMIT FORMAT
 #   stop PID
 # Answers are lines "MARK JOB KIND TEXT" on descriptor 4, each short enough to
-# be one atomic write. Descriptors 7 to 9 hold locks.
+# be one atomic write. Descriptor 9 holds the lock.
 #
 # Descriptors are closed only by exec: any other redirection makes the shell
 # keep a hidden copy, which its forks would inherit along with the lock.
@@ -29,7 +29,7 @@ say_encoded() {
 # relay KIND forwards one output stream of a job, up to the line that ends it.
 relay() {
 	trap '' PIPE
-	exec >/dev/null 3>&- 7>&- 8>&- 9>&-
+	exec >/dev/null 3>&- 9>&-
 	relayed=0
 	while IFS= read -r line; do
 		if [ ${#line} -le 950 ]; then
@@ -66,7 +66,7 @@ signal_job() {
 }
 
 stop_job() {
-	exec 4>&- 7>&- 8>&- 9>&-
+	exec 4>&- 9>&-
 	kill -0 "-$1" || kill "$1" # it has no session yet
 	signal_job TERM "$1"
 	sleep 2
@@ -86,7 +86,7 @@ stop_when_late() {
 
 # run_script prints the process id of its timer and returns the script's status.
 run_script() {
-	exec 7>&- 8>&- 9>&-
+	exec 9>&-
 	{
 		exec 3>&- 4>&- 5>&-
 		printf %s "$payload"
@@ -105,13 +105,13 @@ run_script() {
 	}
 }
 
-# supervise is the only process of a job that keeps the locks.
+# supervise is the only process of a job that keeps the lock.
 supervise() {
 	exec 5>&1 </dev/null
 	timer=$(run_script)
 	status=$?
 	kill "$timer"
-	exec 7>&- 8>&- 9>&-
+	exec 9>&-
 	trap '' PIPE
 	# The empty line is for a sed that reads one line ahead.
 	printf '%s %s\n\n' "$mark" $status >&3
@@ -129,33 +129,34 @@ start_job() (
 	} | { kill -KILL "$outer" && relay out; }
 )
 
-# take_lock DESCRIPTOR PATH HOLDER
+# take_lock PATH HOLDER
 take_lock() {
-	case $held in *$1*) return ;; esac
+	[ "$held" != "$1" ] || return 0
+	[ -z "$held" ] || { say unlockable 'this shell holds another lock' && return 1; }
 	command -v flock || { say unlockable 'flock is not installed' && return 1; }
-	if ! line=$(umask 077 && exec 2>&1 && mkdir -p "${2%/*}/" && : >>"$2"); then
+	if ! line=$(umask 077 && exec 2>&1 && mkdir -p "${1%/*}/" && : >>"$1"); then
 		say unlockable "$(printf %.500s "$line" | tr '\n' ' ')"
 		return 1
 	fi
-	eval "command exec $1>>\"\$2\""
+	command exec 9>>"$1"
 	# A run that has just ended may need a moment to let go.
 	for pause in 0.1 0.2 0.3 0.4 ''; do
-		if flock -n "$1"; then
-			held=$held$1
-			printf '%s\n' "$3" >"$2"
+		if flock -n 9; then
+			held=$1
+			printf '%s\n' "$2" >"$1"
 			return 0
 		fi
 		[ -z "$pause" ] || sleep $pause
 	done
-	eval "exec $1>&-"
-	IFS= read -r line <"$2"
+	exec 9>&-
+	IFS= read -r line <"$1"
 	say busy "$(printf %.500s "$line")"
 	return 1
 }
 
 # receive fails on a request that a lost connection cut short.
 receive() {
-	payload=$(exec dd bs="$1" count=1 iflag=fullblock status=none 4>&- 7>&- 8>&- 9>&-)
+	payload=$(exec dd bs="$1" count=1 iflag=fullblock status=none 4>&- 9>&-)
 	[ ${#payload} = "$1" ]
 }
 

@@ -51,7 +51,7 @@ func (h *Host) runScript(ctx context.Context, run op.RunScript) error {
 }
 
 func (h *Host) hook(ctx context.Context, cmd posixsh.Command) error {
-	cmd.Timeout = hookTimeout
+	cmd.Timeout, cmd.TailOnly = hookTimeout, true
 	result, err := h.shell.Run(ctx, cmd)
 	if err != nil || result.Status == 0 {
 		return err

@@ -87,7 +87,9 @@ func (s *shell) serve() {
 		switch request := s.words(); request[0] {
 		case "":
 			return
-		case "beat", "stop":
+		case "beat", "stop", "interrupt":
+		case "held":
+			fmt.Fprintf(s.out, "%s %s held\n", s.mark, request[2])
 		case "lock", "data":
 			s.receive(request[1])
 		case "run":
@@ -112,8 +114,8 @@ func (s *shell) receive(size string) string {
 
 func (s *shell) answer(job, output string) {
 	var text strings.Builder
-	for line := range strings.Lines(output + s.mark + " 0\n") {
+	for line := range strings.Lines(output + s.mark + "\n") {
 		fmt.Fprintf(&text, "%s %s out %s", s.mark, job, line)
 	}
-	fmt.Fprintf(s.out, "%s%s %s err %[2]s 0\n", &text, s.mark, job)
+	fmt.Fprintf(s.out, "%s %s exit 0 %[1]s\n%[3]s%[1]s %[2]s err %[1]s\n", s.mark, job, &text)
 }

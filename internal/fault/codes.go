@@ -62,6 +62,7 @@ const (
 	KeyLocked          Code = "key-locked"
 	KeyUnusable        Code = "key-unusable"
 	LockFailed         Code = "lock-failed"
+	LockLost           Code = "lock-lost"
 	LoginRefused       Code = "login-refused"
 	MissingTool        Code = "missing-tool"
 	NoPrivilege        Code = "no-privilege"

@@ -37,6 +37,11 @@ type Command struct {
 	// KillOnCancel ends the script when the context ends. Otherwise a script that
 	// has started runs to its end, even if the connection is lost.
 	KillOnCancel bool
+	// Interrupt, if set, gives the script the function "interrupted". That is true once this
+	// channel is closed or the shell has ended, so a script that waits can give up unharmed.
+	Interrupt <-chan struct{}
+	// TailOnly keeps only the end of the output for the Result. The log gets all of it.
+	TailOnly bool
 	// Private keeps stdout out of the log.
 	Private bool
 	// Lock, if set, is taken before the script runs.

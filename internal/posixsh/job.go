@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,13 +20,15 @@ const maxOutput = 256 << 20
 type job struct {
 	id   int
 	cmd  Command
-	mark []byte
 	sent chan struct{}
 	pid  chan string
 
 	mu             sync.Mutex
 	stdout, stderr stream
 	late, over     bool
+	status         int
+	// token ends both streams. It is nil while the script runs.
+	token []byte
 
 	// err is set before done is closed.
 	err  error
@@ -34,13 +37,12 @@ type job struct {
 
 func (s *Shell) newJob(cmd Command) *job {
 	j := &job{
-		cmd: cmd, mark: []byte(s.mark + " "),
+		cmd: cmd, stdout: stream{tailOnly: cmd.TailOnly}, stderr: stream{tailOnly: cmd.TailOnly},
 		sent: make(chan struct{}), pid: make(chan string, 1), done: make(chan struct{}),
 	}
 	if cmd.OnLine != nil {
 		j.stdout.listeners = append(j.stdout.listeners, cmd.OnLine)
 	}
-	s.log.Print("running " + cmd.Name)
 	j.stderr.listeners = append(j.stderr.listeners, s.log.Print)
 	if !cmd.Private {
 		j.stdout.listeners = append(j.stdout.listeners, s.log.Print)
@@ -67,14 +69,22 @@ func (j *job) accept(kind string, data []byte) {
 	}
 	switch kind {
 	case "out", "out+":
-		j.stdout.add(decode(kind, data), j.mark)
+		j.stdout.add(decode(kind, data), j.token)
 	case "err", "err+":
-		j.stderr.add(decode(kind, data), j.mark)
+		j.stderr.add(decode(kind, data), j.token)
 	case "pid":
 		select {
 		case j.pid <- string(data):
 		default:
 		}
+	case "exit":
+		status, token, _ := bytes.Cut(data, []byte(" "))
+		j.status, _ = strconv.Atoi(string(status))
+		j.token = bytes.Clone(token)
+	case "held":
+		j.conclude(nil)
+	case "lost":
+		j.conclude(errors.New("its file was removed or replaced"))
 	case "late":
 		j.late = true
 	case "busy":
@@ -119,43 +129,5 @@ func (j *job) result() Result {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.conclude(nil)
-	return Result{Stdout: string(j.stdout.text), Stderr: string(j.stderr.text), Status: j.stdout.status}
-}
-
-// stream is a script's stdout or stderr. It ends in "MARK STATUS\n", which
-// follows the script's last byte, newline or not.
-type stream struct {
-	listeners []func(line string)
-	text      []byte
-	lineStart int
-	ended     bool
-	status    int
-}
-
-func (s *stream) add(data, mark []byte) {
-	for piece := range bytes.Lines(data) {
-		if s.ended {
-			return
-		}
-		s.text = append(s.text, piece...)
-		if bytes.HasSuffix(piece, []byte("\n")) {
-			s.completeLine(mark)
-		}
-	}
-}
-
-func (s *stream) completeLine(mark []byte) {
-	line, status, last := bytes.Cut(s.text[s.lineStart:len(s.text)-1], mark)
-	if last {
-		s.ended = true
-		s.status, _ = strconv.Atoi(string(status))
-		s.text = s.text[:s.lineStart+len(line)]
-	}
-	s.lineStart = len(s.text)
-	if last && len(line) == 0 {
-		return
-	}
-	for _, listen := range s.listeners {
-		listen(string(line))
-	}
+	return Result{Stdout: string(j.stdout.text), Stderr: string(j.stderr.text), Status: j.status}
 }

@@ -1,6 +1,7 @@
 package posixsh
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -23,6 +24,25 @@ type Lock struct {
 type BusyError struct{ Holder string }
 
 func (e *BusyError) Error() string { return "locked by " + e.Holder }
+
+// CheckLock shows, in one round trip, that the shell holds its lock now. It counts as a
+// heartbeat, so the shell goes on holding it for the pace's patience even if we fall silent.
+func (s *Shell) CheckLock(ctx context.Context) error {
+	j := s.newJob(Command{Name: "a check of the lock"})
+	defer s.forget(j)
+	go func() {
+		if s.awaitReady(ctx, j.cmd.Name) == nil {
+			s.sendLine(fmt.Sprintf("held 0 %d", j.id))
+			close(j.sent)
+		}
+	}()
+	err := s.await(ctx, j)
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	return fault.New(fault.LockLost, "this run no longer holds the host's lock: %w", err).
+		WithHint("was it suspended, or the network down? Another run may have changed the host since; run again")
+}
 
 func lockCall(lock *Lock) (string, error) {
 	if lock == nil {

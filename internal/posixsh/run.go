@@ -28,8 +28,8 @@ const (
 	sendTimeout = 10 * time.Minute
 	// dataFrame bytes must cross the link within the shell's patience.
 	dataFrame = 1 << 20
-	// liveOutput is how much of a stream arrives line by line without OnLine.
-	liveOutput = 32 << 10
+	// linewiseOutput is how much of a stream arrives line by line. The rest comes in blocks.
+	linewiseOutput = 32 << 10
 )
 
 // Run implements Runner. With a timeout or a lost connection it also returns
@@ -48,6 +48,7 @@ func (s *Shell) Run(ctx context.Context, cmd Command) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", cmd.Name, err)
 	}
+	s.log.Print("running " + cmd.Name)
 	j := s.newJob(cmd)
 	defer s.forget(j)
 	go s.submit(ctx, j, lock, script)
@@ -69,6 +70,10 @@ func compose(cmd Command) (string, error) {
 		// A name that is in the environment would stay exported.
 		fmt.Fprintf(&script, "unset %s; %[1]s=%s; ", name, shellescape.Quote(cmd.Vars[name]))
 	}
+	if cmd.Interrupt != nil {
+		// $2 is the shell's watchdog. A process that has ended but is not reaped has no cwd.
+		script.WriteString(`saltstrap_watchdog=$2; interrupted() { [ ! -e "/proc/$saltstrap_watchdog/cwd" ]; }; `)
+	}
 	script.WriteString("set --")
 	for _, arg := range cmd.Args {
 		script.WriteString(" " + shellescape.Quote(arg))
@@ -86,9 +91,11 @@ func compose(cmd Command) (string, error) {
 // submit sends a request whole or not at all.
 func (s *Shell) submit(ctx context.Context, j *job, lock, script string) {
 	data, format := encodeInput(j.cmd.Stdin)
-	limit := liveOutput
+	limit := linewiseOutput
 	if j.cmd.OnLine != nil {
-		limit = 0
+		limit = maxOutput
+	} else if j.cmd.TailOnly {
+		limit = 0 // A line can be of any length, and a block cannot.
 	}
 	s.sending.Lock()
 	defer s.sending.Unlock()
@@ -125,10 +132,14 @@ func (s *Shell) await(ctx context.Context, j *job) error {
 	// The machine enforces the timeout; these are for a machine that takes no
 	// input, and then for one that gives no answer.
 	overdue := time.After(sendTimeout + s.pace.Patience*time.Duration(len(j.cmd.Stdin)/dataFrame))
+	var interrupt <-chan struct{}
 	for sent := j.sent; ; {
 		select {
 		case <-sent:
-			sent, overdue = nil, time.After(j.cmd.Timeout+s.pace.Patience)
+			sent, interrupt, overdue = nil, j.cmd.Interrupt, time.After(j.cmd.Timeout+s.pace.Patience)
+		case <-interrupt:
+			interrupt = nil
+			go s.sendLine("interrupt")
 		case <-j.done:
 			return j.err
 		case <-overdue:
@@ -141,6 +152,8 @@ func (s *Shell) await(ctx context.Context, j *job) error {
 		case <-ctx.Done():
 			if j.cmd.KillOnCancel {
 				s.stop(j)
+			} else if wait.IsDone(interrupt) {
+				go s.sendLine("interrupt")
 			}
 			return fmt.Errorf("%s: %w", j.cmd.Name, ctx.Err())
 		}

@@ -51,6 +51,7 @@ func TestShellContract(t *testing.T) {
 			for name, check := range map[string]func(*testing.T, system){
 				"output": checkOutput, "input": checkInput, "surroundings": checkSurroundings, "secrecy": checkSecrecy,
 				"concurrency": checkConcurrency, "stopping": checkStopping, "daemons": checkDaemons, "lock": checkLock,
+				"framing": checkFraming, "interrupt": checkInterrupt,
 			} {
 				t.Run(name, func(t *testing.T) { check(t, system{o.in(t), h, target, shell}) })
 			}
@@ -181,13 +182,16 @@ func (s system) awaitLock(lock *Lock) {
 func checkLock(t *testing.T, s system) {
 	lock := &Lock{Path: "/run/new/host.lock", Holder: "ops@laptop, 'pid' 7"}
 	first := s.root(s.dialer(), s.target)
+	isFault(t, first.CheckLock(t.Context()), "lock-lost")
 	run(t, first, Command{Lock: lock})
+	must(t, first.CheckLock(t.Context()))
 	equal(t, s.host.Run("stat -c %a /run/new /run/new/host.lock"), "700\n600")
 	_, err := first.Run(t.Context(), Command{
 		Lock: lock, OnLine: func(string) { first.conn.Close() },
 		Script: `echo started; until [ -e /run/finish ]; do sleep 0.05; done; seq 50000 && seq 9 >&2 && touch /run/finished`,
 	})
 	isFault(t, err, "connection-lost")
+	isFault(t, first.CheckLock(t.Context()), "lock-lost")
 
 	rival := Command{Script: "touch /run/rival", Stdin: []byte("stale"), Lock: &Lock{Path: lock.Path, Holder: "rival"}}
 	_, err = s.shell.Run(t.Context(), rival)
@@ -198,6 +202,34 @@ func checkLock(t *testing.T, s system) {
 	s.awaitLock(lock)
 	equal(t, s.host.Exists("/run/finished"), true)
 	equal(t, run(t, s.shell, Command{Script: "cat", Stdin: []byte("fresh"), Lock: rival.Lock}).Stdout, "fresh")
+	must(t, s.shell.CheckLock(t.Context()))
+	s.host.Run(`rm "$1" && touch "$1"`, lock.Path)
+	isFault(t, s.shell.CheckLock(t.Context()), "lock-lost", "replaced")
+}
+
+func checkInterrupt(t *testing.T, s system) {
+	const waiting = `interrupted && exit 9; echo waiting; until interrupted; do sleep 0.05; done; touch "$1"; exit 5`
+	interrupt := make(chan struct{})
+	got := run(t, s.shell, Command{Script: waiting, Args: []string{"/run/told"}, Interrupt: interrupt, OnLine: func(string) { close(interrupt) }})
+	equal(t, got.Status, 5)
+	equal(t, run(t, s.shell, Command{Script: "interrupted", Interrupt: make(chan struct{})}).Status, 1)
+
+	killed := s.root(s.dialer(), s.target)
+	_, err := killed.Run(t.Context(), Command{
+		Script: waiting, Args: []string{"/run/left"}, Interrupt: make(chan struct{}), OnLine: func(string) { killed.conn.Close() },
+	})
+	isFault(t, err, "connection-lost")
+	s.Eventually("the script has seen that its run is gone", func() bool { return s.host.Exists("/run/left") })
+}
+
+func TestSuspendedRunLearnsThatItLostTheLock(t *testing.T) {
+	s := newSystem(t)
+	d := s.dialer()
+	d.Pace = sshconn.Pace{Beat: time.Hour, Patience: 3 * time.Second} // as silent as a stopped process
+	shell, lock := s.root(d, s.target), &Lock{Path: "/run/host.lock", Holder: "first"}
+	run(t, shell, Command{Lock: lock})
+	s.awaitLock(lock)
+	isFault(t, shell.CheckLock(t.Context()), "lock-lost", "suspended")
 }
 
 func newSystem(t *testing.T, options ...testbed.Option) system {

@@ -6,14 +6,20 @@
 #   beat
 #   data SIZE                       more input for the next job
 #   lock SIZE JOB                   a call of take_lock that guards the next job
-#   run SIZE JOB SECONDS LIMIT FORMAT
+#   run SIZE JOB SECONDS LIMIT FORMAT   LIMIT bytes of output go line by line
 #   stop PID
+#   held 0 JOB                      asks whether the lock is still ours
+#   interrupt                       see start_watchdog
 # Answers are lines "MARK JOB KIND TEXT" on descriptor 4, each short enough to
 # be one atomic write. Descriptor 9 holds the lock.
 #
+# A daemon can keep a job's pipes open, so a token marks the end of each stream. It is
+# random, and leaves this shell's memory only once the script has ended, so that no
+# output can hold it. The answer "exit STATUS TOKEN" comes before it.
+#
 # Descriptors are closed only by exec: any other redirection makes the shell
 # keep a hidden copy, which its forks would inherit along with the lock.
-unset data payload line piece
+unset data payload line piece token block previous
 export LC_ALL=C HOME=~root PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH"
 umask 022
 cd / || exit
@@ -22,32 +28,40 @@ trap : PIPE
 
 say() { printf '%s %s %s %s\n' "$mark" "$job" "$1" "$2" >&4; }
 
+# say_encoded KIND TEXT is for text of any length.
 say_encoded() {
-	for piece in $(base64); do say "$1+" "$piece"; done
+	line=''
+	for piece in $(printf %s "$2" | base64); do
+		[ ${#line} -lt 900 ] || { say "$1+" "$line" && line=''; } || return
+		line=$line$piece
+	done
+	say "$1+" "$line"
 }
 
-# relay KIND forwards one output stream of a job, up to the line that ends it.
+# relay KIND forwards one output stream of a job, up to its token.
 relay() {
 	trap '' PIPE
 	exec >/dev/null 3>&- 9>&-
-	relayed=0
-	while IFS= read -r line; do
-		if [ ${#line} -le 950 ]; then
-			say "$1" "$line"
+	relayed=0 block=''
+	while :; do
+		previous=$block block=''
+		# A line costs a system call a byte and a block five processes, so only a flood goes in blocks.
+		if [ $relayed -ge "$limit" ]; then
+			block=$(dd bs=65536 count=1 status=none; echo .)
+			block=${block%.}
+		fi
+		if [ -n "$block" ]; then
+			say_encoded "$1" "$block" || break
 		else
-			printf '%s\n' "$line" | say_encoded "$1"
+			IFS= read -r line || break
+			block=$line$newline relayed=$((relayed + ${#line} + 1))
+			if [ ${#line} -le 950 ]; then say "$1" "$line"; else say_encoded "$1" "$block"; fi || break
 		fi
-		case $line in *"$mark "[0-9]*) break ;; esac
-		# read costs a system call a byte, so a flood goes in bulk, at its end.
-		relayed=$((relayed + ${#line} + 1))
-		if [ "$limit" -gt 0 ] && [ $relayed -gt "$limit" ]; then
-			sed "/$mark [0-9]*\$/q" | say_encoded "$1"
-			break
-		fi
+		case $previous$block in *"$token$newline"*) break ;; esac
 	done
-	# A daemon may still hold the pipe, and would die of writing to a closed one.
+	# Whoever still holds the pipe would die of writing to a closed one.
 	exec 4>&-
-	read -r line && read -r line && exec cat
+	read -r line && exec cat
 }
 
 # signal_job SIGNAL PID reaches everything but daemons, which leave the session.
@@ -101,7 +115,7 @@ run_script() {
 		echo $!
 		exec >&3 2>&5 3>&- 4>&- 5>&-
 		# shellcheck disable=SC2016
-		exec setsid sh -c 'eval "$(dd bs="$1" count=1 iflag=fullblock status=none)"' saltstrap ${#payload}
+		exec setsid sh -c 'eval "$(dd bs="$1" count=1 iflag=fullblock status=none)"' saltstrap ${#payload} "$watchdog"
 	}
 }
 
@@ -113,14 +127,16 @@ supervise() {
 	kill "$timer"
 	exec 9>&-
 	trap '' PIPE
-	# The empty line is for a sed that reads one line ahead.
-	printf '%s %s\n\n' "$mark" $status >&3
-	printf '%s %s\n\n' "$mark" $status
+	say exit "$status $token"
+	echo "$token" >&3
+	echo "$token"
 }
 
 # start_job does without "&", whose commands and their daemons ignore SIGINT and
 # SIGQUIT for good. The job kills the two shells that would wait for it instead.
 start_job() (
+	read -r token </proc/sys/kernel/random/uuid
+	token=$mark-$job-$token
 	read -r outer line </proc/self/stat
 	{
 		exec 3>&1
@@ -161,7 +177,7 @@ receive() {
 }
 
 watch_heartbeat() {
-	exec 4>&-
+	exec 4>&- 9>&-
 	trap 'kill -KILL $!; exit' TERM
 	trap 'kill -KILL $!' USR1
 	until
@@ -171,11 +187,18 @@ watch_heartbeat() {
 	kill $$
 }
 
-trap '' USR1
-watch_heartbeat &
-watchdog=$!
-trap - USR1
+# A job's function "interrupted" is true once the watchdog that it started under has gone.
+start_watchdog() {
+	trap '' USR1
+	watch_heartbeat &
+	watchdog=$!
+	trap - USR1
+}
 
+start_watchdog
+
+newline='
+'
 job=0 data='' held='' refused=''
 echo >&4
 say ready $$
@@ -200,6 +223,15 @@ while read -r verb size job seconds limit format; do
 		data=''
 		;;
 	stop) stop_job "$size" & ;;
+	held)
+		# This is a heartbeat too. Others can lock a file that has replaced ours.
+		# shellcheck disable=SC3013
+		if kill -USR1 $watchdog && [ "$held" -ef /proc/$$/fd/9 ]; then say held; else say lost; fi
+		;;
+	interrupt)
+		kill $watchdog
+		start_watchdog
+		;;
 	*) break ;;
 	esac
 done

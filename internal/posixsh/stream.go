@@ -1,0 +1,62 @@
+package posixsh
+
+import (
+	"bytes"
+	"slices"
+)
+
+const (
+	// maxTail is what TailOnly keeps of a stream, and the longest line that it logs in one piece.
+	maxTail = 32 << 10
+	// maxToken is above the length of a token.
+	maxToken = 128
+)
+
+// stream is a script's stdout or stderr. It ends in the job's token and a newline,
+// which follow the script's last byte, newline or not.
+type stream struct {
+	listeners []func(line string)
+	tailOnly  bool
+	text      []byte
+	lineStart int
+	ended     bool
+}
+
+func (s *stream) add(data, token []byte) {
+	for piece := range bytes.Lines(data) {
+		if s.ended {
+			return
+		}
+		s.text = append(s.text, piece...)
+		line, complete := bytes.CutSuffix(s.text[s.lineStart:], []byte("\n"))
+		switch {
+		case complete && token != nil && bytes.HasSuffix(line, token):
+			s.ended, s.text = true, s.text[:len(s.text)-len(token)-1]
+			if len(line) > len(token) {
+				s.emit(s.text[s.lineStart:], 0)
+			}
+		case complete:
+			s.emit(line, 1)
+		case s.tailOnly && len(line) > maxTail:
+			// The end may be the start of the token. A cut between words keeps secrets whole for the mask.
+			line = line[:len(line)-maxToken]
+			if space := bytes.LastIndexAny(line, " \t\r"); space > maxTail/2 {
+				line = line[:space]
+			}
+			s.emit(line, 0)
+		}
+	}
+}
+
+// emit hands on the current line, and moves past it and its separator.
+func (s *stream) emit(line []byte, separator int) {
+	for _, listen := range s.listeners {
+		listen(string(line))
+	}
+	s.lineStart += len(line) + separator
+	if s.tailOnly && s.lineStart > 2*maxTail {
+		drop := s.lineStart - maxTail
+		drop += bytes.IndexByte(s.text[drop:s.lineStart], '\n') + 1
+		s.text, s.lineStart = slices.Delete(s.text, 0, drop), s.lineStart-drop
+	}
+}

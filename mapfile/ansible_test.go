@@ -100,6 +100,13 @@ func TestAnsibleFailures(t *testing.T) {
 	}
 }
 
+func TestFailingScriptIsNoListOfHosts(t *testing.T) {
+	t.Parallel()
+	if _, err := (files{"cmdb": "#!/bin/sh\nfalse"}).fromAnsible(t, "cmdb"); err == nil || !strings.Contains(err.Error(), "execution error") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAnsibleIsNeededOnlyForItsOwnFiles(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	files{"inventory": "[web]\nweb1"}.refused(t, Options{}, "ansible-inventory is not installed")

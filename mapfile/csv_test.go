@@ -42,6 +42,10 @@ func TestSheetsAsPeopleSaveThem(t *testing.T) {
 	same(t, files{"cloud": "minion: {master: m}", "inventory.txt": strings.ReplaceAll(clean, ",", "\t")}.load(t, Options{}).Hosts, want)
 }
 
+func TestSheetOfNames(t *testing.T) {
+	same(t, ids(files{"inventory": "Name\na\nb"}.load(t, Options{}).Hosts), "a b")
+}
+
 func TestSheetCells(t *testing.T) {
 	t.Setenv("PW", secret)
 	f := sheet(`name,id,profile,groups,hold,sudo,password,sudo_password,minion.master,minion.ipv6,grains.RackID,grains.a.b,grains.a.c,grains.n

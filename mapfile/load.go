@@ -138,8 +138,11 @@ func (s *sources) readHosts(ctx context.Context, r *report.Report) {
 	}
 	s.inventory = inventory.Read(ctx, s.config, r, o.Stdin, all)
 	if file := cmp.Or(append([]string{o.Map, o.Roster}, o.Inventories...)...); file != "" && len(s.inventory.Entries) == 0 && !r.Failed() {
-		r.Error(saltyaml.Place{File: inventory.ShownPath(file)}, "no hosts are defined",
-			"a map lists hosts below a profile or group, a roster gives each host its fields, and an inventory's hosts must use SSH")
+		hint := "a map lists hosts below a profile or group, and a roster gives each host its fields"
+		if o.Map+o.Roster == "" {
+			hint = "only hosts that are reached by SSH count; a map is read with -m, and a roster with --roster"
+		}
+		r.Error(saltyaml.Place{File: inventory.ShownPath(file)}, "no hosts are defined", hint)
 	}
 }
 

@@ -20,18 +20,25 @@ import (
 )
 
 // ansibleSource is a file, directory, script or plugin configuration for ansible-inventory to read.
-type ansibleSource string
+type ansibleSource struct {
+	path   string
+	script bool
+}
 
 func (a ansibleSource) addTo(ctx context.Context, v *Inventory) {
-	at := saltyaml.Place{File: string(a)}
-	command := exec.CommandContext(ctx, "ansible-inventory", "--list", "--inventory="+string(a))
+	at := saltyaml.Place{File: a.path}
+	command := exec.CommandContext(ctx, "ansible-inventory", "--list", "--inventory="+a.path)
 	// By default Ansible only warns of a source that it cannot read, and lists the rest.
 	command.Env = append(os.Environ(), "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=1", "ANSIBLE_INVENTORY_UNPARSED_FAILED=1",
 		"ANSIBLE_INVENTORY_EXPORT=0", "ANSIBLE_NOCOLOR=1", "ANSIBLE_FORCE_COLOR=0", "ANSIBLE_VERBOSITY=0", "ANSIBLE_DEBUG=0")
+	if a.script {
+		// Ansible would go on to read a script that fails as an INI file, with its commands for hosts.
+		command.Env = append(command.Env, "ANSIBLE_INVENTORY_ENABLED=script")
+	}
 	var said strings.Builder
 	command.Stderr, command.WaitDelay = &said, time.Second
 	text, err := output(command)
-	hint := "for Ansible's whole message, run: ansible-inventory --list -i " + string(a)
+	hint := "for Ansible's whole message, run: ansible-inventory --list -i " + a.path
 	switch messages := ansibleMessages(said.String()); {
 	case errors.Is(err, exec.ErrNotFound):
 		v.report.Error(at, "ansible-inventory is not installed, and this is neither CSV nor its JSON",
@@ -42,7 +49,7 @@ func (a ansibleSource) addTo(ctx context.Context, v *Inventory) {
 		for _, message := range messages {
 			v.report.Warn(at, "ansible-inventory: "+message, hint)
 		}
-		ansibleList{string(a), text}.addTo(ctx, v)
+		ansibleList{a.path, text}.addTo(ctx, v)
 	}
 }
 

@@ -42,7 +42,7 @@ func (v *Inventory) recognise(path string) Source {
 		v.report.Error(saltyaml.Place{File: path}, "a workbook cannot be read", "save the sheet as CSV")
 		return nil
 	case path != Stdin && err == nil && info.IsDir():
-		return ansibleSource(path)
+		return ansibleSource{path: path}
 	}
 	text, ok := v.text(path, maxExternalBytes)
 	isJSON := strings.HasPrefix(strings.TrimSpace(text), "{")
@@ -51,12 +51,17 @@ func (v *Inventory) recognise(path string) Source {
 		return nil
 	case isJSON && (!isFile || strings.Contains(text, `"_meta"`)):
 		return ansibleList{ShownPath(path), text}
-	// A pipe cannot be read again by Ansible. Spreadsheets save tab-separated text as .txt.
-	case !isFile || extension == ".csv" || extension == ".tsv" || extension == ".txt" && findHeader(text).known > 1:
+	// A pipe cannot be read again by Ansible.
+	case !isFile || extension == ".csv" || extension == ".tsv":
 		return sheet{ShownPath(path), text}
-	default:
-		return ansibleSource(path)
+	case strings.HasPrefix(text, "#!/"):
+		return ansibleSource{path: path, script: true}
 	}
+	// Spreadsheets save tab-separated text as .txt, and Ansible would take its header for a host.
+	if head := findHeader(text); extension != ".yml" && extension != ".yaml" && (head.known > 1 || head.line == 1) {
+		return sheet{path, text}
+	}
+	return ansibleSource{path: path}
 }
 
 var externalListing = &Listing{Profile: "inventory", NamesProfiles: true}

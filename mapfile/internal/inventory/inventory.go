@@ -153,7 +153,7 @@ func (v *Inventory) read(path string) *saltyaml.Node {
 	if root != nil && v.refuseAnsible(root) {
 		return nil
 	}
-	if v.report.Count() > mistakes {
+	if root == nil && v.report.Count() > mistakes {
 		v.hintAtInventory(ShownPath(path), text)
 	}
 	return root

@@ -20,9 +20,10 @@ setup:
 	@scripts/setup.sh scripts/deps/*
 
 # Go's test cache cannot see the programs that tests build and run, hence -count.
+# The timeout includes the wait for a turn at real Salt.
 test: setup
 	@scripts/test-scope.sh
-	go test -count=1 -timeout=30m -parallel=6 $(TESTFLAGS) $(PKGS)
+	go test -count=1 -timeout=$(if $(SALT),4h,1h) -parallel=6 $(TESTFLAGS) $(PKGS)
 
 test-vm:
 	@scripts/setup.sh scripts/deps/testbed.apt scripts/vm.apt
@@ -33,6 +34,7 @@ lint:
 	golangci-lint run $(PKGS)
 	find $(patsubst %/...,%,$(PKGS)) -name .git -prune -o -type f \( -name '*.sh' -o -path '*/.ci/run' \) \
 		-exec shellcheck {} +
+	scripts/lint-python.sh
 
 demo:
 	@scripts/setup.sh scripts/deps/testbed.apt

@@ -3,7 +3,7 @@
 if [ "$(id -u)" != 0 ]; then
 	echo "Not root: leaving out every test that needs test hosts (SSH, sudo, packages, Salt)."
 elif [ -n "${SALT:-}" ]; then
-	echo "Salt: real packages (SALT=$SALT)."
+	echo "Salt: $SALT, except where a test names a version."
 else
-	echo "Salt: the stand-in. SALT=DIR or SALT=official runs the same tests on real Salt."
+	echo "Salt: 3008 and 3006 for the main scenarios, the stand-in for the rest. SALT=3008 runs those on 3008 too."
 fi

@@ -94,15 +94,15 @@ func TestAnotherPKIDir(t *testing.T) {
 }
 
 func TestAChangedPinKeepsTheKey(t *testing.T) {
-	s := site.NewStandIn(t)
-	packages := " --packages " + s.Packages("3006.9", "3007.1", "3007.8")
-	masters, web := s.Masters("m1"), s.Host("web")
-	s.Map(site.On(masters...)+", script_args: stable 3007.1", web)
+	s := site.New(t, testbed.SaltVersion(testbed.Salt3008))
+	packages := " --packages " + s.Packages(testbed.Salt3006, testbed.Salt3008)
+	masters, web := s.Masters("m1"), s.Host("web", site.WithSalt, testbed.SaltVersion(testbed.Salt3006))
+	s.Map(site.On(masters...)+", script_args: stable 3006", web)
 	s.Run(0, "apply"+packages)
 	key := web.MinionKey()
 
-	for pin, version := range map[string]string{"3007.8": "3007.8", "3006": "3006.9"} {
-		s.Map(site.On(masters...)+", script_args: stable "+pin, web)
+	for _, version := range []string{testbed.Salt3008, testbed.Salt3006} {
+		s.Map(site.On(masters...)+", script_args: stable "+version, web)
 		s.Run(0, "apply"+packages).Has("web", "changed block install restart ping")
 		s.Sees(masters[0], "web", "test.version", `"`+version+`"`)
 	}

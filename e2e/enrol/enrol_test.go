@@ -15,8 +15,8 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestEnrolTwiceThenAddAMaster(t *testing.T) {
-	s := site.NewStandIn(t)
-	masters := []*testbed.Master{s.Master("m1"), s.Master("m2")}
+	s := site.New(t)
+	masters := s.Masters("m1", "m2")
 	hosts := []*testbed.Host{s.Host("minion-01"), s.Host("minion-02")}
 	provide := func() {
 		s.Write("cloud.providers.d/bare_metal.conf", "bare-metal:\n  driver: saltify\n  "+site.On(masters...)+"\n")
@@ -25,8 +25,8 @@ func TestEnrolTwiceThenAddAMaster(t *testing.T) {
 	s.Write("cloud.profiles.d/saltify.conf", "enrol:\n  provider: bare-metal\n  script_args: git v2016.3.1\n")
 	entry := "  - %s:\n      ssh_host: %s\n      ssh_username: vagrant\n      password: vagrant\n"
 	s.Write("map.yml", "enrol:\n"+fmt.Sprintf(entry+entry, hosts[0].Name, hosts[0].Addr, hosts[1].Name, hosts[1].Addr))
-	s.Run(1, "plan").Says("2016.3.1", testbed.Version(), "--salt-version")
-	version := " --salt-version " + testbed.Version()
+	s.Run(1, "plan").Says("2016.3.1", s.Version(), "--salt-version")
+	version := " --salt-version " + s.Version()
 
 	planned := s.Run(2, "plan --detailed-exitcode"+version)
 	if hosts[0].Exists("/etc/salt") || hosts[0].Exists("/var/lib/saltstrap") {
@@ -62,7 +62,7 @@ func TestEnrolTwiceThenAddAMaster(t *testing.T) {
 	s.Run(0, "apply"+version).Has("minion-01", "changed register configure restart ping")
 	s.Serves(masters, hosts...)
 	status := s.Run(0, "status"+version).Host("minion-02").Status
-	if got := fmt.Sprintf("%s %s %v", status.Version, status.Service, status.Masters[2]); got != fmt.Sprintf("%s running {%s accepted false answered}", testbed.Version(), masters[2].Addr) {
+	if got := fmt.Sprintf("%s %s %v", status.Version, status.Service, status.Masters[2]); got != fmt.Sprintf("%s running {%s accepted false answered}", s.Version(), masters[2].Addr) {
 		t.Errorf("status is %s", got)
 	}
 	if hosts[1].MinionKey() != key || masters[0].Rotations() != 0 {
@@ -70,9 +70,9 @@ func TestEnrolTwiceThenAddAMaster(t *testing.T) {
 	}
 }
 
-func TestRepairWhatSaltCloudDamaged(t *testing.T) {
+func TestRepairWithoutMakingItWorse(t *testing.T) {
 	s := site.NewStandIn(t)
-	masters := []*testbed.Master{s.Master("m1"), s.Master("m2")}
+	masters := s.Masters("m1", "m2")
 	dead, doomed, healthy := s.Host("dead"), s.Host("doomed"), s.Host("healthy")
 	healthy.Enrol(masters...)
 	dead.InstallMinion(masters...)
@@ -107,7 +107,7 @@ func TestRepairWhatSaltCloudDamaged(t *testing.T) {
 
 func TestHostsFailAlone(t *testing.T) {
 	s := site.NewStandIn(t)
-	masters := []*testbed.Master{s.Master("m1"), s.Master("m2")}
+	masters := s.Masters("m1", "m2")
 	healthy, fresh, locked, off, rebuilt, crashing := s.Host("healthy"), s.Host("fresh"), s.Host("locked"), s.Host("off"), s.Host("rebuilt"), s.Host("crashing")
 	healthy.Enrol(masters...)
 	old := testbed.NewKeyPair().Public

@@ -17,10 +17,12 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 // operator adds the keys verbs, which need no map and have reports of their own, to a site.
 type operator struct{ *site.Site }
 
-func newOperator(t *testing.T) operator {
-	s := operator{site.NewStandIn(t)}
+// newOperator has the stand-in for Salt.
+func newOperator(t *testing.T) operator { return operate(site.NewStandIn(t)) }
+
+func operate(s *site.Site) operator {
 	s.Write(".ssh/config", "ConnectTimeout 10\n")
-	return s
+	return operator{s}
 }
 
 func flagsOf(masters ...*testbed.Master) (flags string) {

@@ -19,14 +19,24 @@ func etcdSettings(address string, files registry.TLS) string {
 	return fmt.Sprintf("saltstrap:\n  registry:\n    etcd: {endpoints: ['https://%s'], ca: %s, cert: %s, key: %s}\n", address, files.CA, files.Cert, files.Key)
 }
 
+func mongoSettings(uri string, files registry.TLS) string {
+	return fmt.Sprintf("saltstrap:\n  registry:\n    mongodb: {uri: '%s', database: %s, collection: hosts, id_field: hostname, ca: %s, cert: %s, key: %s}\n",
+		uri, registrytest.Database, files.CA, files.Cert, files.Key)
+}
+
+// overTheBridge turns a server's address into the one that test hosts reach.
+func overTheBridge(address string) string {
+	return strings.Replace(address, "127.0.0.1", testbed.BridgeAddr, 1)
+}
+
 // watch starts the watcher on a master with the command of the systemd unit.
-func (s operator) watch(m *testbed.Master, etcd *registrytest.Etcd) (stop func()) {
+// settings are an operator's, and name the authority's files.
+func (s operator) watch(m *testbed.Master, authority registry.TLS, settings string) (stop func()) {
 	s.T.Helper()
-	files := registry.TLS{CA: "/etc/salt/ca.pem", Cert: "/etc/salt/cert.pem", Key: "/etc/salt/key.pem"}
-	m.Upload(etcd.Authority.CA, files.CA)
-	m.Upload(etcd.Authority.Cert, files.Cert)
-	m.Upload(etcd.Authority.Key, files.Key)
-	m.WriteFile("/etc/salt/cloud", etcdSettings(strings.Replace(etcd.Members[0].Address, "127.0.0.1", testbed.BridgeAddr, 1), files), 0o600)
+	for _, file := range []string{authority.CA, authority.Cert, authority.Key} {
+		m.Upload(file, file)
+	}
+	m.WriteFile("/etc/salt/cloud", overTheBridge(settings), 0o600)
 
 	unit, err := os.ReadFile("../../packaging/saltstrap-keys.service")
 	if err != nil {
@@ -48,14 +58,15 @@ func (s operator) watch(m *testbed.Master, etcd *registrytest.Etcd) (stop func()
 }
 
 func TestAFedMasterNeedsNoSSH(t *testing.T) {
-	s := newOperator(t)
+	s := operate(site.New(t))
 	etcd := registrytest.StartEtcd(t, 1, testbed.BridgeAddr)
 	direct, fed := s.Master("direct"), s.Master("fed")
-	web, db := s.Host("web"), s.Host("db")
-	s.Write("cloud", etcdSettings(etcd.Members[0].Address, etcd.Authority.TLS)+"  masters:\n    "+fed.Addr+": {fed_by_registry: true}\n")
+	web, db := s.Host("web", site.WithSalt), s.Host("db", site.WithSalt)
+	settings := etcdSettings(etcd.Members[0].Address, etcd.Authority.TLS)
+	s.Write("cloud", settings+"  masters:\n    "+fed.Addr+": {fed_by_registry: true}\n")
 	s.Map(site.On(direct, fed), web, db)
 
-	stop := s.watch(fed, etcd)
+	stop := s.watch(fed, etcd.Authority.TLS, settings)
 	s.Run(0, "apply")
 	s.Holds([]*testbed.Master{fed}, db, web)
 	s.Run(0, "rekey web")
@@ -68,7 +79,7 @@ func TestAFedMasterNeedsNoSSH(t *testing.T) {
 		t.Fatal("the key went while the watcher was off")
 	}
 	rotations := fed.Rotations()
-	s.watch(fed, etcd)
+	s.watch(fed, etcd.Authority.TLS, settings)
 	s.Holds([]*testbed.Master{fed, direct}, web)
 	table := document[provision.KeyTable](s, 0, "list --check -m map.yml")
 	if len(table.Keys) != 1 || len(table.Keys[0].Files) != 2 || table.Keys[0].Record.State != "accepted" {
@@ -105,16 +116,26 @@ func TestABadRegistryStopsARunBeforeAnyChange(t *testing.T) {
 	}
 }
 
-func TestSyncFromMongoDBMendsAMaster(t *testing.T) {
-	s := newOperator(t)
-	mongo := registrytest.StartMongoDB(t)
-	m, web := s.Master("m"), s.Host("web")
-	files := mongo.Authority.TLS
-	s.Write("cloud", fmt.Sprintf("saltstrap:\n  registry:\n    mongodb: {uri: '%s', database: %s, collection: hosts, id_field: hostname, ca: %s, cert: %s, key: %s}\n",
-		mongo.URI("root", registrytest.Password), registrytest.Database, files.CA, files.Cert, files.Key))
+func TestAMasterThatFollowsMongoDB(t *testing.T) {
+	s := operate(site.New(t))
+	mongo := registrytest.StartMongoDB(t, testbed.BridgeAddr)
+	m, web := s.Master("m"), s.Host("web", site.WithSalt)
+	// The replica set knows its member by an address on loopback.
+	settings := mongoSettings(mongo.URI("root", registrytest.Password)+"&directConnection=true", mongo.Authority.TLS)
+	s.Write("cloud", settings+"  masters:\n    "+m.Addr+": {fed_by_registry: true}\n")
 	s.Map(site.On(m), web)
-	s.Run(0, "apply")
 
+	stop := s.watch(m, mongo.Authority.TLS, settings)
+	s.Run(0, "apply")
+	s.Serves([]*testbed.Master{m}, web)
+	s.Run(0, "rekey web")
+	s.Serves([]*testbed.Master{m}, web)
+	if m.Logins() != 0 {
+		t.Errorf("%d logins to the master", m.Logins())
+	}
+
+	stop()
+	s.Write("cloud", settings)
 	web.StopMinion()
 	m.Run(`rm "$1"/minions/web`, m.KeyDir)
 	s.keys(2, "list --check -m map.yml")

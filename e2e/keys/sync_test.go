@@ -39,11 +39,9 @@ func TestAMasterThatWasCutOffCatchesUp(t *testing.T) {
 }
 
 func TestSyncSparesARunningMinion(t *testing.T) {
-	s := newOperator(t)
+	s := operate(site.New(t))
 	good, damaged := s.Master("good"), s.Master("damaged")
-	web, local := s.Host("web"), s.Host("local")
-	web.Enrol(good, damaged)
-	local.Enrol(good)
+	web, local := s.Minion("web", []*testbed.Master{good, damaged}), s.Minion("local", []*testbed.Master{good})
 	good.Run(`touch -d '1 hour ago' "$1"/minions/*`, good.KeyDir)
 	damaged.PutKey(testbed.Accepted, "web", testbed.NewKeyPair().Public)
 	pids := web.MinionPIDs()

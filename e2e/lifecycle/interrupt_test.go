@@ -159,7 +159,7 @@ func TestAFullDisk(t *testing.T) {
 }
 
 func TestAMasterRestartsMidRun(t *testing.T) {
-	s := site.NewStandIn(t)
+	s := site.New(t)
 	masters, web := s.Masters("m1", "m2"), s.Host("web")
 	s.Map(site.On(masters...), web)
 

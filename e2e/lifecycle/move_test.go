@@ -11,8 +11,8 @@ import (
 const reconfigured = "changed configure restart ping"
 
 func TestMoveToAMasterWithAnotherKeyPair(t *testing.T) {
-	s := site.NewStandIn(t)
-	from, to, web := s.Masters("from"), []*testbed.Master{s.Master("to", testbed.OwnKeyPair())}, s.Host("web")
+	s := site.New(t)
+	from, to, web := s.Masters("from"), []*testbed.Master{s.Master("to", testbed.OwnKeyPair())}, s.Host("web", site.WithSalt)
 	s.Enrol(from, web)
 	key, dropIn := web.MinionKey(), web.ReadFile(site.DropIn)
 	s.Map(site.On(to...), web)

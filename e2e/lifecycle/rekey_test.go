@@ -21,8 +21,8 @@ const (
 )
 
 func TestRekey(t *testing.T) {
-	s := site.NewStandIn(t)
-	masters, a, b := s.Masters("m1", "m2"), s.Host("a"), s.Host("b")
+	s := site.New(t)
+	masters, a, b := s.Masters("m1", "m2"), s.Host("a", site.WithSalt), s.Host("b", site.WithSalt)
 	s.Enrol(masters, a, b)
 	keyA, keyB := a.MinionKey(), b.MinionKey()
 

@@ -16,7 +16,7 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestGrainsAndEvents(t *testing.T) {
-	s := site.NewStandIn(t)
+	s := site.New(t)
 	masters, web := s.Masters("m1", "m2"), s.Host("web", testbed.Setup("echo vagrant:l0gin-secret | chpasswd"))
 	s.Write("cloud.providers.d/metal.conf", "metal: {driver: saltify, grains: {site: north}, "+site.On(masters...)+"}\n")
 	s.Write("cloud.profiles.d/metal.conf", "hosts: {provider: metal, ssh_username: vagrant, password: l0gin-secret}\n")

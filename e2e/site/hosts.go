@@ -19,6 +19,9 @@ const (
 	Journal = "/var/lib/saltstrap/journal.json"
 )
 
+// WithSalt gives a host the minion's package, for a test whose subject is not the install.
+var WithSalt = testbed.SaltInstalled("salt-minion")
+
 // Masters starts masters that share a key pair.
 func (s *Site) Masters(names ...string) []*testbed.Master {
 	s.T.Helper()

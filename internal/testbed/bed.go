@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -47,6 +48,7 @@ type Bed struct {
 	defaults []Option
 	takeTurn sync.Once
 	turn     *os.File
+	cpu      atomic.Int64 // nanoseconds, on all hosts
 }
 
 var inCI = os.Getenv("CI") == "true"
@@ -76,7 +78,12 @@ func New(t T, options ...Option) *Bed {
 	b.check(err)
 	b.version = cmp.Or(salt.version, Salt3008)
 	b.version = b.settings(nil).version
-	t.Cleanup(func() { _ = b.turn.Close() }) // After the hosts have stopped. It may be nil.
+	t.Cleanup(b.endTurn) // This runs after the hosts have stopped.
+	t.Cleanup(func() {
+		if test, ok := t.(interface{ Skipped() bool }); ok && test.Skipped() && inCI {
+			t.Fatalf("a test with hosts must not be skipped in CI")
+		}
+	})
 	b.Home = b.tempDir("home")
 	b.Key = filepath.Join(b.Home, ".ssh", "id_ed25519")
 	var private []byte

@@ -142,7 +142,7 @@ func (m *Master) awaitService() {
 		return strings.Contains(listening, ":"+m.options.RequestPort+" ") && strings.Contains(listening, ":"+m.options.PublishPort+" ")
 	})
 	if isReal(m.settings.version) {
-		m.bed.Eventually(m.Name+"'s events are recorded", func() bool { return m.Exists("/run/salt/master/recording") })
+		m.bed.Eventually(m.Name+"'s workers answer", func() bool { return m.Exists("/run/salt/master/ready") })
 	}
 }
 
@@ -150,7 +150,7 @@ func (m *Master) awaitService() {
 func (m *Master) StopService() {
 	m.bed.t.Helper()
 	m.stopDaemon("salt-master")
-	m.Run("rm -f /run/salt/master/recording")
+	m.Run("rm -f /run/salt/master/ready")
 }
 
 // RestartService is StopService and StartService.

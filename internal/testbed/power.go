@@ -127,6 +127,7 @@ func (h *Host) Boots() int { return int(h.boots.Load()) }
 // Stop kills every process on the host at once, and keeps the disk.
 func (h *Host) Stop() {
 	for s := h.current(); s != nil; s = h.current() {
+		h.bed.cpu.Add(int64(s.cpuTime()))
 		_ = s.init.Kill()
 		<-s.gone
 	}

@@ -51,6 +51,9 @@ func (h *Host) Try(script string, args ...string) (string, error) {
 	cmd := h.command(ctx, "sh", append([]string{"-ec", script, "sh"}, args...)...)
 	cmd.Stdout, cmd.Stderr = output, output
 	runErr := cmd.Run()
+	if state := cmd.ProcessState; state != nil {
+		h.bed.cpu.Add(int64(state.UserTime() + state.SystemTime()))
+	}
 	text, err := os.ReadFile(output.Name())
 	if err != nil {
 		return "", err

@@ -28,3 +28,11 @@ func (b *Bed) awaitTurn() {
 		}
 	}))
 }
+
+// endTurn also logs the cost, which decides how much of real Salt fits into CI.
+func (b *Bed) endTurn() {
+	if b.turn != nil {
+		b.turn.Close()
+		b.t.Logf("the hosts used %.0f s of CPU", time.Duration(b.cpu.Load()).Seconds())
+	}
+}

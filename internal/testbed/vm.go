@@ -43,6 +43,9 @@ func (b *Bed) VM(name string, masters ...*Master) *VM {
 		"-drive", "if=none,id=disk,format=raw,cache=unsafe,file=" + disk, "-device", "nvme,drive=disk,serial=disk",
 		"-netdev", vm.network(masters), "-device", "virtio-net-pci,netdev=net,romfile=",
 	}
+	if _, err := os.Stat("/dev/kvm"); err == nil {
+		vm.qemuArgs = append([]string{"-accel", "kvm"}, vm.qemuArgs...) // QEMU takes the first that works.
+	}
 	b.t.Cleanup(func() {
 		if b.t.Failed() {
 			b.t.Logf("console of %s:\n%s", name, vm.consoleText())

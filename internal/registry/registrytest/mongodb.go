@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -31,14 +32,14 @@ type MongoDB struct {
 }
 
 // StartMongoDB returns once the server is primary.
-func StartMongoDB(t testing.TB) *MongoDB {
+func StartMongoDB(t testing.TB, alsoOn ...string) *MongoDB {
 	t.Helper()
-	m := &MongoDB{Authority: NewAuthority(t)}
+	m := &MongoDB{Authority: NewAuthority(t, alsoOn...)}
 	address, keyFile := FreeAddresses(t, 1)[0], filepath.Join(t.TempDir(), "key")
 	host, port, err := net.SplitHostPort(address)
 	must(t, err)
 	must(t, os.WriteFile(keyFile, []byte(rand.Text()), 0o600))
-	m.Server = newServer(t, address, "mongod", "--bind_ip", host, "--port", port, "--nounixsocket", "--dbpath", t.TempDir(),
+	m.Server = newServer(t, address, "mongod", "--bind_ip", strings.Join(append(alsoOn, host), ","), "--port", port, "--nounixsocket", "--dbpath", t.TempDir(),
 		"--replSet", "test", "--keyFile", keyFile, "--wiredTigerCacheSizeGB", "0.25", "--oplogSize", "64",
 		"--tlsMode", "requireTLS", "--tlsCAFile", m.Authority.CA, "--tlsCertificateKeyFile", m.Authority.Bundle)
 

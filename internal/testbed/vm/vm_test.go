@@ -64,6 +64,7 @@ func (s scene) enrol() {
 	s.saltstrap("changed", "apply", "--packages", packages)
 	s.wantHealthy()
 	s.want("unit", s.vm.Run("systemctl is-enabled salt-minion"), "enabled")
+	s.want("Salt's own unit", s.vm.Run("systemctl show --value --property=Description salt-minion"), "The Salt Minion")
 
 	const invocation = "systemctl show --property=InvocationID salt-minion"
 	before := s.vm.Run(invocation)
@@ -116,14 +117,14 @@ func (s scene) destroy() {
 func (s scene) saltstrap(wantResult string, args ...string) {
 	s.Helper()
 	var stderr strings.Builder
-	cmd := s.bed.Saltstrap(append(args, "-y", "--json", "-m", "map.yml")...)
+	cmd := s.bed.Saltstrap(append(args, "-y", "--json", "--ping-timeout=5m", "-m", "map.yml")...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	var report struct{ Hosts []struct{ Result string } }
 	if err != nil || json.Unmarshal(out, &report) != nil || len(report.Hosts) != 1 || report.Hosts[0].Result != wantResult {
 		s.Fatalf("saltstrap %s, want %s: %v\n%s\n%s", args[0], wantResult, err, out, &stderr)
 	}
-	s.Logf("saltstrap %s: %s", args[0], wantResult)
+	s.Logf("saltstrap %s: %s\n%s", args[0], wantResult, &stderr)
 }
 
 func (s scene) acceptedKey() string { return strings.TrimSpace(s.master.Key(testbed.Accepted, id)) }

@@ -34,7 +34,11 @@ func TestEnrolTwiceThenAddAMaster(t *testing.T) {
 	}
 	logins := hosts[0].Logins()
 	applied := s.Run(0, "apply"+version).Has("minion-01", site.Enrolled).Has("minion-02", site.Enrolled)
-	if !reflect.DeepEqual(planned.Host("minion-01").Steps, applied.Host("minion-01").Steps) {
+	done := applied.Host("minion-01").Steps
+	for i := range done {
+		done[i].Keys = nil // A plan cannot know a key that is yet to be made.
+	}
+	if !reflect.DeepEqual(planned.Host("minion-01").Steps, done) {
 		t.Errorf("apply did other steps than plan showed:\n%s\n%s", planned.Output, applied.Output)
 	}
 	if got := hosts[0].Logins() - logins; got != 1 {

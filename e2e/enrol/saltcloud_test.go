@@ -28,11 +28,15 @@ func TestBesideTheRealSaltCloud(t *testing.T) {
 	m.WriteFile("/etc/salt/cloud.profiles.d/metal.conf", "hosts: {provider: metal, key_filename: /etc/salt/key, script_args: -b -r -X -d}\n", 0o644)
 	untouched, key := s.Untouched(ours), victim.MinionKey()
 
-	// salt-cloud takes a minion that does not answer for a new host, and accepts a new key for it.
+	if said := m.Run("salt-cloud -y -m /etc/salt/map.yml"); strings.Count(said, "Already running") != 2 {
+		t.Fatalf("salt-cloud must pass over both hosts:\n%.8000s", said)
+	}
+
+	// While one minion is silent, salt-cloud 3008 takes every host of its map for new, and accepts new keys.
 	victim.StopMinion()
-	said, _ := m.Try("salt-cloud -y -m /etc/salt/map.yml")
-	if !strings.Contains(said, "Already running") || m.Key(testbed.Accepted, "victim") == key {
-		t.Fatalf("salt-cloud must pass over one host and replace the other's key:\n%.8000s", said)
+	m.WriteFile("/etc/salt/map.yml", "hosts:\n"+site.Entry(victim, ""), 0o644)
+	if said := m.Run("salt-cloud -y -m /etc/salt/map.yml"); m.Key(testbed.Accepted, "victim") == key {
+		t.Fatalf("salt-cloud must replace the key:\n%.8000s", said)
 	}
 	victim.StartMinion()
 	s.Eventually("the minion is denied and has exited", func() bool { return m.Key(testbed.Denied, "victim") != "" && victim.MinionPIDs() == nil })

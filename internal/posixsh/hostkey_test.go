@@ -4,6 +4,8 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -54,6 +56,10 @@ func TestHostWithSeveralKeys(t *testing.T) {
 	must(t, exec.Command("ssh-keygen", "-H", "-f", o.sshFile("known_hosts", h.Addr+" "+line+"\n")).Run())
 	o.root(o.withPolicy("strict"), asRoot(h))
 
+	others := strings.Repeat("other "+authorized(o.Signer.PublicKey())+"\n", 2) // now most keys are of another type
+	must(t, exec.Command("ssh-keygen", "-H", "-f", o.sshFile("known_hosts", others+h.Addr+" "+line+"\n")).Run())
+	o.root(o.withPolicy("strict"), asRoot(h))
+
 	o.sshFile("known_hosts", h.Addr+" "+authorized(o.Signer.PublicKey())+"\n") // a pin beats it
 	target := asRoot(h)
 	for _, target.HostKey = range []string{line, ssh.FingerprintSHA256(rsa), ssh.FingerprintSHA256(h.HostKey)} {
@@ -81,4 +87,49 @@ func TestHostCertificate(t *testing.T) {
 
 	o.sshFile("known_hosts", trust+"@revoked * "+authorized(h.HostKey)+"\n")
 	o.refused(o.dialer(), asRoot(h), "host-key-revoked")
+}
+
+func TestKnownHostsCommand(t *testing.T) {
+	o := newOperator(t)
+	h := o.Host("web")
+	asked := o.sshFile("asked", "")
+	listing := func(script string) {
+		o.sshFile("config", "KnownHostsCommand /bin/sh "+o.sshFile("list", `echo "$*" >>`+asked+"\n"+script)+" %I %H %t %f %p 100%%\n")
+	}
+	listing("echo " + h.Addr + " " + authorized(h.HostKey))
+	equal(t, len(o.root(o.withPolicy("strict"), asRoot(h)).Notes()), 0)
+	questions, err := os.ReadFile(asked)
+	must(t, err)
+	equal(t, string(questions), fmt.Sprintf("ORDER %s NONE NONE 22 100%%\nHOSTNAME %[1]s ssh-ed25519 %s 22 100%%\n", h.Addr, ssh.FingerprintSHA256(h.HostKey)))
+
+	listing("echo " + h.Addr + " " + authorized(o.Signer.PublicKey()))
+	o.refused(o.dialer(), asRoot(h), "host-key-changed", "KnownHostsCommand:1")
+	listing("echo @revoked '*' " + authorized(h.HostKey))
+	o.refused(o.dialer(), asRoot(h), "host-key-revoked")
+	listing("echo the directory is down >&2; exit 3")
+	o.refused(o.dialer(), asRoot(h), "host-key-setting", "KnownHostsCommand", "the directory is down")
+}
+
+func TestRevokedHostKeys(t *testing.T) {
+	o := newOperator(t)
+	h := o.Host("web")
+	pinned := asRoot(h)
+	pinned.HostKey = authorized(h.HostKey)
+	for _, key := range []ssh.PublicKey{o.Signer.PublicKey(), h.HostKey} {
+		list := o.sshFile("revoked", "# retired\r\n"+authorized(key)+" old key\r\n")
+		must(t, exec.Command("ssh-keygen", "-k", "-f", list+".krl", o.sshFile("key.pub", authorized(key))).Run())
+		for _, file := range []string{list, list + ".krl"} {
+			o.sshFile("config", "RevokedHostKeys "+file+"\n")
+			if key == h.HostKey {
+				o.refused(o.dialer(), asRoot(h), "host-key-revoked", file)
+				o.refused(o.withPolicy("off"), pinned, "host-key-revoked", file)
+			} else {
+				o.root(o.dialer(), asRoot(h))
+			}
+		}
+	}
+	for _, file := range []string{"/missing", o.sshFile("revoked", "rubbish\n")} {
+		o.sshFile("config", "RevokedHostKeys "+file+"\n")
+		o.refused(o.dialer(), asRoot(h), "host-key-setting", "RevokedHostKeys "+file)
+	}
 }

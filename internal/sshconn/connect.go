@@ -33,6 +33,7 @@ func (d *Dialer) connect(ctx context.Context, way *route, note func(string)) (*C
 		Name: cmp.Or(target.Label, target.Host), Host: way.HostName, Port: way.Port, Alias: way.HostKeyAlias,
 		Pin: target.HostKey, Replace: target.ReplaceHostKey, Policy: cmp.Or(d.HostKeyPolicy, way.HostKeyPolicy),
 		File: target.KnownHostsFile, UserFiles: way.UserKnownHosts, GlobalFiles: way.GlobalKnownHosts,
+		Command: way.KnownHostsCommand, RevokedFile: way.RevokedHostKeys,
 	})
 	if err != nil {
 		return nil, err

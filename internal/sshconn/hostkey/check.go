@@ -39,6 +39,10 @@ type Query struct {
 	// File, if set, replaces UserFiles. New keys go to the first of those.
 	File                   string
 	UserFiles, GlobalFiles []string
+	// Command is KnownHostsCommand, with the tokens for the name and the key still in it.
+	Command []string
+	// RevokedFile is RevokedHostKeys. It overrules the pin and the policy.
+	RevokedFile string
 }
 
 // Check is the judgement of one machine's key.
@@ -55,7 +59,11 @@ type Check struct {
 	// mismatched are the keys that did not fit a fingerprint; retry asks for another.
 	mismatched []string
 	retry      bool
-	notes      []string
+	// reordered says that a key was refused once already, to ask for a type that is on record.
+	reordered bool
+	// listed is what Command printed.
+	listed []*entry
+	notes  []string
 }
 
 var keyTypes = []string{ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521, ssh.KeyAlgoRSA}
@@ -77,10 +85,20 @@ func (s *Store) Check(query Query) (*Check, error) {
 	case query.File != "":
 		query.UserFiles = []string{query.File}
 	}
+	if err := c.runCommand(nil); err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c.user, c.global = s.open(query.UserFiles), s.open(query.GlobalFiles)
-	known, err := c.known()
+	known, err := c.known(nil)
+	for _, f := range slices.Concat(c.global, c.user) {
+		for _, keyType := range keyTypes {
+			if f.hashedKeys.byType[keyType] > len(f.hashedKeys.all)/2 {
+				c.prefer(keyType)
+			}
+		}
+	}
 	for _, e := range known {
 		c.certificates = c.certificates || e.marker == "cert-authority"
 		if e.marker == "" {
@@ -97,23 +115,23 @@ func (s *Store) open(paths []string) []*file {
 	var files []*file
 	for _, path := range paths {
 		if s.files[path] == nil {
-			s.files[path] = &file{path: path}
+			s.files[path] = newFile(path)
 		}
 		files = append(files, s.files[path])
 	}
 	return files
 }
 
-func (c *Check) known() ([]*entry, error) {
+func (c *Check) known(shown ssh.PublicKey) ([]*entry, error) {
 	var known []*entry
 	for _, f := range slices.Concat(c.user, c.global) {
 		if err := f.refresh(); err != nil {
 			return nil, fault.New(fault.HostKeySetting, "cannot read the known hosts: %w", err).
 				WithHint("fix the file's permissions, or name another with known_hosts_file")
 		}
-		known = append(known, f.lookup(c.name)...)
+		known = append(known, f.lookup(c.name, shown)...)
 	}
-	return known, nil
+	return append(known, c.listed...), nil
 }
 
 // prefer keeps a machine with several keys from showing one that is not on record.
@@ -159,8 +177,8 @@ func (c *Check) Algorithms() []string {
 	return append(certified, plain...)
 }
 
-// TryAnotherType reports whether the last key missed a pinned fingerprint that
-// one of the machine's other keys may still have.
+// TryAnotherType reports whether the last key missed a pin or a record that one of
+// the machine's other keys may still fit.
 func (c *Check) TryAnotherType() bool {
 	c.store.mu.Lock()
 	defer c.store.mu.Unlock()
@@ -178,6 +196,15 @@ func (c *Check) Notes() []string {
 
 // Verify is an ssh.HostKeyCallback.
 func (c *Check) Verify(_ string, _ net.Addr, key ssh.PublicKey) error {
+	if err := c.checkRevoked(key); err != nil {
+		return err
+	}
+	if c.fingerprint == "" && c.query.Policy != "off" {
+		if err := c.runCommand(key); err != nil {
+			return err
+		}
+		c.searchHashed(plainKey(key))
+	}
 	c.store.mu.Lock()
 	defer c.store.mu.Unlock()
 	switch {
@@ -187,6 +214,23 @@ func (c *Check) Verify(_ string, _ net.Addr, key ssh.PublicKey) error {
 		return nil
 	}
 	return c.verifyKnown(key)
+}
+
+// searchHashed does the slow part of a lookup ahead, outside the store's lock.
+func (c *Check) searchHashed(key ssh.PublicKey) {
+	for _, f := range slices.Concat(c.user, c.global) {
+		c.store.mu.Lock()
+		hashed := f.hashedKeys
+		c.store.mu.Unlock()
+		hashed.lookup(c.name, key)
+	}
+}
+
+func plainKey(key ssh.PublicKey) ssh.PublicKey {
+	if certificate, ok := key.(*ssh.Certificate); ok {
+		return certificate.Key
+	}
+	return key
 }
 
 func (c *Check) verifyPin(key ssh.PublicKey) error {

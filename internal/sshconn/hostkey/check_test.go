@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -26,7 +27,7 @@ func line(names string, seed byte) string {
 	return names + " " + string(ssh.MarshalAuthorizedKey(key(seed)))
 }
 
-func knownHosts(t *testing.T, text string) string {
+func knownHosts(t testing.TB, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "known_hosts")
 	if err := os.WriteFile(path, []byte(text), 0o640); err != nil {
@@ -146,5 +147,45 @@ func TestKeyThatCannotBeRecordedHoldsForTheRun(t *testing.T) {
 	}
 	if got := verdict(store, query, 2); got != fault.HostKeyChanged {
 		t.Errorf("another key got %q", got)
+	}
+}
+
+// BenchmarkHashedFile checks one host against 20,000 hashed lines.
+func BenchmarkHashedFile(b *testing.B) {
+	const lines = 20000
+	keys, text := make([]ssh.PublicKey, lines), []byte{}
+	for i := range keys {
+		keys[i], _ = ssh.NewPublicKey(ed25519.PublicKey(fmt.Appendf(nil, "%032d", i)))
+		text = fmt.Appendf(text, "%s %s", knownhosts.HashHostname(fmt.Sprint("known", i)), ssh.MarshalAuthorizedKey(keys[i]))
+	}
+	path := knownHosts(b, string(text))
+	for _, prefix := range []string{"known", "new"} {
+		b.Run(prefix, func(b *testing.B) {
+			store, next := &Store{}, atomic.Int64{}
+			_, _ = store.Check(Query{File: path})
+			b.ResetTimer()
+			b.RunParallel(func(pb *testing.PB) {
+				for pb.Next() {
+					i := next.Add(1) % lines
+					check, _ := store.Check(Query{Host: fmt.Sprint(prefix, i), Port: 22, File: path, Policy: "strict"})
+					if err := check.Verify("", nil, keys[i]); (err == nil) != (prefix == "known") {
+						b.Error(prefix, err)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestKnownKeyNeedsNoSearchOfHashedNames(t *testing.T) {
+	store, path := &Store{}, knownHosts(t, line(knownhosts.HashHostname("web"), 1)+line(knownhosts.HashHostname("db"), 2))
+	if got := verdict(store, Query{Host: "web", Port: 22, File: path}, 1); got != "" {
+		t.Error(got)
+	}
+	if _, searched := store.files[path].hashedKeys.found.Load("web"); searched {
+		t.Error("every line was hashed")
+	}
+	if got := verdict(store, Query{Host: "web", Port: 22, File: path}, 2); got != fault.HostKeyChanged {
+		t.Errorf("another host's key got %q", got)
 	}
 }

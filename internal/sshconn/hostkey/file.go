@@ -65,12 +65,17 @@ type file struct {
 	path   string
 	seen   fs.FileInfo
 	byName map[string][]*entry
-	// others have hashed names or patterns.
-	others []*entry
-	lines  int
-	hashed bool
+	// others have patterns, or a marker and a hashed name.
+	others     []*entry
+	hashedKeys *hashedKeys
+	lines      int
+	hashed     bool
 	// unterminated is a last line without a newline.
 	unterminated bool
+}
+
+func newFile(path string) *file {
+	return &file{path: path, byName: map[string][]*entry{}, hashedKeys: &hashedKeys{byKey: map[string][]*entry{}, byType: map[string]int{}}}
 }
 
 // refresh reads the file if somebody else has changed it.
@@ -86,7 +91,8 @@ func (f *file) refresh() error {
 	if err != nil {
 		return err
 	}
-	*f = file{path: f.path, seen: info, unterminated: len(text) > 0 && !bytes.HasSuffix(text, []byte("\n"))}
+	*f = *newFile(f.path)
+	f.seen, f.unterminated = info, len(text) > 0 && !bytes.HasSuffix(text, []byte("\n"))
 	for line := range bytes.Lines(text) {
 		f.index(line)
 	}
@@ -101,12 +107,13 @@ func (f *file) index(line []byte) {
 	}
 	e.path, e.line = f.path, f.lines
 	f.hashed = f.hashed || e.hash != nil
+	if e.hash != nil && isPlain(e) {
+		f.hashedKeys.add(e)
+		return
+	}
 	if e.hash != nil || strings.ContainsAny(strings.Join(e.names, ""), "*?!") {
 		f.others = append(f.others, e)
 		return
-	}
-	if f.byName == nil {
-		f.byName = map[string][]*entry{}
 	}
 	for _, name := range e.names {
 		name = strings.ToLower(name)
@@ -114,12 +121,11 @@ func (f *file) index(line []byte) {
 	}
 }
 
-func (f *file) lookup(name string) []*entry {
-	found := slices.Clone(f.byName[name])
-	for _, e := range f.others {
-		if e.matches(name) {
-			found = append(found, e)
-		}
+// lookup leaves out the hashed names unless it is given the key that the machine showed.
+func (f *file) lookup(name string, shown ssh.PublicKey) []*entry {
+	found := slices.Concat(f.byName[name], matching(f.others, name))
+	if shown != nil {
+		found = append(found, f.hashedKeys.lookup(name, shown)...)
 	}
 	return found
 }
@@ -144,11 +150,13 @@ func (f *file) lock() (unlock func(), err error) {
 
 // add hashes the name if the file has hashed names.
 func (f *file) add(name string, key ssh.PublicKey) error {
+	// Even if the line cannot be written, this run holds the machine to it.
+	f.lines++
+	f.byName[name] = append(f.byName[name], &entry{key: key, path: f.path, line: f.lines})
 	if f.hashed {
 		name = knownhosts.HashHostname(name)
 	}
 	line := append([]byte(name+" "), ssh.MarshalAuthorizedKey(key)...)
-	f.index(line) // even if it cannot be written, this run holds the machine to it
 	out, err := os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ func (c *Check) verifyKnown(shown ssh.PublicKey) error {
 
 // judge returns the plain key. If that is neither trusted nor refused, it is to be recorded.
 func (c *Check) judge(shown ssh.PublicKey) (key ssh.PublicKey, trusted bool, err error) {
-	known, err := c.known()
+	known, err := c.known(plainKey(shown))
 	if err != nil {
 		return nil, false, err
 	}
@@ -74,7 +74,13 @@ func (c *Check) checkCertificate(certificate *ssh.Certificate) error {
 func (c *Check) mayRecord(key ssh.PublicKey, known []*entry) error {
 	shown := ssh.FingerprintSHA256(key)
 	at := slices.IndexFunc(known, isPlain)
+	// The type of a key under a hashed name is not known until now.
+	other := slices.IndexFunc(known, func(e *entry) bool { return isPlain(e) && e.hash != nil && e.key.Type() != key.Type() })
 	switch {
+	case other >= 0 && !c.reordered:
+		c.prefer(known[other].key.Type())
+		c.reordered, c.retry = true, true
+		return fault.New(fault.HostKeyUnknown, "%s showed a key of another type than is on record", c.name)
 	case c.query.Replace:
 		return nil
 	case at >= 0:
@@ -96,7 +102,7 @@ func (c *Check) record(key ssh.PublicKey) error {
 	shown := ssh.FingerprintSHA256(key)
 	note := "recorded new SSH host key " + shown
 	for _, f := range c.user {
-		known := f.lookup(c.name)
+		known := f.lookup(c.name, key)
 		at := slices.IndexFunc(known, isPlain)
 		if at < 0 {
 			continue

@@ -15,7 +15,7 @@ const maxIncludeDepth = 16
 var keywords = []string{
 	"hostname", "port", "user", "identityfile", "certificatefile", "identitiesonly", "identityagent",
 	"proxyjump", "proxycommand", "userknownhostsfile", "globalknownhostsfile", "hostkeyalias",
-	"stricthostkeychecking", "connecttimeout", "canonicalizehostname",
+	"stricthostkeychecking", "connecttimeout", "canonicalizehostname", "knownhostscommand", "revokedhostkeys",
 }
 
 var (

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,6 +25,9 @@ type Settings struct {
 
 	UserKnownHosts, GlobalKnownHosts []string
 	HostKeyAlias                     string
+	// KnownHostsCommand still holds %% and the tokens for the name and the key.
+	KnownHostsCommand []string
+	RevokedHostKeys   string
 	// HostKeyPolicy is strict, off or empty.
 	HostKeyPolicy string
 
@@ -37,6 +41,9 @@ type Jump struct {
 	Host, User string
 	Port       int
 }
+
+// variable is the only form that ssh expands in a command.
+var variable = regexp.MustCompile(`\$\{\w+\}`)
 
 // apply takes over what "ssh -G" printed.
 func (s *Settings) apply(dump, alias, home string) (err error) {
@@ -67,6 +74,15 @@ func (s *Settings) apply(dump, alias, home string) (err error) {
 	s.GlobalKnownHosts = paths(strings.Fields(value("globalknownhostsfile"))...)
 	if files := value("userknownhostsfile"); files != unset {
 		s.UserKnownHosts = paths(strings.Fields(files)...)
+	}
+	if file := value("revokedhostkeys"); file != "" {
+		s.RevokedHostKeys = cmp.Or(paths(file)...)
+	}
+	if command := value("knownhostscommand"); command != "none" {
+		for _, word := range words(command) {
+			word = variable.ReplaceAllStringFunc(strings.ReplaceAll(word, "%%", "%%%%"), os.ExpandEnv)
+			s.KnownHostsCommand = append(s.KnownHostsCommand, tokens.Replace(word))
+		}
 	}
 	if agent := value("identityagent"); agent != "" && agent != "SSH_AUTH_SOCK" {
 		s.Agent = cmp.Or(paths(agent)...)

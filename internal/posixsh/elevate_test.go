@@ -70,13 +70,22 @@ func TestFirstCommandsRunOnceAfterTheSwitchToATerminal(t *testing.T) {
 	equal(t, h.ReadFile("/run/sizes"), strings.Repeat("3000000\n", 3))
 }
 
-func TestWrongSudoPasswordIsTriedOnce(t *testing.T) {
+func TestWrongSudoPasswordIsOneStrike(t *testing.T) {
 	o := newOperator(t)
-	h := o.Host("web", quickFailures, testbed.Setup(`echo 'Defaults logfile=/var/log/sudo, loglinelen=0' >/etc/sudoers.d/log`))
+	h := o.Host("web")
+	h.WriteFile("/etc/pam.d/sudo", `auth required pam_faillock.so preauth nodelay
+auth sufficient pam_unix.so nodelay
+auth [default=die] pam_faillock.so authfail nodelay
+account required pam_unix.so
+session required pam_permit.so
+`, 0o644)
+	strikes := func() string { return h.Run(`faillock --user vagrant | grep -c ' V$' || :`) }
 	o.refused(o.dialer(), byKey(h, "wrong"), "sudo-password-wrong")
-	if log := h.ReadFile("/var/log/sudo"); strings.Count(log, "\n") != 1 || !strings.Contains(log, ": 1 incorrect password attempt ;") {
-		t.Errorf("sudo logged:\n%s", log)
-	}
+	equal(t, strikes(), "1")
+	h.Run(`echo 'Defaults requiretty' >/etc/sudoers.d/tty`)
+	o.refused(o.dialer(), byKey(h, "wrong"), "sudo-password-wrong")
+	equal(t, strikes(), "2")
+	o.root(o.dialer(), byKey(h, testbed.Password)) // the third would have locked the account
 }
 
 func TestPasswordsOfAnyCharacters(t *testing.T) {

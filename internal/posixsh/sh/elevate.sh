@@ -29,12 +29,44 @@ if [ "$uid" = 0 ]; then
 fi
 [ -n "$may_elevate" ] || { echo "$nonce unprivileged" && exit 1; }
 
+# try_password gives a wrong password exactly one attempt. On the real input, sudo would take
+# the lines that follow for more. PAM counts even the end of input as a failed attempt, so
+# the input stays open, and a sudo that asks again is killed.
+try_password() {
+	{
+		{
+			sleep 60 2>&- 3>&- &
+			echo "$nonce input $!" >&3
+			printf '%s\n' "$password"
+		} | {
+			read -r pid _ </proc/self/stat
+			echo "$nonce sudo $pid"
+			exec sudo -S -p "$nonce asks
+" sh -c "echo $nonce accepted" 3>&-
+		}
+	} 3>&1 2>&1 | {
+		asked='' status=1
+		while IFS= read -r line || [ -n "$line" ]; do
+			case $line in
+			"$nonce input "*) input=${line##* } ;;
+			"$nonce sudo "*) sudo=${line##* } ;;
+			*"$nonce accepted"*) status=0 ;;
+			*"$nonce asks"*)
+				[ -z "$asked" ] || { kill -KILL "$sudo" "$input"; echo 'Sorry, try again'; }
+				asked=yes
+				;;
+			*) printf '%s\n' "$line" ;;
+			esac
+		done
+		kill "$input" 2>/dev/null
+		exit $status
+	}
+}
+
 if command -v sudo >/dev/null; then
 	if [ -z "$password" ]; then
 		sudo -n "$@" && exit
-	# A trial on a pipe of its own gives a wrong password exactly one attempt.
-	# On the real input, sudo would take the lines that follow for more attempts.
-	elif printf '%s\n' "$password" | sudo -S -p '' sh -c :; then
+	elif try_password; then
 		sudo -S -p 'password: ' "$@" && exit
 	fi
 elif ! command -v doas >/dev/null; then

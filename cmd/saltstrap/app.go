@@ -52,6 +52,7 @@ saltstrap help apply`,
 
 // run carries out one command line and returns its exit code.
 func (s *session) run(ctx context.Context, args []string) int {
+	defer s.con.Flush()
 	if len(args) > 0 && args[0] == completeVerb {
 		s.complete(args[1:])
 		return 0

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"reflect"
 	"slices"
@@ -27,8 +29,11 @@ type scripted struct {
 	planError error
 	masters   []provision.MasterReport
 	interrupt func()
-	executed  bool
-	called    bool
+	// work runs during Execute, and stderr replaces the buffer that play returns.
+	work     func(provision.Options)
+	stderr   io.Writer
+	executed bool
+	called   bool
 }
 
 func (r *scripted) Plan(_ context.Context, _ provision.Goal, hosts []mapfile.Host) (provision.Report, error) {
@@ -48,6 +53,9 @@ func (r *scripted) Execute(context.Context) provision.Report {
 	r.executed = true
 	if r.opts.Log != nil {
 		r.opts.Log("new", "Unpacking \x1b[2Jsalt-minion")
+	}
+	if r.work != nil {
+		r.work(r.opts)
 	}
 	if r.interrupt != nil {
 		r.interrupt()
@@ -105,7 +113,7 @@ func (r *scripted) play(t *testing.T, line string) (code int, stdout, stderr str
 		r.interrupt = cancel
 	}
 	var out, errOut strings.Builder
-	s := newSession(console.New(strings.NewReader(""), &out, &errOut))
+	s := newSession(console.New(strings.NewReader(""), &out, cmp.Or[io.Writer](r.stderr, &errOut)))
 	s.open = func(_ *mapfile.Fleet, opts provision.Options) runner {
 		r.opts = opts
 		return r
@@ -239,5 +247,30 @@ func TestUnansweredActionFails(t *testing.T) {
 	}
 	if err := json.Unmarshal([]byte(stdout), &doc); err != nil || code != 1 || !slices.Equal(doc.Missing, []string{"down"}) {
 		t.Errorf("exit %d, %v\n%s", code, err, stdout)
+	}
+}
+
+func TestBlockedStderrStallsNoHost(t *testing.T) {
+	const lines = 20000
+	pager, stderr := io.Pipe()
+	shown := make(chan []byte)
+	run := scripted{stderr: stderr, work: func(opts provision.Options) {
+		for range lines {
+			opts.Log("new", strings.Repeat("x", 1000))
+		}
+		opts.Progress(provision.Event{ID: "new", Result: provision.Changed})
+		go func() { // Nobody has read until now.
+			all, _ := io.ReadAll(pager)
+			shown <- all
+		}()
+	}}
+	code, _, _ := run.play(t, "apply -y new -v --log-file run.log")
+	_ = stderr.Close()
+	said := string(<-shown)
+	if code != 0 || !strings.Contains(said, "new: changed") || !strings.Contains(said, "lines of output left out") {
+		t.Errorf("exit %d, and stderr ends in %q", code, said[max(0, len(said)-300):])
+	}
+	if log, _ := os.ReadFile("run.log"); strings.Count(string(log), "x\n") != lines {
+		t.Error("the log lacks lines")
 	}
 }

@@ -225,7 +225,7 @@ func (s *session) observe(event provision.Event) {
 func (s *session) logRemote(machine, line string) {
 	line = text.Printable(machine + " | " + line)
 	if s.opts.verbose {
-		s.con.Say(s.con.Err.Dim(line))
+		s.con.Trace(s.con.Err.Dim(line))
 	}
 	s.log(line)
 }

@@ -60,12 +60,12 @@ func (c *Console) Secret(ctx context.Context, prompt string) (string, error) {
 
 // ask holds back all other output until there is an answer or ctx ends.
 func (c *Console) ask(ctx context.Context, prompt string, read func(terminal io.Writer) (string, error)) (string, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.drawing.Lock()
+	defer c.drawing.Unlock()
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	c.redraw("", nil)
+	c.redraw(false)
 
 	out := c.stderr
 	if _, ok := terminal(out); !ok {

@@ -4,6 +4,8 @@
 package console
 
 import (
+	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -21,7 +23,11 @@ const (
 	endLine = "\x1b[K\n"
 )
 
-// Console is safe for use from many goroutines.
+// maxWaiting is how much may wait for a slow stderr before Trace leaves lines out.
+const maxWaiting = 8 << 20
+
+// Console is safe for use from many goroutines. What goes to stderr is queued, so
+// that a reader who pauses, or an open question, holds up no host.
 type Console struct {
 	// Out and Err colour text for stdout and stderr.
 	Out, Err Style
@@ -29,9 +35,19 @@ type Console struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 
-	mu      sync.Mutex
-	footer  []string
-	lostOut error
+	// printing guards stdout and lostOut.
+	printing sync.Mutex
+	lostOut  error
+
+	// drawing guards stderr and drawn, the number of footer lines on it.
+	drawing sync.Mutex
+	drawn   int
+
+	mu        sync.Mutex
+	waiting   []byte
+	footer    []string
+	leftOut   int
+	scheduled bool
 }
 
 // New takes colour away from streams that are not terminals, and from all under NO_COLOR.
@@ -41,8 +57,11 @@ func New(stdin io.Reader, stdout, stderr io.Writer) *Console {
 
 // Print writes a result to stdout.
 func (c *Console) Print(text string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	if sameFile(c.stdout, c.stderr) {
+		c.Flush()
+	}
+	c.printing.Lock()
+	defer c.printing.Unlock()
 	if _, err := io.WriteString(c.stdout, text); err != nil && c.lostOut == nil {
 		c.lostOut = err
 	}
@@ -50,16 +69,25 @@ func (c *Console) Print(text string) {
 
 // PrintError is the first failure to write to stdout, such as a full disk.
 func (c *Console) PrintError() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.printing.Lock()
+	defer c.printing.Unlock()
 	return c.lostOut
 }
 
 // Say writes one message to stderr, above the footer.
 func (c *Console) Say(text string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.redraw(strings.TrimSuffix(text, "\n")+"\n", c.footer)
+	c.update(func() { c.waiting = append(c.waiting, strings.TrimSuffix(text, "\n")+"\n"...) })
+}
+
+// Trace is Say for a line of remote output, of which there can be any amount.
+func (c *Console) Trace(line string) {
+	c.update(func() {
+		if len(c.waiting) < maxWaiting {
+			c.waiting = append(c.waiting, line+"\n"...)
+		} else {
+			c.leftOut++
+		}
+	})
 }
 
 // Rows is the height of the terminal on stderr. It is zero where nothing should
@@ -78,21 +106,53 @@ func (c *Console) Rows() int {
 
 // SetFooter replaces the lines that stay at the bottom of stderr. They must be fewer than Rows.
 func (c *Console) SetFooter(lines []string) {
+	c.update(func() { c.footer = lines })
+}
+
+func (c *Console) update(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.redraw("", lines)
+	if change(); !c.scheduled {
+		c.scheduled = true
+		go c.Flush()
+	}
+}
+
+// Flush returns once stderr has taken all that was said.
+func (c *Console) Flush() {
+	c.drawing.Lock()
+	defer c.drawing.Unlock()
+	c.redraw(true)
 }
 
 // redraw makes one write, so that the footer does not flicker.
-func (c *Console) redraw(above string, footer []string) {
-	var b strings.Builder
-	b.WriteString(strings.Repeat(eraseLineAbove, len(c.footer)))
-	b.WriteString(above)
-	if len(footer) > 0 {
-		b.WriteString(wrapOff + strings.Join(footer, endLine) + endLine + wrapOn)
+func (c *Console) redraw(withFooter bool) {
+	c.mu.Lock()
+	above, footer, leftOut := c.waiting, c.footer, c.leftOut
+	c.waiting, c.leftOut, c.scheduled = nil, 0, false
+	c.mu.Unlock()
+
+	out := append(bytes.Repeat([]byte(eraseLineAbove), c.drawn), above...)
+	if leftOut > 0 {
+		out = fmt.Appendf(out, "(%s of output left out, as stderr did not keep up; --log-file gets all)\n", Count(leftOut, "line"))
 	}
-	c.footer = footer
-	_, _ = io.WriteString(c.stderr, b.String()) // A lost stderr must not stop a run.
+	if c.drawn = 0; withFooter && len(footer) > 0 {
+		out, c.drawn = append(out, wrapOff+strings.Join(footer, endLine)+endLine+wrapOn...), len(footer)
+	}
+	if len(out) > 0 {
+		_, _ = c.stderr.Write(out) // A lost stderr must not stop a run.
+	}
+}
+
+// sameFile is true on a terminal and under 2>&1, where the order of the two streams shows.
+func sameFile(a, b io.Writer) bool {
+	stat := func(stream io.Writer) (info os.FileInfo) {
+		if file, ok := stream.(*os.File); ok {
+			info, _ = file.Stat()
+		}
+		return info
+	}
+	return os.SameFile(stat(a), stat(b))
 }
 
 func terminal(stream any) (fd int, ok bool) {

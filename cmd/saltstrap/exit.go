@@ -19,6 +19,7 @@ const (
 	exitFailed      = 1
 	exitPending     = 2
 	exitUsage       = 64
+	exitCrashed     = 70
 	exitInterrupted = 130
 )
 
@@ -27,6 +28,7 @@ const exitCodes = `Exit codes:
   1    a host or master failed or is unhealthy, or the answer was no
   2    changes are pending (plan --detailed-exitcode, keys list --check)
   64   bad usage or files; nothing was touched
+  70   a bug in saltstrap; stderr has the details
   130  interrupted
 `
 

@@ -18,12 +18,19 @@ import (
 var version string
 
 func main() {
+	markCrashes()
 	// A run mostly waits, so it can afford to collect more often. That lowers a big fleet's peak memory.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
 	}
 	s := newSession(console.New(os.Stdin, os.Stdout, os.Stderr))
 	os.Exit(s.run(interruptible(), os.Args[1:]))
+}
+
+// markCrashes keeps a panic from exiting with Go's 2, which here means "changes are pending".
+func markCrashes() {
+	debug.SetTraceback("crash")
+	exitOnAbort()
 }
 
 // interruptible ends the context at the first signal, and the process at the second.
@@ -40,7 +47,7 @@ func interruptible() context.Context {
 	go func() {
 		<-signals
 		cancel()
-		// A lost terminal hangs up more than once, and nobody is there to be impatient.
+		// A lost terminal sends SIGHUP more than once, so that is no request to quit.
 		for <-signals == syscall.SIGHUP {
 			continue
 		}

@@ -6,13 +6,27 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){program: main})
+	testscript.Main(m, map[string]func(){program: main, "crash": crash})
+}
+
+// crash fails in another goroutine, in the way that its argument names.
+func crash() {
+	markCrashes()
+	var missing *session
+	go map[string]func(){
+		"panic": func() { panic("on purpose") },
+		"nil":   func() { missing.loaded = true },
+		"fatal": new(sync.Mutex).Unlock,
+	}[os.Args[1]]()
+	time.Sleep(time.Hour)
 }
 
 // TestScripts drives the real program through what needs no host.

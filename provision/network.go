@@ -3,7 +3,6 @@ package provision
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -37,25 +36,16 @@ type network struct {
 
 func newNetwork(fleet *mapfile.Fleet, opts Options) network {
 	return network{opts: opts, dialer: &sshconn.Dialer{
-		HostKeyPolicy: opts.HostKeyPolicy, AskPassphrase: opts.AskPassphrase, Log: opts.Log, Secrets: scriptSecrets(fleet),
+		HostKeyPolicy: opts.HostKeyPolicy, AskPassphrase: opts.AskPassphrase, Log: opts.Log, Secrets: knownSecrets(fleet),
 	}}
 }
 
-// scriptSecrets returns what is handed to scripts and could come back in their output.
-func scriptSecrets(fleet *mapfile.Fleet) []string {
-	// Masking values such as "1" or "yes" would only garble the output.
-	const shortest = 6
-	secrets := map[string]bool{}
+// knownSecrets returns what could come back in the output of hosts and masters.
+func knownSecrets(fleet *mapfile.Fleet) (secrets []string) {
 	for _, host := range fleet.Hosts {
-		secrets[string(host.Install.Proxy)] = true
-		if script := host.Install.Script; script != nil {
-			for _, value := range script.Env {
-				secrets[string(value)] = true
-			}
-		}
+		secrets = append(secrets, host.Secrets()...)
 	}
-	maps.DeleteFunc(secrets, func(secret string, _ bool) bool { return len(secret) < shortest })
-	return slices.Collect(maps.Keys(secrets))
+	return secrets
 }
 
 func (n network) Dial(ctx context.Context, want mapfile.Host, wait time.Duration) (hostrun.Machine, error) {

@@ -3,6 +3,7 @@ package provision
 import (
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
+	"saltstrap/internal/text"
 	"saltstrap/provision/internal/plan"
 )
 
@@ -65,6 +66,9 @@ func (r *Run) report() Report {
 		report.Hosts[i] = HostReport{
 			ID: h.ID(), Host: h.Want.Host.Login.Host, Port: h.Port, User: h.User, Masters: h.Want.Host.Masters,
 			Result: h.Result, Steps: append([]Step{}, h.Steps...), Left: h.Left, Error: fault.Report(h.Err), Notes: h.Notes, Status: h.Status,
+		}
+		if failure := report.Hosts[i].Error; failure != nil { // It may quote what a minion logged or returned.
+			failure.Cause = text.NewMasker(h.Want.Host.Secrets()...)(failure.Cause)
 		}
 	}
 	for _, m := range r.shared.Masters.Opened() {

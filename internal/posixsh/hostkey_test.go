@@ -120,7 +120,7 @@ func TestRevokedHostKeys(t *testing.T) {
 		must(t, exec.Command("ssh-keygen", "-k", "-f", list+".krl", o.sshFile("key.pub", authorized(key))).Run())
 		for _, file := range []string{list, list + ".krl"} {
 			o.sshFile("config", "RevokedHostKeys "+file+"\n")
-			if key == h.HostKey {
+			if authorized(key) == authorized(h.HostKey) {
 				o.refused(o.dialer(), asRoot(h), "host-key-revoked", file)
 				o.refused(o.withPolicy("off"), pinned, "host-key-revoked", file)
 			} else {

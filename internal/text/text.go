@@ -58,14 +58,22 @@ func Plain(line string) string {
 // Masker hides secrets in a machine's output.
 type Masker func(text string) string
 
-// NewMasker hides each line of each secret.
+// NewMasker hides each line of each secret, also as YAML and JSON quote it.
 func NewMasker(secrets ...string) Masker {
 	replacer := sync.OnceValue(func() *strings.Replacer {
 		var parts, pairs []string
 		for _, secret := range secrets {
-			// Logs go line by line.
-			parts = append(parts, strings.FieldsFunc(secret, func(r rune) bool { return r == '\n' || r == '\r' })...)
+			// Logs go line by line. A short line of a longer secret, such as "}", gives nothing away.
+			for _, line := range strings.FieldsFunc(secret, func(r rune) bool { return r == '\n' || r == '\r' }) {
+				if len(strings.TrimSpace(line)) < 4 && line != strings.TrimRight(secret, "\r\n") {
+					continue
+				}
+				quoted := strconv.Quote(line)
+				parts = append(parts, line, quoted[1:len(quoted)-1], strings.ReplaceAll(line, "'", "''"))
+			}
 		}
+		slices.Sort(parts)
+		parts = slices.Compact(parts)
 		slices.SortFunc(parts, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 		for _, part := range parts {
 			pairs = append(pairs, part, "***")

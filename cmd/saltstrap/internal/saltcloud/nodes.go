@@ -8,6 +8,9 @@ import (
 	"net/netip"
 	"slices"
 
+	"saltstrap/internal/model"
+	"saltstrap/internal/saltconf"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile"
 )
 
@@ -55,6 +58,7 @@ func Nodes(task Task, hosts []mapfile.Host, grains Answers, selection []string) 
 			maps.DeleteFunc(all, func(name string, _ any) bool {
 				return slices.Contains([]string{"cpu_flags", "disks", "pythonpath", "dns", "gpus"}, name)
 			})
+			maskGrains(all, host)
 			maps.Copy(all, node)
 			node = all
 		}
@@ -64,6 +68,23 @@ func Nodes(task Task, hosts []mapfile.Host, grains Answers, selection []string) 
 		result.put(host.Provider, host.Name, node)
 	}
 	return result
+}
+
+// maskGrains hides the grains that are secret by their name, their source or their value.
+func maskGrains(grains map[string]any, host mapfile.Host) {
+	mask := text.NewMasker(host.Secrets()...)
+	for name, value := range grains {
+		secret := saltconf.SecretName(name) || slices.Contains(host.FromSDB, "grains."+name)
+		grains[name] = saltconf.MapScalars(value, secret, func(scalar any, secret bool) any {
+			if secret {
+				return model.Mask
+			}
+			if shown, ok := scalar.(string); ok {
+				return mask(shown)
+			}
+			return scalar
+		})
+	}
 }
 
 // Acted is the result of -a. It also says whether every host answered.

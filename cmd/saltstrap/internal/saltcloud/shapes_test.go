@@ -2,6 +2,7 @@ package saltcloud
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"saltstrap/mapfile"
@@ -42,5 +43,15 @@ func TestYAMLKeepsTypes(t *testing.T) {
 	got, err := YAML(decode([]byte(`{"id": 1234567890, "off": "no", "release": "3006.10", "text": "\u001b\u009b"}`)))
 	if want := "id: 1234567890\n'off': 'no'\nrelease: '3006.10'\ntext: \"\\e\\x9B\"\n"; err != nil || got != want {
 		t.Errorf("%v\n got %q\nwant %q", err, got, want)
+	}
+}
+
+func TestSecretGrainsAreMasked(t *testing.T) {
+	host := mapfile.Host{ID: "a", Name: "a", Grains: map[string]any{"licence": "from-sdb"}, FromSDB: []string{"grains.licence"}}
+	grains := Answers{"a": []byte(`{"db": {"password": 1234, "use_password": true, "user": "app"}, "licence": "older", "motd": "is from-sdb"}`)}
+	got, err := json.Marshal(Nodes(SelectQuery, []mapfile.Host{host}, grains, []string{"db", "licence", "motd"}))
+	const want = `{"db":{"password":"********","use_password":true,"user":"app"},"licence":"********","motd":"is ***"}`
+	if err != nil || !strings.Contains(string(got), want) {
+		t.Errorf("%v\n got %s\nwant %s", err, got, want)
 	}
 }

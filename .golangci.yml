@@ -33,6 +33,7 @@ linters:
       require-specific: true
     depguard:
       # Imports run cmd -> provision -> bootstrap, mapfile -> internal, never back.
+      # e2e/layers checks the indirect ones.
       rules:
         internal:
           files: ["${base-path}/internal/**", "!$test"]
@@ -49,6 +50,7 @@ linters:
           deny:
             - {pkg: saltstrap/bootstrap, desc: mapfile touches no host}
             - {pkg: saltstrap/internal/posixsh, desc: mapfile touches no host}
+            - {pkg: saltstrap/internal/sshconn, desc: mapfile touches no host}
         product:
           files:
             - "${base-path}/cmd/**"

@@ -121,7 +121,7 @@ func TestWhatThisMachineLacksIsAWarningOnlyWhenLenient(t *testing.T) {
 		"minion: sdb://env/UNSET":                             `"UNSET" is not set`,
 		"minion: {master: [sdb://env/UNSET]}":                 `"UNSET" is not set`,
 		"grains: {a: [sdb://env/UNSET]}":                      `"UNSET" is not set`,
-		"password: {{ salt['environ.get']('UNSET') | json }}": `map:3:39: environment variable "UNSET" is not set`,
+		"password: {{ salt['environ.get']('UNSET') | json }}": `map:3:37: environment variable "UNSET" is not set`,
 		"password: sdb://file/x":                              "cannot read sdb file gone",
 		"saltstrap: {registry: {mongodb: {uri: sdb://env/UNSET, database: d, collection: c}}}": `"UNSET" is not set`,
 	} {

@@ -66,12 +66,18 @@ type Inventory struct {
 	profiles map[string]*saltyaml.Node
 	opts     jinja.Dict
 	count    int
+	// flag names the kind of file that is being read.
+	flag string
 }
 
 // Read gathers the hosts of sources. stdin may be nil.
 func Read(ctx context.Context, config *cloud.Config, r *report.Report, stdin io.Reader, sources []Source) *Inventory {
 	v := &Inventory{Groups: Groups{}, config: config, report: r, stdin: stdin, seen: source.Seen{}, profiles: map[string]*saltyaml.Node{}}
 	for _, s := range sources {
+		v.flag = "-m"
+		if _, ok := s.(Roster); ok {
+			v.flag = "--roster"
+		}
 		s.addTo(ctx, v)
 	}
 	return v

@@ -1,13 +1,15 @@
 package inventory
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/cloud"
@@ -32,7 +34,7 @@ func (v *Inventory) render(path, text string) (rendered string, sourceLine func(
 			vars[name] = v.variable(n)
 		}
 	}
-	out, ok := v.run(jinja.Template{
+	out, ok := v.run(v.flag, jinja.Template{
 		Name: path, Source: text, Vars: vars,
 		TrimBlocks:          env.Flag("trim_blocks", global.Flag("jinja_trim_blocks", false)),
 		LstripBlocks:        env.Flag("lstrip_blocks", global.Flag("jinja_lstrip_blocks", false)),
@@ -48,57 +50,43 @@ func (v *Inventory) RenderScript(path, text string, vm *saltyaml.Node, minion st
 	if strings.Contains(text, "opts") {
 		vars["opts"] = v.options()
 	}
-	out, ok := v.run(jinja.Template{Name: path, Source: text, Vars: vars, AllowUndefined: true})
+	out, ok := v.run("", jinja.Template{Name: path, Source: text, Vars: vars, AllowUndefined: true})
 	return out.Text, ok
 }
 
-func (v *Inventory) run(t jinja.Template) (jinja.Output, bool) {
-	sources, unset := map[string]string{t.Name: t.Source}, map[string]bool{}
-	t.Environ = func(name string) (string, bool) {
-		value, found := os.LookupEnv(name)
-		if !found {
-			unset[name] = true
-		}
-		return value, found
-	}
-	t.Read = func(name string) (text string, err error) {
-		sources[name], err = v.readIncluded(filepath.Dir(t.Name), name)
-		return sources[name], err
-	}
+// run renders t. flag is the one that would read it from stdin, or empty.
+func (v *Inventory) run(flag string, t jinja.Template) (jinja.Output, bool) {
+	t.Environ = os.LookupEnv
+	t.Read = func(name string) (string, error) { return v.readIncluded(filepath.Dir(t.Name), name) }
 	out, err := jinja.Render(t)
-	if len(unset) > 0 {
-		for file, text := range sources {
-			v.reportUnset(file, text, unset)
-		}
+	for _, unset := range out.Unset {
+		v.report.Missing(placeOf(unset), unset.Message, "export it, or pass a default to environ.get, which may be ''")
 	}
 	if mistake, ok := errors.AsType[*jinja.Error](err); ok {
-		v.report.Error(saltyaml.Place{File: mistake.File, Line: mistake.Line, Column: mistake.Column}, mistake.Message,
-			"this file is a Jinja template, comments included; put literal {{, {% or {# between {% raw %} and {% endraw %}")
-	} else if err != nil {
-		v.report.Error(saltyaml.Place{File: t.Name}, err.Error(), "")
+		hint := ""
+		if mistake.Kind == jinja.StrayTag {
+			hint = "this file is a Jinja template, comments included; put literal {{, {% or {# between {% raw %} and {% endraw %}"
+		} else if mistake.Kind == jinja.Unsupported && flag != "" {
+			path, _ := filepath.Abs(t.Name)
+			hint = "to have Salt render it: salt-call --local --out=yaml slsutil.renderer " + shellescape.Quote(path) + " | tail -n +2 | saltstrap plan " + flag + " -"
+		}
+		v.report.Error(placeOf(mistake), mistake.Message, hint)
 	}
 	return out, err == nil
 }
 
-var withoutDefault = regexp.MustCompile(`environ\.get(?:['"]\s*\])?\(\s*(?:key\s*=\s*)?['"](\w+)['"]\s*\)`)
-
-// reportUnset finds the calls that read an unset variable and give no default, since they would leave a password empty.
-func (v *Inventory) reportUnset(file, text string, unset map[string]bool) {
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		for _, match := range withoutDefault.FindAllStringSubmatchIndex(line, -1) {
-			if name := line[match[2]:match[3]]; unset[name] {
-				v.report.Missing(saltyaml.Place{File: file, Line: number, Column: match[2] + 1}, "environment variable "+report.Quote(name)+" is not set",
-					"export it, or pass a default to environ.get, which may be ''")
-			}
-		}
-	}
+func placeOf(e *jinja.Error) saltyaml.Place {
+	return saltyaml.Place{File: e.File, Line: e.Line, Column: e.Column}
 }
 
 // readIncluded looks first where Salt would, in the master's file_roots, and then next to the template.
+// For ./ and ../ the order is the other way round.
 func (v *Inventory) readIncluded(dir, name string) (string, error) {
-	for _, root := range append(v.config.FileRoots(), dir) {
+	roots := append(v.config.FileRoots(), dir)
+	if jinja.IsRelative(name) {
+		roots = append([]string{dir}, roots...)
+	}
+	for _, root := range roots {
 		path := source.Beside(root, name)
 		if _, err := os.Stat(path); err == nil {
 			return source.Read(path)
@@ -107,7 +95,7 @@ func (v *Inventory) readIncluded(dir, name string) (string, error) {
 	return "", fmt.Errorf("%w in file_roots or next to the template", fs.ErrNotExist)
 }
 
-// options is the variable opts: the global settings, with the providers and profiles.
+// options is the variable opts: the global settings over Salt's defaults, with the providers and profiles.
 func (v *Inventory) options() jinja.Dict {
 	if v.opts != nil {
 		return v.opts
@@ -125,8 +113,31 @@ func (v *Inventory) options() jinja.Dict {
 		}
 	}
 	v.opts, _ = v.variable(layer.Without(v.config.Global, "providers", "profiles")).(jinja.Dict)
+	v.opts = append(v.defaults(), v.opts...)
 	v.opts = append(v.opts, jinja.Pair{Key: "providers", Value: providers}, jinja.Pair{Key: "profiles", Value: profiles})
 	return v.opts
+}
+
+// saltDefaults holds what opts has in Salt 3008 when no file sets anything. A test compares it with Salt.
+//
+//go:embed salt_defaults.json
+var saltDefaults []byte
+
+func (v *Inventory) defaults() jinja.Dict {
+	const unknown = jinja.Refusal("Salt's default for this option depends on the machine or on root_dir; set it in the cloud file")
+	root, _ := saltyaml.Parse(saltDefaults, func(int, int) saltyaml.Place { return saltyaml.Place{} })
+	defaults, _ := v.variable(root).(jinja.Dict)
+	if dir := v.config.Global.Get("root_dir"); dir.IsScalar() && dir.Text != "/" {
+		for i, pair := range root.Pairs {
+			if strings.HasPrefix(pair.Value.Text, "/") {
+				defaults[i].Value = unknown
+			}
+		}
+	}
+	for _, name := range []string{"id", "user", "conf_file", "deploy_scripts_search_path", "ssh_config_file"} {
+		defaults = append(defaults, jinja.Pair{Key: name, Value: unknown})
+	}
+	return defaults
 }
 
 func (v *Inventory) drivers(entries []*cloud.Definition) jinja.Dict {

@@ -27,7 +27,7 @@ func (r *renderer) attribute(owner any, name string) any {
 	if !found {
 		value, found = r.element(owner, name)
 	}
-	return r.found(value, found)
+	return r.found(value, found, name)
 }
 
 // item is a[key], which prefers an item to a method.
@@ -36,15 +36,20 @@ func (r *renderer) item(owner, key any) any {
 	if name, isName := key.(string); isName && !found {
 		value, found = r.member(owner, name)
 	}
-	return r.found(value, found)
+	return r.found(value, found, key)
 }
 
-func (r *renderer) found(value any, found bool) any {
-	if !found {
-		return r.undefined("this attribute, key or index does not exist")
+func (r *renderer) found(value any, found bool, key any) any {
+	switch {
+	case found:
+		return r.usable(value)
+	case is[int](key) || is[string](key) && key != "":
+		return r.undefined("there is no key, attribute or index %s", r.str(key))
 	}
-	return r.usable(value)
+	return r.undefined(noSuchKey, "")
 }
+
+const noSuchKey = "this key does not exist"
 
 func (r *renderer) member(owner any, name string) (any, bool) {
 	if strings.HasPrefix(name, "_") && (strings.HasPrefix(name, "__") || !is[*dict](owner)) {
@@ -57,6 +62,9 @@ func (r *renderer) member(owner any, name string) (any, bool) {
 	case *list:
 		methods = listMethods
 	case tuple:
+		if i := slices.Index([]string{"grouper", "list"}, name); i >= 0 && len(v) == 2 && r.groups[&v[0]] {
+			return v[i], true
+		}
 		methods = tupleMethods
 	case string:
 		methods = textMethods
@@ -77,7 +85,7 @@ func (r *renderer) member(owner any, name string) (any, bool) {
 	}
 	if is[*dict](owner) && slices.Contains(otherDictMethods, name) ||
 		(isNumber(owner) || is[string](owner)) && slices.Contains(otherAttributes, name) {
-		r.fail("the attribute %q is not supported", name)
+		r.refuse("the attribute %q is not supported", name)
 	}
 	return nil, false
 }

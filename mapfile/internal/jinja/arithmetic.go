@@ -35,14 +35,14 @@ func (r *renderer) float(value any) float64 {
 
 func (r *renderer) within(n int, limit int64) int {
 	if int64(n) > limit || int64(n) < -limit {
-		r.fail(tooLarge)
+		r.refuse(tooLarge)
 	}
 	return n
 }
 
 func (r *renderer) finite(f float64) float64 {
 	if math.IsInf(f, 0) || math.IsNaN(f) {
-		r.fail(tooLarge)
+		r.refuse(tooLarge)
 	}
 	return f
 }
@@ -53,7 +53,7 @@ func (r *renderer) truncate(value any) int {
 		return r.integer(value)
 	}
 	if math.Abs(f) >= math.MaxInt {
-		r.fail(tooLarge)
+		r.refuse(tooLarge)
 	}
 	return int(f)
 }
@@ -115,7 +115,7 @@ func (r *renderer) numeric(op string, a, b any) any {
 			y = -y
 		}
 		if (x+y > x) != (y > 0) {
-			r.fail(tooLarge)
+			r.refuse(tooLarge)
 		}
 		return x + y
 	}
@@ -131,21 +131,21 @@ func (r *renderer) numeric(op string, a, b any) any {
 
 func (r *renderer) multiply(x, y int) int {
 	if x != 0 && (x*y/x != y || x*y == math.MinInt) {
-		r.fail(tooLarge)
+		r.refuse(tooLarge)
 	}
 	return x * y
 }
 
 func (r *renderer) power(base, exponent int) int {
 	if base < 0 || exponent < 0 { // Jinja's -2 ** n changes its sign with how n is written.
-		r.fail("** is not supported for negative numbers")
+		r.refuse("** is not supported for negative numbers")
 	}
 	if base > 1 && exponent >= 64 {
-		r.fail(tooLarge)
+		r.refuse(tooLarge)
 	}
 	result := new(big.Int).Exp(big.NewInt(int64(base)), big.NewInt(int64(exponent)), nil)
 	if result.Cmp(big.NewInt(math.MaxInt)) > 0 {
-		r.fail(tooLarge)
+		r.refuse(tooLarge)
 	}
 	return int(result.Int64())
 }

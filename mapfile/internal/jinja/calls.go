@@ -34,6 +34,9 @@ type omitted struct{}
 
 func (r *renderer) invoke(b builtin, value any, args arguments) any {
 	r.spendCall(value, args)
+	if v, ok := value.(unsetVariable); ok && b.params != defaultParams {
+		r.misuse(v)
+	}
 	if b.params != "*" {
 		params, positionalOnly := strings.CutPrefix(b.params, "/")
 		if positionalOnly && args.named != nil {
@@ -61,7 +64,7 @@ func (r *renderer) bind(params []string, args arguments) []any {
 		values = append(values, value)
 	}
 	if len(values) > len(params) || used < args.named.size() {
-		r.fail("this call has an extra, repeated or unsupported argument; it takes (%s)", strings.Join(params, ", "))
+		r.refuse("this call has an extra, repeated or unsupported argument; it takes (%s)", strings.Join(params, ", "))
 	}
 	return values
 }
@@ -175,27 +178,6 @@ func (p *parser) test(operand expr) expr {
 		args = p.arguments()
 	}
 	return p.apply(at, p.callBuiltin(at, test, operand, args), func(_ *scope, passed any) any { return passed != negated })
-}
-
-// unsupported lists the filters, tests and tags of Jinja and Salt that are refused. A name is safe
-// to show only if it is on this list: any other could be part of a password.
-var unsupported = strings.Fields(`attr e escape filesizeformat forceescape groupby pprint random slice striptags truncate
-	urlencode urlize wordcount wordwrap xmlattr append_dict_key_value avg check_whitelist_blacklist combinations
-	combinations_with_replacement compare_dicts compare_lists compress contains_whitespace date_format
-	dict_to_sls_yaml_params dns_check exactly_n_true exactly_one_true extend_dict_key_value file_hashsum
-	filter_by_networks flatten from_entries gen_mac get_uid hmac hmac_compute http_query human_to_bytes ip_host
-	ipaddr ipv4 ipv6 ipwrap is_bin_file is_empty is_hex is_ip is_ipv4 is_ipv6 is_iter is_text_file json_decode_dict
-	json_decode_list json_encode_dict json_encode_list json_query list_files mac_str_to_bytes method_call
-	mysql_to_dict network_size path_join permutations product python rand_str random_hash random_sample
-	random_shuffle random_str set_dict_key_value sorted_ignorecase strftime substring_in_list to_bytes to_camelcase
-	to_entries to_snake_case update_dict_key_value uuid which xml zip_longest
-	callable escaped filter test autoescape block extends print profile`)
-
-func refuseName(at position, kind, name string) {
-	if slices.Contains(unsupported, name) {
-		at.fail("the %s %q is not supported", kind, name)
-	}
-	at.fail("there is no %s of this name", kind)
 }
 
 func findBuiltin(at position, kind string, table map[string]builtin, name string) builtin {

@@ -247,7 +247,7 @@ func (p *parser) number() any {
 	} else if n, err := strconv.ParseInt(text, 0, 0); err == nil {
 		return int(n)
 	}
-	at.fail(tooLarge)
+	at.refuse(tooLarge)
 	return nil
 }
 
@@ -276,8 +276,19 @@ func (p *parser) postfix(e expr) expr {
 func (p *parser) subscript(at position, e expr) expr {
 	r, bounds := p.r, []expr{constant(nil), constant(nil), constant(nil)}
 	if !p.sees(":") {
+		before := len(p.tokens)
 		if bounds[0] = p.expression(); !p.sees(":") {
-			return p.combine(at, e, bounds[0], r.item)
+			if before-len(p.tokens) == 1 {
+				return p.combine(at, e, bounds[0], r.item)
+			}
+			// A computed key may come straight from a secret, so no message shows it.
+			return p.combine(at, e, bounds[0], func(owner, key any) any {
+				value := r.item(owner, key)
+				if is[undefined](value) {
+					return r.undefined(noSuchKey, "")
+				}
+				return value
+			})
 		}
 	}
 	for i := 1; i < len(bounds) && p.accept(":"); i++ {

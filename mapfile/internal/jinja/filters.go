@@ -4,23 +4,27 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // filters is filled by init because map looks filters up while it runs.
 var filters = map[string]builtin{}
 
 func init() {
-	for _, table := range []map[string]builtin{scalarFilters, sequenceFilters, saltFilters} {
+	for _, table := range []map[string]builtin{scalarFilters, sequenceFilters, saltFilters, addressFilters, dictFilters} {
 		maps.Copy(filters, table)
 	}
 	filters["d"], filters["count"], filters["str_to_num"] = filters["default"], filters["length"], filters["to_num"]
 }
 
+const defaultParams = "default_value? boolean?"
+
 var scalarFilters = map[string]builtin{
-	"default": {"default_value? boolean?", func(c *call) any {
+	"default": {defaultParams, func(c *call) any {
 		if is[undefined](c.value) || c.flag(1) && !c.truth(c.value) {
 			return c.arg(0, "")
 		}
@@ -34,6 +38,8 @@ var scalarFilters = map[string]builtin{
 	"title":      onString(recase(func(s string) string { return titleWord.ReplaceAllStringFunc(s, capitalize) })),
 	"trim":       onText(builtin{"chars?", func(c *call) any { return strip(c, strings.TrimFunc) }}),
 	"center":     onText(builtin{"width?", func(c *call) any { return c.justify("^", c.intArg(0, 80), " ") }}),
+	"truncate":   {"length? killwords? end? leeway?", truncateText},
+	"urlencode":  {"", urlencode},
 	"indent":     {"width? first? blank?", indent},
 	"replace": onString(builtin{"old new count?", func(c *call) any {
 		return c.replace(c.str(c.arg(0, nil)), c.str(c.arg(1, nil)), c.intArg(2, -1))
@@ -99,6 +105,38 @@ func indent(c *call) any {
 	return likeText(c.value, b.String())
 }
 
+func truncateText(c *call) any {
+	chars, length, end := []rune(c.text(c.value)), c.intArg(0, 255), c.textArg(2, "...")
+	room, leeway := length-utf8.RuneCountInString(end), c.intArg(3, 5)
+	if length < 0 || room < 0 || leeway < 0 {
+		c.fail("truncate needs a length that has room for its end, and no negative leeway")
+	}
+	if len(chars)-leeway <= length {
+		return c.value
+	}
+	text := string(chars[:room])
+	if space := strings.LastIndexByte(text, ' '); space >= 0 && !c.flag(1) {
+		text = text[:space]
+	}
+	return text + end
+}
+
+func urlencode(c *call) any {
+	if c.value == nil || isText(c.value) || isNumber(c.value) {
+		return strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(c.str(c.value)))
+	}
+	if d, ok := c.value.(*dict); ok {
+		c.value = view{d, "items"}
+	}
+	return c.join(collect(transform(c.iterate(c.value), func(item any) any {
+		pair := c.items(item)
+		if len(pair) != 2 {
+			c.fail("expected text, a dict, or pairs of a key and a value")
+		}
+		return url.QueryEscape(c.str(pair[0])) + "=" + url.QueryEscape(c.str(pair[1]))
+	})), "&")
+}
+
 var (
 	wholeText   = regexp.MustCompile(`^[-+]?[[:alnum:]]+(_[[:alnum:]]+)*$`)
 	decimalText = regexp.MustCompile(`^(?i)[-+]?(inf|infinity|nan|(\d+(_\d+)*\.?|(\d+(_\d+)*)?\.\d+(_\d+)*)(e[-+]?\d+(_\d+)*)?)$`)
@@ -110,7 +148,7 @@ func (r *renderer) numberText(text string) string { return strings.TrimSpace(r.a
 func (r *renderer) parseInt(text string, base int) (int, bool) {
 	prefix, known := map[int]string{2: "0b", 8: "0o", 10: "", 16: "0x"}[base]
 	if !known {
-		r.fail("only the bases 2, 8, 10 and 16 are supported")
+		r.refuse("only the bases 2, 8, 10 and 16 are supported")
 	}
 	if text = strings.ToLower(r.numberText(text)); !wholeText.MatchString(text) {
 		return 0, false
@@ -119,7 +157,7 @@ func (r *renderer) parseInt(text string, base int) (int, bool) {
 	digits := strings.ReplaceAll(strings.TrimPrefix(text[len(sign):], prefix), "_", "")
 	n, err := strconv.ParseInt(sign+digits, base, 0)
 	if errors.Is(err, strconv.ErrRange) {
-		r.fail(tooLarge)
+		r.refuse(tooLarge)
 	}
 	return int(n), err == nil
 }
@@ -131,7 +169,7 @@ func (r *renderer) parseFloat(text string) (float64, bool) {
 	}
 	f, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 	if err != nil {
-		r.fail(tooLarge)
+		r.refuse(tooLarge)
 	}
 	return r.finite(f), true
 }

@@ -48,7 +48,7 @@ func (r *renderer) percent(format string, operand any) string {
 	text := r.substitute(format, "%", func(rest string) (string, int) {
 		m := percentSyntax.FindStringSubmatch(rest)
 		if m == nil || m[5] == "b" || m[5] == "%" && m[0] != "%%" {
-			r.fail("this format is broken or unsupported; use %%s, %%r, %%d, %%x, %%o, %%f or %%%%")
+			r.refuse("this format is broken or unsupported; use %%s, %%r, %%d, %%x, %%o, %%f or %%%%")
 		}
 		var value any
 		switch {
@@ -112,7 +112,7 @@ func formatMethod(c *call) any {
 		}
 		m := fieldSyntax.FindStringSubmatch(rest)
 		if m == nil {
-			c.fail("this format is broken or unsupported; use {}, {0} or {name}, with an optional :spec")
+			c.refuse("this format is broken or unsupported; use {}, {0} or {name}, with an optional :spec")
 		}
 		var value any
 		if strings.Trim(m[1], "0123456789") != "" {
@@ -155,7 +155,7 @@ func (r *renderer) formatField(value any, spec string) string {
 			return r.layNumber(value, l)
 		}
 	}
-	r.fail("this format specification is unsupported, or does not suit %s", r.describe(value))
+	r.refuse("this format specification is unsupported, or does not suit %s", r.describe(value))
 	return ""
 }
 

@@ -32,7 +32,7 @@ func (r *renderer) globals() map[string]any {
 		r.context[name] = r.bound(b, nil)
 	}
 	for _, name := range []string{"cycler", "joiner", "lipsum", "odict", "self", "show_full_context"} {
-		r.context[name] = refusal(strconv.Quote(name) + " is not supported")
+		r.context[name] = Refusal(strconv.Quote(name) + " is not supported")
 	}
 	for name, value := range r.Vars {
 		r.context[name] = r.fromGo(value)
@@ -67,22 +67,49 @@ func (r *renderer) saltFunction(module saltFunctions, name string) any {
 					return r.fromGo(value)
 				}
 			}
-			return c.arg(1, "")
+			return c.arg(1, c.unsetVariable(c.textArg(0, "")))
 		}}, nil)
 	}
-	return r.fail(onlyEnviron)
+	return r.refuse(onlyEnviron)
+}
+
+// unsetVariable is the empty text that environ.get gives for an unset variable. It may be tested,
+// compared or replaced by a default. Any other use could leave a password empty, and is reported.
+type unsetVariable struct {
+	at   position
+	name string
+}
+
+func (r *renderer) unsetVariable(name string) any {
+	const maxReports = 20 // Each costs another rendering.
+	if len(r.reported) == maxReports || r.reported[spot{r.at.name, r.at.offset}] {
+		return ""
+	}
+	return unsetVariable{r.at, name}
+}
+
+func (r *renderer) misuse(v unsetVariable) {
+	r.reported[spot{v.at.name, v.at.offset}] = true
+	r.misused = v.at.error(Mistake, "environment variable "+strconv.Quote(v.name)+" is not set")
+	panic(r.misused)
+}
+
+// spot is a position that holds from one rendering to the next.
+type spot struct {
+	file   string
+	offset int
 }
 
 func (r *renderer) fromGo(value any) any {
 	r.enter()
 	defer r.leave()
 	switch v := value.(type) {
-	case nil, bool, int, string:
+	case nil, bool, int, string, Refusal:
 		return v
 	case json.Number:
 		return number(v)
 	case saltyaml.Spelled:
-		return refusal(misspelt)
+		return Refusal(misspelt)
 	case []any:
 		return &list{collect(transform(r.iterate(tuple(v)), r.fromGo))}
 	case Dict:
@@ -92,7 +119,7 @@ func (r *renderer) fromGo(value any) any {
 		}
 		return d
 	}
-	return refusal("this value has a type that templates cannot use")
+	return Refusal("this value has a type that templates cannot use")
 }
 
 // number reads a number that prints as it was written. Any other would have to differ either from
@@ -104,5 +131,5 @@ func number(text json.Number) any {
 	if f, err := text.Float64(); err == nil && formatFloat(f) == string(text) {
 		return f
 	}
-	return refusal(misspelt)
+	return Refusal(misspelt)
 }

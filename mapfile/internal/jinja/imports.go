@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"path"
+	"strings"
 )
 
 // module is an imported file.
@@ -13,6 +15,23 @@ type module struct {
 }
 
 func (m *module) export(name string) (any, bool) { return m.top.vars[name], m.top.exports[name] }
+
+// fileName resolves ./ and ../ against the file that holds the tag.
+func (r *renderer) fileName(value any) string {
+	name := r.text(value)
+	if !IsRelative(name) || r.at.name == r.Name {
+		return name
+	}
+	if name = path.Join(path.Dir(r.at.name), name); IsRelative(r.at.name) && !IsRelative(name) {
+		return "./" + name
+	}
+	return name
+}
+
+// IsRelative reports whether the name of a file starts from the file that imports it.
+func IsRelative(name string) bool {
+	return strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../")
+}
 
 // load parses a file once. It returns nil for a missing file that is optional.
 func (r *renderer) load(name string, optional bool) *parsedFile {
@@ -28,7 +47,7 @@ func (r *renderer) load(name string, optional bool) *parsedFile {
 		return nil
 	}
 	if err != nil {
-		r.fail("cannot read the file named here: %v", err)
+		r.fail("%s: %v", r.at.named("cannot read the file %s", name), err)
 	}
 	at := r.at
 	r.files[name] = r.parse(name, text)
@@ -43,7 +62,7 @@ func (p *parser) withContext() bool {
 func (p *parser) includeTag(at position) expr {
 	r, names, optional := p.r, p.expression(), p.accept("ignore", "missing")
 	if p.sees("without", "context") {
-		p.here().fail(`"include without context" is not supported`)
+		p.here().refuse(`"include without context" is not supported`)
 	}
 	p.withContext()
 	return p.apply(at, names, func(s *scope, value any) any {
@@ -52,7 +71,7 @@ func (p *parser) includeTag(at position) expr {
 			choices = []any{value}
 		}
 		for i, name := range choices {
-			if file := r.load(r.text(name), optional || i < len(choices)-1); file != nil {
+			if file := r.load(r.fileName(name), optional || i < len(choices)-1); file != nil {
 				return r.captureCall(file.body, &scope{frame: file.frame, context: r.visible(s)})
 			}
 		}
@@ -72,7 +91,7 @@ func (r *renderer) importFile(name string, s *scope, withContext bool) *module {
 	} else {
 		m.top.context = maps.Clone(r.globals())
 		for _, name := range []string{"tplfile", "tpldir", "tpldot"} { // Salt changes these as it loads files.
-			m.top.context[name] = refusal(name + ` is not supported in an imported file; import it "with context"`)
+			m.top.context[name] = Refusal(name + ` is not supported in an imported file; import it "with context"`)
 		}
 	}
 	m.text = r.captureCall(file.body, m.top)
@@ -95,9 +114,9 @@ func (p *parser) importTag(at position, format string) statement {
 	name, withContext := p.newName(), p.withContext()
 	p.declare(name)
 	return func(s *scope) flow {
-		path := file(s)
+		target := file(s)
 		r.at = at
-		if m := r.importFile(r.text(path), s, withContext); format == "" {
+		if m := r.importFile(r.fileName(target), s, withContext); format == "" {
 			s.setImported(name, m)
 		} else {
 			s.set(name, r.invoke(filters["load"+format], m.text, arguments{}))
@@ -124,14 +143,14 @@ func (p *parser) fromTag(at position) statement {
 	withContext := p.withContext()
 	p.declare(aliases...)
 	return func(s *scope) flow {
-		path := file(s)
+		target := file(s)
 		r.at = at
 		r.spend(len(names))
-		m := r.importFile(r.text(path), s, withContext)
+		m := r.importFile(r.fileName(target), s, withContext)
 		for i, name := range names {
 			value, ok := m.export(name)
 			if !ok {
-				value = r.undefined("the file does not define a name that is imported here")
+				value = r.undefined("the imported file does not define %s", name)
 			}
 			s.setImported(aliases[i], value)
 		}

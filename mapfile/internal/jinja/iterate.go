@@ -8,7 +8,7 @@ type iterator func() (any, bool)
 // iterate walks value as Python would: a list that grows is seen to grow.
 func (r *renderer) iterate(value any) iterator {
 	if isUnordered(value) {
-		r.fail(unknownOrder)
+		r.refuse(unknownOrder)
 	}
 	return r.iterateAnyOrder(value)
 }

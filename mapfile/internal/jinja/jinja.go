@@ -17,10 +17,10 @@ import (
 // Template is a source text with everything it may refer to.
 type Template struct {
 	Name, Source string
-	// Vars holds nil, bool, string, json.Number, int, []any and Dict.
+	// Vars holds nil, bool, string, json.Number, int, []any, Dict and Refusal.
 	Vars map[string]any
-	// Read returns a file to include or import. The text of its error is shown to the user, and
-	// "ignore missing" looks for fs.ErrNotExist in it.
+	// Read returns a file to include or import. A name that starts with ./ or ../ is relative to the
+	// top template. The text of the error is shown, and "ignore missing" looks for fs.ErrNotExist in it.
 	Read func(name string) (string, error)
 	// Environ backs salt['environ.get'].
 	Environ func(string) (string, bool)
@@ -42,15 +42,35 @@ type Output struct {
 	Text string
 	// SourceLine gives the line of the top template that produced a line of Text. Both count from 1.
 	SourceLine func(outputLine int) int
+	// Unset holds each call of environ.get that found no variable, had no default, and whose
+	// empty result was then used for more than a test. It is filled even if Render fails.
+	Unset []*Error
 }
 
-// Error says where and why a template was refused. It never quotes the template or a value, since
-// either may hold a password.
+// Refusal stands in Vars for something that exists in Salt but not here. Using it fails with this text.
+type Refusal string
+
+// Error says where and why a template was refused. It may show a name that the template uses, but
+// no value and nothing that looks like a piece of a password.
 type Error struct {
 	File         string
 	Line, Column int
 	Message      string
+	Kind         Kind
 }
+
+// Kind says what would mend an Error.
+type Kind int
+
+// The kinds of Error.
+const (
+	// Mistake fails in Salt too.
+	Mistake Kind = iota
+	// Unsupported may well render in Salt.
+	Unsupported
+	// StrayTag is a mistake in what was probably meant as plain text.
+	StrayTag
+)
 
 func (e *Error) Error() string {
 	return fmt.Sprintf("%s:%d:%d: %s", e.File, e.Line, e.Column, e.Message)
@@ -61,6 +81,20 @@ func Render(t Template) (out Output, err error) {
 	if start, _ := nextTag(t.Source); start < 0 {
 		return Output{Text: unixLines(t.Source), SourceLine: func(line int) int { return line }}, nil
 	}
+	// Whether an unset variable is a mistake shows only where it is used. Each such call is noted,
+	// and the template is rendered again with empty text in its place, as in Salt.
+	var unset []*Error
+	for reported := (map[spot]bool{}); ; {
+		r := newRenderer(t, reported)
+		if out, err = r.render(); r.misused == nil {
+			out.Unset = unset
+			return out, err
+		}
+		unset = append(unset, r.misused)
+	}
+}
+
+func (r *renderer) render() (out Output, err error) {
 	defer func() {
 		switch failure := recover().(type) {
 		case nil:
@@ -70,12 +104,11 @@ func Render(t Template) (out Output, err error) {
 			panic(failure)
 		}
 	}()
-	r := newRenderer(t)
-	top := r.parse(t.Name, t.Source)
+	top := r.parse(r.Name, r.Source)
 	r.at.offset = 0
 	r.out = &output{lines: []int{1}}
 	top.body.run(&scope{frame: top.frame, context: r.globals()})
-	if strings.HasSuffix(t.Source, "\n") { // Jinja drops the last newline and Salt puts it back.
+	if strings.HasSuffix(r.Source, "\n") { // Jinja drops the last newline and Salt puts it back.
 		r.out.WriteByte('\n')
 	}
 	lines := r.out.lines

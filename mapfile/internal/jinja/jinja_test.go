@@ -27,6 +27,10 @@ var testFiles = map[string]string{
 	"cycle":     "{% import 'cycle' as again %}",
 	"broken":    "a\n {{ nope }}",
 	"where":     "{{ tpldir }}",
+	"a/map":     "{% import_text './b/data' as x %}{{ x }}{% include '../a/own' %}",
+	"a/own":     "own",
+	"a/b/data":  "near",
+	"b/data":    "far",
 	"two lines": "c\nd\n",
 }
 
@@ -99,7 +103,10 @@ func TestRendersAsSaltDoes(t *testing.T) {
 // Salt renders all of these, in a way that we cannot promise to match.
 func TestRefusesWhatCouldDiffer(t *testing.T) {
 	for source, want := range map[string]string{
-		`{{ [1]|random }}`:                                 `the filter "random" is not supported`,
+		`{{ [1]|random }}`:                                 "differ from run to run",
+		`{{ "a"|regex_match("a") }}`:                       "3008",
+		`{{ range(5)|difference(range(2))|join }}`:         "add |sort",
+		`{{ "10.0.0.1/255.0.0.0"|ipaddr }}`:                "netmasks",
 		`{% extends 'lib' %}`:                              `the tag "extends" is not supported`,
 		`{{ odict is defined }}`:                           `"odict" is not supported`,
 		`{{ 'a'.swapcase is defined }}`:                    `the attribute "swapcase" is not supported`,
@@ -132,7 +139,6 @@ func TestRefusesWhatCouldDiffer(t *testing.T) {
 		`{{ 'a\n'|regex_search('(a)$') }}`:                 "ends in a newline",
 		`{{ 'a'|regex_replace('(.*)', '<\\1>') }}`:         "can match nothing",
 		`{{ {1: 'a'}|traverse('1') }}`:                     "plain text keys",
-		`{{ '2001:db8::/126'|network_hosts }}`:             "IPv4",
 		`{{ '{:,}'.format(1000) }}{{ '{0.a}'.format(1) }}`: "unsupported",
 		`{% set l = [] %}{% with %}{% macro m() %}{% endmacro %}{% do l.append(m) %}{% endwith %}{{ l[0]() }}`: "after the end",
 	} {
@@ -152,15 +158,16 @@ func TestKeepTrailingNewline(t *testing.T) {
 
 func TestErrorsSayWhere(t *testing.T) {
 	for source, want := range map[string]string{
-		"a\r\né {{ 1 + nope }}":               "map:2:10: this variable is not defined",
-		"{{ pillar.a.b.c }}":                  "map:1:12: this attribute, key or index does not exist",
+		"a\r\né {{ 1 + nope }}":               "map:2:10: the variable \"nope\" is not defined",
+		"{{ pillar.a.b.c }}":                  "map:1:12: there is no key, attribute or index \"b\"",
+		"{% set k = 'c' %}{{ {}[k] }}":        `map:1:23: there is no key, attribute or index "c"`,
 		"\n{{ [1,\n  2 // 0] }}":              "map:3:5: division by zero",
 		"\n {% for a in b %}\n":               "map:2:2: this tag has no endfor",
 		"{% if 1 %}\n{% endfor %}":            "map:2:1: this tag does not match",
 		"\n{{ 1\n\n":                          "map:2:1: this tag has no closing }}",
-		"{{ 1|uper }}":                        "map:1:6: there is no filter of this name",
-		"{% include 'broken' %}":              "broken:2:5: this variable is not defined",
-		"\n{% include 'nope' %}":              "map:2:1: cannot read the file named here: file does not exist",
+		"{{ 1|uper }}":                        "map:1:6: there is no filter \"uper\"",
+		"{% include 'broken' %}":              "broken:2:5: the variable \"nope\" is not defined",
+		"\n{% include 'nope' %}":              "map:2:1: cannot read the file \"nope\": file does not exist",
 		"\n{{ 'a: 1\\na: 2'|load_yaml }}":     "map:2:17: line 2 of the YAML to load",
 		"{{ 1 }}\xff":                         "map:1:1: the template is not UTF-8",
 		"{{ salt['pillar.get']('a', none) }}": "map:1:8: the only Salt function",
@@ -171,10 +178,39 @@ func TestErrorsSayWhere(t *testing.T) {
 	}
 }
 
+func TestErrorsSayWhatWouldHelp(t *testing.T) {
+	for source, want := range map[string]Kind{
+		"{{ nope }}": Mistake, "{% if 1 %}": Mistake, "password: {{ nope }}": Mistake, "{{ 1 / 0 }}": Mistake,
+		"password: a{{b}}": StrayTag, "run: docker ps -f '{{ .Names }}'": StrayTag, "# {{ name }}": StrayTag, "run: echo ${#a}": StrayTag,
+		"{{ 1|wordwrap }}": Unsupported, "{{ salt['cmd.run']('id') }}": Unsupported, "{% extends 'lib' %}": Unsupported,
+	} {
+		if got := refusalOf(t, source); got.Kind != want {
+			t.Errorf("%s: %v is of kind %d, want %d", source, got, got.Kind, want)
+		}
+	}
+}
+
+func TestUnsetVariablesAreJudgedByTheirUse(t *testing.T) {
+	for source, want := range map[string]struct {
+		text  string
+		unset int
+	}{
+		"{{ get('U') or 'ops' }} {{ get('U')|default('x', true) }} {{ get('U', '') }}":                                {"ops x ", 0},
+		"{% if get('U') or get('U') == 'a' or get('U') in ['b'] %}{{ get('U') }}{% endif %}{{ get('U') == '' }}":      {"True", 0},
+		"{% set pw = get('U') %}[{{ pw }}{{ pw }}]":                                                                   {"[]", 1},
+		"{{ get('U')|json }} {{ 'a' + get('V') }} {{ [get('W')]|json }} {{ get('X').split() }} {{ get('Y')|d('y') }}": {`"" a [""] [] `, 5},
+	} {
+		out, err := Render(template("{% set get = salt['environ.get'] %}" + source))
+		if err != nil || out.Text != want.text || len(out.Unset) != want.unset {
+			t.Errorf("%s\n got %q, %v, %v\nwant %v", source, out.Text, out.Unset, err, want)
+		}
+	}
+}
+
 func TestErrorsKeepSecrets(t *testing.T) {
 	for _, source := range []string{
-		"password: a{{hunter2}}", "password: a{%hunter2%}", "password: a{#hunter2", "{{ 1|hunter2 }}", "{{ 1 is hunter2 }}",
-		"{{ 1 hunter2 }}", "{{ pillar.hunter2 }}", "{{ pillar[opts.password] }}", "{{ opts.password + 1 }}",
+		"password: a{{hunter2}}", "password: a{%hunter2%}", "password: a{#hunter2", "password: {{1|hunter2}}", "token: {{1 is hunter2}}",
+		"{{ 1 hunter2 }}", "passwd: {{pillar.hunter2}}", "{{ pillar[opts.password] }}", "{{ opts.password + 1 }}",
 		"{{ raise(opts.password) }}", "{{ '%(hunter2)s' % {} }}", "{{ '{hunter2}'.format() }}", "{{ 1|d(hunter2=1) }}",
 		"{{ 'a'|regex_search('(hunter2') }}", "{{ 'hunter2'|load_json }}", "{{ '*hunter2'|load_yaml }}",
 		"{{ '{hunter2: 1, hunter2: 2}'|load_yaml }}", "{{ '!hunter2 a'|load_yaml }}", "{{ salt[opts.password] }}",

@@ -257,7 +257,7 @@ func (l *lexer) unescape(escape string) string {
 	}
 	code, err := strconv.ParseInt(digits, base, 32)
 	if err != nil || !utf8.ValidRune(rune(code)) {
-		l.r.fail(`this string has a broken or unsupported escape; write a backslash as \\`)
+		l.r.refuse(`this string has a broken or unsupported escape; write a backslash as \\`)
 	}
 	return string(rune(code))
 }

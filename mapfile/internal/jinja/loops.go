@@ -19,7 +19,7 @@ func (p *parser) forTag(at position) statement {
 		f.testFrame = p.inFrame(func() { f.condition = p.expression() })
 	}
 	if p.sees("recursive") {
-		p.here().fail("recursive loops are not supported; use a macro")
+		p.here().refuse("recursive loops are not supported; use a macro")
 	}
 	closer, inLoop, mentions := "", p.inLoop, p.mentions["loop"]
 	f.frame = p.inFrame(func() {

@@ -105,7 +105,7 @@ func (m *macro) bind(s *scope, args arguments) (defaulted []int) {
 	take := func(name string) (any, bool) {
 		value, given := r.remove(args.named, name)
 		if !given {
-			value = r.undefined("this call leaves out an argument that the macro uses")
+			value = r.undefined("this call leaves out the argument %s, which the macro uses", name)
 		}
 		return value, given
 	}

@@ -44,7 +44,7 @@ type parser struct {
 }
 
 func (r *renderer) parse(name, text string) *parsedFile {
-	src := &source{name, unixLines(text)}
+	src := &source{name: name, text: unixLines(text)}
 	if !r.KeepTrailingNewline {
 		src.text = strings.TrimSuffix(src.text, "\n")
 	}
@@ -56,6 +56,7 @@ func (r *renderer) parse(name, text string) *parsedFile {
 	p := &parser{r: r, source: src, tokens: r.lex(src), mentions: map[string]int{}}
 	file := &parsedFile{}
 	file.frame = p.inFrame(func() { file.body, _ = p.body(r.at) })
+	src.parsed = true
 	return file
 }
 

@@ -28,7 +28,7 @@ var tests = map[string]builtin{
 	"sameas": {"other", func(c *call) any {
 		other := c.arg(0, nil)
 		if other != nil && !is[bool](other) {
-			c.fail("sameas is supported only with true, false and none; use ==")
+			c.refuse("sameas is supported only with true, false and none; use ==")
 		}
 		return c.value == other
 	}},

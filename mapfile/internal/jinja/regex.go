@@ -41,7 +41,7 @@ func (c *call) pattern() *pattern {
 	}
 	tree, err := syntax.Parse(flags+text, syntax.Perl)
 	if err != nil || foreignSyntax.MatchString(strings.ReplaceAll(text, `\\`, "__")) || has(tree, repeatsNothing) {
-		c.fail("this regular expression is broken, or needs lookaround, backreferences or other unsupported syntax")
+		c.refuse("this regular expression is broken, or needs lookaround, backreferences or other unsupported syntax")
 	}
 	p := &pattern{tree: tree, size: instructions(tree), classes: classSyntax.MatchString(flags + text)}
 	c.spend(200 + 100*len(text) + 50*p.size)
@@ -89,13 +89,13 @@ func (c *call) subject(p *pattern) string {
 	text := c.text(c.value)
 	c.spend(objectSteps + c.multiply(len(text)+1, p.size)/4)
 	if p.classes && (!isASCII(text+p.String()) || strings.ContainsAny(text, "\v\x1c\x1d\x1e\x1f")) {
-		c.fail(`ignorecase and classes such as \w are supported only on printable ASCII text`)
+		c.refuse(`ignorecase and classes such as \w are supported only on printable ASCII text`)
 	}
 	if text == "" && strings.Contains(p.String(), `\B`) {
-		c.fail(`\B is not supported on empty text`)
+		c.refuse(`\B is not supported on empty text`)
 	}
 	if strings.HasSuffix(text, "\n") && has(p.tree, func(re *syntax.Regexp) bool { return re.Op == syntax.OpEndText }) {
-		c.fail("$ is not supported on text that ends in a newline; add |trim")
+		c.refuse("$ is not supported on text that ends in a newline; add |trim")
 	}
 	return text
 }
@@ -117,6 +117,14 @@ func (c *call) search(atStart bool) any {
 	return groups
 }
 
+func (c *call) matchedGroups(atStart bool) any {
+	found := c.search(atStart)
+	if groups, ok := found.(tuple); ok && len(groups) == 0 {
+		c.refuse("this pattern has no group, so a match is the matched text in Salt 3008 but counts as false in 3006; put the pattern in (brackets)")
+	}
+	return found
+}
+
 func regexReplace(c *call) any {
 	p := c.pattern()
 	text, replacement := c.subject(p), c.textArg(1, "")
@@ -125,7 +133,7 @@ func regexReplace(c *call) any {
 	// After a match, Python looks for an empty one in the same place, and the reverse. Go does not.
 	anchored := p.tree.Op == syntax.OpConcat && p.tree.Sub[0].Op == syntax.OpBeginText
 	if canBeEmpty(p.tree) && len(p.tree.Sub) > 0 && text != "" && len(matches) > 0 && (!anchored || matches[0][1] == 0) {
-		c.fail("regex_replace does not support a pattern that can match nothing; use + instead of *, or start it with ^")
+		c.refuse("regex_replace does not support a pattern that can match nothing; use + instead of *, or start it with ^")
 	}
 	c.expand(p, replacement, text, nil) // A broken replacement is an error even without a match.
 	var b strings.Builder
@@ -150,7 +158,7 @@ func (r *renderer) expand(p *pattern, replacement, text string, match []int) str
 			}
 		}
 		if group < 0 || group > p.NumSubexp() {
-			r.fail(`the replacement has an unsupported escape or a missing group; use \1 to \9, \g<name>, \n, \t or \\`)
+			r.refuse(`the replacement has an unsupported escape or a missing group; use \1 to \9, \g<name>, \n, \t or \\`)
 		}
 		if match == nil || match[2*group] < 0 {
 			return "", len(m[0])

@@ -1,9 +1,7 @@
 package jinja
 
 import (
-	"fmt"
 	"strings"
-	"unicode/utf8"
 )
 
 // renderer is the state of one call of Render.
@@ -16,38 +14,20 @@ type renderer struct {
 	files               map[string]*parsedFile
 	modules             map[string]*module
 	patterns            map[string]*pattern
+	groups              map[*any]bool // the tuples that groupby made, by their first item
+	reported            map[spot]bool // calls of environ.get that earlier attempts have reported
+	misused             *Error        // the one that ended this attempt
 }
 
-func newRenderer(t Template) *renderer {
+func newRenderer(t Template, reported map[spot]bool) *renderer {
 	return &renderer{
 		Template: t,
+		reported: reported,
+		groups:   map[*any]bool{},
 		files:    map[string]*parsedFile{},
 		modules:  map[string]*module{},
 		patterns: map[string]*pattern{},
 	}
-}
-
-type source struct{ name, text string }
-
-type position struct {
-	*source
-	offset int
-}
-
-func (p position) fail(format string, args ...any) {
-	before := p.text[:p.offset]
-	panic(&Error{
-		File:    p.name,
-		Line:    strings.Count(before, "\n") + 1,
-		Column:  utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1,
-		Message: fmt.Sprintf(format, args...),
-	})
-}
-
-// fail refuses the template. It does not return; the result lets a caller write "return r.fail".
-func (r *renderer) fail(format string, args ...any) any {
-	r.at.fail(format, args...)
-	return nil
 }
 
 // output collects text. The top template's output also notes the source of each line.

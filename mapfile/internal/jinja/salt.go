@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"cmp"
 	"crypto"
 	_ "crypto/md5" // These imports register the hashes.
 	_ "crypto/sha1"
@@ -8,7 +9,7 @@ import (
 	_ "crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
-	"net/netip"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -27,8 +28,8 @@ var saltFilters = map[string]builtin{
 	"load_yaml":     {"", func(c *call) any { return c.loadYAML(c.document()) }},
 	"load_json":     {"", func(c *call) any { return c.loadJSON(c.document()) }},
 	"load_text":     {"", func(c *call) any { return likeText(c.value, c.document()) }},
-	"regex_search":  {"rgx ignorecase? multiline?", func(c *call) any { return c.search(false) }},
-	"regex_match":   {"rgx ignorecase? multiline?", func(c *call) any { return c.search(true) }},
+	"regex_search":  {"rgx ignorecase? multiline?", func(c *call) any { return c.matchedGroups(false) }},
+	"regex_match":   {"rgx ignorecase? multiline?", func(c *call) any { return c.matchedGroups(true) }},
 	"regex_replace": {"rgx val ignorecase? multiline?", regexReplace},
 	"regex_escape": {"", func(c *call) any {
 		const special = "()[]{}?*+-|^$\\.&~# \t\n\r\v\f"
@@ -38,8 +39,8 @@ var saltFilters = map[string]builtin{
 	"to_bool":       {"", toBool},
 	"to_num":        {"", toNumber},
 	"is_list":       tests["list"],
-	"traverse":      {"key default? delimiter?", traverse},
-	"network_hosts": {"", networkHosts},
+	"flatten":       {"levels? preserve_nulls?", flatten},
+	"path_join":     {"*", pathJoin},
 	"md5":           digest(crypto.MD5),
 	"sha1":          digest(crypto.SHA1),
 	"sha256":        digest(crypto.SHA256),
@@ -63,10 +64,10 @@ var saltFilters = map[string]builtin{
 	"max":                  extreme(1),
 	"zip":                  {"*", zip},
 	"unique":               {"", unique},
-	"union":                setOperation(func(inFirst, inSecond bool) bool { return inFirst || inSecond }),
-	"intersect":            setOperation(func(inFirst, inSecond bool) bool { return inFirst && inSecond }),
-	"difference":           setOperation(func(inFirst, inSecond bool) bool { return inFirst && !inSecond }),
-	"symmetric_difference": setOperation(func(inFirst, inSecond bool) bool { return inFirst != inSecond }),
+	"union":                setOperation(true, func(inFirst, inSecond bool) bool { return inFirst || inSecond }),
+	"intersect":            setOperation(false, func(inFirst, inSecond bool) bool { return inFirst && inSecond }),
+	"difference":           setOperation(false, func(inFirst, inSecond bool) bool { return inFirst && !inSecond }),
+	"symmetric_difference": setOperation(true, func(inFirst, inSecond bool) bool { return inFirst != inSecond }),
 }
 
 func (c *call) document() string {
@@ -109,46 +110,6 @@ func toNumber(c *call) any {
 		return f
 	}
 	return c.value
-}
-
-// traverse follows a path such as "a:b" through dicts. Salt also guesses at lists and at keys that
-// are not text, which is refused.
-func traverse(c *call) any {
-	value, delimiter := c.value, c.textArg(2, ":")
-	if delimiter == "" {
-		c.fail("the delimiter is empty")
-	}
-	for key := range strings.SplitSeq(c.textArg(0, ""), delimiter) {
-		if value == nil || isNumber(value) || is[string](value) {
-			return c.arg(1, nil)
-		}
-		d := c.dict(value)
-		if inner, found := c.get(d, key); found {
-			value = inner
-			continue
-		}
-		c.spend(d.size() / bytesPerStep)
-		if strings.ContainsAny(key, "\"' \t\n#!&|>") || slices.ContainsFunc(d.entries, func(e entry) bool { return !is[string](e.key) }) {
-			c.fail("traverse supports only plain text keys")
-		}
-		return c.arg(1, nil)
-	}
-	return c.usable(value)
-}
-
-func networkHosts(c *call) any {
-	network, err := netip.ParsePrefix(c.text(c.value))
-	if err != nil || !network.Addr().Is4() || network.Bits() > 30 {
-		c.fail("network_hosts supports IPv4 networks up to /30, written like 192.0.2.0/24")
-	}
-	count := min(int64(1)<<(32-network.Bits())-2, maxSteps)
-	c.spend(int(count) * objectSteps)
-	hosts, address := make([]any, count), network.Masked().Addr()
-	for i := range hosts {
-		address = address.Next()
-		hosts[i] = address.String()
-	}
-	return &list{hosts}
 }
 
 func extreme(sign int) builtin {
@@ -227,11 +188,67 @@ func unique(c *call) any {
 	return &bag{c.items(seen)}
 }
 
-func setOperation(wanted func(inFirst, inSecond bool) bool) builtin {
+// setOperation gives a list, unless neither operand can change, as with two ranges: then Salt gives
+// a set. One that joins its operands with + takes only two lists for the former.
+func setOperation(joins bool, wanted func(inFirst, inSecond bool) bool) builtin {
 	return builtin{"lst2", func(c *call) any {
-		a, first := c.distinct(c.items(c.list(c.value)))
-		b, second := c.distinct(c.items(c.list(c.arg(0, nil))))
+		other := c.arg(0, nil)
+		if isText(c.value) || isText(other) || is[*generator](other) || is[view](c.value) && is[view](other) {
+			c.refuse("this filter supports lists, tuples, ranges and dicts; add |list")
+		}
+		asSet := isHashable(c.value) && isHashable(other)
+		if joins && !asSet {
+			c.value, other = c.list(c.value), c.list(other)
+		}
+		a, first := c.distinct(c.items(c.value))
+		b, second := c.distinct(c.items(other))
 		all, _ := c.distinct(append(a, b...))
-		return &list{slices.DeleteFunc(all, func(item any) bool { return !wanted(first.has(item), second.has(item)) })}
+		all = slices.DeleteFunc(all, func(item any) bool { return !wanted(first.has(item), second.has(item)) })
+		if asSet {
+			return &bag{all}
+		}
+		return &list{all}
 	}}
+}
+
+func isHashable(value any) bool {
+	v, isView := value.(view)
+	return isView && v.part == "values" || is[tuple](value) || is[numbers](value) || is[*generator](value)
+}
+
+func flatten(c *call) any {
+	levels := maxDepth
+	if c.arg(0, nil) != nil {
+		levels = c.intArg(0, 0)
+	}
+	return &list{c.flatten(nil, c.value, levels, c.flag(1))}
+}
+
+func (r *renderer) flatten(flat []any, value any, levels int, keepNulls bool) []any {
+	r.enter()
+	defer r.leave()
+	for _, item := range r.items(value) {
+		switch {
+		case !keepNulls && (item == nil || item == "None" || item == "null"):
+		case levels < 1 || item == nil || isNumber(item) || isText(item):
+			flat = append(flat, item)
+		default:
+			flat = r.flatten(flat, item, levels-1, keepNulls)
+		}
+	}
+	return flat
+}
+
+// pathJoin differs from Python's join in that a later part never starts afresh from the root.
+func pathJoin(c *call) any {
+	joined := c.text(c.value)
+	for _, arg := range c.plainArgs(0) {
+		part := path.Clean(c.text(arg))
+		if strings.HasPrefix(part, "..") || strings.Contains(part, `\`) || strings.HasPrefix(joined, "//") {
+			c.refuse(`path_join does not support .., \ or a leading //`)
+		}
+		joined = cmp.Or(joined, ".") + "/" + part
+		joined = path.Clean(joined)
+	}
+	return path.Clean(joined)
 }

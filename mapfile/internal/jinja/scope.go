@@ -61,7 +61,7 @@ func (r *renderer) lookup(s *scope, name string) any {
 	if value, ok := s.context[name]; ok && !s.frame.hides(name) {
 		return r.usable(value)
 	}
-	return r.undefined("this variable is not defined; set it first, or give it a default")
+	return r.undefined("the variable %s is not defined; set it first, or give it a default", name)
 }
 
 // visible returns the context for a file that is included from s.

@@ -45,7 +45,7 @@ var sequenceFilters = map[string]builtin{
 		total := c.arg(1, 0)
 		for _, item := range collect(transform(c.iterate(c.value), c.getter(c.arg(0, nil), nil))) {
 			if is[float64](item) || isText(total) { // Python 3.12 changed how decimals add up.
-				c.fail("sum is supported only for whole numbers and lists")
+				c.refuse("sum is supported only for whole numbers and lists")
 			}
 			total = c.arithmetic("+", total, item)
 		}
@@ -54,6 +54,8 @@ var sequenceFilters = map[string]builtin{
 	"sort":       {"reverse? case_sensitive? attribute?", sortFilter},
 	"dictsort":   {"case_sensitive? by? reverse?", dictsort},
 	"batch":      {"linecount fill_with?", batch},
+	"slice":      {"slices fill_with?", sliceFilter},
+	"groupby":    {"attribute default? case_sensitive?", groupby},
 	"map":        {"*", mapFilter},
 	"select":     selection(true, false),
 	"reject":     selection(false, false),
@@ -65,7 +67,7 @@ func (r *renderer) first(next iterator) any {
 	if item, ok := next(); ok {
 		return r.usable(item)
 	}
-	return r.undefined("the sequence is empty")
+	return r.undefined("the sequence is empty", "")
 }
 
 func (r *renderer) reversed(value any) iterator {
@@ -140,7 +142,7 @@ func (r *renderer) sorted(value any, descending bool, key func(any) any) *list {
 	r.sort(items, descending, key)
 	for i := 1; i < len(items) && isUnordered(value); i++ {
 		if r.equal(key(items[i-1]), key(items[i])) {
-			r.fail("items in no known order sort as equal; sort them with case_sensitive=true")
+			r.refuse("items in no known order sort as equal; sort them with case_sensitive=true")
 		}
 	}
 	return &list{items}
@@ -196,6 +198,44 @@ func batch(c *call) any {
 			return &list{items}, len(items) > 0
 		}
 	})
+}
+
+func sliceFilter(c *call) any {
+	count := c.intArg(0, 0)
+	if count < 1 {
+		c.fail("there must be at least one slice")
+	}
+	return c.generate(func() iterator {
+		rest := c.items(c.value)
+		size, longer := len(rest)/count, len(rest)%count
+		return c.indexed(func() int { return count }, func(i int) any {
+			n := size
+			if i < longer {
+				n++
+			}
+			part := slices.Clone(rest[:n])
+			if rest = rest[n:]; i >= longer && c.arg(1, nil) != nil {
+				part = append(part, c.arg(1, nil))
+			}
+			return &list{part}
+		})
+	})
+}
+
+func groupby(c *call) any {
+	get := c.getter(c.arg(0, nil), c.arg(1, nil))
+	key := func(item any) any { return c.sortKey(c.defined(get(item)), c.flag(2)) }
+	var groups []any
+	var members *list
+	for _, item := range c.sorted(c.value, false, key).items {
+		if members == nil || !c.equal(key(members.items[0]), key(item)) {
+			members = &list{}
+			group := tuple{get(item), members}
+			groups, c.groups[&group[0]] = append(groups, group), true
+		}
+		members.items = append(members.items, item)
+	}
+	return &list{groups}
 }
 
 // each makes the generator of map or select, which take a false value, such as none, as empty.

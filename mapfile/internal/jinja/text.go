@@ -69,7 +69,7 @@ func (r *renderer) simpleCase(text string) string {
 		european := c < 0x180 && !strings.ContainsRune("ßİŉ", c) || c >= 0x400 && c < 0x460
 		return !european && !unicode.In(c, unicode.Han, unicode.P, unicode.Z)
 	}) {
-		r.fail("changing or ignoring case is supported only for common Latin and Cyrillic letters")
+		r.refuse("changing or ignoring case is supported only for common Latin and Cyrillic letters")
 	}
 	return text
 }
@@ -85,7 +85,7 @@ func matches(pattern string) builtin {
 
 func (r *renderer) ascii(text string) string {
 	if !isASCII(text) {
-		r.fail("this operation is supported only on ASCII text")
+		r.refuse("this operation is supported only on ASCII text")
 	}
 	return text
 }

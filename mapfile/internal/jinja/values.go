@@ -29,19 +29,25 @@ type (
 	undefined struct {
 		at      position
 		why     string
+		name    string // if set, fills the %s of why
 		lenient bool
 	}
-	// refusal stands for something that exists in Salt but not here. Using it fails with this text.
-	refusal string
 )
 
-func (r *renderer) undefined(why string) undefined { return undefined{r.at, why, r.AllowUndefined} }
+func (r *renderer) undefined(why, name string) undefined {
+	return undefined{r.at, why, name, r.AllowUndefined}
+}
 
-func (u undefined) fail() { u.at.fail("%s", u.why) }
+func (u undefined) fail() {
+	if u.name != "" {
+		u.why = u.at.named(u.why, u.name)
+	}
+	u.at.fail("%s", u.why)
+}
 
 func (r *renderer) usable(value any) any {
-	if why, ok := value.(refusal); ok {
-		r.fail("%s", why)
+	if why, ok := value.(Refusal); ok {
+		r.refuse("%s", why)
 	}
 	return value
 }
@@ -59,6 +65,8 @@ func (r *renderer) describe(value any) string {
 	switch v := r.usable(value).(type) {
 	case undefined:
 		v.fail()
+	case unsetVariable:
+		r.misuse(v)
 	case nil:
 		return "none"
 	case bool:
@@ -153,7 +161,7 @@ func (r *renderer) size(value any) (int, bool) {
 
 func (r *renderer) truth(value any) bool {
 	switch v := value.(type) {
-	case nil:
+	case nil, unsetVariable:
 		return false
 	case bool:
 		return v
@@ -164,7 +172,7 @@ func (r *renderer) truth(value any) bool {
 	case string:
 		return v != ""
 	case saltFunctions:
-		r.fail(onlyEnviron)
+		r.refuse(onlyEnviron)
 	}
 	size, ok := r.size(value)
 	return !ok || size > 0
@@ -173,6 +181,12 @@ func (r *renderer) truth(value any) bool {
 func (r *renderer) equal(a, b any) bool {
 	r.enter()
 	defer r.leave()
+	if is[unsetVariable](a) {
+		return is[unsetVariable](b) || b == ""
+	}
+	if is[unsetVariable](b) {
+		return a == ""
+	}
 	if blankA, blankB := r.isBlank(a), r.isBlank(b); blankA || blankB {
 		return blankA && blankB
 	}

@@ -20,25 +20,26 @@ func (r *renderer) loadYAML(text string) any {
 	if len(problems) > 0 {
 		r.fail("line %d of the YAML to load: %s", problems[0].Line, problems[0].Message)
 	}
-	return r.fromYAML(node, map[*saltyaml.Node]any{})
+	return r.fromYAML(node)
 }
 
-// fromYAML converts a node. An alias gives the very value of its anchor, as in Python.
-func (r *renderer) fromYAML(node *saltyaml.Node, anchors map[*saltyaml.Node]any) any {
-	if value, seen := anchors[node]; seen || node == nil {
-		return value
+// fromYAML converts a node. Each alias becomes a copy, as in Salt.
+func (r *renderer) fromYAML(node *saltyaml.Node) any {
+	if node == nil {
+		return nil
 	}
+	r.spend(objectSteps)
 	var value any
 	var items []any
 	switch node.Kind {
 	case saltyaml.List:
 		for _, item := range node.Items {
-			items = append(items, r.fromYAML(item, anchors))
+			items = append(items, r.fromYAML(item))
 		}
 		value = &list{items}
 	case saltyaml.Map:
 		for _, pair := range node.Pairs {
-			items = append(items, r.fromYAML(pair.Key, anchors), r.fromYAML(pair.Value, anchors))
+			items = append(items, r.fromYAML(pair.Key), r.fromYAML(pair.Value))
 		}
 		if value = r.dictOf(items); r.dict(value).size() < len(node.Pairs) {
 			r.fail("line %d of the YAML to load: two keys of this mapping are equal, as 1 and true are", node.Line)
@@ -48,7 +49,6 @@ func (r *renderer) fromYAML(node *saltyaml.Node, anchors map[*saltyaml.Node]any)
 	default:
 		return r.fromGo(node.Value())
 	}
-	anchors[node] = value
 	return value
 }
 
@@ -80,7 +80,7 @@ func singleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'
 
 func (r *renderer) oneLine(text string) string {
 	if strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) || c > 0xffff }) {
-		r.fail("this filter supports only printable text on one line; use yaml_dquote or json")
+		r.refuse("this filter supports only printable text on one line; use yaml_dquote or json")
 	}
 	return text
 }
@@ -169,7 +169,7 @@ func (w *yamlWriter) children(value any) []any {
 		return nil
 	}
 	if w.seen[identity] {
-		w.r.fail("the yaml filter does not support data that holds the same list or dict twice; use json")
+		w.r.refuse("the yaml filter does not support data that holds the same list or dict twice; use json")
 	}
 	w.seen[identity] = true
 	return items
@@ -213,7 +213,7 @@ func (w *yamlWriter) flowItems(opener, closer string, items []any, indent int, w
 func (w *yamlWriter) pair(owner, key any, indent int) {
 	text := w.scalar(key, w.flow)
 	if key == "" || len(text) > maxYAMLKey {
-		w.r.fail("the yaml filter supports keys of 1 to %d bytes; use json", maxYAMLKey)
+		w.r.refuse("the yaml filter supports keys of 1 to %d bytes; use json", maxYAMLKey)
 	}
 	w.write(text + ":")
 	w.value(w.r.mustGet(w.r.dict(owner), key), indent, true)

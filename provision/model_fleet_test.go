@@ -91,6 +91,8 @@ type command struct {
 	fault    faultKind
 	faultAt  int
 	latency  time.Duration
+	// meanwhile runs while a suspended run is.
+	meanwhile *command
 }
 
 // run carries a command out through the real planner and executor.
@@ -98,6 +100,9 @@ func (f *modelFleet) run(c command) (Report, *modelWorld) {
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
 	w := &modelWorld{simulation: f.simulation, fault: c.fault, faultAt: c.faultAt, interrupt: interrupt, latency: cmp.Or(c.latency, time.Millisecond)}
+	if c.meanwhile != nil {
+		w.meanwhile = func() { f.run(*c.meanwhile) }
+	}
 	hosts := slices.DeleteFunc(slices.Clone(f.fleet.Hosts), func(h mapfile.Host) bool { return c.ids != nil && !slices.Contains(c.ids, h.ID) })
 	f.mu.Lock()
 	f.log("%s %v plan=%v repair=%v force=%v purge=%v allowDown=%v", c.goal, c.ids, c.planOnly, c.opts.Repair, c.opts.Force, c.opts.Purge, c.opts.AllowDownMasters)

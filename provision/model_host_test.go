@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
 	"saltstrap/internal/op"
 	"saltstrap/internal/posixsh"
@@ -36,6 +37,15 @@ func (s *session) Close() error {
 func (s *session) Endpoint() (string, int, string) { return s.name, 22, "root" }
 
 func (*session) Notes() []string { return nil }
+
+func (s *session) CheckLock(context.Context) error {
+	s.world.mu.Lock()
+	defer s.world.mu.Unlock()
+	if s.lockedBy != s {
+		return fault.New(fault.LockLost, "the lock is lost").WithHint("run again")
+	}
+	return nil
+}
 
 func (s *session) change(name string, parts ...func()) error {
 	first := parts[0]

@@ -33,12 +33,15 @@ type simulation struct {
 }
 
 type modelMaster struct {
-	key       pki.PublicKey
-	entries   map[string]pki.Entry
-	down      bool
-	firewall  bool
-	owed      bool
-	rotations int
+	key      pki.PublicKey
+	entries  map[string]pki.Entry
+	down     bool
+	firewall bool
+	// readOnly refuses writes. frozen keeps its files, but salt-master does nothing.
+	readOnly, frozen   bool
+	owed               bool
+	rotations          int
+	minimumAuthVersion int
 	// losesPings is how many of its next pings reach nobody, and pingWindow what a silent one takes.
 	losesPings int
 	pingWindow time.Duration
@@ -175,7 +178,7 @@ func (m *simulation) settle() {
 func (m *simulation) signIn(h *modelHost, address string) {
 	p, master := h.process, m.masters[address]
 	delete(p.signedIn, address)
-	if master == nil || master.down || master.firewall || p.deaf || p.key == "" {
+	if master == nil || master.down || master.frozen || master.firewall || p.deaf || p.key == "" {
 		return
 	}
 	switch entry := master.entries[p.id]; {
@@ -224,7 +227,7 @@ func (m *simulation) check() {
 // answers reports whether the host's minion would answer a ping to id from a master.
 func (m *simulation) answers(h *modelHost, id, address string) bool {
 	p, master := h.process, m.masters[address]
-	return p != nil && p.id == id && p.signedIn[address] && master.entries[id].Accepted == p.key && !master.firewall && !master.down
+	return p != nil && p.id == id && p.signedIn[address] && master.entries[id].Accepted == p.key && !master.firewall && !master.down && !master.frozen
 }
 
 func (m *simulation) describe() string {
@@ -237,4 +240,21 @@ func (m *simulation) describe() string {
 		text.WriteString(short.Replace(fmt.Sprintf("%s: %+v", name, *m.masters[name])) + "\n")
 	}
 	return strings.Join(m.trace, "\n") + "\n" + text.String() + short.Replace(fmt.Sprint("registry: ", m.records))
+}
+
+// answersSome reports whether the minion answers any master as its own id.
+func (m *simulation) answersSome(h *modelHost) bool {
+	return h.process != nil && slices.ContainsFunc(h.process.masters, func(address string) bool { return m.masters[address] != nil && m.answers(h, h.name, address) })
+}
+
+// answersAfterReboot tries a reboot on a copy of the world.
+func (m *simulation) answersAfterReboot(h *modelHost) bool {
+	twin := &modelHost{disk: h.disk, name: h.name, doomed: true}
+	world := &simulation{hosts: map[string]*modelHost{h.name: twin}, masters: map[string]*modelMaster{}, serial: m.serial}
+	for address, master := range m.masters {
+		world.masters[address] = new(*master)
+		world.masters[address].entries = maps.Clone(master.entries)
+	}
+	world.reboot(twin)
+	return world.answersSome(twin)
 }

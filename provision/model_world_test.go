@@ -32,9 +32,11 @@ const (
 	powerCut faultKind = "power cut"
 	// interrupted is Ctrl-C.
 	interrupted faultKind = "interrupted"
+	// suspended stops the run until its locks are gone and another run has had its turn.
+	suspended faultKind = "suspended"
 )
 
-var faultKinds = []faultKind{killedBefore, killedAfter, dropped, refused, powerCut, interrupted}
+var faultKinds = []faultKind{killedBefore, killedAfter, dropped, refused, powerCut, interrupted, suspended}
 
 var errLost = fault.New(fault.ConnectionLost, "the connection was lost").WithHint("run again")
 
@@ -45,11 +47,18 @@ type modelWorld struct {
 	fault     faultKind
 	faultAt   int
 	interrupt func()
+	// meanwhile is what happens while the run is suspended. It may be nil.
+	meanwhile func()
 	// latency spaces operations out, so that two runs interleave.
 	latency time.Duration
 
 	operations int
 	killed     bool
+	// resumed holds the hosts whose lock the run lost while it was suspended.
+	resumed []string
+	awake   chan struct{}
+	// cutAt names the operation that suffered the fault.
+	cutAt string
 }
 
 // operate does one remote operation, made of parts between which power can fail.
@@ -60,8 +69,8 @@ func (w *modelWorld) operate(s *session, name string, parts ...func()) error {
 	}
 	w.operations++
 	var kind faultKind
-	if w.operations == w.faultAt {
-		kind = w.fault
+	if w.operations == w.faultAt && w.fault != suspended {
+		kind, w.cutAt = w.fault, name
 	}
 	w.log("    %s %s", name, kind)
 	switch {
@@ -104,8 +113,42 @@ func (w *modelWorld) kill() {
 
 // do is operate after the network's delay.
 func (w *modelWorld) do(s *session, name string, parts ...func()) error {
-	time.Sleep(w.latency)
+	w.pause()
 	return w.doNow(s, name, parts...)
+}
+
+// pause is the network's delay, and the suspension if the next operation is to suffer one.
+func (w *modelWorld) pause() {
+	time.Sleep(w.latency)
+	w.mu.Lock()
+	due := w.fault == suspended && w.operations+1 == w.faultAt && w.cutAt == ""
+	if due {
+		w.cutAt, w.awake = "suspension", make(chan struct{})
+		for _, h := range w.hosts {
+			if h.lockedBy != nil && h.lockedBy.world == w {
+				w.resumed = append(w.resumed, h.name)
+				h.lockedBy.end()
+			}
+		}
+	}
+	awake := w.awake
+	w.mu.Unlock()
+	if due {
+		if time.Sleep(time.Minute); w.meanwhile != nil {
+			w.meanwhile()
+		}
+		close(awake)
+	}
+	if awake != nil {
+		<-awake
+	}
+}
+
+// wrote holds the rule that a run which has lost a host's lock writes no key for it.
+func (w *modelWorld) wrote(id string) {
+	if w.changes++; slices.Contains(w.resumed, id) && w.hosts[id].lockedBy == nil {
+		w.violate("a key of %s was written without the lock", id)
+	}
 }
 
 // doNow is for callers that hold a mutex, under which simulated time cannot pass.
@@ -164,7 +207,7 @@ type masterLink struct {
 }
 
 func (l masterLink) Info() model.MasterFacts {
-	return model.MasterFacts{Version: "3007.8", PublicKey: l.m.key, Store: l.address, RotationOwed: l.owedAtOpen}
+	return model.MasterFacts{Version: "3007.8", PublicKey: l.m.key, Store: l.address, RotationOwed: l.owedAtOpen, MinimumAuthVersion: l.m.minimumAuthVersion}
 }
 
 func (l masterLink) Keys(context.Context) (keys map[string]pki.Entry, err error) {
@@ -177,10 +220,33 @@ func (l masterLink) Read(_ context.Context, id string) (entry pki.Entry, err err
 	return entry, err
 }
 
-func (l masterLink) Write(_ context.Context, changes ...master.Change) []error {
+var errReadOnly = fault.New(fault.MasterFailed, "read-only file system").WithHint("mend it")
+
+func (l masterLink) CheckWrite(context.Context) error {
+	if err := l.w.do(nil, l.address+" check write"); err != nil || !l.m.readOnly {
+		return err
+	}
+	return errReadOnly
+}
+
+func (l masterLink) CheckPublish(ctx context.Context) error {
+	if l.m.frozen {
+		<-ctx.Done()
+		return master.Unresponsive(ctx.Err())
+	}
+	return l.w.do(nil, l.address+" check publish")
+}
+
+func (l masterLink) Write(ctx context.Context, changes ...master.Change) []error {
 	change := changes[0]
+	// A suspension ends the link to the master too, and the guard is asked after the redial.
+	if l.w.pause(); change.Guard != nil {
+		if err := change.Guard(ctx); err != nil {
+			return []error{err}
+		}
+	}
 	var verdict error
-	err := l.w.do(nil, l.address+" write "+change.ID, func() { verdict = l.compareAndSwap(change) })
+	err := l.w.doNow(nil, l.address+" write "+change.ID, func() { verdict = l.compareAndSwap(change) })
 	if err != nil {
 		return []error{err}
 	}
@@ -192,6 +258,9 @@ func (l masterLink) compareAndSwap(change master.Change) error {
 	if found == change.To {
 		return nil
 	}
+	if l.m.readOnly {
+		return errReadOnly
+	}
 	if found != change.From {
 		return fault.New(fault.MasterChanged, "changed").WithHint("run again")
 	}
@@ -200,7 +269,7 @@ func (l masterLink) compareAndSwap(change master.Change) error {
 			return fault.New(fault.ClonedKey, "in use").WithHint("rekey")
 		}
 	}
-	l.w.changes++
+	l.w.wrote(change.ID)
 	l.m.owed = l.m.owed || found.Accepted != "" && found.Accepted != change.To.Accepted
 	if l.m.entries[change.ID] = change.To; change.To == (pki.Entry{}) {
 		delete(l.m.entries, change.ID)
@@ -214,7 +283,11 @@ func (l masterLink) compareAndSwap(change master.Change) error {
 	return nil
 }
 
-func (l masterLink) Ping(_ context.Context, id string) (answered bool, err error) {
+func (l masterLink) Ping(ctx context.Context, id string) (answered bool, err error) {
+	if l.m.frozen {
+		<-ctx.Done()
+		return false, ctx.Err()
+	}
 	err = l.w.do(nil, l.address+" ping "+id, func() {
 		if l.m.losesPings > 0 {
 			l.m.losesPings--
@@ -266,14 +339,18 @@ func (s modelStore) Get(_ context.Context, id string) (record registry.Record, e
 	return record, err
 }
 
-func (s modelStore) Put(_ context.Context, record registry.Record) error {
+func (s modelStore) Put(ctx context.Context, record registry.Record) error {
 	var verdict error
 	err := s.w.do(nil, "registry put "+record.ID, func() {
+		if ctx.Err() != nil {
+			verdict = fault.New(fault.RegistryUnreachable, "%w", ctx.Err()).WithHint("run again")
+			return
+		}
 		if s.w.records[record.ID].Revision != record.Revision {
 			verdict = fault.New(fault.RegistryConflict, "%w", registry.ErrConflict).WithHint("run again")
 			return
 		}
-		s.w.changes++
+		s.w.wrote(record.ID)
 		record.Revision = registry.Revision(strconv.Itoa(s.w.changes))
 		s.w.records[record.ID] = record
 	})

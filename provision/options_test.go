@@ -60,7 +60,7 @@ func TestNoStartDoesNotLeaveARunningMinionStopped(t *testing.T) {
 		f.want("a").Install.NoStart = true
 		f.expect(command{goal: Apply}, "changed block install new-key register configure unblock")
 		f.reboot(f.hosts["a"])
-		f.run(command{goal: Rekey, fault: killedAfter, faultAt: 8})
+		f.run(command{goal: Rekey, fault: killedAfter, faultAt: 12})
 		if !f.hosts["a"].blocked {
 			f.violate("the rekey was not cut off in the middle")
 		}

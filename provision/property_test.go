@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
 )
@@ -87,6 +88,8 @@ func (s sequence) mishap(id string) {
 		{"reject key", func() { m.entries[id] = pki.Entry{Rejected: s.newKey()} }},
 		{"litter", func() { entry := m.entries[id]; entry.Denied = s.newKey(); m.entries[id] = entry }},
 		{"master down or up", func() { m.down = !m.down }},
+		{"master read-only or not", func() { m.readOnly = !m.readOnly }},
+		{"master frozen or not", func() { m.frozen = !m.frozen }},
 		{"firewall", func() { m.firewall = !m.firewall }},
 		{"move", func() {
 			s.assign(id, nil, pick(s, []string{"m1"}, []string{"m2", "m3"}, []string{"m1", "m2", "m3"}, []string{"m4"})...)
@@ -112,7 +115,10 @@ func (s sequence) anyCommand() command {
 		latency: time.Duration(1+s.IntN(900)) * time.Millisecond,
 	}
 	if s.oneIn(2) {
-		c.fault, c.faultAt = pick(s, faultKinds...), 1+s.IntN(25)
+		c.fault, c.faultAt = pick(s, faultKinds...), 1+s.IntN(30)
+	}
+	if c.fault == suspended {
+		c.meanwhile = &command{goal: pick(s, Apply, Rekey, Destroy), ids: c.ids}
 	}
 	return c
 }
@@ -144,7 +150,11 @@ func (s sequence) excuseStrays() {
 func (s sequence) runOne(c command) {
 	s.excuseStrays()
 	healthy, changes := s.healthy(), s.changes
-	report, _ := s.run(c)
+	working := s.working()
+	report, w := s.run(c)
+	if c.fault == suspended {
+		return // What changed may be the other run's work.
+	}
 	if (c.planOnly || c.goal == Status) && s.changes != changes {
 		s.violate("looking changed something")
 	}
@@ -157,11 +167,54 @@ func (s sequence) runOne(c command) {
 		}
 	}
 	for _, h := range report.Hosts {
+		if before, worked := working[h.ID]; worked && c.goal != Destroy && h.Result != Changed {
+			s.wantStillWorking(s.hosts[h.ID], before, c, w.cutAt)
+		}
 		succeeded := h.Result == Unchanged || h.Result == Changed && !c.planOnly
 		if succeeded && c.goal != Destroy && c.fault == "" && !s.hosts[h.ID].doomed && !s.serves(h.ID) {
 			s.violate("%s succeeded, but %s does not answer", c.goal, h.ID)
 		}
 	}
+}
+
+// working returns the disk of each minion that answers a master, and would after a reboot.
+func (s sequence) working() map[string]disk {
+	disks := map[string]disk{}
+	for id, h := range s.hosts {
+		if !h.doomed && h.journal.Operation == "" && s.answersSome(h) && s.answersAfterReboot(h) {
+			disks[id] = h.disk
+		}
+	}
+	return disks
+}
+
+// wantStillWorking wants a minion that answered before a failed run to answer after it, and
+// after a reboot. The exceptions are those that docs/keys.md lists.
+func (s sequence) wantStillWorking(h *modelHost, before disk, c command, cutAt string) {
+	swapping := h.journal.Operation == model.Rekey || h.journal.Operation == model.Repair
+	lostHost := cutAt != "" && c.fault != interrupted && (c.fault != refused || strings.HasPrefix(cutAt, h.name+" "))
+	changedMore := h.setup != before.setup || h.version != before.version
+	switch {
+	case swapping && (lostHost || changedMore):
+	case swapping && cutAt != "" && c.fault == refused && !s.plainSwap(h, before):
+	case !swapping && h.blocked:
+		s.violate("%s moved no key, but left %s blocked", c.goal, h.name)
+	case lostHost && changedMore:
+	case !s.answersAfterReboot(h):
+		s.violate("a failed %s left %s unable to answer after a reboot", c.goal, h.name)
+	case !s.answersSome(h) && !lostHost:
+		s.violate("a failed %s silenced %s", c.goal, h.name)
+	}
+}
+
+// plainSwap reports whether the key is all that the map changes, on two or more sound masters.
+func (s sequence) plainSwap(h *modelHost, before disk) bool {
+	want := s.want(h.name)
+	running := (&modelHost{disk: before}).wouldRun()
+	return slices.Equal(running.masters, want.Masters) && want.Install.Version == "" && !slices.ContainsFunc(want.Masters, func(address string) bool {
+		m := s.masters[address]
+		return m.firewall || m.entries[h.name].Pending != "" || m.entries[h.name].Rejected != ""
+	})
 }
 
 func (s sequence) race() {
@@ -177,7 +230,7 @@ func (s sequence) race() {
 func (s sequence) recoverByTheHints() {
 	s.log("recover")
 	for _, m := range s.masters {
-		m.down, m.firewall = false, false
+		m.down, m.firewall, m.readOnly, m.frozen = false, false, false, false
 	}
 	for id, h := range s.hosts {
 		h.off = false

@@ -24,6 +24,9 @@ import (
 // hide the time that each host spends waiting for its packages.
 const defaultParallel = 50
 
+// leastPatienceWithMasters covers the start of Salt's client on a busy master.
+const leastPatienceWithMasters = 15 * time.Second
+
 // Run is one command's work. Use it from one goroutine, and Close it.
 type Run struct {
 	fleet  *mapfile.Fleet
@@ -46,9 +49,10 @@ func Open(fleet *mapfile.Fleet, opts Options) *Run {
 
 func open(fleet *mapfile.Fleet, opts Options, w world) *Run {
 	r := &Run{fleet: fleet, opts: opts, world: w}
+	pingTimeout := cmp.Or(opts.PingTimeout, time.Minute)
 	r.shared = hostrun.Shared{
-		World: w, Masters: pool.New(r.machinesBehind), Named: namedMasters(fleet),
-		Wait: opts.Wait, PingTimeout: cmp.Or(opts.PingTimeout, time.Minute),
+		World: w, Masters: pool.New(r.machinesBehind, max(pingTimeout, leastPatienceWithMasters)), Named: namedMasters(fleet),
+		Wait: opts.Wait, PingTimeout: pingTimeout,
 		Progress: func(id, doing string, result Result) {
 			if opts.Progress != nil {
 				opts.Progress(Event{ID: id, Doing: doing, Result: result})

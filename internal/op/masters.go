@@ -12,11 +12,21 @@ func (onMasters) isOp() {}
 // Expected maps the master machines to write on to what each must still hold for the id.
 type Expected map[string]pki.Entry
 
+// CheckMasters changes nothing. It shows that each of Writers can write keys, and that
+// one machine of each group of Publishers takes jobs.
+type CheckMasters struct {
+	onMasters
+	Writers    []string
+	Publishers [][]string
+}
+
 // Accept leaves Key as the id's only file.
 type Accept struct {
 	onMasters
 	Key    pki.PublicKey
 	Expect Expected
+	// WherePossible passes over masters that fail, unless one has turned to another key.
+	WherePossible bool
 }
 
 // Revoke deletes the id's files.

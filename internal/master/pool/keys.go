@@ -66,9 +66,10 @@ func (p *Pool) Accepted(ctx context.Context, addresses []string) ([]string, erro
 }
 
 // Write makes the id's files as given, on each machine that still holds what is expected of it.
-func (p *Pool) Write(ctx context.Context, id string, expect map[string]pki.Entry, to pki.Entry) error {
+// guard is as in master.Change.
+func (p *Pool) Write(ctx context.Context, id string, expect map[string]pki.Entry, to pki.Entry, guard func(context.Context) error) error {
 	return cmp.Or(parallel.Map(slices.Sorted(maps.Keys(expect)), func(name string) error {
-		return Blame(name, p.get(name).swap(ctx, master.Change{ID: id, From: expect[name], To: to}))
+		return Blame(name, p.get(name).swap(ctx, master.Change{ID: id, From: expect[name], To: to, Guard: guard}))
 	})...)
 }
 

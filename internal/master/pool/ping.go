@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"saltstrap/internal/fault"
 	"saltstrap/internal/parallel"
 	"saltstrap/internal/wait"
 )
@@ -46,7 +47,7 @@ func (p *Pool) pingGroup(ctx context.Context, id string, group []string, effort 
 	outcomes := parallel.Map(group, func(name string) Pings {
 		for silences := 0; ; {
 			retry := time.Now().Add(pauseBetweenPings)
-			answered, err := p.get(name).Ping(racing, id)
+			answered, err := p.get(name).ping(racing, id, p.patience)
 			if answered {
 				enough()
 				return Pings{Answered: []string{name}}
@@ -55,7 +56,7 @@ func (p *Pool) pingGroup(ctx context.Context, id string, group []string, effort 
 				silences++
 			}
 			over := !time.Now().Before(deadline) && (err != nil || silences >= effort.Silences)
-			if over || wait.Sleep(racing, time.Until(retry)) != nil {
+			if over || fault.Is(err, fault.MasterUnresponsive) || wait.Sleep(racing, time.Until(retry)) != nil {
 				return Pings{Err: Blame(name, err)}
 			}
 		}

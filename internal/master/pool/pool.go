@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
@@ -26,6 +28,8 @@ type Target struct {
 type Pool struct {
 	// targets returns the machines behind a minion.master entry.
 	targets func(address string) []Target
+	// patience is how long a master gets to show that it works.
+	patience time.Duration
 
 	mu       sync.Mutex
 	machines map[string]func() *Machine
@@ -46,6 +50,8 @@ type Machine struct {
 	holders      map[pki.PublicKey][]string
 	snapshotErr  error
 
+	frozenUntil atomic.Pointer[time.Time]
+
 	mu      sync.Mutex
 	revoked bool
 	// Notes and Failure are for the run's report. Read them once all work has ended.
@@ -54,8 +60,8 @@ type Machine struct {
 }
 
 // New connects to nothing yet.
-func New(targets func(address string) []Target) *Pool {
-	return &Pool{targets: targets, machines: map[string]func() *Machine{}, lastEvent: map[string]chan struct{}{}}
+func New(targets func(address string) []Target, patience time.Duration) *Pool {
+	return &Pool{targets: targets, patience: patience, machines: map[string]func() *Machine{}, lastEvent: map[string]chan struct{}{}}
 }
 
 // Behind opens the machines behind a minion.master entry.
@@ -118,13 +124,15 @@ func Blame(name string, err error) error {
 	}
 	switch fault.CodeOf(err) {
 	case fault.Unreachable, fault.GatewayUnreachable, fault.ConnectionLost, fault.Timeout:
-		return fault.New(fault.MasterUnreachable, "master %s: %w", name, err).
+		err = fault.New(fault.MasterUnreachable, "master %s: %w", name, err).
 			WithHint("check that `ssh %s` works, or say how to reach it under saltstrap.masters; --allow-down-masters lets apply and destroy go on without it", name)
 	case fault.LoginRefused, fault.SudoPasswordNeeded, fault.SudoPasswordWrong, fault.HostKeyChanged:
-		return fault.New(fault.MasterLogin, "master %s: %w", name, err).
+		err = fault.New(fault.MasterLogin, "master %s: %w", name, err).
 			WithHint("a master is reached as `ssh %s` would, and never with a host's password; set its login or ssh_host_key under saltstrap.masters", name)
+	default:
+		err = fmt.Errorf("master %s: %w", name, err)
 	}
-	return fmt.Errorf("master %s: %w", name, err)
+	return blamed{err}
 }
 
 func (m *Machine) note(text string) {

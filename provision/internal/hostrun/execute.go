@@ -99,6 +99,10 @@ func (x *execution) carryOut(ctx context.Context, p plan.Plan) error {
 		if err := x.do(ctx, step.After...); err != nil {
 			return errors.Join(err, x.join())
 		}
+		if stop := step.IfInterrupted; stop != nil && x.interrupted.Err() != nil {
+			x.undo(ctx, *stop)
+			return x.interrupted.Err()
+		}
 	}
 	if err := x.join(); err != nil || x.partial {
 		return err
@@ -112,9 +116,6 @@ func (x *execution) take(ctx context.Context, place int, step plan.Step) error {
 		if err := x.join(); err != nil {
 			return err
 		}
-	}
-	if step.Interruptible && x.interrupted.Err() != nil {
-		return x.interrupted.Err()
 	}
 	x.Doing(step.Summary)
 	finish := func(err error) error {

@@ -32,6 +32,8 @@ type Machine interface {
 type Connection interface {
 	Endpoint() (host string, port int, user string)
 	Notes() []string
+	// CheckLock fails unless the login holds the host's lock now.
+	CheckLock(ctx context.Context) error
 	Close() error
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
@@ -49,7 +50,7 @@ func (h *Host) prove(ctx, patient context.Context, proof op.Prove, facts plan.Fa
 			}
 			proof.Restart = nil
 			return h.prove(ctx, patient, proof, facts)
-		case !silence.Running || !time.Now().Before(deadline):
+		case !silence.Running || !time.Now().Before(deadline) || fault.Is(silence.PingErr, fault.MasterUnresponsive):
 			return silence.Cause(facts)
 		case patient.Err() != nil:
 			return patient.Err()

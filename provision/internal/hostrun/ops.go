@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"saltstrap/internal/fault"
@@ -31,7 +32,10 @@ func (x *execution) do(ctx context.Context, ops ...op.Op) (err error) {
 		case op.CheckID:
 			err = x.checkID(ctx, do)
 		case op.Accept:
-			err = x.write(ctx, do.Expect, pki.Entry{Accepted: do.Key})
+			err = x.accept(ctx, do)
+		case op.CheckMasters:
+			err = x.run.Masters.Check(x.interrupted, do.Writers, do.Publishers)
+			err = cmp.Or(x.interrupted.Err(), err)
 		case op.Revoke:
 			err = x.revoke(ctx, do)
 		case op.Leave:
@@ -80,8 +84,39 @@ func (x *execution) checkID(ctx context.Context, check op.CheckID) error {
 	return nil
 }
 
+// holdsLock guards every write of a key. A run that was suspended or cut off may find
+// that another has destroyed or re-keyed the host since.
+func (x *execution) holdsLock(ctx context.Context) error {
+	if x.Absent {
+		return nil
+	}
+	return x.machine.CheckLock(ctx)
+}
+
 func (x *execution) write(ctx context.Context, expect op.Expected, to pki.Entry) error {
-	return x.run.Masters.Write(ctx, x.ID(), expect, to)
+	// The pool would take a lost host for a lost master.
+	var lost atomic.Pointer[error]
+	err := x.run.Masters.Write(ctx, x.ID(), expect, to, func(ctx context.Context) error {
+		err := x.holdsLock(ctx)
+		if err != nil {
+			lost.Store(&err)
+		}
+		return err
+	})
+	return *cmp.Or(lost.Load(), &err)
+}
+
+func (x *execution) accept(ctx context.Context, accept op.Accept) error {
+	to := pki.Entry{Accepted: accept.Key}
+	if !accept.WherePossible {
+		return x.write(ctx, accept.Expect, to)
+	}
+	for _, name := range slices.Sorted(maps.Keys(accept.Expect)) {
+		if err := x.write(ctx, op.Expected{name: accept.Expect[name]}, to); err != nil && !pool.AtFault(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (x *execution) revoke(ctx context.Context, revoke op.Revoke) error {
@@ -98,8 +133,11 @@ func (x *execution) revoke(ctx context.Context, revoke op.Revoke) error {
 }
 
 func (x *execution) record(ctx context.Context, change op.Record) error {
+	// The lock outlasts this deadline, so a run that is suspended after the check writes nothing.
+	ctx, cancel := context.WithTimeout(ctx, 50*time.Second)
+	defer cancel()
 	record, err := x.run.Registry.Get(ctx, x.ID())
-	if err != nil {
+	if err = cmp.Or(err, x.holdsLock(ctx)); err != nil {
 		return err
 	}
 	if expect := change.Expect; record.State != expect.State || record.PublicKey != expect.PublicKey || !slices.Equal(record.Masters, expect.Masters) {

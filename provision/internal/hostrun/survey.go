@@ -68,7 +68,7 @@ func (h *Host) survey(ctx context.Context) {
 	case len(p.Steps) > 0:
 		outcome.Result = model.Changed
 	}
-	if h.surveyed = p; outcome.Result != model.Changed {
+	if h.surveyed = p; outcome.Result != model.Changed && !h.ToAdopt() {
 		h.Disconnect()
 	}
 	outcome.Steps, outcome.Notes = p.Lines(), append(outcome.Notes, p.Notes...)

@@ -50,6 +50,10 @@ func planApply(want Want, facts Facts) (Plan, error) {
 	journal := a.openingJournal()
 	a.addEntries(journal)
 	a.addUndo(journal)
+	// A blocked minion is down already, and the sooner it is started the better.
+	if !a.host.Blocked && (a.has(Revoke, CheckID) || a.host.Running() && a.has(Stop, Install, Restart)) {
+		a.checkMastersFirst()
+	}
 	return a.Plan, nil
 }
 
@@ -61,11 +65,13 @@ func (a *applying) quiesce() {
 	talksToContested := slices.ContainsFunc(a.contested, func(m Master) bool {
 		return !slices.Contains(a.who.journal.LeftOut, m.Address) || slices.Contains(a.who.configured(), m.Address)
 	})
-	mustStop := a.newKey || talksToContested || stale(a.host, a.up) || a.scriptOwed()
+	// With the keys in place there is no block, which a killed run would leave behind.
+	inPlace := !a.host.PublicKeyWrong && !slices.ContainsFunc(a.up, func(m Master) bool { return m.Entry.Accepted != a.key || m.Entry.Pending != "" })
+	mustStop := a.newKey || talksToContested || a.scriptOwed() || stale(a.host, a.up) && !inPlace
 	switch {
 	case mustStop && a.host.Running():
 		a.add(Stop, "stop the minion and block its starts", op.Block{Stop: true})
-	case mustStop || a.change.Needed():
+	case mustStop || a.change.Needed() && (!inPlace || a.host.Version == ""):
 		// A minion may start between our look and the block.
 		a.add(Block, "block minion starts", op.Block{Stop: !a.host.Running()})
 	}
@@ -163,7 +169,7 @@ func (a *applying) startAndProve() {
 	case a.want.Host.Install.NoStart && !running && !a.who.journal.WasRunning:
 		a.Notes = append(a.Notes, "the minion is not started or pinged, as -X in script_args asks")
 		a.Proof.Groups = nil
-		if unfinished || a.has(Block, Configure) {
+		if unfinished || a.has(Block, Install, Configure) {
 			step := a.add(Unblock, "unblock and enable the minion without starting it", op.Unblock{})
 			step.Before, step.Waits = []op.Op{op.Enable{}}, true
 		}
@@ -175,7 +181,7 @@ func (a *applying) startAndProve() {
 		a.add(Start, "enable and start the minion", a.start).Waits = true
 	case a.facts.Silent:
 		a.add(Restart, "restart the minion, which does not answer", restart).Waits = true
-	case unfinished || a.has(Install, Configure):
+	case unfinished || a.has(Install, Configure) || stale(a.host, a.up):
 		a.add(Restart, "restart the minion", restart).Waits = true
 	case !a.host.Enabled:
 		a.add(Enable, "enable the minion at boot", op.Enable{})

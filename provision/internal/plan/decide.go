@@ -60,7 +60,22 @@ func (a *applying) decide() (err error) {
 	if note := versionTrouble(cmp.Or(a.want.Host.Install.Version, a.host.Version), inUse); note != "" {
 		a.Notes = append(a.Notes, note)
 	}
-	return a.decidePackages()
+	if err := a.decidePackages(); err != nil {
+		return err
+	}
+	return a.checkNewVersion(inUse)
+}
+
+// checkNewVersion refuses to install a minion that a master would ignore without a word.
+func (a *applying) checkNewVersion(masters []Master) error {
+	version := a.change.To.Pin
+	if file := a.change.Source.Minion; file != nil {
+		version = saltversion.Clean(file.Version)
+	}
+	if cause := tooOld(version, masters); cause != "" {
+		return fault.New(fault.VersionMismatch, "%s", cause).WithHint("choose a newer version with --salt-version, or lower minimum_auth_version on the master")
+	}
+	return nil
 }
 
 // leaveOutDownMasters keeps a master that may hold another key for the id out of

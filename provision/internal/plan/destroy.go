@@ -49,6 +49,7 @@ func planDestroy(want Want, facts Facts) (Plan, error) {
 	}
 	if d.has(Revoke) {
 		d.Steps[0].Before = []op.Op{cloudEvent(want, facts, "destroying", "destroying instance")}
+		d.checkMastersFirst()
 	}
 	return d.Plan, nil
 }

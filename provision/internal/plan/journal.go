@@ -42,7 +42,7 @@ func (a *applying) operation() model.Operation {
 		return model.Enrol
 	case replacesKey:
 		return model.Repair
-	case unfinished == "" && a.has(Block, Stop, Configure):
+	case unfinished == "" && a.has(Block, Stop, Install, Configure):
 		return model.Configure
 	}
 	return unfinished
@@ -51,6 +51,10 @@ func (a *applying) operation() model.Operation {
 // addEntries gives each step the journal as it stands by then, and its events.
 func (a *applying) addEntries(journal model.Journal) {
 	if len(a.Steps) == 0 {
+		// Only the journal can tell a revoked key from one that the masters never had.
+		if len(a.Proof.Groups) > 0 && len(without(a.masters, journal.Masters)) > 0 {
+			a.Closing = []op.Op{write(a.restingJournal(journal))}
+		}
 		return
 	}
 	first := &a.Steps[0]
@@ -63,7 +67,6 @@ func (a *applying) addEntries(journal model.Journal) {
 	atRest := false
 	for i := range a.Steps {
 		step := &a.Steps[i]
-		step.Interruptible = atRest
 		switch do := step.Op.(type) {
 		case op.Block:
 			do.Journal = journal.Clone()
@@ -87,6 +90,9 @@ func (a *applying) addEntries(journal model.Journal) {
 			journal.HooksDone = append(journal.HooksDone, step.hook)
 			journal.HooksOwed = journal.HooksOwed && (!atRest || i < len(a.Steps)-1)
 			step.After = append(step.After, write(journal))
+		}
+		if atRest && i < len(a.Steps)-1 {
+			step.IfInterrupted = &Undo{}
 		}
 	}
 	if a.has(Leave) {

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -97,4 +98,28 @@ func startAt(endpoints []model.Endpoint, failover bool) op.Start {
 		start.PublishPorts = append(start.PublishPorts, endpoint.PublishPort)
 	}
 	return start
+}
+
+// checkMastersFirst makes the first step wait until the masters have shown that they can do their part in all steps.
+func (p *Plan) checkMastersFirst() {
+	var check op.CheckMasters
+	for _, step := range p.Steps {
+		var groups [][]string
+		switch do := step.Op.(type) {
+		case op.Revoke:
+			check.Writers = union(check.Writers, slices.Sorted(maps.Keys(do.Expect)))
+		case op.Accept:
+			check.Writers = union(check.Writers, slices.Sorted(maps.Keys(do.Expect)))
+		case op.CheckID:
+			groups = slices.Collect(slices.Chunk(do.Masters, 1))
+		case op.Prove:
+			groups = do.Groups
+		}
+		for _, group := range groups {
+			if !slices.ContainsFunc(check.Publishers, func(known []string) bool { return slices.Equal(known, group) }) {
+				check.Publishers = append(check.Publishers, group)
+			}
+		}
+	}
+	p.Steps[0].Before = slices.Insert(p.Steps[0].Before, 0, op.Op(check))
 }

@@ -64,7 +64,7 @@ type Master = model.MasterView
 // Plan is the work for one host.
 type Plan struct {
 	Steps []Step
-	// Closing follows the last step, if every step did all of its work.
+	// Closing follows the last step, if every step did all of its work. With no steps, it adopts a healthy host.
 	Closing []op.Op
 	Notes   []string
 	// Skip means that the run does not apply to this host. Notes says why.

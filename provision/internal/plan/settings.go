@@ -79,14 +79,21 @@ func (a *applying) decideDropIn(d *setupDecision) error {
 	oldDropIn, _ := saltyaml.Decode([]byte(d.files.DropIn))
 	now, old, next := a.effective(a.who.config), flatten(oldDropIn), flatten(dropIn)
 
+	// The host does not say which of its settings came from a secret, only that some did.
+	hadSecrets := strings.Contains(d.files.DropIn, secretsHeader)
+	change := func(name string, from, to map[string]any) SettingChange {
+		secret := slices.Contains(a.want.Host.FromSDB, name)
+		_, ours := old[name]
+		return SettingChange{Name: name, From: show(name, from, secret || hadSecrets && ours && name != "id" && name != "master"), To: show(name, to, secret)}
+	}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		if !same(name, now, wanted) {
-			d.changes = append(d.changes, settingChange(name, now, wanted, slices.Contains(a.want.Host.FromSDB, name)))
+			d.changes = append(d.changes, change(name, now, wanted))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(old)) {
 		if _, kept := next[name]; !kept && name != grainPrefix+cloudGrain {
-			d.changes = append(d.changes, settingChange(name, old, next, strings.Contains(d.files.DropIn, secretsHeader)))
+			d.changes = append(d.changes, change(name, old, next))
 		}
 	}
 	if len(d.changes) == 0 && (!a.enrols || d.files.DropIn != "") {
@@ -213,17 +220,14 @@ func same(name string, actual, wanted map[string]any) bool {
 	return set && saltyaml.Equal(value, wanted[name])
 }
 
-func settingChange(name string, from, to map[string]any, secret bool) SettingChange {
-	show := func(settings map[string]any) string {
-		value, set := settings[name]
-		if !set {
-			return ""
-		}
-		text := saltyaml.Inline(value)
-		if secret || name != "id" && name != "master" && saltconf.MentionsSecret(name+": "+text) {
-			return "********"
-		}
-		return text
+func show(name string, settings map[string]any, secret bool) string {
+	value, set := settings[name]
+	if !set {
+		return ""
 	}
-	return SettingChange{Name: name, From: show(from), To: show(to)}
+	text := saltyaml.Inline(value)
+	if secret || name != "id" && name != "master" && saltconf.MentionsSecret(name+": "+text) {
+		return model.Mask
+	}
+	return text
 }

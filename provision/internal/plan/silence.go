@@ -62,17 +62,23 @@ func versionTrouble(version string, masters []Master) string {
 		case !saltversion.Valid(version) || theirs == "":
 		case saltversion.Compare(version, theirs) > 0:
 			return fmt.Sprintf("minion version %s is newer than master %s (%s), which Salt does not support", version, m.Name, theirs)
-		case !saltversion.IsMajor(version) && atLeast(theirs, "3006.17", "3007.9") && !atLeast(version, "3006.12", "3007.4"):
-			return fmt.Sprintf("minion version %s is too old for master %s (%s), which by default ignores minions before 3006.12 and 3007.4", version, m.Name, theirs)
 		}
 	}
-	return ""
+	return tooOld(version, masters)
 }
 
-// atLeast reports whether a version has a change that came in one release of each series.
-func atLeast(version, in3006, in3007 string) bool {
+// tooOld says which master would ignore a minion of this version, if any.
+func tooOld(version string, masters []Master) string {
+	// Version 3 of the sign-in came with these two releases.
+	first := "3007.4"
 	if saltversion.Major(version) == "3006" {
-		return saltversion.Compare(version, in3006) >= 0
+		first = "3006.12"
 	}
-	return saltversion.Compare(version, in3007) >= 0
+	if !saltversion.Valid(version) || saltversion.IsMajor(version) && saltversion.Compare(version, "3006") >= 0 || saltversion.Compare(version, first) >= 0 {
+		return ""
+	}
+	for _, m := range where(masters, func(m Master) bool { return m.Info.MinimumAuthVersion >= 3 }) {
+		return fmt.Sprintf("minion version %s is too old for master %s (%s), whose minimum_auth_version shuts out minions before 3006.12 and 3007.4", version, m.Name, m.Info.Version)
+	}
+	return ""
 }

@@ -52,8 +52,8 @@ type Step struct {
 	Undo Undo
 	// Alongside lets later steps run meanwhile, up to the first one that Waits.
 	Alongside, Waits bool
-	// Interruptible lets an interrupted run end with Undo instead of this step.
-	Interruptible bool
+	// IfInterrupted ends an interrupted run after this step. With nil, it is safer to go on.
+	IfInterrupted *Undo
 
 	// hook is the journal's name for a hook.
 	hook string

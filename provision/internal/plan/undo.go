@@ -6,6 +6,7 @@ import (
 
 	"saltstrap/internal/model"
 	"saltstrap/internal/op"
+	"saltstrap/internal/pki"
 )
 
 // addUndo gives each step of an operation its way back. There is one until a key moves.
@@ -13,8 +14,7 @@ func (a *applying) addUndo(journal model.Journal) {
 	if journal.Operation == "" {
 		return
 	}
-	found := a.host.Journal.Operation
-	possible := found == "" && !a.host.Blocked || found == model.Configure
+	possible := !a.host.Blocked || a.host.Journal.Operation == model.Configure
 	// reloaded is set once a running minion may have loaded something new.
 	reloaded := false
 	for i := range a.Steps {
@@ -36,6 +36,11 @@ func (a *applying) addUndo(journal model.Journal) {
 		}
 		if possible {
 			step.Undo = a.wayBack(journal, reloaded)
+			if slices.Contains([]string{StageKey, Block, Stop, CheckID}, step.Action) {
+				step.IfInterrupted = &step.Undo
+			}
+		} else if undo, ok := a.wayOn(*step); ok {
+			step.Undo = undo
 		} else if a.has(Stop) && step.Action != StageKey && step.Action != Ping {
 			step.Undo.Note = "the minion stays stopped until a run finishes the work"
 		}
@@ -70,6 +75,34 @@ func (a *applying) wayBack(opening model.Journal, reloaded bool) Undo {
 	}
 	undo.Ops = append(undo.Ops, op.Unblock{}, write(journal))
 	return undo
+}
+
+// wayOn starts the stopped minion for the masters that work, after one has failed in the
+// middle of a swap of keys. The journal stays open, so the next run finishes the swap.
+func (a *applying) wayOn(step Step) (Undo, bool) {
+	var accept op.Accept
+	switch do := step.Op.(type) {
+	case op.Revoke:
+		accept = op.Accept{Key: a.host.Key, Expect: op.Expected{}}
+		for name := range do.Expect {
+			accept.Expect[name] = pki.Entry{}
+		}
+	case op.Accept, op.Record:
+		if at := slices.IndexFunc(a.Steps, func(s Step) bool { return s.Action == Register }); at >= 0 {
+			accept = a.Steps[at].Op.(op.Accept)
+		}
+	}
+	// No master that the minion knows may hold another key, whichever of the writes went through.
+	safe := !slices.ContainsFunc(a.up, func(m Master) bool {
+		return m.Entry.Pending != "" || m.Entry.Rejected != "" || m.Entry.Accepted != "" && m.Entry.Accepted != a.host.Key
+	}) && len(without(a.who.configured(), without(a.masters, a.down))) == 0
+	if !safe || accept.Key == "" || !a.has(Stop) || a.enrols || a.host.PublicKeyWrong || a.change.Needed() {
+		return Undo{}, false
+	}
+	accept.WherePossible = true
+	start := a.start
+	start.Connections = 1
+	return Undo{Ops: []op.Op{accept, start}, Note: "the minion runs again, for the masters that took its key; the next run finishes the work"}, true
 }
 
 // safeToStart reports whether the minion, as it was found, could sign in without being denied.

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
 	"saltstrap/provision/internal/hostrun"
 	"saltstrap/provision/internal/plan"
@@ -29,6 +30,8 @@ type Rollout struct {
 	required map[string]*hostrun.Host
 	finished map[string]chan struct{}
 	failures atomic.Int64
+	// masterFault is the first failure of a master, which ends the rollout.
+	masterFault atomic.Pointer[error]
 }
 
 // Run returns when every host has ended. Once ctx ends, no further host starts.
@@ -58,6 +61,21 @@ func (r *Rollout) Run(ctx context.Context, hosts []*hostrun.Host) {
 		}
 		wg.Wait()
 	}
+	r.adopt(ctx, hosts)
+}
+
+// adopt restarts nothing and moves no key, so it takes no turn in the order.
+func (r *Rollout) adopt(ctx context.Context, hosts []*hostrun.Host) {
+	var wg sync.WaitGroup
+	for _, h := range hosts {
+		if h.ToAdopt() && r.Shared.Working.Acquire(ctx) == nil {
+			wg.Go(func() {
+				defer r.Shared.Working.Release()
+				h.Adopt(ctx)
+			})
+		}
+	}
+	wg.Wait()
 }
 
 // findRequired also finds out whether the required hosts outside the run answer.
@@ -111,6 +129,9 @@ func (r *Rollout) run(ctx context.Context, h *hostrun.Host) {
 	if h.Result == model.Failed {
 		r.failures.Add(1)
 	}
+	if pool.AtFault(h.Err) {
+		r.masterFault.CompareAndSwap(nil, &h.Err)
+	}
 }
 
 // holdBack waits for the hosts that h requires, and says why it must not start. A
@@ -133,6 +154,9 @@ func (r *Rollout) holdBack(h *hostrun.Host) (string, error) {
 		case required.Result == model.Skipped:
 			return fmt.Sprintf("it requires %s, which was skipped", id), nil
 		}
+	}
+	if err := r.masterFault.Load(); err != nil {
+		return fmt.Sprintf("not started: %v", *err), nil
 	}
 	if r.MaxFailures != nil && r.failures.Load() > int64(*r.MaxFailures) {
 		return "not started: more hosts failed than --max-failures allows", nil

@@ -877,7 +877,6 @@
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
   steps:
-    - "block: block minion starts"
     - "install"
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
@@ -896,7 +895,6 @@
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
   steps:
-    - "block: block minion starts"
     - "install"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
@@ -929,7 +927,6 @@
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
   record: {ID: a, PublicKey: K3, Masters: [m1, m2], State: accepted}
   steps:
-    - "block: block minion starts"
     - "install"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
@@ -964,7 +961,6 @@
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
   record: {ID: a, PublicKey: K3, Masters: [m1, m2], State: accepted}
   steps:
-    - "block: block minion starts"
     - "install"
     - "restart: restart the minion"
     - "ping: ping from m1, m2"

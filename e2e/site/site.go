@@ -149,10 +149,12 @@ func (s *Site) Holds(masters []*testbed.Master, hosts ...*testbed.Host) {
 // Serves is Holds, and wants every host to answer every master too.
 func (s *Site) Serves(masters []*testbed.Master, hosts ...*testbed.Host) {
 	s.T.Helper()
+	var ids []string
+	for _, h := range hosts {
+		ids = append(ids, h.Name)
+	}
 	for _, m := range masters {
-		for _, h := range hosts {
-			m.AwaitPing(h.Name)
-		}
+		m.AwaitPing(ids...)
 	}
 	s.Holds(masters, hosts...)
 }

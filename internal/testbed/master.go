@@ -222,21 +222,30 @@ func (m *Master) Rotations() int { return m.rotations.counts()[".dfn"] }
 
 // Ping reports whether a minion answers one test.ping. As with any ping, a
 // minion whose key differs from the accepted one is denied.
-func (m *Master) Ping(id string) bool {
-	out, _ := m.Try(`salt --out=json --out-indent=-1 -t 3 -L "$1" test.ping`, id)
+func (m *Master) Ping(id string) bool { return len(m.silent([]string{id})) == 0 }
+
+// silent pings minions together, and returns those that did not answer.
+func (m *Master) silent(ids []string) []string {
+	out, _ := m.Try(`salt --out=json --out-indent=-1 -t 3 -L "$1" test.ping`, strings.Join(ids, ","))
+	ids = slices.Clone(ids)
 	for line := range strings.Lines(out) {
 		var answers map[string]bool
-		if json.Unmarshal([]byte(line), &answers) == nil && answers[id] {
-			return true
+		if json.Unmarshal([]byte(line), &answers) == nil {
+			ids = slices.DeleteFunc(ids, func(id string) bool { return answers[id] })
 		}
 	}
-	return false
+	return ids
 }
 
-// AwaitPing pings until the minion answers.
-func (m *Master) AwaitPing(id string) {
+// AwaitPing pings until each of the minions has answered.
+func (m *Master) AwaitPing(ids ...string) {
 	m.bed.t.Helper()
-	m.bed.Eventually(id+" answers "+m.Name, func() bool { return m.Ping(id) })
+	m.bed.Eventually(strings.Join(ids, ", ")+" answers "+m.Name, func() bool {
+		if len(ids) > 0 {
+			ids = m.silent(ids)
+		}
+		return len(ids) == 0
+	})
 }
 
 // An Event is one message on a master's event bus.

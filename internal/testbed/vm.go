@@ -17,6 +17,7 @@ const bootPatience = 10 * time.Minute
 
 // A VM is an amd64 QEMU machine with its own kernel and systemd, and the same
 // users as a Host. It reaches nothing but its masters' Salt ports.
+// Its apt sources have Salt, and salt-common is installed, which takes minutes in emulation.
 type VM struct {
 	Name string
 	// Addr and Port are where its sshd is forwarded to.
@@ -90,10 +91,17 @@ func (vm *VM) makeDisk(dir string) (kernel, disk string) {
 	b.check(err)
 	bootable, err := base.extend("vm.sh", "dbus, kmod, linux-image-cloud-amd64, systemd-sysv, tiny-initramfs")
 	b.check(err)
+	debs := b.debs(b.version)
+	bootable, err = bootable.withSalt(debs, nil)
+	b.check(err)
 	root := filepath.Join(dir, "root")
 	b.check(bootable.mount(filepath.Join(dir, "upper"), filepath.Join(dir, "work"), root))
 	b.t.Cleanup(func() { unmount(root) })
 
+	b.check(run(tool("cp", "-RL", debs, filepath.Join(root, "srv/packages"))))
+	b.check(run(contain(root, "sh", "-c", scriptText("local-source.sh"), "sh", "/srv/packages")))
+	// In emulation Salt can take longer to start than systemd waits.
+	b.check(run(contain(root, "sh", "-c", "echo DefaultTimeoutStartSec=10min >>/etc/systemd/system.conf")))
 	var identity []string
 	vm.hostKey, identity = b.newIdentity(vm.Name)
 	b.check(run(contain(root, append([]string{"sh", "-c", scriptText("identify.sh"), "sh"}, identity...)...)))
@@ -124,7 +132,7 @@ func (vm *VM) Try(command string) (string, error) {
 		return "", err
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(bootPatience))
 	config := &ssh.ClientConfig{User: "root", Auth: []ssh.AuthMethod{ssh.PublicKeys(vm.bed.Signer)}, HostKeyCallback: ssh.FixedHostKey(vm.hostKey)}
 	transport, channels, requests, err := ssh.NewClientConn(conn, address, config)
 	if err != nil {

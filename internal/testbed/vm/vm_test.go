@@ -26,6 +26,7 @@ const (
       ssh_port: %d
       ssh_username: vagrant
       password: vagrant
+      script_args: -r
       shutdown_on_destroy: true
       minion:
         master: %s
@@ -50,8 +51,8 @@ func TestLifeUnderSystemd(t *testing.T) {
 	}
 
 	s.enrol()
-	s.reboot()
 	s.startWhileBlocked()
+	s.reboot()
 	s.rekey()
 	s.destroy()
 	if ids := master.EverDenied(); len(ids) > 0 {
@@ -60,15 +61,14 @@ func TestLifeUnderSystemd(t *testing.T) {
 }
 
 func (s scene) enrol() {
-	packages := s.bed.Packages()
-	s.saltstrap("changed", "apply", "--packages", packages)
+	s.saltstrap("changed", "apply")
 	s.wantHealthy()
 	s.want("unit", s.vm.Run("systemctl is-enabled salt-minion"), "enabled")
 	s.want("Salt's own unit", s.vm.Run("systemctl show --value --property=Description salt-minion"), "The Salt Minion")
 
 	const invocation = "systemctl show --property=InvocationID salt-minion"
 	before := s.vm.Run(invocation)
-	s.saltstrap("unchanged", "apply", "--packages", packages)
+	s.saltstrap("unchanged", "apply")
 	s.want("minion after a second apply", s.vm.Run(invocation), before)
 }
 
@@ -95,8 +95,7 @@ func (s scene) startWhileBlocked() {
 	}
 
 	s.master.PutKey(testbed.Accepted, id, key)
-	s.vm.Run("rm " + blockFile + " && systemctl start salt-minion")
-	s.master.AwaitPing(id)
+	s.vm.Run("rm " + blockFile)
 }
 
 func (s scene) rekey() {

@@ -37,6 +37,11 @@ type Options struct {
 
 	// Batch is how many hosts change before the next ones start. Zero means no batches.
 	Batch int
+	// Waves takes the place of Batch with a size for each wave; the last one repeats.
+	// Unless MaxFailures is set, a failure ends the rollout after its wave.
+	Waves []int
+	// Pause is the time between one batch or wave and the next.
+	Pause time.Duration
 	// MaxFailures is how many hosts may fail before no more are started. Nil means any number.
 	MaxFailures *int
 
@@ -62,8 +67,16 @@ type Options struct {
 // Event says what a host is doing now.
 type Event struct {
 	ID string
-	// Doing is a few words such as "installing salt-minion 3007.8". It is empty when
+	// Doing is a few words such as "installing salt-minion 3008.6". It is empty when
 	// the host's part of Plan or Execute is over; Result then says how it went.
 	Doing  string
 	Result Result
+}
+
+// waveSizes is empty when all hosts go at once.
+func (o Options) waveSizes() []int {
+	if len(o.Waves) == 0 && o.Batch > 0 {
+		return []int{o.Batch}
+	}
+	return o.Waves
 }

@@ -35,6 +35,8 @@ type HostReport struct {
 	Masters []string `json:"masters"`
 
 	Result Result `json:"result"`
+	// Wave counts from 1. It is 0 without batches or waves, and for a host with nothing to do.
+	Wave int `json:"wave,omitempty"`
 	// Steps holds the planned steps in a plan, and afterwards those carried out. Never nil.
 	Steps []Step `json:"steps"`
 	// Left holds the planned steps that a failed or skipped host did not get to.
@@ -62,10 +64,18 @@ const CodeUnreachable = "unreachable"
 
 func (r *Run) report() Report {
 	report := Report{Hosts: make([]HostReport, len(r.hosts))}
+	waveOf := map[string]int{}
+	if len(r.opts.waveSizes()) > 0 {
+		for i, wave := range r.waves {
+			for _, h := range wave {
+				waveOf[h.ID()] = i + 1
+			}
+		}
+	}
 	for i, h := range r.hosts {
 		report.Hosts[i] = HostReport{
 			ID: h.ID(), Host: h.Want.Host.Login.Host, Port: h.Port, User: h.User, Masters: h.Want.Host.Masters,
-			Result: h.Result, Steps: append([]Step{}, h.Steps...), Left: h.Left, Error: fault.Report(h.Err), Notes: h.Notes, Status: h.Status,
+			Result: h.Result, Wave: waveOf[h.ID()], Steps: append([]Step{}, h.Steps...), Left: h.Left, Error: fault.Report(h.Err), Notes: h.Notes, Status: h.Status,
 		}
 		if failure := report.Hosts[i].Error; failure != nil { // It may quote what a minion logged or returned.
 			failure.Cause = text.NewMasker(h.Want.Host.Secrets()...)(failure.Cause)

@@ -36,6 +36,7 @@ type Run struct {
 
 	goal  Goal
 	hosts []*hostrun.Host
+	waves [][]*hostrun.Host
 
 	registryOnce sync.Once
 	store        registry.Store
@@ -110,6 +111,7 @@ func (r *Run) survey(ctx context.Context, goal Goal, hosts []*hostrun.Host) (_ R
 	}
 	r.goal, r.hosts = goal, hosts
 	r.shared.Survey(ctx, hosts)
+	r.waves = rollout.Waves(hosts, r.opts.waveSizes(), r.requirable())
 	return r.report(), nil
 }
 
@@ -118,14 +120,22 @@ func (r *Run) survey(ctx context.Context, goal Goal, hosts []*hostrun.Host) (_ R
 // owed. When ctx ends, nothing new starts, and hosts at work reach a safe point.
 func (r *Run) Execute(ctx context.Context) Report {
 	if r.goal != Status {
-		order := rollout.Rollout{Shared: &r.shared, Batch: r.opts.Batch, MaxFailures: r.opts.MaxFailures}
-		if r.goal == Apply {
-			order.Fleet = r.fleet.Hosts
+		order := rollout.Rollout{
+			Shared: &r.shared, Fleet: r.requirable(), Waves: r.waves, Pause: r.opts.Pause,
+			MaxFailures: r.opts.MaxFailures, EndAfterFailedWave: len(r.opts.Waves) > 0 && r.opts.MaxFailures == nil,
 		}
 		order.Run(ctx, r.hosts)
 		r.shared.Masters.Finish(context.WithoutCancel(ctx))
 	}
 	return r.report()
+}
+
+// requirable returns the hosts that requires can name. Only Apply heeds it.
+func (r *Run) requirable() []mapfile.Host {
+	if r.goal != Apply {
+		return nil
+	}
+	return r.fleet.Hosts
 }
 
 // Close ends every connection, which frees every lock.

@@ -147,6 +147,7 @@ func TestExitCodes(t *testing.T) {
 		{line: "apply -y 'new*' --max-changes 2", executed: true},
 		{line: "apply -y 'new*' --max-changes 1", code: 64},
 		{line: "apply -y new --max-changes 0", code: 64},
+		{line: "apply -y new --pause 1m", code: 64},
 		{line: "apply -y 'new*' 'down*' --tolerate-unreachable 50%", executed: true},
 		{line: "apply -y 'new*' 'down*' --tolerate-unreachable 49%", code: 1, executed: true},
 		{line: "apply -y crash --tolerate-unreachable 100%", code: 1, executed: true},
@@ -196,6 +197,7 @@ func TestFlagsReachTheRun(t *testing.T) {
 		"apply -y --repair --batch 25% --max-failures 0 --parallel 010 --packages debs": {Repair: true, Batch: 2, MaxFailures: &none, Parallel: 10, Packages: "debs"},
 		"rekey -y new --force --older-than 1.5d --batch 1% --replace-host-key 'new*'":   {Force: true, OlderThan: 36 * time.Hour, Batch: 1, ReplaceHostKey: []string{"new", "new2"}},
 		"destroy -y new --purge --allow-down-masters --host-key-policy strict":          {Purge: true, AllowDownMasters: true, HostKeyPolicy: "strict"},
+		"apply -y --batch '1, 25%,50%' --pause 2m --max-failures 12%":                   {Waves: []int{1, 2, 4}, Pause: 2 * time.Minute, MaxFailures: new(1)},
 		"status --wait 10m --ping-timeout 5s":                                           {Wait: 10 * time.Minute, PingTimeout: 5 * time.Second},
 	} {
 		var run scripted

@@ -20,7 +20,8 @@ type options struct {
 	masters, exclude, replaceHostKey, retire cli.StringSlice
 
 	shard                 shard
-	batch, tolerate       share
+	batches               []share
+	tolerate, maxFailures share
 	maxChanges            *int
 	yes, dryRun, detailed bool
 	json, verbose, quiet  bool
@@ -102,8 +103,9 @@ func (s *session) rollingFlags() []cli.Flag {
 		s.yesFlag(),
 		s.dryRunFlag(),
 		s.maxChangesFlag(),
-		cmdline.Value("batch", changing, "change `N|N%` hosts at a time, each batch before the next", &s.opts.batch, parseBatch),
-		cmdline.Value("max-failures", changing, "start no more hosts once over `N` have failed", &s.opts.run.MaxFailures, parseLimit),
+		cmdline.Value("batch", changing, "change `N|N%` hosts at a time; a list such as 1,10%,50% gives waves, which a failure ends", &s.opts.batches, parseBatches),
+		cmdline.Value("pause", changing, "wait this `TIME` between batches", &s.opts.run.Pause, parseDuration),
+		cmdline.Value("max-failures", changing, "start no more hosts once over `N|N%` have failed", &s.opts.maxFailures, parseShare),
 	}
 }
 

@@ -132,8 +132,8 @@ func (s *session) missingMap() error {
 func (s *session) runOptions(ctx context.Context, fleet *mapfile.Fleet, hosts int) (provision.Options, error) {
 	opts := s.opts.run
 	opts.Masters = s.opts.masters.Value()
-	if s.opts.batch.n > 0 {
-		opts.Batch = max(s.opts.batch.of(hosts), 1)
+	if err := s.pace(&opts, hosts); err != nil {
+		return opts, err
 	}
 	if names := s.opts.replaceHostKey.Value(); len(names) > 0 {
 		replaced, err := fleet.Select(names, nil)

@@ -31,12 +31,19 @@ func parseShare(text string) (share, error) {
 	return share{n, percent}, nil
 }
 
-func parseBatch(text string) (share, error) {
-	batch, err := parseShare(text)
-	if err == nil && batch.n == 0 {
-		err = errors.New("a batch cannot be empty")
+func parseBatches(text string) ([]share, error) {
+	var sizes []share
+	for item := range strings.SplitSeq(text, ",") {
+		size, err := parseShare(strings.TrimSpace(item))
+		if err != nil {
+			return nil, err
+		}
+		if size.n == 0 {
+			return nil, errors.New("a batch cannot be empty")
+		}
+		sizes = append(sizes, size)
 	}
-	return batch, err
+	return sizes, nil
 }
 
 // shard is part index, counted from 1, of count. The zero value is the whole.

@@ -1,5 +1,5 @@
 // Package rollout decides when each host's plan is carried out: after the hosts that
-// it requires, in batches, and only while the failures allow.
+// it requires, in waves, and only while the failures allow.
 package rollout
 
 import (
@@ -9,10 +9,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
+	"saltstrap/internal/wait"
 	"saltstrap/provision/internal/hostrun"
 	"saltstrap/provision/internal/plan"
 )
@@ -20,9 +22,11 @@ import (
 // Rollout carries out the plans of surveyed hosts.
 type Rollout struct {
 	Shared *hostrun.Shared
-	// Batch and MaxFailures are as in provision.Options.
-	Batch       int
-	MaxFailures *int
+	Waves  [][]*hostrun.Host
+	// Pause and MaxFailures are as in provision.Options.
+	Pause              time.Duration
+	MaxFailures        *int
+	EndAfterFailedWave bool
 	// Fleet is where to find required hosts outside the run. With nil, requires is ignored.
 	Fleet []model.Host
 
@@ -30,38 +34,51 @@ type Rollout struct {
 	required map[string]*hostrun.Host
 	finished map[string]chan struct{}
 	failures atomic.Int64
+	// failedWave is the number of the wave that ended the rollout, or 0.
+	failedWave int
 	// masterFault is the first failure of a master, which ends the rollout.
 	masterFault atomic.Pointer[error]
 }
 
 // Run returns when every host has ended. Once ctx ends, no further host starts.
 func (r *Rollout) Run(ctx context.Context, hosts []*hostrun.Host) {
-	order := slices.DeleteFunc(slices.Clone(hosts), func(h *hostrun.Host) bool { return h.Result != model.Changed })
+	changing := slices.Concat(r.Waves...)
 	r.finished = map[string]chan struct{}{}
-	for _, h := range order {
+	for _, h := range changing {
 		r.finished[h.ID()] = make(chan struct{})
 	}
 	if r.Fleet != nil {
-		r.findRequired(ctx, hosts, order)
-		depths := map[string]int{}
-		slices.SortStableFunc(order, func(a, b *hostrun.Host) int { return r.depth(a, depths) - r.depth(b, depths) })
+		r.findRequired(ctx, hosts, changing)
 	}
-	r.Shared.ShareOutKeys(order)
-	for batch := range slices.Chunk(order, cmp.Or(r.Batch, max(len(order), 1))) {
-		var wg sync.WaitGroup
-		for _, h := range batch {
-			// Hosts start in order, so those that one waits for have their slots already.
-			err := r.Shared.Working.Acquire(ctx)
-			wg.Go(func() {
-				if err == nil {
-					defer r.Shared.Working.Release()
-				}
-				r.run(ctx, h)
-			})
+	r.Shared.ShareOutKeys(changing)
+	for i, wave := range r.Waves {
+		if i > 0 && r.Pause > 0 && r.whyEnded() == "" {
+			for _, h := range wave {
+				h.Doing(fmt.Sprintf("pausing %s before wave %d", r.Pause, i+1))
+			}
+			_ = wait.Sleep(ctx, r.Pause) // Each host reports the interruption.
 		}
-		wg.Wait()
+		r.runWave(ctx, wave)
+		if r.EndAfterFailedWave && r.failedWave == 0 && r.failures.Load() > 0 {
+			r.failedWave = i + 1
+		}
 	}
 	r.adopt(ctx, hosts)
+}
+
+func (r *Rollout) runWave(ctx context.Context, wave []*hostrun.Host) {
+	var wg sync.WaitGroup
+	for _, h := range wave {
+		// Hosts start in order, so those that one waits for have their slots already.
+		err := r.Shared.Working.Acquire(ctx)
+		wg.Go(func() {
+			if err == nil {
+				defer r.Shared.Working.Release()
+			}
+			r.run(ctx, h)
+		})
+	}
+	wg.Wait()
 }
 
 // adopt restarts nothing and moves no key, so it takes no turn in the order.
@@ -99,21 +116,6 @@ func (r *Rollout) findRequired(ctx context.Context, selected, changing []*hostru
 		}
 	}
 	r.Shared.Survey(ctx, outsiders)
-}
-
-// depth is the length of the longest chain of hosts that h waits for. The map reader refuses cycles.
-func (r *Rollout) depth(h *hostrun.Host, known map[string]int) int {
-	depth, ok := known[h.ID()]
-	if ok {
-		return depth
-	}
-	for _, id := range h.Want.Host.Requires {
-		if required := r.required[id]; required != nil {
-			depth = max(depth, 1+r.depth(required, known))
-		}
-	}
-	known[h.ID()] = depth
-	return depth
 }
 
 func (r *Rollout) run(ctx context.Context, h *hostrun.Host) {
@@ -155,11 +157,18 @@ func (r *Rollout) holdBack(h *hostrun.Host) (string, error) {
 			return fmt.Sprintf("it requires %s, which was skipped", id), nil
 		}
 	}
-	if err := r.masterFault.Load(); err != nil {
-		return fmt.Sprintf("not started: %v", *err), nil
+	return r.whyEnded(), nil
+}
+
+// whyEnded says why no further host may start, or nothing.
+func (r *Rollout) whyEnded() string {
+	switch err := r.masterFault.Load(); {
+	case err != nil:
+		return fmt.Sprintf("not started: %v", *err)
+	case r.failedWave > 0:
+		return fmt.Sprintf("not started: a host of wave %d failed", r.failedWave)
+	case r.MaxFailures != nil && r.failures.Load() > int64(*r.MaxFailures):
+		return "not started: more hosts failed than --max-failures allows"
 	}
-	if r.MaxFailures != nil && r.failures.Load() > int64(*r.MaxFailures) {
-		return "not started: more hosts failed than --max-failures allows", nil
-	}
-	return "", nil
+	return ""
 }

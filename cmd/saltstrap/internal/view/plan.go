@@ -2,6 +2,8 @@ package view
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"saltstrap/cmd/saltstrap/internal/console"
@@ -17,37 +19,23 @@ func Plan(style console.Style, plan provision.Report) string {
 		p.hostBlock(style.Yellow, "~", same.hosts)
 		p.steps(same)
 	}
+	p.waves(With(plan, provision.Changed))
 	p.troubles(plan)
 	p.totals("Plan: ", plan, "to change", "unchanged", "failed")
 	return p.String()
 }
 
-// work describes a host's steps but for their keys, which no two hosts share.
-// Each line starts with a mark: "*" for a step, "-" and "+" for a setting.
+// work describes a host's steps but for their keys and settings, which hosts seldom share.
 func work(host provision.HostReport) []string {
 	var b strings.Builder
 	for _, step := range host.Steps {
-		fmt.Fprintf(&b, "* %s\n", text.Printable(step.Summary))
-		for _, setting := range step.Settings {
-			if setting.From != "" {
-				fmt.Fprintf(&b, "- %s\n", text.Printable(setting.Name+": "+setting.From))
-			}
-			if setting.To != "" {
-				fmt.Fprintf(&b, "+ %s\n", text.Printable(setting.Name+": "+setting.To))
-			}
-		}
+		b.WriteString(text.Printable(step.Summary) + "\n")
 	}
 	return []string{b.String()}
 }
 
 func (p *page) steps(same fold) {
-	step := 0
-	for _, line := range console.Lines(same.text) {
-		summary, isStep := strings.CutPrefix(line, "* ")
-		if !isStep {
-			p.diff(line)
-			continue
-		}
+	for step, summary := range console.Lines(same.text) {
 		p.line(1, summary)
 		for _, host := range same.hosts {
 			owner := ""
@@ -56,7 +44,59 @@ func (p *page) steps(same fold) {
 			}
 			p.keys(owner, host.Steps[step].Keys)
 		}
-		step++
+		p.settings(same.hosts, step)
+	}
+}
+
+// settings shows the changes that all hosts share, and then the others under their hosts' names.
+func (p *page) settings(hosts []provision.HostReport, step int) {
+	own := map[string]string{}
+	for _, same := range foldBy(hosts, func(h provision.HostReport) []string { return settingDiffs(h.Steps[step].Settings) }) {
+		if len(same.hosts) == len(hosts) {
+			p.diffs(2, same.text)
+			continue
+		}
+		for _, host := range same.hosts {
+			own[host.ID] += same.text
+		}
+	}
+	for _, same := range foldBy(hosts, func(h provision.HostReport) []string { return []string{own[h.ID]} }) {
+		if same.text != "" {
+			for _, line := range Names(IDs(same.hosts), 4, 4) {
+				p.line(2, line)
+			}
+			p.diffs(3, same.text)
+		}
+	}
+}
+
+// settingDiffs gives the "-" and "+" lines of each setting.
+func settingDiffs(settings []provision.SettingChange) []string {
+	diffs := make([]string, len(settings))
+	for i, setting := range settings {
+		if setting.From != "" {
+			diffs[i] += "- " + text.Printable(setting.Name+": "+setting.From) + "\n"
+		}
+		if setting.To != "" {
+			diffs[i] += "+ " + text.Printable(setting.Name+": "+setting.To) + "\n"
+		}
+	}
+	return diffs
+}
+
+// waves lists the hosts in the order in which they change, if they do not all go at once.
+func (p *page) waves(hosts []provision.HostReport) {
+	ids := map[int][]string{}
+	for _, host := range hosts {
+		ids[host.Wave] = append(ids[host.Wave], host.ID)
+	}
+	if len(ids) < 2 {
+		return
+	}
+	p.block("Waves:")
+	for _, wave := range slices.Sorted(maps.Keys(ids)) {
+		label := fmt.Sprintf("%d: ", wave)
+		p.text(1, label, strings.Join(Names(ids[wave], 2+len(label), 4), "\n"))
 	}
 }
 
@@ -77,14 +117,16 @@ func (p *page) keys(owner string, changes []provision.KeyChange) {
 		if change.Removed {
 			mark = "-"
 		}
-		p.diff(text.Printable(fmt.Sprintf("%s %s%s key on %s: %s", mark, owner, change.State, strings.Join(masters[change], ", "), change.Fingerprint)))
+		p.diffs(2, text.Printable(fmt.Sprintf("%s %s%s key on %s: %s", mark, owner, change.State, strings.Join(masters[change], ", "), change.Fingerprint)))
 	}
 }
 
-func (p *page) diff(line string) {
-	if strings.HasPrefix(line, "-") {
-		p.line(2, p.style.Red(line))
-	} else {
-		p.line(2, p.style.Green(line))
+func (p *page) diffs(depth int, lines string) {
+	for _, line := range console.Lines(lines) {
+		if strings.HasPrefix(line, "-") {
+			p.line(depth, p.style.Red(line))
+		} else {
+			p.line(depth, p.style.Green(line))
+		}
 	}
 }

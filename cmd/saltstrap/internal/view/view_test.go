@@ -24,14 +24,14 @@ func newHost(n int) provision.HostReport {
 		ID: id, Host: fmt.Sprint("192.0.2.", n), Result: provision.Changed,
 		Notes: []string{fmt.Sprint("recorded the SSH key of 192.0.2.", n)},
 		Steps: []provision.Step{
-			{Summary: "install salt-minion 3007.8"},
+			{Summary: "install salt-minion 3008.6"},
 			{Summary: "write the configuration", Settings: []provision.SettingChange{{Name: "id", To: id}, {Name: "master", To: "[m1, m2]"}}},
 		},
 	}
 }
 
 func damagedHost(id, fingerprint string) provision.HostReport {
-	return provision.HostReport{ID: id, Result: provision.Changed, Steps: []provision.Step{
+	return provision.HostReport{ID: id, Result: provision.Changed, Wave: 1, Steps: []provision.Step{
 		{Summary: "register the key", Keys: []provision.KeyChange{
 			{Master: "m1", State: "accepted", Fingerprint: "00:" + fingerprint, Removed: true},
 			{Master: "m1", State: "accepted", Fingerprint: "11:" + fingerprint},
@@ -62,7 +62,12 @@ func fleet() provision.Report {
 		},
 	}
 	for _, n := range []int{1, 10, 11, 14, 2, 3, 4, 5, 6, 7, 8, 9} {
-		r.Hosts = append(r.Hosts, newHost(n))
+		host := newHost(n)
+		host.Wave = 2 + n/10
+		if n > 9 {
+			host.Steps[1].Settings = append(host.Steps[1].Settings, provision.SettingChange{Name: "grains.rack", To: fmt.Sprint("r", n%2)})
+		}
+		r.Hosts = append(r.Hosts, host)
 	}
 	return r
 }

@@ -78,7 +78,7 @@ func (r *resolver) define(what string, at saltyaml.Place, before, now any) bool 
 	return !defined
 }
 
-var masterKeys = slices.Concat(option.Login, option.Gateway, []string{"fed_by_registry"})
+var masterKeys = slices.Concat(option.Login, option.Gateway, []string{"fed_by_registry", "exec", "config_dir", "api"})
 
 func (r *resolver) master(pair saltyaml.Pair) Master {
 	host, _, err := address.Master(pair.Key.Text)
@@ -100,7 +100,7 @@ func (r *resolver) master(pair saltyaml.Pair) Master {
 		}
 		s := r.read.In(machine)
 		s.Only(machine, "master", masterKeys...)
-		if len(machines) > 1 && !s.Written("ssh_host") {
+		if len(machines) > 1 && !s.Written("ssh_host") && !s.Written("api") {
 			s.Error(machine.Place, "each machine behind one address needs its ssh_host", "")
 		}
 		fed := s.Flag("fed_by_registry", false)
@@ -110,7 +110,9 @@ func (r *resolver) master(pair saltyaml.Pair) Master {
 		if master.FedByRegistry = fed; fed {
 			r.definedAt[fedMaster] = s.At("fed_by_registry")
 		}
-		master.Machines = append(master.Machines, r.login(s, name))
+		login := r.login(s, name)
+		r.masterWay(s, &login)
+		master.Machines = append(master.Machines, login)
 	}
 	return master
 }

@@ -55,8 +55,12 @@ func (r *Run) WatchKeys(ctx context.Context, address string, log func(line strin
 	if store == nil {
 		return keys.ErrNoRegistry
 	}
+	here := mapfile.Login{Host: "127.0.0.1"}
+	if machines := r.fleet.Masters[address].Machines; len(machines) > 0 {
+		here.Exec, here.ConfigDir, here.NoSudo = machines[0].Exec, machines[0].ConfigDir, machines[0].NoSudo
+	}
 	watcher := follower.Watcher{Store: store, Address: address, Log: log, Open: func(ctx context.Context) (master.Master, error) {
-		return r.world.openMaster(ctx, mapfile.Login{Host: "127.0.0.1"})
+		return r.world.openMaster(ctx, here)
 	}}
 	return watcher.Run(ctx)
 }

@@ -1,8 +1,10 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/follower"
@@ -39,9 +41,16 @@ func (r *Run) machinesBehind(address string) []pool.Target {
 }
 
 func machineName(login mapfile.Login) string {
+	if login.API != nil {
+		return cmp.Or(login.API.URL, login.Host)
+	}
 	name := login.Host
 	if login.Port != 0 && login.Port != 22 {
 		name += fmt.Sprintf(" (port %d)", login.Port)
+	}
+	// One machine may run several masters.
+	if where := strings.TrimSpace(login.Exec + " " + login.ConfigDir); where != "" {
+		name += " (" + where + ")"
 	}
 	// Two datacenters may use one private address.
 	if login.Gateway != nil {

@@ -38,7 +38,9 @@ type modelMaster struct {
 	down     bool
 	firewall bool
 	// readOnly refuses writes. frozen keeps its files, but salt-master does nothing.
-	readOnly, frozen   bool
+	readOnly, frozen bool
+	// noPreseed accepts only a pending key, as salt-api does.
+	noPreseed          bool
 	owed               bool
 	rotations          int
 	minimumAuthVersion int

@@ -207,7 +207,7 @@ type masterLink struct {
 }
 
 func (l masterLink) Info() model.MasterFacts {
-	return model.MasterFacts{Version: "3007.8", PublicKey: l.m.key, Store: l.address, RotationOwed: l.owedAtOpen, MinimumAuthVersion: l.m.minimumAuthVersion}
+	return model.MasterFacts{Version: "3007.8", PublicKey: l.m.key, Store: l.address, RotationOwed: l.owedAtOpen, MinimumAuthVersion: l.m.minimumAuthVersion, NoPreseed: l.m.noPreseed}
 }
 
 func (l masterLink) Keys(context.Context) (keys map[string]pki.Entry, err error) {
@@ -263,6 +263,9 @@ func (l masterLink) compareAndSwap(change master.Change) error {
 	}
 	if found != change.From {
 		return fault.New(fault.MasterChanged, "changed").WithHint("run again")
+	}
+	if l.m.noPreseed && change.Accepts() && (found.Accepted != "" || found.Pending != change.To.Accepted) {
+		return master.ErrNoPreseed
 	}
 	for id, entry := range l.m.entries {
 		if id != change.ID && entry.Accepted == change.To.Accepted && entry.Accepted != "" {

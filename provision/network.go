@@ -9,6 +9,7 @@ import (
 	"saltstrap/bootstrap"
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/rootshell"
+	"saltstrap/internal/master/saltapi"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/posixsh"
@@ -71,14 +72,17 @@ func (n network) hostTarget(want mapfile.Host, wait time.Duration) sshconn.Targe
 
 // openMaster never uses the passwords that were typed in for hosts.
 func (n network) openMaster(ctx context.Context, login mapfile.Login) (master.Master, error) {
+	if login.API != nil {
+		return saltapi.Open(ctx, *login.API)
+	}
 	return rootshell.Open(ctx, func(ctx context.Context) (rootshell.Shell, error) {
 		to := sshconn.Target{Login: login}
 		// A port of its own means a tunnel or a container that merely listens here.
 		if login.Port == 0 && login.Gateway == nil && sshconn.IsLocal(ctx, login.Host) {
-			return posixsh.Local(ctx, n.dialer.LogOf(to))
+			return posixsh.Local(ctx, n.dialer.LogOf(to), login)
 		}
 		return posixsh.Dial(ctx, n.dialer, to)
-	}, "")
+	}, login.ConfigDir)
 }
 
 func (network) openRegistry(ctx context.Context, from mapfile.Registry) (registry.Store, error) {

@@ -41,6 +41,7 @@ func (s sequence) oneIn(n int) bool { return s.IntN(n) == 0 }
 func playSequence(t *testing.T, seed uint64) {
 	s := sequence{newModelFleet(t, "a", "b"), rand.New(rand.NewPCG(seed, 0))}
 	s.log("seed %d", seed)
+	s.masters["m2"].noPreseed, s.masters["m4"].noPreseed = seed%4 == 0, seed%4 == 0
 	if s.oneIn(4) {
 		s.useRegistry()
 	}

@@ -20,11 +20,14 @@ const (
 
 // Masters.
 const (
+	APICertificate     Code = "api-certificate"
+	APIRefused         Code = "api-refused"
 	ClonedKey          Code = "cloned-key"
 	FedMaster          Code = "fed-master"
 	KeyDriver          Code = "key-driver"
 	MasterChanged      Code = "master-changed"
 	MasterConfig       Code = "master-config"
+	MasterExec         Code = "master-exec"
 	MasterFailed       Code = "master-failed"
 	MasterFinger       Code = "master-finger"
 	MasterKeyStale     Code = "master-key-stale"
@@ -35,6 +38,7 @@ const (
 	MasterUnreachable  Code = "master-unreachable"
 	MasterUnresolved   Code = "master-unresolved"
 	MasterUnresponsive Code = "master-unresponsive"
+	NoPreseed          Code = "no-preseed"
 	NotAMaster         Code = "not-a-master"
 	UnsafeID           Code = "unsafe-id"
 )

@@ -40,6 +40,10 @@ func Admit(ctx context.Context, changes []Change) []error {
 	return errs
 }
 
+// ErrNoPreseed is the outcome of a change that MasterFacts.NoPreseed rules out.
+var ErrNoPreseed = fault.New(fault.NoPreseed, "salt-api can accept or reject only a key that a minion has offered").
+	WithHint("let saltstrap apply start the minion and accept its key, or reach this master over SSH")
+
 // ErrChanged is the outcome of a change whose From no longer holds.
 func ErrChanged(id string) error {
 	return fault.New(fault.MasterChanged, "the key files of %s changed since they were read", id).WithHint("run again to plan from the present state")

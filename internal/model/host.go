@@ -80,6 +80,15 @@ type Login struct {
 	// Timeout bounds connecting and logging in. Zero means the default.
 	Timeout time.Duration
 	Gateway *Login
+
+	// The rest is for masters only.
+
+	// Exec is a command prefix that leads into the master's container.
+	Exec string
+	// ConfigDir is empty for /etc/salt.
+	ConfigDir string
+	// API, if set, takes the place of SSH.
+	API *API
 }
 
 // Install says which Salt a host gets, and from where.

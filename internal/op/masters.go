@@ -29,6 +29,14 @@ type Accept struct {
 	WherePossible bool
 }
 
+// AcceptPending waits until the started minion has offered Key to each machine, and accepts it there.
+type AcceptPending struct {
+	onMasters
+	Key       pki.PublicKey
+	Masters   []string
+	Endpoints []model.Endpoint
+}
+
 // Revoke deletes the id's files.
 type Revoke struct {
 	onMasters

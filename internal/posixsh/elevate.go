@@ -37,6 +37,8 @@ type privilege struct {
 	password string
 	noSudo   bool
 	local    bool
+	// enter is a command prefix that leads into a container.
+	enter string
 }
 
 // usablePassword is empty for a password that sudo, which reads one line, cannot take.
@@ -57,9 +59,9 @@ type startup struct {
 	answers     *bufio.Reader
 
 	// What the machine has said so far.
-	uid, pid, missing      string
-	unprivileged, answered bool
-	noise                  text.Tail
+	uid, pid, missing                string
+	unprivileged, answered, entering bool
+	noise                            text.Tail
 	// stderr is the login's alone: our own scripts send theirs to stdout.
 	stderr text.Tail
 }
@@ -79,8 +81,8 @@ func token() string { return rand.Text()[:16] }
 
 func (a *startup) elevateRequest() string {
 	flag := map[bool]string{true: "yes"}
-	script := fmt.Sprintf("unset password; nonce=%s password=%s may_elevate=%s terminal=%s\n%s",
-		a.nonce, shellescape.Quote(a.usablePassword()), flag[!a.noSudo], flag[a.terminal], elevateScript)
+	script := fmt.Sprintf("unset password; nonce=%s password=%s may_elevate=%s terminal=%s enter=%s\n%s",
+		a.nonce, shellescape.Quote(a.usablePassword()), flag[!a.noSudo], flag[a.terminal], shellescape.Quote(a.enter), elevateScript)
 	return fmt.Sprintf("%d\n%s", len(script), script)
 }
 
@@ -159,6 +161,9 @@ func (a *startup) observe(line string) {
 		a.noise.Reset() // it came from login scripts
 	case "missing":
 		a.missing = value
+	case "entering":
+		a.entering = true
+		a.noise.Reset()
 	case "unprivileged":
 		a.unprivileged = true
 	}

@@ -29,6 +29,9 @@ func (a *startup) explain(mask text.Masker) error {
 		return a.noShell(detail)
 	case a.missing != "":
 		return missingTool(a.missing)
+	case a.entering:
+		return fault.New(fault.MasterExec, "no shell started through %q%s", mask(a.enter), detail).
+			WithHint("check that the container runs, and that the prefix passes stdin on, as podman exec -i does")
 	case a.unprivileged && a.noSudo:
 		return fault.New(fault.NoPrivilege, "%s is not root, and the files say sudo: false", a.user).
 			WithHint("remove sudo: false, or set ssh_username: root")

@@ -8,15 +8,16 @@ import (
 	"os/exec"
 	"syscall"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/sshconn"
 	"saltstrap/internal/sshconn/sshconfig"
 )
 
 // Local starts a root shell on this machine, by sudo -n or doas -n unless the
-// operator is root.
-func Local(ctx context.Context, log sshconn.Log) (*Shell, error) {
+// operator is root. Of the login, only Exec counts, and NoSudo with it.
+func Local(ctx context.Context, log sshconn.Log, login model.Login) (*Shell, error) {
 	shell := newShell(sshconn.DefaultPace, log)
-	if err := shell.start(ctx, launchLocal, privilege{user: sshconfig.Operator(), local: true}, sshconn.DefaultTimeout); err != nil {
+	if err := shell.start(ctx, launchLocal, privilege{user: sshconfig.Operator(), local: true, enter: login.Exec, noSudo: login.NoSudo && login.Exec != ""}, sshconn.DefaultTimeout); err != nil {
 		return nil, err
 	}
 	// There is no round trip to save, and ctx must not leave a shell behind.

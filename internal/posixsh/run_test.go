@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/sshconn"
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/text"
@@ -320,7 +321,7 @@ func TestLogIsMaskedAndHarmless(t *testing.T) {
 func TestLocal(t *testing.T) {
 	testbed.New(t) // for root, or a reason to skip
 	t.Setenv("SALTSTRAP_PASSWORD", "hunter2")
-	shell, err := Local(t.Context(), new(sshconn.Dialer).LogOf(sshconn.Target{}))
+	shell, err := Local(t.Context(), new(sshconn.Dialer).LogOf(sshconn.Target{}), model.Login{})
 	must(t, err)
 	defer shell.Close()
 	equal(t, output(t, shell, `id -u; echo "$SALTSTRAP_PASSWORD"`), "0\n\n")

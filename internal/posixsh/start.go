@@ -28,7 +28,7 @@ func Dial(ctx context.Context, dialer *sshconn.Dialer, target sshconn.Target) (*
 func Start(ctx context.Context, conn *sshconn.Conn) (*Shell, error) {
 	shell, login := newShell(conn.Pace, conn.Log), conn.Login
 	shell.conn = conn
-	how := privilege{user: login.User, noSudo: login.NoSudo}
+	how := privilege{user: login.User, noSudo: login.NoSudo, enter: login.Exec}
 	if login.User != "root" && !login.NoSudo {
 		how.password = string(cmp.Or(login.SudoPassword, login.Password))
 	}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/sshconn"
 )
 
@@ -102,7 +103,7 @@ func TestFloodIsLoggedLiveAndNotKept(t *testing.T) {
 }
 
 func BenchmarkFlood(b *testing.B) {
-	shell, err := Local(b.Context(), sshconn.Log{})
+	shell, err := Local(b.Context(), sshconn.Log{}, model.Login{})
 	must(b, err)
 	defer shell.Close()
 	b.SetBytes(20 << 20)

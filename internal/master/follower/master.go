@@ -34,9 +34,7 @@ type follower struct {
 	stop  context.CancelFunc
 	// waiting holds a chan reply for each call under way.
 	waiting sync.Map
-
-	mu      sync.Mutex
-	holders map[pki.PublicKey][]string
+	master.HolderCache
 }
 
 // Open reaches a master through the registry alone. It fails with the code
@@ -44,6 +42,7 @@ type follower struct {
 func Open(ctx context.Context, store registry.Store, address string) (master.Master, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	f := &follower{store: store, address: address, stop: stop}
+	f.ReadAll = f.Keys
 	defer context.AfterFunc(ctx, stop)()
 	inbox, err := store.Listen(life, replies(address))
 	if err == nil {
@@ -134,20 +133,6 @@ func (f *follower) Keys(ctx context.Context) (map[string]pki.Entry, error) {
 func (f *follower) Read(ctx context.Context, id string) (pki.Entry, error) {
 	answer, err := f.ask(ctx, request{Verb: verbRead, IDs: []string{id}})
 	return answer.Keys[id], err
-}
-
-// Holders answers from one reading of all keys. The watcher looks afresh when it writes.
-func (f *follower) Holders(ctx context.Context, key pki.PublicKey) ([]string, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.holders == nil {
-		keys, err := f.Keys(ctx)
-		if err != nil {
-			return nil, err
-		}
-		f.holders = pki.Holders(keys)
-	}
-	return f.holders[key], nil
 }
 
 func (f *follower) CheckWrite(ctx context.Context) error { return f.check(ctx, verbCheckWrite) }

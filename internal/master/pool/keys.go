@@ -51,6 +51,12 @@ func (p *Pool) View(ctx context.Context, addresses []string, id string, key pki.
 	})...)
 }
 
+// Read reads what one machine holds for an id.
+func (p *Pool) Read(ctx context.Context, name, id string) (pki.Entry, error) {
+	entry, err := p.get(name).Read(ctx, id)
+	return entry, Blame(name, err)
+}
+
 // Accepted lists the ids that any machine behind the addresses accepts.
 func (p *Pool) Accepted(ctx context.Context, addresses []string) ([]string, error) {
 	var ids []string

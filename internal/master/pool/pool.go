@@ -103,6 +103,8 @@ func (p *Pool) Finish(ctx context.Context) {
 		asked, err := m.Rotate(ctx)
 		if m.Failure = Blame(m.Name, err); asked {
 			m.note("asked for an AES rotation, which follows within a minute")
+		} else if m.Info().NoPreseed {
+			m.note("Salt rotates its AES key within a minute, unless rotate_aes_key is False there: then restart salt-master")
 		}
 		return asked
 	})

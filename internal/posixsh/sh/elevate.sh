@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # Runs as the login user and starts the root shell on the same input and output.
-# Given: nonce, password, may_elevate, terminal.
+# Given: nonce, password, may_elevate, terminal, enter.
 exec 2>&1
 export LC_ALL=C PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin${PATH:+:$PATH}"
 uid=$(id -u)
@@ -19,11 +19,18 @@ load='if [ -t 0 ]; then stty raw -echo; fi; echo; echo "$0 root"
 while read -r word size && [ "$word" != "$0" ]; do :; done
 eval "$(dd bs="$size" count=1 iflag=fullblock status=none)"'
 
+# A container gets the same loader, which holds no single quote, through its prefix.
+if [ -n "$enter" ]; then
+	load="if [ -t 0 ]; then stty raw -echo; fi; echo; echo $nonce entering
+$enter sh -c 'export LC_ALL=C PATH=\$PATH:/usr/sbin:/usr/bin:/sbin:/bin; setsid sh -c \"\$1\" \"\$0\"; exit' $nonce '$load'"
+fi
+
 # In a session of its own the shell gets no signal from a terminal or from sudo.
 # shellcheck disable=SC2016
 set -- sh -c 'PATH=$PATH:/usr/bin:/bin; setsid sh -c "$1" "$2"; exit 0' saltstrap "$load" "$nonce"
 
-if [ "$uid" = 0 ]; then
+# With sudo: false, the login user may still be root in a container.
+if [ "$uid" = 0 ] || { [ -n "$enter" ] && [ -z "$may_elevate" ]; }; then
 	setsid sh -c "$load" "$nonce"
 	exit
 fi

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"saltstrap/internal/master/pool"
@@ -65,6 +66,8 @@ type Shared struct {
 	// keptOpen bounds the idle connections, and cores the keys being made.
 	keptOpen, cores parallel.Slots
 	keysOnHosts     bool
+	// looking counts the hosts that Survey has yet to look at.
+	looking sync.WaitGroup
 }
 
 // maxKeptOpen bounds the connections that wait between Survey and Execute. Hosts

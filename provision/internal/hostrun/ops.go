@@ -36,6 +36,8 @@ func (x *execution) do(ctx context.Context, ops ...op.Op) (err error) {
 		case op.CheckMasters:
 			err = x.run.Masters.Check(x.interrupted, do.Writers, do.Publishers)
 			err = cmp.Or(x.interrupted.Err(), err)
+		case op.AcceptPending:
+			err = x.acceptPending(ctx, do)
 		case op.Revoke:
 			err = x.revoke(ctx, do)
 		case op.Leave:

@@ -15,6 +15,7 @@ import (
 func (s *Shared) Survey(ctx context.Context, hosts []*Host) {
 	var wg sync.WaitGroup
 	opening := map[string]bool{}
+	s.looking.Add(1)
 	for _, h := range hosts {
 		if reason := h.exempt(); reason != "" {
 			h.Forgo(ctx, nil, reason)
@@ -31,8 +32,10 @@ func (s *Shared) Survey(ctx context.Context, hosts []*Host) {
 			continue
 		}
 		h.working = true
+		s.looking.Add(1)
 		wg.Go(func() { h.survey(ctx) })
 	}
+	s.looking.Done()
 	wg.Wait()
 	refuseTwins(ctx, hosts)
 }
@@ -52,6 +55,7 @@ func (h *Host) exempt() string {
 func (h *Host) survey(ctx context.Context) {
 	facts, p, err := h.look(ctx)
 	h.idle() // Waiting for a ping takes no slot.
+	h.run.gatherPings(facts)
 	outcome := Outcome{Result: model.Unchanged}
 	switch {
 	case facts.Host != nil && h.StatusOnly:

@@ -163,7 +163,7 @@ func (p keyPlanner) plan(store *keyStore) *keysync.Target {
 	if target.Err != nil {
 		return target
 	}
-	facts := keysync.Sync{Target: store.Keys, Records: p.records, Addresses: store.Addresses, Prune: p.job.Prune, Force: p.job.Force}
+	facts := keysync.Sync{Target: store.Keys, Records: p.records, Addresses: store.Addresses, Prune: p.job.Prune, Force: p.job.Force, NoPreseed: store.master.Info().NoPreseed}
 	for _, other := range p.targets {
 		facts.Others = append(facts.Others, other.Keys)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
@@ -62,6 +63,8 @@ type Sync struct {
 	// Covers reports whether the source has a say about an id on the target.
 	Covers       func(id string) bool
 	Prune, Force bool
+	// NoPreseed is the target's.
+	NoPreseed bool
 }
 
 // FromRecords is the registry as a source for one master. It has an entry, empty
@@ -128,6 +131,9 @@ func (s Sync) prune(item Item) Item {
 	}
 	// The source's rejection is what keeps a minion that still runs from returning as pending.
 	item.Action, item.To = Prune, pki.Entry{Rejected: s.Source[item.ID].Rejected}
+	if s.NoPreseed && item.To.Rejected != "" {
+		item.To.Rejected = item.From.Accepted // salt-api can reject only the key that it holds.
+	}
 	switch {
 	case s.Force:
 	case item.To.Rejected == "" && s.Records[item.ID].KeyFor(s.Addresses...) == item.From.Accepted:
@@ -167,6 +173,8 @@ func (s Sync) accept(item Item, want pki.PublicKey) Item {
 	case record.Revokes(want):
 		return item.Refused(fault.New(fault.KeyRevoked, "the registry says that the source's key was revoked").
 			WithHint("the source is behind: bring it up to date with --from registry --prune"))
+	case s.NoPreseed && (have.Accepted != "" || have.Pending != want):
+		return item.Refused(master.ErrNoPreseed)
 	case s.Force:
 	case have.Pending != "" && have.Pending != want:
 		return item.Refused(fault.New(fault.OtherKeyPending, "a minion waits here with another key, and would be denied").

@@ -19,6 +19,8 @@ type applying struct {
 	down []string
 	// masters are the addresses that the minion is to use, and leftOut those that are down and must wait.
 	masters, leftOut []string
+	// awaited holds the machines that must get the key from the minion itself.
+	awaited []Master
 
 	keyDecision
 	setup  setupDecision
@@ -44,6 +46,7 @@ func planApply(want Want, facts Facts) (Plan, error) {
 	a.install()
 	a.placeKey()
 	a.register()
+	a.makeWay()
 	a.configure()
 	a.startAndProve()
 
@@ -51,7 +54,7 @@ func planApply(want Want, facts Facts) (Plan, error) {
 	a.addEntries(journal)
 	a.addUndo(journal)
 	// A blocked minion is down already, and the sooner it is started the better.
-	if !a.host.Blocked && (a.has(Revoke, CheckID) || a.host.Running() && a.has(Stop, Install, Restart)) {
+	if !a.host.Blocked && (a.has(Revoke, CheckID, Accept) || a.host.Running() && a.has(Stop, Install, Restart)) {
 		a.checkMastersFirst()
 	}
 	return a.Plan, nil
@@ -135,7 +138,9 @@ func (a *applying) register() {
 		if a.has(Revoke) && a.inTheWay(m) {
 			m.Entry = pki.Entry{}
 		}
-		if a.key == "" || m.Entry.Accepted != a.key {
+		if a.mustBeOffered(m) {
+			a.awaited = append(a.awaited, m)
+		} else if a.key == "" || m.Entry.Accepted != a.key {
 			lacking = append(lacking, m)
 		} else if m.Entry != (pki.Entry{Accepted: a.key}) {
 			withLeftovers = append(withLeftovers, m)
@@ -181,12 +186,13 @@ func (a *applying) startAndProve() {
 		a.add(Start, "enable and start the minion", a.start).Waits = true
 	case a.facts.Silent:
 		a.add(Restart, "restart the minion, which does not answer", restart).Waits = true
-	case unfinished || a.has(Install, Configure) || stale(a.host, a.up):
+	case unfinished || len(a.awaited) > 0 || a.has(Install, Configure) || stale(a.host, a.up):
 		a.add(Restart, "restart the minion", restart).Waits = true
 	case !a.host.Enabled:
 		a.add(Enable, "enable the minion at boot", op.Enable{})
 	}
 
+	a.acceptOffers()
 	proof, summary := a.Proof, "ping from "+describeGroups(a.Proof.Groups)
 	if !a.has(Start, Restart) {
 		proof.Restart, summary = &restart, summary+"; restart the minion only if it stays silent"

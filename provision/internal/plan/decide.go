@@ -55,6 +55,9 @@ func (a *applying) decide() (err error) {
 	if a.Proof.Groups, err = pingGroups(inUse, failover, a.want.AllowDown); err != nil {
 		return err
 	}
+	if err := a.checkOffers(failover); err != nil {
+		return err
+	}
 	a.Proof.Endpoints = endpoints(inUse, a.setup.config)
 	a.start = startAt(a.Proof.Endpoints, failover)
 	if note := versionTrouble(cmp.Or(a.want.Host.Install.Version, a.host.Version), inUse); note != "" {
@@ -63,6 +66,7 @@ func (a *applying) decide() (err error) {
 	if err := a.decidePackages(); err != nil {
 		return err
 	}
+	a.noteUnknownVersion()
 	return a.checkNewVersion(inUse)
 }
 

@@ -110,6 +110,8 @@ func (p *Plan) checkMastersFirst() {
 			check.Writers = union(check.Writers, slices.Sorted(maps.Keys(do.Expect)))
 		case op.Accept:
 			check.Writers = union(check.Writers, slices.Sorted(maps.Keys(do.Expect)))
+		case op.AcceptPending:
+			check.Writers = union(check.Writers, do.Masters)
 		case op.CheckID:
 			groups = slices.Collect(slices.Chunk(do.Masters, 1))
 		case op.Prove:

@@ -41,7 +41,7 @@ func Assess(want Want, facts Facts) Health {
 		unhealthy(fault.Unfinished, fmt.Sprintf("an operation (%s) is under way or was cut off", who.journal.Operation))
 	case pending.has(NewKey):
 		unhealthy(fault.NotEnrolled, "the host is not enrolled")
-	case pending.has(Register):
+	case pending.has(Register, Accept):
 		unhealthy(fault.NotRegistered, "not every master accepts the host's key")
 	case !host.Running() || host.Blocked:
 		unhealthy(fault.MinionStopped, "the minion is not running")

@@ -31,6 +31,7 @@ const (
 	Restart       = "restart"
 	Enable        = "enable"
 	Unblock       = "unblock"
+	Accept        = "accept"
 	Ping          = "ping"
 	Leave         = "leave"
 	Inline        = "inline-script"

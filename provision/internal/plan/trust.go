@@ -53,6 +53,9 @@ func checkMastersAgree(masters []Master, verifies bool) error {
 	first := masters[0]
 	for _, m := range masters {
 		switch signs := m.Info.SignKey != ""; {
+		case verifies && m.Info.NoPreseed:
+			return fault.New(fault.NoPreseed, "the minion has verify_master_pubkey_sign, and salt-api does not show the signing key of master %s", m.Name).
+				WithHint("reach that master over SSH")
 		case signs && !verifies:
 			return fault.New(fault.MasterSigning, "master %s signs its key, and a minion that does not verify the signature refuses it", m.Name).
 				WithHint("set verify_master_pubkey_sign: true under minion")

@@ -31,7 +31,7 @@ func (a *applying) addUndo(journal model.Journal) {
 			possible = false
 		case Record, Register, Clear:
 			possible = possible && journal.Operation == model.Configure
-		case Ping:
+		case Accept, Ping:
 			possible = possible && journal.Previous != nil
 		}
 		if possible {
@@ -41,7 +41,7 @@ func (a *applying) addUndo(journal model.Journal) {
 			}
 		} else if undo, ok := a.wayOn(*step); ok {
 			step.Undo = undo
-		} else if a.has(Stop) && step.Action != StageKey && step.Action != Ping {
+		} else if a.has(Stop) && step.Action != StageKey && step.Action != Accept && step.Action != Ping {
 			step.Undo.Note = "the minion stays stopped until a run finishes the work"
 		}
 		if step.Action == Ping || step.Action == Unblock {
@@ -83,6 +83,9 @@ func (a *applying) wayOn(step Step) (Undo, bool) {
 	var accept op.Accept
 	switch do := step.Op.(type) {
 	case op.Revoke:
+		if step.Action == Clear {
+			return Undo{}, false
+		}
 		accept = op.Accept{Key: a.host.Key, Expect: op.Expected{}}
 		for name := range do.Expect {
 			accept.Expect[name] = pki.Entry{}

@@ -4,6 +4,7 @@ package batch
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // Queue runs one batch at a time. Calls that come meanwhile gather into the next.
@@ -13,6 +14,8 @@ type Queue[In, Out any] struct {
 	// Writes makes a batch that has begun run to its end, and its callers wait for that:
 	// they must not move on while their write may still land.
 	Writes bool
+	// Gather is how long a batch waits for more calls before it begins.
+	Gather time.Duration
 
 	mu      sync.Mutex
 	waiting []*call[In, Out]
@@ -61,6 +64,7 @@ func (q *Queue[In, Out]) One(ctx context.Context, item In) (result Out, err erro
 
 func (q *Queue[In, Out]) drain() {
 	for {
+		time.Sleep(q.Gather)
 		q.mu.Lock()
 		calls := q.waiting
 		q.waiting, q.running = nil, len(calls) > 0

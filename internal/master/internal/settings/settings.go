@@ -24,8 +24,8 @@ func Facts(config saltconf.Config, version string) (model.MasterFacts, error) {
 		RotationOff:        config.Settings["rotate_aes_key"] == false,
 	}
 	if driver := config.String("keys.cache_driver", "localfs_key"); driver != "localfs_key" {
-		return facts, fault.New(fault.KeyDriver, "it keeps keys with keys.cache_driver: %s, which saltstrap cannot write", driver).
-			WithHint("only localfs_key, Salt's default, is supported")
+		return facts, fault.New(fault.KeyDriver, "it keeps keys with keys.cache_driver: %s, which is not supported", driver).
+			WithHint("use localfs_key, the default: with any other, Salt 3008.6 signs a minion in and then refuses its requests")
 	}
 	if config.Bool("cluster_isolated_filesystem") {
 		return facts, fault.New(fault.KeyDriver, "it sets cluster_isolated_filesystem, so its peers would not see the keys that saltstrap writes").

@@ -95,6 +95,12 @@ type Login struct {
 type Install struct {
 	// Version is a major ("3007"), a release ("3007.8", "3008.1-1") or empty.
 	Version string
+	// VersionFromArgs means that Version comes from script_args, which was written for new hosts.
+	VersionFromArgs bool
+	// FollowMaster gives the host the release of its oldest master, in place of Version.
+	FollowMaster bool
+	// HealthCheck is a Salt function and its arguments, which must succeed after a change.
+	HealthCheck []string
 	// HostSources installs from the repositories that the host already has (-r).
 	HostSources bool
 	// Mirror is the URL that stands in for Salt's official base URL (-R, -l).

@@ -46,6 +46,12 @@ type PackageFacts struct {
 	Base, Shared string
 	// Broken marks an install of Salt that was cut off.
 	Broken bool
+	// Ours means that saltstrap installed this minion.
+	Ours bool
+	// ForeignTree means that /opt/saltstack/salt holds programs that are not saltstrap's to replace.
+	ForeignTree bool
+	// OldSources marks an apt source or pin in a form that clashes with Salt's install guide.
+	OldSources bool
 
 	LacksService, LacksGlibc, LacksXZ bool
 }
@@ -53,6 +59,10 @@ type PackageFacts struct {
 // PackageChange is the package work that a host needs. The zero value is none.
 type PackageChange struct {
 	Summary string
+	// Notes are for the plan, and may come without any work.
+	Notes []string
+	// TouchesMinion is false for work that needs no block and no restart.
+	TouchesMinion bool
 	// From is the installed version, or empty. To says which version of the source's replaces it.
 	From string
 	To   saltversion.Want

@@ -97,6 +97,8 @@ func (s *source) detachedRelease(ctx context.Context, suite string) ([]byte, err
 	signature, err := s.client.Get(ctx, suite+"Release.gpg")
 	if err == nil {
 		_, err = openpgp.CheckArmoredDetachedSignature(s.keys, bytes.NewReader(text), bytes.NewReader(signature), nil)
+	} else if !errors.Is(err, upstream.ErrNotFound) {
+		return nil, err
 	}
 	if err != nil {
 		return nil, upstream.Untrusted("%sRelease failed verification: %v", suite, err)

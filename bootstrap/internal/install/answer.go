@@ -17,6 +17,14 @@ import (
 const lockMessages = `Could not get lock|Unable to acquire the dpkg|(lock was|is) locked by|already locked by|` +
 	`holding the yum lock|create transaction lock|Failed to obtain .*lock|Unable to lock database`
 
+const outageStatus = `(401|403|429|5\d\d)`
+
+// zypperStatuses adds the statuses that zypper gives only in words.
+var zypperStatuses = strings.NewReplacer(
+	"Permission to access '", "HTTP Error 403: no permission to access '",
+	"' is temporarily unaccessible", "' is unavailable: HTTP Error 503",
+)
+
 var notFoundMessage = regexp.MustCompile(`(?i)error:? 404|404 +(File )?not found`)
 
 // diagnoses is in order of precedence: a full disk also breaks signature checks,
@@ -42,6 +50,11 @@ var diagnoses = []struct {
 	{
 		fault.SourceUntrusted, anyOf(`certificate verif|SSL certificate problem|certificate is NOT trusted|cannot verify .*certificate|No system certificates`),
 		"the host does not trust the source's TLS certificate", "install ca-certificates or the mirror's CA on the host, and check its clock",
+	},
+	{
+		// Of a repository that answers so, apt also says that it is not signed.
+		fault.SourceUnreachable, anyOf(`(?m)(^|\s)` + outageStatus + `  \w|(Status code|HTTP response|returned error|HTTP Error|ERROR):? ` + outageStatus + `\b`),
+		"the source is down or refuses the host", "try again later; or use a mirror (-R), or saltstrap bundle and --packages",
 	},
 	{
 		fault.BadSignature, anyOf(`NO_PUBKEY|BADSIG|EXPKEYSIG|is not signed|signatures? (were|was) invalid|Signature verification failed|GPG check FAILED|` +
@@ -88,7 +101,7 @@ func parseAnswer(output string, proxy model.Secret) answer {
 			text.WriteString(line)
 		}
 	}
-	a.text = text.String()
+	a.text = zypperStatuses.Replace(text.String())
 	if proxy, err := url.Parse(string(proxy)); err == nil {
 		if password, _ := proxy.User.Password(); password != "" {
 			_, escaped, _ := strings.Cut(proxy.User.String(), ":")

@@ -76,7 +76,7 @@ func (j *job) vars() vars {
 	s := j.system
 	all := vars{
 		"manager": s.Manager, "arch": s.Arch, "machine": saltrepo.MachineName(s.Arch), "init": s.Init,
-		"downloader": s.Downloader, "origin": string(s.Origin), "shared": s.Shared, "broken": flag(s.Broken),
+		"downloader": s.Downloader, "origin": string(s.Origin), "shared": s.Shared, "broken": flag(s.Broken), "foreign_tree": flag(s.ForeignTree),
 		"proxy": string(j.Options.Proxy), "scratch": j.scratch, "extras": strings.Join(j.Options.ExtraPackages, " "),
 		"upgrade": flag(j.Options.UpgradeSystem), "insecure": flag(j.Options.SkipTLSVerify),
 		"lock_wait": strconv.Itoa(int(j.LockWait.Seconds())), "lock_messages": lockMessages,

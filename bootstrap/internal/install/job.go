@@ -38,7 +38,14 @@ func newJob(runner posixsh.Runner, system model.PackageFacts, change model.Packa
 // after a kill, and it does not start the minion.
 func Run(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, change model.PackageChange) error {
 	j := newJob(runner, system, change)
+	if system.OldSources {
+		if _, err := j.step(ctx, "mend", nil); err != nil {
+			return err
+		}
+	}
 	switch source := change.Source; {
+	case !change.TouchesMinion:
+		return nil
 	case source.Name == "":
 		return j.change(ctx, "finish", change.From, nil)
 	case source.Minion != nil:
@@ -125,7 +132,7 @@ const purgeLockWait = 10 * time.Minute
 // removeRepository, the repository, key and pin that saltstrap added go too.
 func Purge(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, removeRepository bool) error {
 	if system.Origin == model.FromOther {
-		return fault.New(fault.UnmanagedMinion, "salt-minion %s was not installed from a package, so it cannot be purged", system.Installed).
+		return fault.New(fault.UnmanagedMinion, "salt-minion %s was not installed by a package manager that saltstrap drives, so it cannot be purged", system.Installed).
 			WithHint("remove it the way that it was installed")
 	}
 	managed := system.Manager != ""

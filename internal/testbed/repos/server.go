@@ -26,6 +26,7 @@ type Server struct {
 	files    Files
 	mu       sync.Mutex
 	requests []string
+	status   int
 }
 
 const base = "/artifactory"
@@ -88,12 +89,22 @@ func (s *Server) Requests() []string {
 	return slices.Clone(s.requests)
 }
 
+// Fail makes the server answer every request with a status, or with 0 serve its files again.
+func (s *Server) Fail(status int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.status = status
+}
+
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	name := strings.TrimPrefix(r.URL.Path, base+"/")
 	s.mu.Lock()
 	s.requests = append(s.requests, name)
+	status := s.status
 	s.mu.Unlock()
-	if content, found := s.files[name]; found {
+	if status != 0 {
+		http.Error(w, http.StatusText(status), status)
+	} else if content, found := s.files[name]; found {
 		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 	} else {
 		http.NotFound(w, r)

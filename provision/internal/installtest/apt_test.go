@@ -18,7 +18,7 @@ import (
 	"saltstrap/provision/internal/plan/packages"
 )
 
-const aptFiles = "/etc/apt/*/saltstrap*"
+const aptFiles = "/etc/apt/*/*saltstrap* /etc/apt/saltstrap*"
 
 func TestAptInstallsFromAMirrorWithoutStartingTheMinion(t *testing.T) {
 	m := newMachine(t)
@@ -33,7 +33,7 @@ func TestAptInstallsFromAMirrorWithoutStartingTheMinion(t *testing.T) {
 	m.expectGone("/etc/salt/pki/minion/minion.pem /usr/sbin/policy-rc.d")
 	m.Run("rm /etc/apt/sources.list.d/other.list; apt-get update --error-on=any")
 	m.purge()
-	m.expectGone("/opt/saltstack/salt/salt-minion /var/lib/apt/lists/*saltproject*")
+	m.expectGone("/opt/saltstack/salt/salt-minion /var/lib/apt/lists/*salt*")
 }
 
 func TestAptFollowsTheMasterAndThenThePin(t *testing.T) {
@@ -111,22 +111,6 @@ func (m *machine) installThroughProxy(files repos.Files, release string) {
 func TestAptUsesAProxyAndKeepsItsPassword(t *testing.T) {
 	m := newMachine(t)
 	m.installThroughProxy(repos.Apt(t, m.debs()), testbed.Version())
-}
-
-func TestAptKeepsARepositoryThatTheHostHas(t *testing.T) {
-	m := newMachine(t)
-	files := repos.Apt(t, m.debs("3007.1", "3007.8"))
-	mirror := m.serve(files)
-	m.WriteFile("/etc/apt/keyrings/salt.asc", string(files[repos.KeyPath]), 0o644)
-	m.WriteFile("/etc/apt/sources.list.d/salt.sources",
-		"Types: deb\nURIs: "+mirror+"/saltproject-deb/\nSuites: stable\nComponents: main\nSigned-By: /etc/apt/keyrings/salt.asc\n", 0o644)
-	m.WriteFile("/etc/apt/preferences.d/salt-pin-1001", "Package: salt-*\nPin: version 3007.8\nPin-Priority: 1001\n", 0o644)
-
-	m.install(Want{Install: options{Mirror: mirror, Version: "3007.1"}}, "3007.1")
-
-	m.expectOutput("apt-cache policy salt-minion", "Candidate: 3007.1")
-	m.purge()
-	m.expectOutput("apt-get update --error-on=any && apt-cache policy salt-minion", "Candidate: 3007.8")
 }
 
 func TestAptUsesTheHostsSourcesAndRefreshesOnlyAtNeed(t *testing.T) {

@@ -145,6 +145,7 @@ func (m *machine) refuse(request Want, code string, mentions ...string) {
 
 func (m *machine) purge() {
 	m.t.Helper()
+	m.WriteFile("/var/cache/salt/minion/files/base/top.sls", "", 0o600)
 	for range 2 {
 		m.facts()
 		if err := m.host.Do(m.t.Context(), op.Purge{Repository: true}); err != nil {
@@ -154,7 +155,7 @@ func (m *machine) purge() {
 	if system := m.facts(); system.Installed != "" || system.Broken {
 		m.t.Fatalf("after a purge: %+v", system)
 	}
-	m.expectGone("/usr/bin/salt-minion /etc/init.d/salt-minion /etc/*/*/saltstrap* /etc/*/saltstrap*")
+	m.expectGone("/usr/bin/salt-minion /etc/init.d/salt-minion /etc/*/*/*saltstrap* /etc/*/saltstrap* /var/cache/salt/minion /var/lib/saltstrap")
 	m.expectTidy()
 }
 

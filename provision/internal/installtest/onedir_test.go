@@ -8,6 +8,7 @@ import (
 	"saltstrap/internal/model"
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/testbed/repos"
+	"saltstrap/provision/internal/plan/packages"
 )
 
 var otherLinux = posingAs("gentoo", "", "2.17")
@@ -83,4 +84,37 @@ func TestADirectoryOfAllFormatsServesAHostWithNoRouteOut(t *testing.T) {
 	m.Run("dpkg -i /root/needed.deb")
 	m.install(request, "3007.8")
 	m.expectOutput("dpkg -s salt-minion", "install ok installed")
+}
+
+func TestATreeThatIsNotOursIsNeverReplacedOrDeleted(t *testing.T) {
+	m := newMachine(t, posingAs("photon", "", "5.0"), testbed.With("dnf", "zypper", "rpm", "gpg", "gpg-agent"), testbed.Setup(rpmSetup))
+	want := Want{Install: options{Mirror: m.serve(repos.Onedirs(t)), Version: "3007.8"}}
+	refused := func(want Want, code, mention string) {
+		t.Helper()
+		_, err := packages.Plan(want, m.facts())
+		expectFault(t, err, code, mention)
+	}
+	addRPM := func(name string) {
+		for _, rpm := range repos.RPMs(t).Named(name + "-3007.1-*.rpm") {
+			m.WriteFile("/root/package.rpm", string(rpm), 0o644)
+		}
+		m.Run("rpm -i --nodeps /root/package.rpm")
+	}
+
+	m.WriteFile("/opt/saltstack/salt/salt-master", "unpacked by hand", 0o755)
+	refused(want, "unmanaged-minion", "/opt/saltstack/salt")
+	m.purge()
+	m.expectOutput("cat /opt/saltstack/salt/salt-master", "unpacked by hand")
+	m.Run("rm -r /opt/saltstack")
+
+	// A package arrives after our tarball.
+	m.install(want, "3007.8")
+	addRPM("salt")
+	refused(Want{Install: options{Mirror: want.Mirror, Version: "3008"}}, "unsupported-system", "3007.1")
+	m.purge()
+	m.expectOutput("rpm -V --nodeps salt && echo whole", "whole")
+	refused(want, "unsupported-system", "3007.1")
+
+	addRPM("salt-minion")
+	refused(want, "unmanaged-minion", "3007.1")
 }

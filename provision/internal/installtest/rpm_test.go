@@ -93,12 +93,14 @@ func TestRPMSystemsUseADirectoryAndTheirOwnSources(t *testing.T) {
 	eachRPMSystem(t, func(t *testing.T, m *machine) {
 		salt := repos.RPMs(t).Named("*.rpm")
 		m.refuse(Want{Directory: directory(t, salt)}, "missing-dependency", repos.Dependency)
+		// As rpm 6 does by default.
+		m.Run("echo '%_pkgverify_level all' >/etc/rpm/macros.verify")
 		whole := directory(t, salt.With(repos.Distribution(t).Named("*.rpm")))
 		m.install(Want{Directory: whole, MasterVersion: "3007.8"}, "3007.8")
 		m.install(Want{Install: options{Version: "3007.1"}, Directory: whole}, "3007.1")
 		m.purge()
 
-		m.Run(`rpm -e "$1"`, repos.Dependency)
+		m.Run(`rm /etc/rpm/macros.verify; rpm -e "$1"`, repos.Dependency)
 		m.addDistribution()
 		m.install(Want{Directory: directory(t, salt)}, "3008.0")
 

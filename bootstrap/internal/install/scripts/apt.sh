@@ -7,7 +7,10 @@ export NEEDRESTART_SUSPEND=1 UCF_FORCE_CONFFOLD=1
 
 source_file=/etc/apt/sources.list.d/saltstrap.list
 key_file=/etc/apt/keyrings/saltstrap.asc
-pin_file=/etc/apt/preferences.d/saltstrap
+address_file=/etc/apt/saltstrap.mirrors
+# apt takes the first record that matches a version, so this must sort before salt-pin-1001.
+pin_file=/etc/apt/preferences.d/00-saltstrap
+old_pin_file=/etc/apt/preferences.d/saltstrap
 
 # The settings are in a file, and not arguments, because of the proxy's password.
 {
@@ -32,7 +35,6 @@ apt_with() {
 run_dpkg() { dpkg --force-confdef --force-confold "$@"; }
 
 # existing_source prints a file in which the host names the repository already.
-# A second entry with another key would make apt refuse to do anything at all.
 existing_source() {
 	for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources; do
 		if [ "$file" = "$source_file" ] || [ ! -f "$file" ] || grep -Eiq '^Enabled: *(no|false)' "$file"; then
@@ -43,7 +45,7 @@ existing_source() {
 	return 1
 }
 
-source_entry() { echo "deb [arch=$arch signed-by=$1] $repository stable main"; }
+source_entry() { echo "deb [arch=$arch signed-by=$1] $2 stable main"; }
 
 # with_source runs an apt tool on one source file, leaving the others' lists and the cache alone.
 with_source() {
@@ -57,7 +59,7 @@ repository_offers() {
 	if ! only=$(existing_source); then
 		only=$run/salt.list
 		printf '%s' "$keys" >"$run/salt.asc"
-		source_entry "$run/salt.asc" >"$only"
+		source_entry "$run/salt.asc" "$repository" >"$only"
 	fi
 	must with_source apt-get -q update
 	# A source that cannot be reached or verified is only a warning to apt.
@@ -76,27 +78,61 @@ refresh() {
 
 add_repository() {
 	if existing_source >/dev/null; then
-		rm -f "$source_file" "$key_file"
+		rm -f "$source_file" "$address_file" "$key_file"
 		return
 	fi
 	printf '%s' "$keys" | put "$key_file" || exit
-	{ echo "# $signature." && source_entry "$key_file"; } | put "$source_file" || exit
+	write_source
+}
+
+# apt refuses all work once two entries give one address different keys. Reached
+# through a file, ours has an address of its own, whatever the host adds later.
+write_source() {
+	echo "$repository" | put "$address_file" || exit
+	{ echo "# $signature." && source_entry "$key_file" "mirror+file:$address_file"; } | put "$source_file" || exit
+	source_entry "$key_file" "$repository" >"$run/direct.list"
+	direct=$(lists_of "$run/direct.list") ours=$(lists_of "$source_file")
+	for file in "$direct"_dists_stable_*; do
+		[ ! -e "$file" ] || must mv "$file" "$ours${file#"$direct"}"
+	done
+}
+
+# lists_of prints how the names of a source file's downloaded lists begin.
+lists_of() {
+	only=$1
+	with_source apt-get indextargets --no-release-info --format "\$(FILENAME)" | sed -n '1s/_dists_stable_.*//p'
+}
+
+# Earlier releases named the repository directly, and gave the pin a name that sorts late.
+mend_sources() {
+	repository=$(awk '$1 == "deb" && $4 ~ /^http/ { print $4 }' "$source_file" 2>/dev/null)
+	if [ -n "$repository" ] && existing_source >/dev/null; then
+		rm -f "$source_file" "$key_file"
+	elif [ -n "$repository" ]; then
+		write_source
+	fi
+	is_ours "$old_pin_file" || return 0
+	pattern=$(sed -n 's/^Pin: version //p' "$old_pin_file")
+	version=$(dpkg-query -W -f '${Version}' salt-minion 2>/dev/null)
+	# A minion that has moved past the pin must not be pulled back by the next update.
+	# shellcheck disable=SC2254 # apt's pattern is a glob.
+	case $version in $pattern | '') must cp "$old_pin_file" "$pin_file" ;; *) put_pin "$version" ;; esac
+	rm -f "$old_pin_file"
 }
 
 # The priority is one above that of the pin in Salt's install guide.
 write_pin() {
 	[ -n "$repository" ] || [ -e "$pin_file" ] || return 0
-	[ "$pin" = "${pin%%.*}" ] && pattern="$pin.*" || pattern=$version
-	printf '# %s.\nPackage: salt-*\nPin: version %s\nPin-Priority: 1002\n' "$signature" "$pattern" | put "$pin_file" || exit
+	if [ "$pin" = "${pin%%.*}" ]; then put_pin "$pin.*"; else put_pin "$version"; fi
+}
+
+put_pin() {
+	printf '# %s.\nPackage: salt-*\nPin: version %s\nPin-Priority: 1002\n' "$signature" "$1" | put "$pin_file" || exit
 }
 
 remove_repository() {
-	if [ -e "$source_file" ]; then
-		apt-get indextargets -o Dir::Etc::SourceList="$source_file" -o Dir::Etc::SourceParts=- \
-			-o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= --format "\$(FILENAME)" |
-			while read -r file; do rm -f "${file%%_dists_stable_*}"_dists_stable_*; done
-	fi
-	rm -f "$source_file" "$key_file" "$pin_file"
+	[ ! -e "$source_file" ] || rm -f "$(lists_of "$source_file")"_dists_stable_*
+	rm -f "$source_file" "$address_file" "$key_file" "$pin_file" "$old_pin_file"
 }
 
 tidy() { release_service; }

@@ -9,6 +9,8 @@ set -u
 
 # While this directory exists, an install counts as unfinished.
 state=/var/lib/saltstrap/install
+# Holds the version that saltstrap installed last.
+installed_file=/var/lib/saltstrap/installed
 # Small files live in memory, so that a full disk can still be reported.
 run=/run/saltstrap-install
 log=$run/private/log
@@ -69,7 +71,12 @@ with urllib.request.urlopen(sys.argv[1], timeout=60, context=context) as body, o
 
 # trust_mirror adds the key that a mirror publishes, if any, to those in $keys.
 trust_mirror() {
-	[ -n "$key_url" ] && download "$key_url" "$run/private/key" >"$log" 2>&1 || return 0
+	[ -n "$key_url" ] || return 0
+	if ! download "$key_url" "$run/private/key" >"$log" 2>&1; then
+		# Many mirrors have no key. But should a signature fail next, an outage here is why.
+		grep -Ew '429|50[0-4]' "$log"
+		return 0
+	fi
 	mirror_key=$(tr -d '\r' <"$run/private/key" | sed -n '/^-----BEGIN PGP PUBLIC KEY BLOCK/,/^-----END PGP PUBLIC KEY BLOCK/p')
 	printf '%s\n' "$mirror_key" | say_each key
 	keys="$keys$mirror_key
@@ -91,14 +98,14 @@ remove_scratch() {
 }
 
 # A manager's file may replace these.
-source_file='' key_file='' pin_file=''
+source_file='' address_file='' key_file='' pin_file=''
 tidy() { :; }
 repair() { :; }
 
 # Salt's repository, key and pin are put back as they were unless the install succeeds.
 # Otherwise the host's next update would make the change that has just failed.
 save_repository() {
-	for file in $source_file $key_file $pin_file; do
+	for file in $source_file $address_file $key_file $pin_file; do
 		[ ! -e "$file" ] || must cp --parents "$file" "$run/private"
 	done
 	undo=1
@@ -106,7 +113,7 @@ save_repository() {
 
 restore_repository() {
 	[ -e "$run/private$source_file" ] || (remove_repository)
-	for file in $source_file $key_file $pin_file; do
+	for file in $source_file $address_file $key_file $pin_file; do
 		[ ! -e "$run/private$file" ] || put "$file" <"$run/private$file"
 	done
 }

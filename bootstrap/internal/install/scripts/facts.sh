@@ -21,11 +21,15 @@ case " $ID $ID_LIKE " in
 *" alpine "*) has apk && manager=apk ;;
 esac
 
+# A system whose manager we do not drive may have Salt from packages all the same.
+database=$manager
+if [ -z "$manager" ] && has rpm; then database=dnf; elif [ -z "$manager" ] && has dpkg-query; then database=apt; fi
+
 # One line for each Salt package: its name, its version and whether it is whole.
 salt_packages() {
 	roles='salt-minion salt-master salt-ssh salt-syndic salt-api salt-cloud'
 	# shellcheck disable=SC2086
-	case $manager in
+	case $database in
 	apt) dpkg-query -W -f '${Package} ${Version} ${Status}\n' salt-common $roles |
 		sed -n -e '/ config-files$/d; / not-installed$/d' \
 			-e 's/ [a-z]* ok installed$/ whole/p; t' -e 's/ [a-z]* ok triggers-[a-z]*$/ whole/p; t' -e p ;;
@@ -50,10 +54,22 @@ END
 [ -z "$broken" ] || minion=''
 [ -z "$base" ] || echo "base=$base"
 
-if [ -z "$minion$broken" ]; then
-	if [ -r /opt/saltstack/salt/.saltstrap ]; then
+# The tree may be replaced or deleted only if we unpacked it, and nothing else has come to use it.
+tree=/opt/saltstack/salt
+if [ -e $tree/.saltstrap ]; then
+	# shellcheck disable=SC3013 # Every shell has -ef.
+	if [ -n "$base" ] || [ "$(command -v salt-master)" -ef $tree/salt-master ] ||
+		grep -qs $tree/salt-master /etc/systemd/system/*.service /etc/init.d/*; then echo foreign_tree=1; fi
+elif [ -e $tree/bin/python3 ] || [ -e $tree/salt-master ] || [ -e $tree/salt-minion ]; then
+	echo foreign_tree=1
+fi
+
+if [ -n "$minion" ] && [ -z "$manager" ]; then
+	origin=other
+elif [ -z "$minion$broken" ]; then
+	if [ -r $tree/.saltstrap ]; then
 		origin=onedir
-		read -r minion </opt/saltstack/salt/.saltstrap
+		read -r minion <$tree/.saltstrap
 	elif has salt-minion && [ ! -e /var/lib/saltstrap/install ]; then
 		origin=other minion=unknown
 		for file in /usr/lib*/python*/*-packages/salt-[0-9]*-info /usr/local/lib*/python*/*-packages/salt-[0-9]*-info \
@@ -64,6 +80,19 @@ if [ -z "$minion$broken" ]; then
 fi
 [ ! -e /var/lib/saltstrap/install ] || broken=1
 [ -e /usr/sbin/policy-rc.d ] && grep -qs 'Written by saltstrap' /usr/sbin/policy-rc.d && broken=1
+
+# Earlier releases left no record of an install, except for the repository.
+if [ -r /var/lib/saltstrap/installed ] && [ "$origin" != onedir ]; then
+	read -r version </var/lib/saltstrap/installed
+	case $minion in "$version" | "$version"-*) echo ours=1 ;; esac
+else
+	for file in $tree/.saltstrap /etc/apt/preferences.d/*saltstrap /etc/yum.repos.d/saltstrap.repo /etc/zypp/repos.d/saltstrap.repo; do
+		[ ! -e "$file" ] || echo ours=1
+	done
+fi
+if [ -e /etc/apt/preferences.d/saltstrap ] || { [ -e /etc/apt/sources.list.d/saltstrap.list ] && grep -q '] http' /etc/apt/sources.list.d/saltstrap.list; }; then
+	echo old_sources=1
+fi
 
 service=''
 if [ -d /run/systemd/system ]; then

@@ -48,8 +48,13 @@ remove_onedir() {
 	rm -rf "$staging"
 	[ -e "$onedir/.saltstrap" ] || return 0
 	for name in salt-minion salt-call salt-pip; do
+		[ -z "$foreign_tree" ] || [ $name = salt-minion ] || continue
 		[ "$(readlink "/usr/bin/$name")" != "$onedir/$name" ] || rm -f "/usr/bin/$name"
 	done
+	if [ -n "$foreign_tree" ]; then
+		rm -f "$onedir/.saltstrap"
+		return
+	fi
 	must rm -rf "${onedir:?}"/*
 	must rm -rf "$onedir"
 	rmdir "${onedir%/*}" 2>/dev/null || :

@@ -33,9 +33,10 @@ present() {
 install_extras() { [ -z "$extras" ] || install_names $extras; }
 
 # rpm alone needs no network. The manager is asked only for what rpm finds missing.
+# The operator vouches for the files, and rpm may not know the key that signed them.
 install_files() {
 	install_extras
-	set -- rpm -U --oldpackage --replacepkgs "$@"
+	set -- rpm -U --nosignature --oldpackage --replacepkgs "$@"
 	patiently "$@" && return
 	missing=$(awk '/ is needed by / && !/ is needed by \(installed\)/ { print $1 }' "$log" | sort -u)
 	[ -n "$missing" ] || die "$(tail -n 60 "$log")"

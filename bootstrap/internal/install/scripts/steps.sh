@@ -62,6 +62,7 @@ step_install() {
 		install_extras
 	fi
 	undo=''
+	[ -z "$version" ] || echo "$version" | put "$installed_file" || exit
 	conclude
 }
 
@@ -79,6 +80,8 @@ step_finish() {
 	conclude
 }
 
+step_mend() { mend_sources; }
+
 step_abandon() { begin_change; }
 
 step_purge() {
@@ -87,6 +90,7 @@ step_purge() {
 	[ -z "$purge_packages" ] || remove_packages
 	remove_onedir
 	remove_service
+	must rm -rf /var/cache/salt/minion "$installed_file"
 	[ -z "$purge_repository" ] || remove_repository
 }
 

@@ -39,10 +39,11 @@ type planner struct {
 
 // Plan decides what a host needs. The error covers all that is known to be impossible.
 func Plan(want Want, host model.PackageFacts) (model.PackageChange, error) {
-	p := planner{want, host, model.PackageChange{From: host.Installed, LockWait: lockWait}}
+	p := planner{want, host, model.PackageChange{From: host.Installed, LockWait: lockWait, TouchesMinion: true}}
+	p.settleVersion()
 	switch {
-	case host.Installed == "" || want.Version != "" && !saltversion.Matches(want.Version, host.Installed):
-		for _, decide := range []func() error{p.checkOptions, p.checkSystem, p.decideVersion, p.decideSource} {
+	case host.Installed == "" || p.want.Version != "" && !saltversion.Matches(p.want.Version, host.Installed):
+		for _, decide := range []func() error{p.checkOptions, p.checkSystem, p.decideVersion, p.decideSource, p.checkTree} {
 			if err := decide(); err != nil {
 				return model.PackageChange{}, err
 			}
@@ -51,10 +52,38 @@ func Plan(want Want, host model.PackageFacts) (model.PackageChange, error) {
 		p.Summary = "finish the interrupted install of salt-minion " + host.Installed
 	case host.LacksService:
 		p.Summary = "add a service for salt-minion " + host.Installed
+	case host.OldSources:
+		p.Summary, p.TouchesMinion = "rewrite saltstrap's apt source and pin, which clash with those of Salt's install guide", false
 	default:
-		return model.PackageChange{}, nil
+		return model.PackageChange{Notes: p.Notes}, nil
 	}
 	return p.PackageChange, nil
+}
+
+func (p *planner) note(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+// settleVersion leaves in want.Version the version that the host must have, if any.
+func (p *planner) settleVersion() {
+	switch want := &p.want; {
+	case want.FollowMaster && saltversion.Valid(want.MasterVersion):
+		want.Version = saltversion.Clean(want.MasterVersion)
+	case want.FollowMaster:
+		p.note("the version does not follow the masters in this run, since theirs is not known")
+	case want.VersionFromArgs && !p.host.Ours && !saltversion.Matches(want.Version, p.From) && saltversion.ComparePackages(want.Version, p.From) < 0:
+		p.note("salt-minion %s stays: script_args asks for %s, but downgrades only what saltstrap installed; to downgrade, pass --salt-version %[2]s", p.From, want.Version)
+		want.Version = ""
+	}
+}
+
+// checkTree keeps a tarball off any tree that is not ours, and packages off one that no package owns.
+func (p *planner) checkTree() error {
+	if !p.host.ForeignTree || p.Source.Format != model.Onedir && (p.host.Base != "" || p.host.Broken) {
+		return nil
+	}
+	return fault.New(fault.UnmanagedMinion, "/opt/saltstack/salt holds Salt that saltstrap did not put there, or that a master uses, and an install would replace it").
+		WithHint("install or change salt-minion the way that the rest of Salt was installed; saltstrap then adopts it")
 }
 
 func (p *planner) checkOptions() error {
@@ -88,8 +117,10 @@ func (p *planner) checkSystem() error {
 	case p.host.Kernel != "":
 		return p.unsupported("saltstrap installs Salt on Linux only")
 	case p.host.Origin == model.FromOther:
-		return fault.New(fault.UnmanagedMinion, "salt-minion %s was not installed from a package, so it cannot be changed to %s", p.From, p.want.Version).
+		return fault.New(fault.UnmanagedMinion, "salt-minion %s was not installed by a package manager that saltstrap drives, so it cannot be changed to %s", p.From, p.want.Version).
 			WithHint("remove that installation, keeping /etc/salt, or drop the version pin")
+	case p.host.Manager == "" && p.host.Base != "":
+		return p.unsupported("Salt " + saltversion.Clean(p.host.Base) + " is installed from packages, which a tarball must not replace")
 	case p.host.Manager == "" && (p.want.UpgradeSystem || len(p.want.ExtraPackages) > 0):
 		return p.unsupported("-U and -p need apt, dnf, yum, zypper or apk")
 	}

@@ -83,7 +83,7 @@ func (p *planner) useDirectory() error {
 	}
 	var tarballs model.PackageFiles
 	// A tarball must overwrite no package's files.
-	if p.runsSaltBuilds() && p.host.Base == "" && (p.From == "" || p.host.Origin == model.FromOnedir) {
+	if p.runsSaltBuilds() && p.host.Base == "" && !p.host.ForeignTree && (p.From == "" || p.host.Origin == model.FromOnedir) {
 		tarballs = p.fitting(model.Onedir)
 	}
 	offers := append(source.Files.Offers(), tarballs.Offers()...)

@@ -25,7 +25,15 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 	case op.Start:
 		return h.start(ctx, do)
 	case op.Install:
-		return install.Run(ctx, h.shell, h.system, do.Change)
+		return install.Run(ctx, h.shell, h.system, do)
+	case op.Fetch:
+		return install.Fetch(ctx, h.shell, h.system, do)
+	case op.Revert:
+		return install.Revert(ctx, h.shell, h.system, do.Change)
+	case op.Discard:
+		return install.Discard(ctx, h.shell, h.system)
+	case op.CheckHealth:
+		return h.checkHealth(ctx, do.Function)
 	case op.Purge:
 		return install.Purge(ctx, h.shell, h.system, do.Repository)
 	case op.StoreKey:

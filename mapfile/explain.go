@@ -88,7 +88,7 @@ func (r *resolver) explain(entry sourceEntry) []Setting {
 	used["profile"] = layer.Text(h.Profile, cmp.Or(entry.Group, entry.Name).Place)
 	used["provider"] = layer.Text(h.Provider, cmp.Or(lookup("provider"), &saltyaml.Node{}).Place)
 	if r.options.SaltVersion != "" {
-		used["salt version"] = layer.Text(h.Install.Version, flagPlace("--salt-version"))
+		used["salt version"] = layer.Text(r.options.SaltVersion, flagPlace("--salt-version"))
 	}
 
 	var settings []Setting

@@ -16,7 +16,6 @@ import (
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/option"
 	"saltstrap/mapfile/internal/report"
-	"saltstrap/mapfile/internal/scriptargs"
 	"saltstrap/mapfile/internal/source"
 )
 
@@ -99,11 +98,9 @@ func syncKind(s option.Reader) string {
 }
 
 func startAction(s option.Reader) []string {
-	words, err := scriptargs.Words(s.Text("start_action"))
-	if err != nil {
-		s.Refuse("start_action", err.Error(), "quote the argument that holds it")
-	} else if len(words) > 0 && !saltFunction.MatchString(words[0]) {
-		s.Refuse("start_action", "does not start with a Salt function", "write one such as state.apply, then its arguments")
+	words, problem := saltCall(s.Text("start_action"))
+	if problem != nil {
+		s.Refuse("start_action", problem.Message, problem.Hint)
 	}
 	return words
 }

@@ -17,6 +17,8 @@ import (
 type installer struct {
 	Install
 	force bool
+	// versionError counts only if nothing else names the version.
+	versionError *scriptargs.Note
 	// minion holds the settings that -j and -A lay over the minion's, or is nil.
 	minion *saltyaml.Node
 }
@@ -28,10 +30,13 @@ func (r *resolver) install(h *Host, s option.Reader) installer {
 		in.Script = &Script{Name: path.Base(script.path), Text: Secret(script.text), Args: s.Word("script_args"), Env: r.scriptEnv(s)}
 	} else if args, env := s.Node("script_args"), s.Mapping("script_env"); args != nil || env != nil {
 		in = once(r, "installer", [2]*saltyaml.Node{args, env}, func() installer { return r.builtIn(s) })
+		if note := in.versionError; note != nil && r.options.SaltVersion == "" && !s.In(s.Lookup("saltstrap")).Written("version") {
+			s.Refuse("script_args", note.Message, note.Hint)
+		}
 	}
 	h.Install, h.ForceConfig = in.Install, h.ForceConfig || in.force
 	h.Install.ConfigureOnly = in.ConfigureOnly || script.none
-	h.Install.Version = cmp.Or(r.options.SaltVersion, in.Version)
+	r.upgradeSettings(&h.Install, s)
 	if dir := s.Word("tmp_dir"); dir != "" {
 		if h.Install.TmpDir = dir; !path.IsAbs(dir) {
 			s.Refuse("tmp_dir", "must be an absolute path", "")
@@ -46,13 +51,10 @@ func (r *resolver) builtIn(s option.Reader) installer {
 	for _, note := range args.Errors {
 		s.Refuse("script_args", note.Message, note.Hint)
 	}
-	if note := args.VersionError; note != nil && r.options.SaltVersion == "" {
-		s.Refuse("script_args", note.Message, note.Hint)
-	}
 	for _, note := range args.Warnings {
 		s.Warn(s.At("script_args"), "script_args "+note.Message, note.Hint)
 	}
-	in := installer{force: args.Force, Install: Install{
+	in := installer{force: args.Force, versionError: args.VersionError, Install: Install{
 		Version: args.Version, HostSources: args.HostSources, Mirror: args.Mirror, Proxy: Secret(args.Proxy),
 		SkipTLSVerify: args.Insecure, ExtraPackages: args.Packages, UpgradeSystem: args.Upgrade,
 		ConfigureOnly: args.ConfigureOnly, NoStart: args.NoStart,

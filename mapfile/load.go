@@ -17,7 +17,6 @@ import (
 	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/option"
 	"saltstrap/mapfile/internal/report"
-	"saltstrap/mapfile/internal/scriptargs"
 	"saltstrap/mapfile/internal/source"
 )
 
@@ -33,9 +32,10 @@ type Options struct {
 	// Profile and ProfileHosts stand in for a map, as in salt-cloud -p.
 	Profile      string
 	ProfileHosts []string
-	// Masters and SaltVersion beat the files.
+	// Masters, SaltVersion and HealthCheck beat the files.
 	Masters     []string
 	SaltVersion string
+	HealthCheck string
 	// ScriptArgs loses to the script_args of a provider, profile or map.
 	ScriptArgs string
 	// Lenient makes a missing key file or an unset variable a warning.
@@ -87,9 +87,12 @@ func flagPlace(flag string) saltyaml.Place { return saltyaml.Place{File: flag} }
 func checkFlags(options Options, r *report.Report) Options {
 	if options.SaltVersion != "" {
 		var ok bool
-		if options.SaltVersion, ok = scriptargs.Version(options.SaltVersion); !ok {
-			r.Error(flagPlace("--salt-version"), "neither a major nor a release", "give one such as 3007 or 3007.8; without it a new host gets its master's version")
+		if options.SaltVersion, ok = saltVersion(options.SaltVersion); !ok {
+			r.Error(flagPlace("--salt-version"), "neither a major nor a release", versionHint)
 		}
+	}
+	if _, problem := saltCall(options.HealthCheck); problem != nil {
+		r.Error(flagPlace("--health-check"), problem.Message, problem.Hint)
 	}
 	for _, master := range options.Masters {
 		if _, _, err := address.Master(master); err != nil {

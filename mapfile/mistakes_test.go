@@ -167,6 +167,7 @@ func TestRefusedFlags(t *testing.T) {
 	for want, options := range map[string]Options{
 		"--master: the address holds a comma": {Masters: []string{"a,b"}},
 		"--salt-version: neither":             {SaltVersion: "latest"},
+		"--health-check: does not start":      {HealthCheck: "uptime"},
 		"--script-args: script_args -M":       {ScriptArgs: "-M"},
 		"cannot be used together":             {Profile: "p", ProfileHosts: []string{"a"}},
 	} {

@@ -49,11 +49,15 @@ func TestMasters(t *testing.T) {
 
 func TestInstall(t *testing.T) {
 	for settings, want := range map[string]Install{
-		"script_args: git v2016.3.1":                               {Version: "2016.3.1"},
-		"script_args: -XUr -p vim -pjq stable 3006.10":             {Version: "3006.10", NoStart: true, UpgradeSystem: true, HostSources: true, ExtraPackages: []string{"vim", "jq"}},
+		"script_args: git v2016.3.1":                               {Version: "2016.3.1", VersionFromArgs: true},
+		"script_args: -XUr -p vim -pjq stable 3006.10":             {Version: "3006.10", VersionFromArgs: true, NoStart: true, UpgradeSystem: true, HostSources: true, ExtraPackages: []string{"vim", "jq"}},
 		"script_args: -I -R m.example/s/ -H p:3128":                {SkipTLSVerify: true, Mirror: "https://m.example/s", Proxy: "http://p:3128"},
 		"script: None\ntmp_dir: /var/tmp/x":                        {ConfigureOnly: true, TmpDir: "/var/tmp/x"},
-		"script: curl-bootstrap\nscript_args: onedir 3007":         {Version: "3007"},
+		"script: curl-bootstrap\nscript_args: onedir 3007":         {Version: "3007", VersionFromArgs: true},
+		"script_args: git develop\nsaltstrap: {version: 3006.10}":  {Version: "3006.10"},
+		"script_args: stable 3006\nsaltstrap: {version: keep}":     {},
+		"script_args: stable 3006\nsaltstrap: {version: master}":   {FollowMaster: true},
+		`saltstrap: {health_check: "cmd.run 'a b'"}`:               {HealthCheck: []string{"cmd.run", "a b"}},
 		"script_env: {BS_UPGRADE_SYS: 1, https_proxy: 'http://p'}": {UpgradeSystem: true, Proxy: "http://p"},
 	} {
 		same(t, oneHost(settings).host(t).Install, want)
@@ -68,6 +72,8 @@ func TestFlagsAgainstFiles(t *testing.T) {
 	same(t, version("", Options{ScriptArgs: "stable 3007"}), "3007")
 	same(t, version("script_args: stable 3006", Options{ScriptArgs: "stable 3007"}), "3006")
 	same(t, version("script_args: git develop", Options{SaltVersion: "v3007.8"}), "3007.8")
+	same(t, version("saltstrap: {version: master}", Options{SaltVersion: "3008"}), "3008")
+	same(t, version("saltstrap: {version: 3008}", Options{SaltVersion: "keep"}), "")
 }
 
 func TestOwnScript(t *testing.T) {

@@ -70,7 +70,7 @@ func (s *session) state() model.HostFacts {
 	if s.process != nil {
 		state.PID, state.KeyReplaced = s.process.pid, s.private != "" && s.process.key != s.private
 	}
-	state.Packages = model.PackageFacts{Manager: "apt", Arch: "amd64", Installed: s.version}
+	state.Packages = s.packageFacts()
 	return state
 }
 
@@ -98,10 +98,11 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 	case op.WriteJournal:
 		return s.change("record", func() { s.journal = do.Journal.Clone() })
 	case op.Install:
-		// A deb enables and restarts the minion.
-		return s.change("install", func() { s.version, s.enabled, s.process = do.Change.To.Exact(), true, nil }, func() { s.world.start(s.modelHost) })
+		return s.install(do.Change)
+	case op.Fetch, op.Revert, op.Discard, op.CheckHealth:
+		return s.upgradeOp(do)
 	case op.Purge:
-		return s.change("purge", func() { s.version, s.mainConfig = "", "" })
+		return s.change("purge", func() { s.version, s.mainConfig, s.kept = "", "", keptPackages{} })
 	case op.StoreKey:
 		return s.storeKey(do)
 	case op.MendPublicKey:

@@ -52,6 +52,7 @@ type modelMaster struct {
 // disk is what survives a reboot, and what a clone gets.
 type disk struct {
 	version          string
+	kept             keptPackages
 	enabled, blocked bool
 	mainConfig       string
 	setup            model.Setup
@@ -120,12 +121,12 @@ func (h *modelHost) wouldRun() *process {
 		cached, _ = loaded.LoadOrStore(text, config)
 	}
 	config, _ := cached.(saltconf.Config)
-	if config.Bool("crash") {
+	if config.Bool("crash") || h.version == crashingVersion {
 		return nil
 	}
 	return &process{
 		id: config.String("id", "localhost"), key: h.public, masters: saltconf.Strings(config.Settings["master"]),
-		deaf: config.Bool("deaf"), signedIn: map[string]bool{},
+		deaf: config.Bool("deaf") || h.version == deafVersion, signedIn: map[string]bool{},
 	}
 }
 

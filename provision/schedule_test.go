@@ -161,7 +161,7 @@ func TestAConfirmedUpgradeAdmitsNoDowngrade(t *testing.T) {
 	inModel(t, []string{"a"}, func(f *modelFleet) {
 		h := f.deploy("a", "a", "m1", "m2")
 		h.version, f.want("a").Install.Version = "3006.9", "3007.1"
-		got := f.meanwhile(Options{}, "changed install restart ping", func() { h.version = "3007.8" })
+		got := f.meanwhile(Options{}, "changed fetch install restart ping", func() { h.version = "3007.8" })
 		if got != "failed plan-changed" || f.changes != 0 {
 			f.violate("%s after %d changes", got, f.changes)
 		}

@@ -17,7 +17,7 @@ func TestAMirrorOverHTTPS(t *testing.T) {
 	authority := registrytest.NewAuthority(t, testbed.BridgeAddr)
 	mirror := repos.ServeCertified(t, repos.Apt(t, repos.Load(t, s.Packages())), authority.Bundle)
 	saltFiles := func(h *testbed.Host) string {
-		return strings.Join(strings.Fields(h.Run(`find /etc/apt -name 'saltstrap*' -printf '%P\n' | sort`)), " ")
+		return strings.Join(strings.Fields(h.Run(`find /etc/apt -name '*saltstrap*' -printf '%P\n' | sort`)), " ")
 	}
 	fromMirror := site.On(masters...) + ", script_args: -R " + strings.TrimPrefix(mirror.URL, "https://")
 
@@ -26,12 +26,12 @@ func TestAMirrorOverHTTPS(t *testing.T) {
 	web.Run("update-ca-certificates")
 	s.Run(0, "apply "+site.OwnSource).Has("web", site.Enrolled).Says(mirror.URL)
 	s.Serves(masters, web)
-	if got, want := saltFiles(web), "keyrings/saltstrap.asc preferences.d/saltstrap sources.list.d/saltstrap.list"; got != want {
+	if got, want := saltFiles(web), "keyrings/saltstrap.asc preferences.d/00-saltstrap saltstrap.mirrors sources.list.d/saltstrap.list"; got != want {
 		t.Errorf("/etc/apt has %q, want %q", got, want)
 	}
 	// The host's own updates must be able to use what was left.
 	policy := web.Run("apt-get -qq update --error-on=any && apt-cache policy salt-minion")
-	if !strings.Contains(policy, " 1002\n") || !strings.Contains(policy, mirror.URL) {
+	if !strings.Contains(policy, " 1002\n") || !strings.Contains(policy, "saltstrap.mirrors") {
 		t.Errorf("apt lacks the pin or the repository:\n%s", policy)
 	}
 

@@ -93,6 +93,7 @@ const (
 	BadSignature       Code = "bad-signature"
 	BadTmpDir          Code = "bad-tmp-dir"
 	BundleUnwritable   Code = "bundle-unwritable"
+	Unhealthy          Code = "unhealthy"
 	HookFailed         Code = "hook-failed"
 	HostFailed         Code = "host-failed"
 	InstallFailed      Code = "install-failed"
@@ -108,6 +109,7 @@ const (
 	UnsupportedSystem  Code = "unsupported-system"
 	VersionConflict    Code = "version-conflict"
 	VersionUnavailable Code = "version-unavailable"
+	NoWayBack          Code = "no-way-back"
 	WrongVersion       Code = "wrong-version"
 )
 

@@ -53,6 +53,15 @@ type PackageFacts struct {
 	// OldSources marks an apt source or pin in a form that clashes with Salt's install guide.
 	OldSources bool
 
+	// Leftover marks the files of a change of version that was neither finished nor undone. Kept is the
+	// version before it, once all was fetched, and KeptPackages says that its packages are there.
+	Leftover, KeptPackages bool
+	Kept                   string
+	// Unobtainable is a version that a fetch found its source to lack.
+	Unobtainable string
+	// Python is that of Salt's own builds, and Modules names what salt-pip added to it.
+	Python, Modules string
+
 	LacksService, LacksGlibc, LacksXZ bool
 }
 
@@ -70,10 +79,26 @@ type PackageChange struct {
 	Source PackageSource
 	// PinRelease holds the host's own updates to the release, and not just to its line.
 	PinRelease bool
+	Way        UpgradeWay
+	// Discard first removes a Leftover that is of no more use.
+	Discard bool
 	// Options holds the proxy, the extra packages and the like.
 	Options Install
 	// LockWait bounds the wait for the package manager's lock.
 	LockWait time.Duration
+}
+
+// UpgradeWay says how the version of a minion in use changes, in either direction.
+type UpgradeWay struct {
+	// Fetch puts the packages on the host beforehand. Kept says that they are to be discarded afterwards.
+	Fetch, Kept bool
+	// Back is the version to go back to after a failure, or empty if there is no way back.
+	Back string
+	// Its packages are sent as Files, or with Download come from the source. Otherwise the host packs up its own.
+	Files    PackageFiles
+	Download bool
+	// Revert makes going back the change itself.
+	Revert bool
 }
 
 // Needed reports whether there is any work.
@@ -86,7 +111,7 @@ func (c PackageChange) AddsRepository() bool {
 
 // Covers reports whether an operator who confirmed c has agreed to other.
 func (c PackageChange) Covers(other PackageChange) bool {
-	return !other.Needed() || c.Summary == other.Summary && c.From == other.From && c.To == other.To &&
+	return !other.Needed() || c.Summary == other.Summary && c.From == other.From && c.To == other.To && c.Way.Back == other.Way.Back &&
 		c.Source.Name == other.Source.Name && c.Source.Format == other.Source.Format &&
 		c.Options.UpgradeSystem == other.Options.UpgradeSystem && slices.Equal(c.Options.ExtraPackages, other.Options.ExtraPackages)
 }

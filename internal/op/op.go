@@ -61,6 +61,8 @@ type Start struct {
 type Install struct {
 	onHost
 	Change model.PackageChange
+	// Interrupt ends a wait for the package manager's lock. The executor sets it.
+	Interrupt <-chan struct{}
 }
 
 // Purge removes the minion's packages.

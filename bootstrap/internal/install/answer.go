@@ -40,6 +40,10 @@ var diagnoses = []struct {
 		"the host's disk is full", "free space in /opt and /var; Salt needs about 400 MB",
 	},
 	{
+		fault.NoWayBack, anyOf(`former packages are gone:`),
+		"the source lacks the installed version, so the change could not be undone", "bring both versions with --packages, or run again: the plan then says that there is no way back",
+	},
+	{
 		fault.PackageLock, anyOf(lockMessages),
 		"another program kept the package manager locked", "let it finish, then run again; do not delete the lock",
 	},

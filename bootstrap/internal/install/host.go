@@ -38,7 +38,7 @@ func embedded(name string) string {
 }
 
 var managerScripts = map[string][]string{
-	"apt": {"policy", "apt"}, "dnf": {"rpm", "dnf"}, "yum": {"rpm", "dnf"}, "zypper": {"rpm", "zypper"}, "apk": {"apk"},
+	"apt": {"policy", "apt", "repack"}, "dnf": {"rpm", "dnf"}, "yum": {"rpm", "dnf"}, "zypper": {"rpm", "zypper"}, "apk": {"apk"},
 }
 
 var services = map[string]string{"systemd": "systemd.service", "openrc": "openrc.sh"}
@@ -67,7 +67,7 @@ func (j *job) script(step string) string {
 	for _, name := range managerScripts[j.system.Manager] {
 		script.WriteString(embedded("scripts/" + name + ".sh"))
 	}
-	script.WriteString(embedded("scripts/onedir.sh") + embedded("scripts/steps.sh") + "step_" + step + " \"$@\"\n")
+	script.WriteString(embedded("scripts/onedir.sh") + embedded("scripts/upgrade.sh") + embedded("scripts/steps.sh") + "step_" + step + " \"$@\"\n")
 	return script.String()
 }
 
@@ -79,6 +79,7 @@ func (j *job) vars() vars {
 		"downloader": s.Downloader, "origin": string(s.Origin), "shared": s.Shared, "broken": flag(s.Broken), "foreign_tree": flag(s.ForeignTree),
 		"proxy": string(j.Options.Proxy), "scratch": j.scratch, "extras": strings.Join(j.Options.ExtraPackages, " "),
 		"upgrade": flag(j.Options.UpgradeSystem), "insecure": flag(j.Options.SkipTLSVerify),
+		"interruptible": flag(j.interrupt != nil), "fetch": flag(j.fetching), "download_former": flag(j.fetching && j.Way.Download),
 		"lock_wait": strconv.Itoa(int(j.LockWait.Seconds())), "lock_messages": lockMessages,
 		"service": embedded("services/" + cmp.Or(services[s.Init], "sysv.sh")),
 	}
@@ -99,13 +100,15 @@ func (j *job) step(ctx context.Context, name string, extra vars, args ...string)
 		Name: "install: " + name, Script: j.script(name), Vars: all, Args: args, Timeout: timeout + j.LockWait,
 		// A tool may echo the proxy's URL.
 		Private:      strings.Contains(string(j.Options.Proxy), "@"),
-		KillOnCancel: name == "get",
+		KillOnCancel: name == "get", Interrupt: j.interrupt,
 	})
 	if err != nil {
 		return answer{}, err
 	}
 	reply := parseAnswer(result.Stdout+"\n"+result.Stderr, j.Options.Proxy)
-	if result.Status != 0 {
+	if reply.all("interrupted") != nil {
+		return reply, context.Canceled
+	} else if result.Status != 0 {
 		return reply, reply.failure(result.Status)
 	}
 	return reply, nil
@@ -114,7 +117,7 @@ func (j *job) step(ctx context.Context, name string, extra vars, args ...string)
 // change runs a step that should leave the given version installed, and checks that it did.
 func (j *job) change(ctx context.Context, name, chosen string, extra vars, args ...string) error {
 	reply, err := j.step(ctx, name, j.versionVars(chosen, extra), args...)
-	if err != nil {
+	if err != nil || j.fetching {
 		return err
 	}
 	return reply.expectInstalled(chosen)

@@ -11,6 +11,7 @@ import (
 	"saltstrap/bootstrap/internal/install/upstream"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/posixsh"
 	"saltstrap/internal/saltrepo"
 	"saltstrap/internal/saltversion"
@@ -23,6 +24,9 @@ type job struct {
 	runner posixsh.Runner
 	// scratch is the directory for packages, which the step that uses them removes.
 	scratch string
+	// fetching stops short of the install.
+	fetching  bool
+	interrupt <-chan struct{}
 }
 
 func newJob(runner posixsh.Runner, system model.PackageFacts, change model.PackageChange) *job {
@@ -36,18 +40,41 @@ func newJob(runner posixsh.Runner, system model.PackageFacts, change model.Packa
 
 // Run does the work and checks the installed version. It is safe to repeat, also
 // after a kill, and it does not start the minion.
-func Run(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, change model.PackageChange) error {
+func Run(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, do op.Install) error {
+	change := do.Change
 	j := newJob(runner, system, change)
-	if system.OldSources {
-		if _, err := j.step(ctx, "mend", nil); err != nil {
-			return err
-		}
+	j.interrupt = do.Interrupt
+	if change.Way.Fetch {
+		j.scratch = stateDir
+		return j.installKept(ctx, "install_fetched")
 	}
-	switch source := change.Source; {
+	if err := j.tidy(ctx); err != nil {
+		return err
+	}
+	switch {
 	case !change.TouchesMinion:
 		return nil
-	case source.Name == "":
+	case change.Way.Revert:
+		return Revert(ctx, runner, system, change)
+	case change.Source.Name == "":
 		return j.change(ctx, "finish", change.From, nil)
+	}
+	return j.install(ctx)
+}
+
+// tidy clears what earlier runs and releases left.
+func (j *job) tidy(ctx context.Context) (err error) {
+	if j.Discard {
+		_, err = j.step(ctx, "discard", nil)
+	}
+	if j.system.OldSources && err == nil {
+		_, err = j.step(ctx, "mend", nil)
+	}
+	return err
+}
+
+func (j *job) install(ctx context.Context) error {
+	switch source := j.Source; {
 	case source.Minion != nil:
 		return j.installFiles(ctx)
 	case source.Tarball != nil:
@@ -69,7 +96,9 @@ func (j *job) installFromSource(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if chosen := answer.all("chosen"); chosen != nil {
+	if chosen := answer.all("chosen"); chosen != nil && j.fetching {
+		return nil
+	} else if chosen != nil {
 		return answer.expectInstalled(chosen[0])
 	}
 	offers := answer.all("offer")

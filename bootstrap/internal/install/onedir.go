@@ -88,7 +88,7 @@ func (j *job) sendTarball(ctx context.Context, tarball *os.File, release string)
 
 // prepareSystem comes before the tarball, since a host that has its minion gets no further job.
 func (j *job) prepareSystem(ctx context.Context) error {
-	if !j.Options.UpgradeSystem && len(j.Options.ExtraPackages) == 0 {
+	if j.fetching || !j.Options.UpgradeSystem && len(j.Options.ExtraPackages) == 0 {
 		return nil
 	}
 	_, err := j.step(ctx, "install", nil)

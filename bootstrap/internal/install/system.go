@@ -21,11 +21,12 @@ func ParseFacts(output string) model.PackageFacts {
 	texts := map[string]*string{
 		"os": &s.OS, "release": &s.Release, "arch": &s.Arch, "manager": &s.Manager, "minion": &s.Installed,
 		"base": &s.Base, "shared": &s.Shared, "kernel": &s.Kernel, "init": &s.Init, "downloader": &s.Downloader,
-		"origin": (*string)(&s.Origin),
+		"origin": (*string)(&s.Origin), "kept": &s.Kept, "unobtainable": &s.Unobtainable, "python": &s.Python, "modules": &s.Modules,
 	}
 	flags := map[string]*bool{
 		"broken=1": &s.Broken, "lacks=service": &s.LacksService, "lacks=glibc": &s.LacksGlibc, "lacks=xz": &s.LacksXZ,
 		"ours=1": &s.Ours, "foreign_tree=1": &s.ForeignTree, "old_sources=1": &s.OldSources,
+		"leftover=1": &s.Leftover, "kept_packages=1": &s.KeptPackages,
 	}
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
@@ -37,5 +38,6 @@ func ParseFacts(output string) model.PackageFacts {
 		}
 	}
 	s.Arch, s.Installed = pkgfile.Arch(s.Arch), saltversion.Clean(s.Installed)
+	s.Kept, s.Unobtainable = saltversion.Clean(s.Kept), saltversion.Clean(s.Unobtainable)
 	return s
 }

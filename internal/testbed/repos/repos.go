@@ -156,6 +156,14 @@ func RPMs(t testbed.T) Files {
 	return files
 }
 
+// RPMsOf is RPMs with other versions.
+func RPMsOf(t testbed.T, versions ...string) Files {
+	t.Helper()
+	files, err := buildSaltRPMs(versions)
+	check(t, err)
+	return files
+}
+
 // Distribution returns an rpm repository, below "distribution/", without Salt.
 func Distribution(t testbed.T) Files {
 	t.Helper()
@@ -174,7 +182,7 @@ func Onedirs(t testbed.T) Files {
 
 var (
 	wrongKey     = sync.OnceValues(newKey)
-	saltRPMs     = sync.OnceValues(func() (Files, error) { return buildSigned(RPMDir, buildSaltRPMs) })
+	saltRPMs     = sync.OnceValues(func() (Files, error) { return buildSaltRPMs(Versions) })
 	distribution = sync.OnceValues(func() (Files, error) { return buildSigned("distribution/", buildDistribution) })
 	onedirs      = sync.OnceValues(buildOnedirs)
 )
@@ -205,8 +213,12 @@ func writeStandIn(version string, trees map[string]string) error {
 	return nil
 }
 
-func buildSaltRPMs(w workshop) error {
-	for _, version := range Versions {
+func buildSaltRPMs(versions []string) (Files, error) {
+	return buildSigned(RPMDir, func(w workshop) error { return writeSaltRPMs(w, versions) })
+}
+
+func writeSaltRPMs(w workshop, versions []string) error {
+	for _, version := range versions {
 		for _, arch := range arches(version) {
 			if err := writeStandIn(version, map[string]string{
 				"salt-common": fmt.Sprintf("%s/trees/salt_%s_%s_%s", w.dir, version, arch, Dependency),

@@ -23,9 +23,10 @@ type applying struct {
 	awaited []Master
 
 	keyDecision
-	setup  setupDecision
-	change model.PackageChange
-	start  op.Start
+	setup setupDecision
+	// change is the package work that touches the minion, and tidy any that does not.
+	change, tidy model.PackageChange
+	start        op.Start
 	// record is what the registry holds after the steps so far.
 	record model.KeyRecord
 	Plan
@@ -53,6 +54,7 @@ func planApply(want Want, facts Facts) (Plan, error) {
 	journal := a.openingJournal()
 	a.addEntries(journal)
 	a.addUndo(journal)
+	a.addUpgrade(journal)
 	// A blocked minion is down already, and the sooner it is started the better.
 	if !a.host.Blocked && (a.has(Revoke, CheckID, Accept) || a.host.Running() && a.has(Stop, Install, Restart)) {
 		a.checkMastersFirst()
@@ -84,13 +86,6 @@ func (a *applying) quiesce() {
 	})
 	if len(occupied) > 0 {
 		a.add(CheckID, "check that no other machine answers under this id", op.CheckID{Masters: names(occupied)})
-	}
-}
-
-func (a *applying) install() {
-	if change := a.change; change.Needed() {
-		// A minion in use is upgraded before the other steps, so that a failure can still be undone.
-		a.add(Install, change.Summary, op.Install{Change: change}).Alongside = a.enrols || !a.host.Running()
 	}
 }
 

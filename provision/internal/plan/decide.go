@@ -9,7 +9,6 @@ import (
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
 	"saltstrap/internal/saltversion"
-	"saltstrap/provision/internal/plan/packages"
 )
 
 func (a *applying) notDue() string {
@@ -60,13 +59,13 @@ func (a *applying) decide() (err error) {
 	}
 	a.Proof.Endpoints = endpoints(inUse, a.setup.config)
 	a.start = startAt(a.Proof.Endpoints, failover)
-	if note := versionTrouble(cmp.Or(a.want.Host.Install.Version, a.host.Version), inUse); note != "" {
-		a.Notes = append(a.Notes, note)
-	}
 	if err := a.decidePackages(); err != nil {
 		return err
 	}
 	a.noteUnknownVersion()
+	if note := versionTrouble(cmp.Or(a.change.To.Pin, a.host.Version), inUse); note != "" {
+		a.Notes = append(a.Notes, note)
+	}
 	return a.checkNewVersion(inUse)
 }
 
@@ -118,21 +117,4 @@ func (a *applying) toBeAnswered() []Master {
 		a.Notes = append(a.Notes, fmt.Sprintf("master %s is not pinged: with enrol-only, it is for your states to add it to the minion's configuration", address))
 	}
 	return configured
-}
-
-func (a *applying) decidePackages() (err error) {
-	switch install := a.want.Host.Install; {
-	case install.ConfigureOnly && a.host.Version == "":
-		return fault.New(fault.NotInstalled, "script_args has -C, which only configures, but no minion is installed").WithHint("remove -C")
-	case install.ConfigureOnly || install.Script != nil:
-		return nil
-	}
-	want := packages.Want{Install: a.want.Host.Install, Directory: a.facts.Packages}
-	for _, m := range a.up {
-		if version := m.Info.Version; version != "" && (want.MasterVersion == "" || saltversion.Compare(version, want.MasterVersion) < 0) {
-			want.MasterVersion = version
-		}
-	}
-	a.change, err = packages.Plan(want, a.host.Packages)
-	return err
 }

@@ -11,6 +11,7 @@ import (
 // The actions, in the order in which they can occur. The words are promised to users of --json.
 const (
 	Wake          = "wake"
+	Fetch         = "fetch"
 	StageKey      = "stage-key"
 	Block         = "block"
 	Stop          = "stop"
@@ -19,6 +20,7 @@ const (
 	FileMap       = "file-map"
 	Preflight     = "preflight"
 	Script        = "script"
+	Tidy          = "tidy"
 	Install       = "install"
 	Revoke        = "revoke"
 	NewKey        = "new-key"
@@ -33,6 +35,7 @@ const (
 	Unblock       = "unblock"
 	Accept        = "accept"
 	Ping          = "ping"
+	HealthCheck   = "health-check"
 	Leave         = "leave"
 	Inline        = "inline-script"
 	Sync          = "sync"

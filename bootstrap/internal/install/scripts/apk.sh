@@ -14,6 +14,7 @@ write_pin() { :; }
 
 # loosen holds Salt to the pin and the named packages to nothing, and changes no version.
 loosen() {
+	[ -n "$pin" ] || pin=${version%%.*}
 	[ "$pin" = "${pin%%.*}" ] && held=$pin || held=${version%-r*}
 	for name in $(present salt salt-minion); do
 		set -- "$@" "$name~$held"
@@ -27,6 +28,7 @@ upgrade_system() { must run_apk --update-cache upgrade; }
 
 # Alpine's salt-minion accepts any version of salt, which holds its code.
 install_version() {
+	[ -z "$fetch" ] || return 0
 	must run_apk add "salt-minion=$version" "salt=$version" $extras
 	loosen
 }
@@ -35,6 +37,7 @@ install_extras() { [ -z "$extras" ] || must run_apk add $extras; }
 
 # apk ties a package from a file to that file's checksum, which would bar every update of it.
 install_files() {
+	[ -z "$fetch" ] || return 0
 	must cp /etc/apk/world "$run/private/world"
 	patiently run_apk --no-network add "$@" $extras || must run_apk add "$@" $extras
 	tied=$(awk -F '><' 'FILENAME == ARGV[1] { before[$0] = 1; next }

@@ -157,7 +157,7 @@ upgrade_system() {
 
 # The host's lists are refreshed only once they have proved too old.
 apt_install() {
-	set -- apt_with apt-get -qy --no-install-recommends --no-remove --allow-downgrades ${broken:+--fix-broken} install "$@" $extras
+	set -- apt_with apt-get -qy --no-install-recommends --no-remove --allow-downgrades ${broken:+--fix-broken} ${fetch:+--download-only} install "$@" $extras
 	patiently "$@" && return
 	if [ -z "${refreshed:-}" ] && logged 'unmet dependencies|Unable to locate|no installation candidate|Failed to fetch'; then
 		refresh

@@ -35,6 +35,7 @@ patiently() {
 		logged "$lock_messages" && [ "$lock_wait" -gt 0 ] || return 1
 		lock_wait=$((lock_wait - 1))
 		sleep 1
+		if [ -n "$interruptible" ] && interrupted; then say interrupted 1 && exit 1; fi
 	done
 }
 
@@ -101,25 +102,24 @@ remove_scratch() {
 source_file='' address_file='' key_file='' pin_file=''
 tidy() { :; }
 repair() { :; }
+install_former() { install_files "$kept"/former/*.*; }
 
-# Salt's repository, key and pin are put back as they were unless the install succeeds.
-# Otherwise the host's next update would make the change that has just failed.
+# save_repository copies Salt's repository, key and pin into a directory, and restore_repository puts them back.
 save_repository() {
-	for file in $source_file $address_file $key_file $pin_file; do
-		[ ! -e "$file" ] || must cp --parents "$file" "$run/private"
+	for file in $source_file $address_file $key_file $pin_file $installed_file; do
+		[ ! -e "$file" ] || must cp --parents "$file" "$1"
 	done
-	undo=1
 }
 
 restore_repository() {
-	[ -e "$run/private$source_file" ] || (remove_repository)
-	for file in $source_file $address_file $key_file $pin_file; do
-		[ ! -e "$run/private$file" ] || put "$file" <"$run/private$file"
+	[ -e "$1$source_file" ] || (remove_repository)
+	for file in $source_file $address_file $key_file $pin_file $installed_file; do
+		if [ -e "$1$file" ]; then put "$file" <"$1$file"; else rm -f "$file"; fi
 	done
 }
 
 finish() {
-	[ -z "$undo" ] || (restore_repository)
+	[ -z "$undo" ] || (restore_repository "$run/private")
 	if [ -n "$changing" ]; then
 		tidy
 		remove_scratch
@@ -128,7 +128,7 @@ finish() {
 	rm -rf "$run"
 }
 
-changing='' undo=''
+changing='' undo='' fetched=''
 trap finish EXIT
 trap 'exit 1' HUP INT TERM
 umask 022

@@ -52,18 +52,24 @@ write_pin() {
 
 upgrade_system() { must run_dnf upgrade; }
 
-install_names() { must run_dnf install "$@"; }
+install_names() { must run_dnf install ${fetch:+--downloadonly} "$@"; }
+
+download_installed() {
+	[ "$manager" = yum ] && into=--downloaddir=$1 || into=--destdir=$1
+	shift
+	patiently run_dnf reinstall --downloadonly "$into" "$@"
+}
 
 install_version() {
 	set -- "salt-minion-$version" "salt-$version"
 	if [ "$manager" = yum ] && [ -n "$downgrade" ]; then
 		install_extras
-		must run_dnf downgrade "$@"
+		must run_dnf downgrade ${fetch:+--downloadonly} "$@"
 		return
 	fi
 	# Loading the distribution's repositories takes longer than the install.
 	if [ -n "$repository" ] && [ -z "$extras" ]; then
-		patiently run_dnf --disablerepo='*' --enablerepo=saltstrap install "$@" && return
+		patiently run_dnf --disablerepo='*' --enablerepo=saltstrap install ${fetch:+--downloadonly} "$@" && return
 		logged 'nothing provides|Requires:' || die "$(tail -n 60 "$log")"
 	fi
 	install_names "$@" $extras

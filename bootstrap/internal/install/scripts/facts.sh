@@ -94,6 +94,24 @@ if [ -e /etc/apt/preferences.d/saltstrap ] || { [ -e /etc/apt/sources.list.d/sal
 	echo old_sources=1
 fi
 
+kept=/var/lib/saltstrap/upgrade
+[ ! -d $kept ] || echo leftover=1
+if [ -e $kept/ready ] && read -r version <$kept/from; then
+	echo "kept=$version"
+	for file in "$kept"/former/*.*; do [ ! -e "$file" ] || echo kept_packages=1; done
+	[ -n "$minion" ] || [ ! -e $kept/former/salt.tar ] || origin=onedir
+fi
+[ -e /var/lib/saltstrap/unobtainable ] && read -r version </var/lib/saltstrap/unobtainable && echo "unobtainable=$version"
+
+python='' modules=''
+for file in "$tree"/lib/python3.*/os.py; do
+	[ -e "$file" ] && python=${file%/*} && python=${python##*/python}
+done
+for file in "$tree/extras-$python"/*.dist-info "/var/lib/salt/minion/extras-$python"/*.dist-info; do
+	[ -e "$file" ] && file=${file##*/} && modules=${modules:+$modules, }${file%%-*}
+done
+printf '%s\n' "python=$python" "modules=$modules"
+
 service=''
 if [ -d /run/systemd/system ]; then
 	init=systemd

@@ -5,21 +5,22 @@
 onedir=/opt/saltstack/salt
 staging=/opt/saltstack/.saltstrap-staging
 
+download_onedir() {
+	[ -d "$scratch" ] || must mkdir -m 700 "$scratch"
+	rm -f "$1"
+	must download "$tarball_url" "$1"
+	[ "$(sha256sum <"$1")" = "$sha256  -" ] || die "checksum mismatch for $tarball_url"
+}
+
 # The old tree goes only once the new one has shown that it runs here.
 install_onedir() {
 	trap 'rm -rf "$staging"; finish' EXIT
-	if [ -n "$tarball_url" ]; then
-		[ -d "$scratch" ] || must mkdir -m 700 "$scratch"
-		rm -f "$1"
-		must download "$tarball_url" "$1"
-		[ "$(sha256sum <"$1")" = "$sha256  -" ] || die "checksum mismatch for $tarball_url"
-	fi
 	# After a cut between the two renames below, the old tree holds the only copy of the extras.
 	[ -e "$onedir" ] || [ ! -d "$staging/old" ] || must mv "$staging/old" "$onedir"
 	rm -rf "$staging"
 	must mkdir -p "$staging"
-	case $1 in *.xz) compression=-J ;; *) compression=-z ;; esac
-	must tar -x "$compression" -o -f "$1" -C "$staging"
+	case $1 in *.xz) compression=J ;; *.gz) compression=z ;; *) compression='' ;; esac
+	must tar "-x$compression" -o -f "$1" -C "$staging"
 	must "$staging/salt/salt-minion" --version
 	grep -Fq " ${version%-*}" "$log" || die "the tarball of $version holds $(cat "$log")"
 

@@ -36,13 +36,13 @@ install_extras() { [ -z "$extras" ] || install_names $extras; }
 # The operator vouches for the files, and rpm may not know the key that signed them.
 install_files() {
 	install_extras
-	set -- rpm -U --nosignature --oldpackage --replacepkgs "$@"
+	set -- rpm -U ${fetch:+--test} --nosignature --oldpackage --replacepkgs "$@"
 	patiently "$@" && return
 	missing=$(awk '/ is needed by / && !/ is needed by \(installed\)/ { print $1 }' "$log" | sort -u)
 	[ -n "$missing" ] || die "$(tail -n 60 "$log")"
 	grep ' is needed by ' "$log" >"$run/private/missing"
 	(install_names $missing) || die "$(cat "$run/private/missing")"
-	must "$@"
+	[ -n "$fetch" ] || must "$@"
 }
 
 remove_packages() {

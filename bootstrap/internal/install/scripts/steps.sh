@@ -46,14 +46,24 @@ step_get() {
 	say_each line <"$run/private/document"
 }
 
-# Installs the uploaded files or, with none, $version from the source.
+# Installs the uploaded files or, with none, $version from the source. With $fetch it only downloads.
 step_install() {
-	begin_change
+	[ -n "$fetch" ] || begin_change
 	repair
-	save_repository
+	[ -z "$fetch" ] || tidy
+	# Left in place after a failure, the pin would have the host's next update make the same change.
+	save_repository "$run/private"
+	undo=1
 	[ -z "$repository" ] || add_repository
+	[ -z "$download_former" ] || fetch_former
 	[ -z "$pin" ] || write_pin
-	[ -z "$upgrade" ] || upgrade_system
+	[ -z "$upgrade" ] || [ -n "$fetch" ] || upgrade_system
+	install_packages "$@"
+	undo=''
+	conclude
+}
+
+install_packages() {
 	if [ $# -gt 0 ]; then
 		install_files "$@"
 	elif [ -n "$version" ]; then
@@ -61,14 +71,13 @@ step_install() {
 	else
 		install_extras
 	fi
-	undo=''
-	[ -z "$version" ] || echo "$version" | put "$installed_file" || exit
-	conclude
+	[ -n "$fetch" ] || [ -z "$version" ] || echo "$version" | put "$installed_file" || exit
 }
 
 step_onedir() {
-	begin_change
-	install_onedir "$1"
+	[ -n "$fetch" ] || begin_change
+	[ -z "$tarball_url" ] || download_onedir "$1"
+	[ -n "$fetch" ] || install_onedir "$1"
 	conclude
 }
 
@@ -82,7 +91,7 @@ step_finish() {
 
 step_mend() { mend_sources; }
 
-step_abandon() { begin_change; }
+step_abandon() { [ -n "$fetch" ] || begin_change; }
 
 step_purge() {
 	begin_change
@@ -90,11 +99,15 @@ step_purge() {
 	[ -z "$purge_packages" ] || remove_packages
 	remove_onedir
 	remove_service
-	must rm -rf /var/cache/salt/minion "$installed_file"
+	must rm -rf /var/cache/salt/minion "$installed_file" "$kept" "$unobtainable"
 	[ -z "$purge_repository" ] || remove_repository
 }
 
 conclude() {
+	if [ -n "$fetch" ]; then
+		end_fetch
+		return
+	fi
 	found=$(set +u && facts)
 	case $found in *"
 minion=

@@ -42,9 +42,15 @@ write_pin() { :; }
 
 upgrade_system() { must run_zypper update --auto-agree-with-licenses; }
 
-install_names() { must run_zypper install --no-recommends "$@"; }
+install_names() { must run_zypper install ${fetch:+--download-only} --no-recommends "$@"; }
+
+download_installed() {
+	into=$1
+	shift
+	patiently run_zypper --pkg-cache-dir "$into" ${repository:+--plus-content saltstrap} install --force --download-only --no-recommends "$@"
+}
 
 install_version() {
-	must run_zypper ${repository:+--plus-content saltstrap} install --no-recommends --oldpackage \
+	must run_zypper ${fetched:+--no-refresh} ${repository:+--plus-content saltstrap} install ${fetch:+--download-only} --no-recommends --oldpackage \
 		"${repository:+saltstrap:}salt-minion=$version" "${repository:+saltstrap:}salt=$version" $extras
 }

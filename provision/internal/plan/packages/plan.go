@@ -28,6 +28,8 @@ type Want struct {
 	// MasterVersion is the oldest master's, or empty. With no version named, a new
 	// host gets it, or else the newest below it.
 	MasterVersion string
+	// InUse is set for a minion that is enrolled, and Unfinished while its journal shows a change that was not proven.
+	InUse, Unfinished bool
 }
 
 // planner fills in a change.
@@ -40,10 +42,13 @@ type planner struct {
 // Plan decides what a host needs. The error covers all that is known to be impossible.
 func Plan(want Want, host model.PackageFacts) (model.PackageChange, error) {
 	p := planner{want, host, model.PackageChange{From: host.Installed, LockWait: lockWait, TouchesMinion: true}}
+	p.Discard = !p.resume() && host.Leftover
 	p.settleVersion()
 	switch {
+	case host.Installed == "" && p.Way.Back != "" && (p.want.Version == "" || saltversion.Matches(p.want.Version, p.Way.Back)):
+		p.Summary, p.Way.Revert = "undo the interrupted change from salt-minion "+p.Way.Back, true
 	case host.Installed == "" || p.want.Version != "" && !saltversion.Matches(p.want.Version, host.Installed):
-		for _, decide := range []func() error{p.checkOptions, p.checkSystem, p.decideVersion, p.decideSource, p.checkTree} {
+		for _, decide := range []func() error{p.checkOptions, p.checkSystem, p.decideVersion, p.decideSource, p.checkTree, p.decideWayBack} {
 			if err := decide(); err != nil {
 				return model.PackageChange{}, err
 			}
@@ -54,8 +59,10 @@ func Plan(want Want, host model.PackageFacts) (model.PackageChange, error) {
 		p.Summary = "add a service for salt-minion " + host.Installed
 	case host.OldSources:
 		p.Summary, p.TouchesMinion = "rewrite saltstrap's apt source and pin, which clash with those of Salt's install guide", false
+	case p.Discard:
+		p.Summary, p.TouchesMinion = "remove the packages that an interrupted change of version left", false
 	default:
-		return model.PackageChange{Notes: p.Notes}, nil
+		return model.PackageChange{Notes: p.Notes, Way: p.Way}, nil
 	}
 	return p.PackageChange, nil
 }
@@ -69,6 +76,8 @@ func (p *planner) settleVersion() {
 	switch want := &p.want; {
 	case want.FollowMaster && saltversion.Valid(want.MasterVersion):
 		want.Version = saltversion.Clean(want.MasterVersion)
+	case want.Version == "" && p.host.Installed == "":
+		want.Version = p.From // An interrupted change is undone.
 	case want.FollowMaster:
 		p.note("the version does not follow the masters in this run, since theirs is not known")
 	case want.VersionFromArgs && !p.host.Ours && !saltversion.Matches(want.Version, p.From) && saltversion.ComparePackages(want.Version, p.From) < 0:

@@ -14,9 +14,9 @@ type options = model.Install
 func facts(words string) (f model.PackageFacts) {
 	texts := map[string]*string{
 		"os": &f.OS, "release": &f.Release, "arch": &f.Arch, "kernel": &f.Kernel, "manager": &f.Manager,
-		"minion": &f.Installed, "origin": (*string)(&f.Origin), "base": &f.Base, "shared": &f.Shared,
+		"minion": &f.Installed, "origin": (*string)(&f.Origin), "python": &f.Python, "modules": &f.Modules, "base": &f.Base, "shared": &f.Shared,
 	}
-	flags := map[string]*bool{"broken=1": &f.Broken, "lacks=service": &f.LacksService, "lacks=glibc": &f.LacksGlibc}
+	flags := map[string]*bool{"broken=1": &f.Broken, "ours=1": &f.Ours, "lacks=service": &f.LacksService, "lacks=glibc": &f.LacksGlibc}
 	for word := range strings.FieldsSeq(words) {
 		if name, value, _ := strings.Cut(word, "="); texts[name] != nil {
 			*texts[name] = value
@@ -159,6 +159,36 @@ func TestAConfirmedChangeAdmitsOnlyItself(t *testing.T) {
 	} {
 		if confirmed.Covers(other) || (model.PackageChange{}).Covers(other) {
 			t.Errorf("%q was not confirmed", other.Summary)
+		}
+	}
+}
+
+func TestPlanFollowsTheVersionSettingAndNamesTheCosts(t *testing.T) {
+	inUse := func(install options) Want { return Want{Install: install, MasterVersion: "3008.5", InUse: true} }
+	fromDirectory := inUse(options{Version: "3007.1"})
+	fromDirectory.Directory = mixed
+	for _, c := range []struct {
+		facts          string
+		want           Want
+		to, back, note string
+	}{
+		{debian + "minion=3006.9", inUse(options{FollowMaster: true}), "3008.5", "3006.9", ""},
+		{debian + "minion=3008.5", inUse(options{FollowMaster: true}), "", "", ""},
+		{debian + "minion=3006.9", Want{Install: options{FollowMaster: true}}, "", "", "not known"},
+		{debian + "minion=3008.1", inUse(options{Version: "3006", VersionFromArgs: true}), "", "", "--salt-version 3006"},
+		{debian + "minion=3008.1 ours=1", inUse(options{Version: "3006", VersionFromArgs: true}), "3006", "3008.1", ""},
+		{debian + "minion=3006.9", inUse(options{Version: "3007", VersionFromArgs: true}), "3007", "3006.9", ""},
+		{debian + "minion=3006.9", inUse(options{Version: "3008"}), "3008", "3006.9", "newer than the oldest master"},
+		{debian + "minion=3006.9 python=3.10 modules=boto3", inUse(options{Version: "3006.26"}), "3006.26", "3006.9", ""},
+		{debian + "minion=3006.9 python=3.10 modules=boto3", inUse(options{Version: "3006.27"}), "3006.27", "3006.9", "Python 3.10: boto3"},
+		{rocky + "minion=3005.4", inUse(options{Version: "3008.5"}), "3008.5", "", "no way back"},
+		{rocky + "minion=3006.9", fromDirectory, "3007.1", "", "no way back"},
+		{alpine + "minion=3006.9", inUse(options{Version: "3007"}), "3007", "", "no way back"},
+	} {
+		change, err := Plan(c.want, facts(c.facts))
+		notes := strings.Join(change.Notes, "\n")
+		if err != nil || change.To.Pin != c.to || change.Way.Back != c.back || !strings.Contains(notes, c.note) || (notes == "") != (c.note == "") {
+			t.Errorf("%s: got %+v, %v; want %q, back to %q, and a note %q", c.facts, change, err, c.to, c.back, c.note)
 		}
 	}
 }

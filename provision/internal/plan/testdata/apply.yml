@@ -877,6 +877,7 @@
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
   steps:
+    - "fetch: put the new packages on the host, and those of 3007.8 to go back to"
     - "install"
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
@@ -895,6 +896,7 @@
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
   steps:
+    - "fetch: put the new packages on the host, and those of 3007.8 to go back to"
     - "install"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
@@ -927,6 +929,7 @@
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
   record: {ID: a, PublicKey: K3, Masters: [m1, m2], State: accepted}
   steps:
+    - "fetch: put the new packages on the host, and those of 3007.8 to go back to"
     - "install"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
@@ -961,6 +964,7 @@
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
   record: {ID: a, PublicKey: K3, Masters: [m1, m2], State: accepted}
   steps:
+    - "fetch: put the new packages on the host, and those of 3007.8 to go back to"
     - "install"
     - "restart: restart the minion"
     - "ping: ping from m1, m2"

@@ -1,0 +1,152 @@
+package installtest
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+
+	"saltstrap/internal/model"
+	"saltstrap/internal/op"
+	"saltstrap/internal/testbed"
+	"saltstrap/internal/testbed/repos"
+	"saltstrap/provision/internal/plan/packages"
+)
+
+func (m *machine) do(ops ...op.OnHost) {
+	m.t.Helper()
+	for _, next := range ops {
+		if err := m.host.Do(m.t.Context(), next); err != nil {
+			m.t.Fatalf("%T: %v\n%s", next, err, m.said)
+		}
+	}
+}
+
+// fetch plans a change of a minion in use, and fetches it.
+func (m *machine) fetch(want Want, version string) model.PackageChange {
+	m.t.Helper()
+	want.Version, want.InUse = version, true
+	before, change := m.facts().Installed, m.plan(want)
+	m.do(op.Fetch{Change: change})
+	m.expectOutput("salt-minion --version", before)
+	if now := m.facts(); now.Broken || now.Kept != before || change.Way.Back != before || !now.KeptPackages {
+		m.t.Fatalf("after fetching %+v: %+v", change.Way, now)
+	}
+	return change
+}
+
+// upgradeAndRevert goes from an installed 3007.1 to 3008.0 and back, with the source down in between if there is one.
+func (m *machine) upgradeAndRevert(want Want, source *repos.Server) {
+	m.t.Helper()
+	const sources = "cat /etc/apt/*/*saltstrap* /etc/*/saltstrap.repo /etc/zypp/*/saltstrap.repo /var/lib/saltstrap/installed 2>/dev/null || :"
+	want.Version = "3007.1"
+	before := m.Run(sources)
+
+	change := m.fetch(want, "3008")
+	if source != nil {
+		source.Fail(http.StatusServiceUnavailable)
+		defer source.Fail(0)
+	}
+	m.do(op.Install{Change: change})
+	m.expectOutput("salt-minion --version", "3008.0")
+	m.do(op.Revert{Change: change}, op.Revert{Change: change}, op.Discard{})
+
+	m.expectConverged(want, "3007.1")
+	if after := m.Run(sources); after != before {
+		m.t.Errorf("the source and pin were\n%s\nand are now\n%s", before, after)
+	}
+}
+
+func TestAptGoesBackWithoutItsSource(t *testing.T) {
+	eachApt(t, func(_ *testing.T, m *machine) {
+		source := repos.Serve(m.t, repos.Apt(m.t, m.debs("3007.1", "3008.0")))
+		want := Want{Install: options{Mirror: source.URL, Version: "3007.1"}}
+		m.install(want, "3007.1")
+		m.WriteFile("/etc/salt/minion", "master: mine\n", 0o644)
+		m.upgradeAndRevert(want, source)
+		m.expectOutput("dpkg --verify salt-common && dpkg --audit && echo whole", "whole")
+
+		// A fetch that no install follows gives its pin back.
+		m.fetch(want, "3008")
+		m.install(want, "3007.1")
+		m.expectCandidate("3007.1")
+
+		m.do(op.Install{Change: m.fetch(Want{Directory: directory(m.t, m.debs("3008.0"))}, "3008")}, op.Discard{})
+		m.expectConverged(Want{}, "3008.0")
+		m.expectOutput("cat /etc/salt/minion", "master: mine")
+	})
+}
+
+func TestATarballGoesBackWithoutItsSource(t *testing.T) {
+	m := newMachine(t, otherLinux, testbed.With("curl", "wget", "openrc"))
+	source := repos.Serve(t, repos.Onedirs(t))
+	want := Want{Install: options{Mirror: source.URL, Version: "3007.1"}}
+	m.install(want, "3007.1")
+	m.upgradeAndRevert(want, source)
+}
+
+func TestRPMSystemsGoBackWithoutTheirSource(t *testing.T) {
+	eachRPMSystem(t, func(t *testing.T, m *machine) {
+		m.installRPM(repos.Dependency)
+		source := repos.Serve(t, repos.RPMs(t))
+		want := Want{Install: options{Mirror: source.URL, Version: "3007.1"}}
+		m.install(want, "3007.1")
+		m.upgradeAndRevert(want, source)
+		m.upgradeAndRevert(Want{Directory: directory(t, repos.RPMs(t).Named("*.rpm"))}, nil)
+	})
+}
+
+func TestAnRPMThatItsSourceLacksStopsTheUpgradeUntilThePlanHasSaidSo(t *testing.T) {
+	eachRPMSystem(t, func(t *testing.T, m *machine) {
+		m.installRPM(repos.Dependency)
+		m.install(Want{Directory: directory(t, repos.RPMs(t).Named("*3007.1*.rpm"))}, "3007.1")
+		want := Want{Install: options{Mirror: m.serve(repos.RPMsOf(t, "3008.0")), Version: "3008"}, InUse: true}
+
+		expectFault(t, m.host.Do(t.Context(), op.Fetch{Change: m.plan(want)}), "no-way-back", "3007.1")
+		m.do(op.Discard{})
+		m.expectConverged(Want{}, "3007.1")
+
+		change := m.plan(want)
+		if change.Way.Back != "" || !strings.Contains(strings.Join(change.Notes, ""), "no way back") {
+			t.Fatalf("got %+v", change)
+		}
+		m.do(op.Fetch{Change: change}, op.Install{Change: change}, op.Discard{})
+		m.expectConverged(want, "3008.0")
+	})
+}
+
+func TestAPowerCutDuringAnUpgradeIsUndoneWhenNoVersionIsNamed(t *testing.T) {
+	m := newMachine(t)
+	want := Want{Install: options{Version: "3007.1"}, Directory: directory(t, m.debs("3007.1", "3008.0"))}
+	m.install(want, "3007.1")
+	change := m.fetch(want, "3008")
+	m.Run("mv /usr/sbin/update-rc.d /root")
+	m.WriteFile("/usr/sbin/update-rc.d", "#!/bin/sh\n"+pause+`exec /root/update-rc.d "$@"`, 0o755)
+	host := m.host
+	go func() { _ = host.Do(t.Context(), op.Install{Change: change}) }()
+	m.awaitPause()
+	_ = m.shell.Close()
+	m.powerCut()
+
+	undo, err := packages.Plan(Want{InUse: true, Unfinished: true}, m.facts())
+	if err != nil || !undo.Way.Revert {
+		t.Fatalf("got %+v, %v", undo, err)
+	}
+	m.do(op.Install{Change: undo}, op.Discard{})
+	m.expectConverged(want, "3007.1")
+}
+
+func TestAnInterruptEndsTheWaitForALock(t *testing.T) {
+	m := newMachine(t)
+	m.slowDeb("postinst")
+	interrupt := make(chan struct{})
+	close(interrupt)
+
+	err := m.host.Do(t.Context(), op.Install{Change: m.plan(Want{Directory: directory(t, m.debs())}), Interrupt: interrupt})
+
+	if !errors.Is(err, context.Canceled) || m.facts().Installed != "" {
+		t.Errorf("got %v, and the host is %+v", err, m.facts())
+	}
+	m.expectTidy()
+}

@@ -26,13 +26,23 @@ func TestAMirrorOverHTTPS(t *testing.T) {
 	web.Run("update-ca-certificates")
 	s.Run(0, "apply "+site.OwnSource).Has("web", site.Enrolled).Says(mirror.URL)
 	s.Serves(masters, web)
-	if got, want := saltFiles(web), "keyrings/saltstrap.asc preferences.d/00-saltstrap saltstrap.mirrors sources.list.d/saltstrap.list"; got != want {
-		t.Errorf("/etc/apt has %q, want %q", got, want)
+	const ours = "keyrings/saltstrap.asc preferences.d/00-saltstrap saltstrap.mirrors sources.list.d/saltstrap.list"
+	if got := saltFiles(web); got != ours {
+		t.Errorf("/etc/apt has %q, want %q", got, ours)
 	}
 	// The host's own updates must be able to use what was left.
 	policy := web.Run("apt-get -qq update --error-on=any && apt-cache policy salt-minion")
 	if !strings.Contains(policy, " 1002\n") || !strings.Contains(policy, "saltstrap.mirrors") {
 		t.Errorf("apt lacks the pin or the repository:\n%s", policy)
+	}
+
+	// Source and pin as earlier releases wrote them.
+	web.Run(`cd /etc/apt; sed -i "s|mirror+file:[^ ]*|$(cat saltstrap.mirrors)|" sources.list.d/saltstrap.list
+		rm saltstrap.mirrors /var/lib/saltstrap/installed; mv preferences.d/00-saltstrap preferences.d/saltstrap`)
+	minion := web.MinionPIDs()[0]
+	s.Run(0, "apply "+site.OwnSource).Has("web", "changed tidy ping")
+	if got := saltFiles(web); got != ours || web.MinionPIDs()[0] != minion {
+		t.Errorf("bringing the source up to date restarted the minion, or left %q", got)
 	}
 
 	untouched, requests := s.Untouched(web), len(mirror.Requests())

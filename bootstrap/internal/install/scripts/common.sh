@@ -120,8 +120,8 @@ restore_repository() {
 
 finish() {
 	[ -z "$undo" ] || (restore_repository "$run/private")
+	[ -z "$changing$fetch" ] || tidy
 	if [ -n "$changing" ]; then
-		tidy
 		remove_scratch
 		rm -rf "$state"
 	fi

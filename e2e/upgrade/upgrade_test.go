@@ -1,6 +1,8 @@
 package upgrade_test
 
 import (
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -10,10 +12,9 @@ import (
 
 func TestMain(m *testing.M) { testbed.Main(m) }
 
-const (
-	grainFile = "/etc/salt/grains.d/fussy.py"
-	// fussyGrain ends the minion on 3008, as a grain that uses something removed may.
-	fussyGrain = `import os
+// fussyGrain ends the minion on 3008, as a grain that uses something removed may.
+const fussyGrain = `import os
+
 import salt.version
 
 
@@ -22,72 +23,93 @@ def fussy():
         os._exit(1)
     return {}
 `
-	healthCheck = `health_check: "cmd.run 'test ! -d /opt/saltstack/salt/lib/python3.14/site-packages/salt/modules'"`
-)
+
+// readManual returns the page's cloud file, and its commands as site.Run takes them.
+func readManual(t *testing.T) (cloud, plan, apply string) {
+	page, err := os.ReadFile("../../docs/upgrading.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	parts := regexp.MustCompile("(?s)```yaml\n(.*?)```.*?```sh\nsaltstrap (plan[^\n]*)\nsaltstrap (apply[^\n]*)\n```").
+		FindStringSubmatch(strings.ReplaceAll(string(page), " -m map.yml", ""))
+	if parts == nil {
+		t.Fatal("the page does not begin with a cloud file, a plan and an apply")
+	}
+	return parts[1], parts[2], parts[3]
+}
 
 // The minions were made by hand, so no source ever had their packages.
 func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
 	s := site.New(t)
 	masters := s.Masters("m1")
 	var hosts []*testbed.Host
+	keys := map[*testbed.Host]string{}
 	for _, name := range []string{"a", "b", "c"} {
-		hosts = append(hosts, s.Minion(name, masters, testbed.SaltVersion(testbed.Salt3006), testbed.MinionConfig("grains_dirs: [/etc/salt/grains.d]")))
+		h := s.Minion(name, masters, testbed.SaltVersion(testbed.Salt3006), testbed.MinionConfig("grains_dirs: [/etc/salt/grains.d]"))
+		h.WriteFile("/etc/init.d/nginx", "#!/bin/sh\ntest ! -e /etc/nginx-is-down\n", 0o755)
+		hosts, keys[h] = append(hosts, h), h.MinionKey()
 	}
 	first := hosts[0]
 	first.Run(`cd /opt/saltstack/salt; python=$(readlink bin/python3); mkdir -p "extras-${python#python}/pyroute2-0.7.dist-info"`)
-	var keys []string
-	for _, h := range hosts {
-		keys = append(keys, h.MinionKey())
-	}
 	config := first.Run("cat /etc/salt/minion")
-	setting := func(text string) {
-		s.Map(site.On(masters...)+", script_args: stable 3006, saltstrap: {"+text+"}", hosts...)
-	}
+	cloud, plan, apply := readManual(t)
+	s.Write("cloud", cloud)
+	s.Map(site.On(masters...)+", script_args: stable 3006", hosts...)
 	runs := func(version string, hosts ...*testbed.Host) {
 		t.Helper()
 		for _, h := range hosts {
 			s.Sees(masters[0], h.Name, "test.version", `"`+version+`"`)
-			if left := h.Run("dpkg --audit; ls -d /var/lib/saltstrap/upgrade 2>/dev/null || :"); left != "" {
-				t.Errorf("%s is not tidy: %s", h.Name, left)
+			if left := h.Run("dpkg --audit; ls -d /var/lib/saltstrap/upgrade 2>/dev/null || :"); left != "" || h.MinionKey() != keys[h] {
+				t.Errorf("%s has another key, or is not tidy: %s", h.Name, left)
 			}
 		}
 	}
+	untouched := s.Untouched(hosts[1:]...)
 	goesBack := func(code string) site.Report {
 		t.Helper()
-		untouched := s.Untouched(hosts[1:]...)
-		report := s.Run(1, "apply --batch 1 --max-failures 0").Has("a", "failed "+code)
+		report := s.Run(1, apply).Has("a", "failed "+code).Says("went back to "+testbed.Salt3006, "and answers")
 		untouched()
 		runs(testbed.Salt3006, first)
-		return report.Says("went back to "+testbed.Salt3006, "and answers")
+		return report
 	}
 
-	first.WriteFile(grainFile, fussyGrain, 0o644)
-	setting("version: 3008")
-	goesBack("minion-crashed").Says("Python 3.14", "pyroute2")
+	s.Run(0, plan).Says("Python 3.14", "pyroute2", "those of "+testbed.Salt3006+" to go back to")
 
-	first.Run("rm -r /etc/salt/grains.d")
-	setting("version: master, " + healthCheck)
-	goesBack("unhealthy")
+	first.WriteFile("/etc/salt/grains.d/fussy.py", fussyGrain, 0o644)
+	goesBack("minion-crashed")
 
-	setting("version: master, health_check: test.true")
-	report := s.Run(0, "apply --batch 2")
-	runs(testbed.Salt3008, hosts...)
-	for i, h := range hosts {
+	// The run after a killed one has to judge the change, and still has its way back.
+	first.Run("rm -r /etc/salt/grains.d; touch /etc/nginx-is-down")
+	killed := s.Start(s.Command(apply))
+	killed.Until("it installs", func() bool { return first.Exists("/var/lib/saltstrap/install") })
+	killed.Kill()
+	s.Eventually("the install has run to its end", func() bool { return !first.Exists("/var/lib/saltstrap/install") })
+	first.Reboot()
+	masters[0].AwaitPing("a")
+	goesBack("unhealthy").Says("service.status returned False")
+
+	first.Run("rm /etc/nginx-is-down")
+	report := s.Run(0, apply)
+	for _, h := range hosts {
 		var actions []string
 		for _, step := range report.Host(h.Name).Steps {
 			actions = append(actions, step.Action)
 		}
-		if got := strings.Join(actions, " "); !strings.HasPrefix(got, "fetch ") || !strings.HasSuffix(got, " ping health-check") || h.MinionKey() != keys[i] {
-			t.Errorf("%s took the steps %q, or has another key", h.Name, got)
+		if got := strings.Join(actions, " "); !strings.HasPrefix(got, "fetch ") || !strings.HasSuffix(got, " ping health-check") {
+			t.Errorf("%s took the steps %q", h.Name, got)
 		}
 	}
+	if progress := report.Output; strings.Index(progress, "b: put the new packages") < strings.Index(progress, "a: check the minion's health") {
+		t.Errorf("b did not wait for the first wave:\n%s", progress)
+	}
+	runs(testbed.Salt3008, hosts...)
 	s.Holds(masters, hosts...)
 	if now := first.Run("cat /etc/salt/minion"); now != config {
 		t.Errorf("/etc/salt/minion is now:\n%s", now)
 	}
 
-	// A check that only answers False takes a setting back.
-	s.Map(site.On(masters...)+", grains: {rack: 7}, saltstrap: {health_check: test.false}", first)
-	s.Run(1, "apply").Has("a", "failed unhealthy").Says("returned False")
+	// A check that fails takes a setting back too.
+	s.Map(site.On(masters...)+`, grains: {rack: 7}, saltstrap: {health_check: "cmd.run 'echo no rack && false' python_shell=True"}`, first)
+	s.Run(1, "apply").Has("a", "failed unhealthy").Says("no rack")
 	s.Sees(masters[0], "a", "grains.get rack", `""`)
 }

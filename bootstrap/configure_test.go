@@ -23,7 +23,7 @@ func TestMakeKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer shell.Close()
-	host := New(shell, "")
+	host := New(shell, Options{})
 
 	if pair, err := host.MakeKey(t.Context(), 2048); err != nil || pair.Public.Bits() != 2048 {
 		t.Errorf("got %d bits, %v", pair.Public.Bits(), err)

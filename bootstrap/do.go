@@ -17,14 +17,19 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 	case op.Block:
 		return h.block(ctx, do)
 	case op.Unblock:
-		return h.run(ctx, "unblock the minion", `rm -f "$block_file" "$pki_dir"/minion.p??.next`, map[string]string{"pki_dir": h.pkiDir})
+		return h.run(ctx, "unblock the minion", `lift_block; rm -f "$pki_dir"/minion.p??.next`, nil)
 	case op.Enable:
 		return h.run(ctx, "enable the service", "service_enable", nil)
 	case op.Disable:
-		return h.run(ctx, "disable the service", "service_disable", nil)
+		return h.run(ctx, "disable the service", "service_disable; daemon=salt-syndic; service_disable", nil)
 	case op.Start:
 		return h.start(ctx, do)
+	case op.StartSyndic:
+		return h.startSyndic(ctx, do)
 	case op.Install:
+		if err := h.awaitJobs(ctx); err != nil {
+			return err
+		}
 		return install.Run(ctx, h.shell, h.system, do)
 	case op.Fetch:
 		return install.Fetch(ctx, h.shell, h.system, do)
@@ -38,14 +43,14 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 		return install.Purge(ctx, h.shell, h.system, do.Repository)
 	case op.StoreKey:
 		return h.run(ctx, "store the key", script("key"), map[string]string{
-			"pki_dir": h.pkiDir, "private": string(do.Pair.Private), "public": keyFile(do.Pair.Public), "swap": flag(!do.StageOnly),
+			"private": string(do.Pair.Private), "public": keyFile(do.Pair.Public), "swap": flag(!do.StageOnly),
 		})
 	case op.MendPublicKey:
-		return h.run(ctx, "rebuild minion.pub", `put "$pki_dir/minion.pub" 644 "$public"`, map[string]string{"pki_dir": h.pkiDir, "public": keyFile(do.Key)})
+		return h.run(ctx, "rebuild minion.pub", `put "$pki_dir/minion.pub" 644 "$public"; hand_over`, map[string]string{"public": keyFile(do.Key)})
 	case op.Configure:
 		return h.configure(ctx, do.Setup)
 	case op.Clean:
-		return h.run(ctx, "remove keys and configuration", script("clean"), map[string]string{"pki_dir": h.pkiDir, "drop_in_file": dropInFile})
+		return h.run(ctx, "remove keys and configuration", script("clean"), nil)
 	case op.Retire:
 		vars := map[string]string{"journal": "", "shutdown": flag(do.Shutdown)}
 		if do.Journal != nil {
@@ -57,7 +62,7 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 	case op.RunCommand:
 		return h.hook(ctx, posixsh.Command{Name: do.Name, Script: `eval "$line"`, Vars: map[string]string{"line": string(do.Line)}})
 	case op.RunSalt:
-		return h.hook(ctx, posixsh.Command{Name: do.Name, Script: `salt-call --retcode-passthrough --no-color "$@"`, Args: do.Function})
+		return h.runSalt(ctx, do)
 	case op.RunScript:
 		return h.runScript(ctx, do)
 	}

@@ -50,13 +50,27 @@ func (h *Host) runScript(ctx context.Context, run op.RunScript) error {
 	return nil
 }
 
+func (h *Host) runSalt(ctx context.Context, run op.RunSalt) error {
+	runAs := h.serviceUser
+	if configuredUser(h.config) != "" {
+		runAs = ""
+	}
+	return h.hook(ctx, posixsh.Command{
+		Name: run.Name, Script: script("jobs", "salt-call"), Args: run.Function, Vars: h.vars(map[string]string{"run_as": runAs}), Interrupt: h.interrupt,
+	})
+}
+
 func (h *Host) hook(ctx context.Context, cmd posixsh.Command) error {
 	cmd.Timeout, cmd.TailOnly = hookTimeout, true
 	result, err := h.shell.Run(ctx, cmd)
 	if err != nil || result.Status == 0 {
 		return err
 	}
-	return fault.New(fault.HookFailed, "%s exited with status %d: %s", cmd.Name, result.Status, result.Tail(8)).
+	said := result.Tail(8)
+	if at := strings.Index("\n"+said, "\nfailed state "); at >= 0 {
+		said = said[at:]
+	}
+	return fault.New(fault.HookFailed, "%s exited with status %d: %s", cmd.Name, result.Status, said).
 		WithHint("mend it and run again; the hooks that succeeded are not repeated")
 }
 

@@ -3,14 +3,17 @@
 package bootstrap
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"strings"
+	"time"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/model"
 	"saltstrap/internal/posixsh"
+	"saltstrap/internal/saltconf"
 )
 
 //go:embed scripts
@@ -19,20 +22,34 @@ var scripts embed.FS
 // Host is one machine on which we have a root shell. Inspect or Lock comes first.
 type Host struct {
 	shell posixsh.Runner
+	opts  Options
 
-	// What the last look found.
-	system  model.PackageFacts
-	pkiDir  string
-	logFile string
+	// What the last look found. config follows what Configure writes.
+	facts  model.HostFacts
+	system model.PackageFacts
+	keys   keyFiles
+	config saltconf.Config
+	// serviceUser is the minion's user where the configuration names none.
+	serviceUser, syndicLog string
 
-	// newPKIDir is where the user's settings put the keys of a host that has none.
-	newPKIDir string
+	// interrupt is closed when the run that took the lock is interrupted.
+	interrupt <-chan struct{}
 	lastStart filedump.Dump
+	endedJobs map[string]string
 }
 
-// New wraps a shell. pkiDir is the minion setting of that name, or empty.
-func New(shell posixsh.Runner, pkiDir string) *Host {
-	return &Host{shell: shell, newPKIDir: pkiDir}
+// Options may be left zero.
+type Options struct {
+	// Minion holds the wanted settings, which say where the keys of a host that has none belong.
+	Minion map[string]any
+	// JobWait is how long running jobs get before the minion is stopped. Zero means a minute.
+	JobWait time.Duration
+}
+
+// New wraps a shell.
+func New(shell posixsh.Runner, opts Options) *Host {
+	opts.JobWait = cmp.Or(opts.JobWait, time.Minute)
+	return &Host{shell: shell, opts: opts, keys: keyFiles{model.SaltPKIDir, "master_sign", defaultIDFile}, endedJobs: map[string]string{}}
 }
 
 // script joins embedded files.
@@ -50,7 +67,7 @@ func script(names ...string) string {
 
 // change runs a script that stops at its first error, with our helpers defined.
 func (h *Host) change(ctx context.Context, cmd posixsh.Command) (filedump.Dump, error) {
-	cmd.Script = "set -e\n" + script("files", "service") + cmd.Script
+	cmd.Script, cmd.Vars = "set -e\n"+script("files", "service")+cmd.Script, h.vars(cmd.Vars)
 	result, err := h.shell.Run(ctx, cmd)
 	if err != nil {
 		return filedump.Dump{}, err

@@ -3,6 +3,7 @@ package bootstrap
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path"
 	"strconv"
 	"strings"
@@ -17,59 +18,82 @@ import (
 	"saltstrap/internal/saltconf"
 )
 
-const (
-	configFile    = "/etc/salt/minion"
-	dropInFile    = "/etc/salt/minion.d/saltstrap.conf"
-	grainsFile    = "/etc/salt/grains"
-	defaultPKIDir = "/etc/salt/pki/minion"
-	// lockFile is on a memory file system, so that a full disk cannot keep us out.
-	lockFile    = "/run/saltstrap/lock"
-	journalFile = "/var/lib/saltstrap/journal.json"
-	blockFile   = "/etc/salt/minion.d/saltstrap-block.conf"
-	idFile      = "/etc/salt/minion_id"
-	// The minion rewrites scheduleFile by itself, from its other files and at run time.
-	scheduleFile = "/etc/salt/minion.d/_schedule.conf"
-	// factsMark parts our facts from the installer's.
-	factsMark = "saltstrap-system-facts"
-)
+// factsMark parts our facts from the installer's.
+const factsMark = "saltstrap-system-facts"
 
 var inspectScript = filedump.Functions + script("files", "service", "inspect") + "\necho " + factsMark + "\n(\n" + install.FactsScript + "\n)\n"
 
 // Inspect looks at the host and changes nothing. It takes one round trip, unless
-// the minion's configuration includes other files or moves pki_dir.
+// the minion's configuration includes other files or moves the keys, or a syndic is in use.
 func (h *Host) Inspect(ctx context.Context) (model.HostFacts, error) { return h.inspect(ctx, nil) }
 
 // Lock takes the host's lock for as long as the shell lives, then inspects. While
 // somebody else holds it, the error is a *posixsh.BusyError.
 func (h *Host) Lock(ctx context.Context, holder string) (model.HostFacts, error) {
+	h.interrupt = ctx.Done()
 	return h.inspect(ctx, &posixsh.Lock{Path: lockFile, Holder: holder})
 }
 
 func (h *Host) inspect(ctx context.Context, lock *posixsh.Lock) (model.HostFacts, error) {
-	state, err := h.look(ctx, lock, cmp.Or(h.pkiDir, defaultPKIDir))
-	if err != nil {
-		return state, err
+	state, err := h.look(ctx, lock)
+	// Where the key is may depend on the id, and where the id is on root_dir.
+	for range 2 {
+		if keys := h.keysFor(state, h.config); err == nil && keys != h.keys {
+			h.keys = keys
+			state, err = h.look(ctx, lock)
+		}
 	}
-	// A file that does not parse is the planner's to report.
-	config, _ := state.Config.Resolve()
-	h.logFile = strings.TrimPrefix(config.String("log_file", "/var/log/salt/minion"), "file://")
-	if dir := state.Layout.PKIDirFor(config); dir != state.Layout.PKIDir {
-		state, err = h.look(ctx, lock, dir)
+	if keys := h.keysFor(state, h.wanted()); err == nil && state.Key == "" && keys.pkiDir != h.keys.pkiDir {
+		h.keys.pkiDir = keys.pkiDir
+		state, err = h.look(ctx, lock)
 	}
-	if err == nil && state.Key == "" && h.newPKIDir != "" && path.Clean(h.newPKIDir) != state.Layout.PKIDir {
-		state, err = h.look(ctx, lock, path.Clean(h.newPKIDir))
+	if err == nil && state.Syndic.InUse {
+		state.Syndic.Masters, err = h.readSyndicConfig(ctx)
 	}
-	h.pkiDir = state.Layout.PKIDir
+	h.facts = state
 	return state, err
 }
 
-func (h *Host) look(ctx context.Context, lock *posixsh.Lock, pkiDir string) (model.HostFacts, error) {
-	exactFiles := []string{dropInFile}
-	for _, name := range []string{"minion.pem", "minion.pub", "minion_master.pub", "master_sign.pub"} {
-		exactFiles = append(exactFiles, filedump.Literal(path.Join(pkiDir, name)))
+// wanted is the minion's configuration with the wanted settings on top.
+func (h *Host) wanted() saltconf.Config {
+	settings := map[string]any{}
+	maps.Copy(settings, h.config.Settings)
+	maps.Copy(settings, h.opts.Minion)
+	return saltconf.Config{Settings: settings}
+}
+
+func (h *Host) keysFor(state model.HostFacts, config saltconf.Config) keyFiles {
+	return keyFiles{state.PKIDirFor(config), model.SignKeyName(h.wanted()), model.UnderRoot(config, defaultIDFile)}
+}
+
+// readSyndicConfig returns the syndic's masters. It loads the master's settings, and the minion's over them.
+func (h *Host) readSyndicConfig(ctx context.Context) ([]string, error) {
+	tree := saltconf.Tree{Main: masterFile}
+	result, err := h.shell.Run(ctx, posixsh.Command{
+		Name: "read the syndic's configuration", Script: filedump.Functions + `dump_config "$@"`, Args: []string{tree.Main, tree.DropIns()}, Private: true,
+	})
+	if tree.Files = filedump.Parse(result.Stdout).Files; err == nil {
+		tree, err = filedump.CompleteConfig(ctx, h.shell.Run, tree)
+	}
+	if err != nil {
+		return nil, err
+	}
+	config, err := tree.Resolve()
+	if err != nil {
+		return nil, fault.New(fault.MinionConfig, "cannot tell which masters salt-syndic uses: %w", err).WithHint("correct that file on the host")
+	}
+	maps.Copy(config.Settings, h.config.Settings)
+	h.syndicLog = logFile(config, "syndic_log_file", "syndic")
+	return saltconf.Strings(config.Settings["syndic_master"]), nil
+}
+
+func (h *Host) look(ctx context.Context, lock *posixsh.Lock) (model.HostFacts, error) {
+	exactFiles := []string{dropInFile, filedump.Literal(h.keys.idFile), filedump.Literal(h.keys.signKey())}
+	for _, name := range []string{"minion.pem", "minion.pub", "minion_master.pub"} {
+		exactFiles = append(exactFiles, filedump.Literal(path.Join(h.keys.pkiDir, name)))
 	}
 	result, err := h.shell.Run(ctx, posixsh.Command{
-		Name: "inspect the host", Script: inspectScript, Vars: map[string]string{"pki_dir": pkiDir}, Args: exactFiles, Private: true, Lock: lock,
+		Name: "inspect the host", Script: inspectScript, Vars: map[string]string{"pki_dir": h.keys.pkiDir}, Args: exactFiles, Private: true, Lock: lock,
 	})
 	if err != nil {
 		return model.HostFacts{}, err
@@ -80,18 +104,28 @@ func (h *Host) look(ctx context.Context, lock *posixsh.Lock, pkiDir string) (mod
 		return model.HostFacts{}, fault.Script(fault.HostFailed, "inspect the host", result.ErrTail(5))
 	}
 	h.system = install.ParseFacts(system)
-	state, err := parseState(filedump.Parse(ours), pkiDir)
+	dump := filedump.Parse(ours)
+	state, err := parseState(dump, h.keys)
 	if err != nil {
 		return state, err
 	}
 	state.Version, state.Packages = h.system.Installed, h.system
 	state.Config, err = filedump.CompleteConfig(ctx, h.shell.Run, state.Config)
 	delete(state.Config.Files, blockFile)
+	delete(state.Config.Files, syndicBlock)
 	delete(state.Config.Files, scheduleFile)
+
+	// A file that does not parse is the planner's to report.
+	h.config, _ = state.Config.Resolve()
+	if h.serviceUser = unlessRoot(dump.Facts["service_user"]); configuredUser(h.config) == "" {
+		h.serviceUser = cmp.Or(dump.Facts["process_user"], h.serviceUser)
+	}
+	state.Layout.User = cmp.Or(configuredUser(h.config), h.serviceUser)
 	return state, err
 }
 
-func parseState(dump filedump.Dump, pkiDir string) (model.HostFacts, error) {
+func parseState(dump filedump.Dump, keys keyFiles) (model.HostFacts, error) {
+	pkiDir := keys.pkiDir
 	// What is not taken out of the dump is configuration.
 	take := func(file string) (string, bool) {
 		text, ok := dump.Files[file]
@@ -104,17 +138,21 @@ func parseState(dump filedump.Dump, pkiDir string) (model.HostFacts, error) {
 		}
 		return ""
 	}
+	syndic := dump.Facts["syndic"]
 	state := model.HostFacts{
 		Enabled:   dump.Facts["enabled"] != "",
-		Layout:    model.Layout{DropIn: dropInFile, PKIDir: pkiDir, DefaultPKIDir: defaultPKIDir},
+		Layout:    model.Layout{DropIn: dropInFile, PKIDir: pkiDir, DefaultPKIDir: path.Join(cmp.Or(dump.Facts["state_root"], "/etc/salt"), "pki/minion"), SignKeyName: keys.signKeyName},
+		Syndic:    model.Syndic{Running: syndic == "running", InUse: syndic == "running" || syndic == "enabled"},
+		KeyLinked: dump.Facts["linked_key"] != "",
 		Config:    saltconf.Tree{Main: configFile, Files: dump.Files},
-		MasterKey: takeKey("minion_master.pub"), SignKey: takeKey("master_sign.pub"),
+		MasterKey: takeKey("minion_master.pub"), SignKey: takeKey(keys.signKeyName + ".pub"),
 	}
 	state.PID, _ = strconv.Atoi(dump.Facts["pid"])
 	_, state.Blocked = take(blockFile)
+	take(syndicBlock)
 	take(scheduleFile)
 	state.Grains, _ = take(grainsFile)
-	cachedID, _ := take(idFile)
+	cachedID, _ := take(keys.idFile)
 	state.CachedID, _, _ = strings.Cut(strings.TrimSpace(cachedID), "\n")
 
 	public := takeKey("minion.pub")

@@ -4,45 +4,99 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"saltstrap/bootstrap/internal/install"
+	"saltstrap/internal/filedump"
 	"saltstrap/internal/model"
 	"saltstrap/internal/op"
 	"saltstrap/internal/posixsh"
+	"saltstrap/internal/text"
 )
 
 // serviceTimeout outlasts systemd's 90 seconds each for a stop and a start.
 const serviceTimeout = 4 * time.Minute
 
+// afterJobs runs a script that may call await_jobs, and keeps the jobs that outlasted the wait.
+func (h *Host) afterJobs(ctx context.Context, cmd posixsh.Command) (filedump.Dump, error) {
+	cmd.Script, cmd.Timeout = script("jobs")+cmd.Script, serviceTimeout+h.opts.JobWait
+	cmd.Vars["job_wait"] = strconv.Itoa(int(math.Ceil(h.opts.JobWait.Seconds())))
+	dump, err := h.change(ctx, cmd)
+	if dump.Facts["interrupted"] != "" {
+		return dump, context.Canceled
+	}
+	for fact, function := range dump.Facts {
+		if id, ok := strings.CutPrefix(fact, "ended "); ok {
+			h.endedJobs[id] = function
+		}
+	}
+	return dump, err
+}
+
+// awaitJobs goes before a change of packages, whose own scripts restart the minion.
+func (h *Host) awaitJobs(ctx context.Context) error {
+	if !h.facts.Running() {
+		return nil
+	}
+	_, err := h.afterJobs(ctx, posixsh.Command{Name: "wait for running jobs", Script: "await_jobs or-give-up", Vars: map[string]string{}, Interrupt: h.interrupt})
+	return err
+}
+
+// JobNotes names the jobs that had to be ended.
+func (h *Host) JobNotes() []string {
+	var notes []string
+	for _, id := range slices.Sorted(maps.Keys(h.endedJobs)) {
+		notes = append(notes, text.Printable(fmt.Sprintf("job %s (%s) was still running after %s, and was ended; --job-wait allows more time", id, h.endedJobs[id], h.opts.JobWait)))
+	}
+	return notes
+}
+
 func (h *Host) block(ctx context.Context, block op.Block) error {
-	_, err := h.change(ctx, posixsh.Command{
-		Name: "block the minion", Script: script("block"), Timeout: serviceTimeout,
+	_, err := h.afterJobs(ctx, posixsh.Command{
+		Name: "block the minion", Script: script("block"), Interrupt: h.interrupt,
 		Vars: map[string]string{"journal": encodeJournal(block.Journal), "stop": flag(block.Stop)},
 	})
+	if err == nil && block.Stop {
+		h.facts.PID = 0
+	}
 	return err
 }
 
 // start returns when a ping is worth sending.
 func (h *Host) start(ctx context.Context, start op.Start) (err error) {
-	var ports []string
-	for _, port := range start.PublishPorts {
-		ports = append(ports, fmt.Sprintf("%04X", port))
+	vars := map[string]string{
+		"restart": flag(start.Restart), "connections": strconv.Itoa(start.Connections), "publish_ports_hex": portPattern(start.PublishPorts), "default_pki_dir": "",
 	}
-	h.lastStart, err = h.change(ctx, posixsh.Command{
-		Name: "start the minion", Script: script("start"), Timeout: serviceTimeout,
-		Vars: map[string]string{
-			"restart": flag(start.Restart), "log_file": h.logFile,
-			"connections": strconv.Itoa(start.Connections), "publish_ports_hex": strings.Join(ports, "|"),
-		},
-	})
+	if h.config.Settings["pki_dir"] == nil {
+		vars["default_pki_dir"] = h.facts.Layout.DefaultPKIDir
+	}
+	h.lastStart, err = h.afterJobs(ctx, posixsh.Command{Name: "start the minion", Script: script("start"), Vars: vars})
 	if h.lastStart.Facts["exited"] != "" {
 		return model.ErrMinionExited
 	}
 	return err
+}
+
+func (h *Host) startSyndic(ctx context.Context, start op.StartSyndic) error {
+	_, err := h.change(ctx, posixsh.Command{
+		Name: "get salt-syndic connected to its master", Script: script("syndic"), Timeout: serviceTimeout,
+		Vars: map[string]string{"syndic_log": h.syndicLog, "publish_ports_hex": portPattern(start.PublishPorts)},
+	})
+	return err
+}
+
+// portPattern matches the ports as /proc/net/tcp spells them.
+func portPattern(ports []int) string {
+	var hex []string
+	for _, port := range ports {
+		hex = append(hex, fmt.Sprintf("%04X", port))
+	}
+	return strings.Join(hex, "|")
 }
 
 // Diagnose asks the host why its minion might be silent to these masters.
@@ -53,7 +107,7 @@ func (h *Host) Diagnose(ctx context.Context, masters []model.Endpoint) (model.Di
 	}
 	result, err := h.shell.Run(ctx, posixsh.Command{
 		Name: "diagnose the minion", Script: script("files", "service") + "(\n" + install.FactsScript + "\n)\n" + script("diagnose"), Args: args,
-		Vars: map[string]string{"log_file": h.logFile, "log_offset": cmp.Or(h.lastStart.Facts["log_offset"], "0"), "started": h.lastStart.Facts["started"]},
+		Vars: h.vars(map[string]string{"log_offset": cmp.Or(h.lastStart.Facts["log_offset"], "0"), "started": h.lastStart.Facts["started"]}),
 	})
 	diagnosis := model.Diagnosis{Version: install.ParseFacts(result.Stdout).Installed, Log: result.ErrTail(8)}
 	for _, line := range slices.Compact(slices.Sorted(strings.SplitSeq(result.Stdout, "\n"))) {

@@ -76,7 +76,7 @@ func (c *cutter) Dial(ctx context.Context, want mapfile.Host, wait time.Duration
 	if err != nil {
 		return nil, err
 	}
-	return connectedHost{bootstrap.New(cutShell{shell, c}, ""), shell}, nil
+	return connectedHost{bootstrap.New(cutShell{shell, c}, bootstrap.Options{}), shell}, nil
 }
 
 func (c *cutter) openMaster(ctx context.Context, login mapfile.Login) (master.Master, error) {

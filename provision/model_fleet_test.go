@@ -59,7 +59,7 @@ func (f *modelFleet) assign(id string, settings map[string]any, masters ...strin
 // deploy makes a host a healthy minion without saltstrap.
 func (f *modelFleet) deploy(name, id string, masters ...string) *modelHost {
 	h, key := f.hosts[name], f.newKey()
-	h.process = nil
+	h.process, h.syndic = nil, false
 	h.disk = disk{
 		version: "3007.8", enabled: true, private: key, public: key,
 		mainConfig: fmt.Sprintf("id: %s\nmaster: [%s]\n", id, strings.Join(masters, ", ")),
@@ -162,7 +162,8 @@ func (f *modelFleet) serves(id string) bool {
 // wantConverged wants a host at rest: answering, tidy, and left alone by another run.
 func (f *modelFleet) wantConverged(id string) {
 	h := f.hosts[id]
-	if !f.serves(id) || h.blocked || !h.enabled || h.journal.Operation != "" || h.journal.HooksOwed || h.public != h.private {
+	if !f.serves(id) || h.blocked || !h.enabled || h.journal.Operation != "" || h.journal.HooksOwed || h.public != h.private ||
+		h.syndic != h.syndicEnabled || !f.answersAfterReboot(h) {
 		f.violate("%s has not converged", id)
 	}
 	for _, address := range f.want(id).Masters {
@@ -175,7 +176,7 @@ func (f *modelFleet) wantConverged(id string) {
 
 func (f *modelFleet) wantDestroyed(id string) {
 	h := f.hosts[id]
-	if h.process != nil || h.enabled || h.blocked || h.private != "" || h.setup != (model.Setup{}) || h.journal.Operation != "" {
+	if h.process != nil || h.syndic || h.enabled || h.blocked || h.private != "" || h.setup != (model.Setup{}) || h.journal.Operation != "" {
 		f.violate("%s is not clean", id)
 	}
 	for _, address := range f.want(id).Masters {

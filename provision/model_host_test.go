@@ -61,9 +61,10 @@ func (s *session) change(name string, parts ...func()) error {
 func (s *session) state() model.HostFacts {
 	state := model.HostFacts{
 		Journal: s.journal.Clone(), Version: s.version, Enabled: s.enabled, Blocked: s.blocked, Config: s.tree(),
-		Layout: model.Layout{DropIn: dropInFile, PKIDir: "/pki", DefaultPKIDir: "/pki"}, Key: s.private, PublicKeyWrong: s.private != "" && s.public != s.private,
+		Layout: model.Layout{DropIn: dropInFile, PKIDir: model.SaltPKIDir, DefaultPKIDir: model.SaltPKIDir}, Key: s.private, PublicKeyWrong: s.private != "" && s.public != s.private,
 		KeyDate: s.journal.KeyDate, MasterKey: s.setup.MasterKey,
 	}
+	state.Layout.User, state.Syndic = s.user, model.Syndic{InUse: s.syndicEnabled || s.syndic, Running: s.syndic}
 	if s.private != "" && !strings.Contains(s.mainConfig, "minion_id_caching") {
 		state.CachedID = "localhost"
 	}
@@ -106,19 +107,21 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 	case op.StoreKey:
 		return s.storeKey(do)
 	case op.MendPublicKey:
-		return s.change("mend", func() { s.public = do.Key })
+		return s.change("mend", func() { s.public, s.rootsKey = do.Key, false })
 	case op.Configure:
-		return s.change("configure", func() { s.setup.DropIn = do.Setup.DropIn }, func() { s.setup = do.Setup })
+		return s.change("configure", func() { s.setup.DropIn = do.Setup.DropIn }, func() { s.setup, s.rootsKey = do.Setup, false })
 	case op.Clean:
 		return s.change("clean", func() { s.private, s.public, s.staged = "", "", "" }, func() { s.setup = model.Setup{} })
 	case op.Block:
 		return s.block(do)
 	case op.Unblock:
-		return s.change("unblock", func() { s.blocked, s.staged = false, "" })
+		return s.change("unblock", func() { s.blocked, s.staged, s.rootsKey = false, "", false })
 	case op.Enable:
 		return s.change("enable", func() { s.enabled = true })
 	case op.Disable:
-		return s.change("disable", func() { s.enabled = false })
+		return s.change("disable", func() { s.enabled, s.syndicEnabled = false, false })
+	case op.StartSyndic:
+		return s.change("start syndic", func() { s.syndic = !s.blocked })
 	case op.Start:
 		return s.start(do)
 	case op.Retire:
@@ -129,18 +132,23 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 	panic(fmt.Sprintf("the model lacks %T", do))
 }
 
+func (s *session) JobNotes() []string { return nil }
+
 func (s *session) storeKey(do op.StoreKey) error {
 	key := do.Pair.Public
 	if do.StageOnly {
 		return s.change("stage key", func() { s.staged = key })
 	}
-	return s.change("store key", func() { s.private = key }, func() { s.public, s.staged = key, "" })
+	if s.syndic {
+		s.world.violate("the key of %s changes under a running syndic", s.name)
+	}
+	return s.change("store key", func() { s.private, s.rootsKey = key, false }, func() { s.public, s.staged = key, "" })
 }
 
 func (s *session) block(do op.Block) error {
-	return s.change("block", func() { s.journal = do.Journal.Clone() }, func() { s.blocked = true }, func() {
+	return s.change("block", func() { s.journal = do.Journal.Clone() }, func() { s.blocked, s.syndicBlocked = true, do.Stop || s.blocked && s.syndicBlocked }, func() {
 		if do.Stop {
-			s.process = nil
+			s.process, s.syndic = nil, false
 		}
 	})
 }
@@ -151,7 +159,7 @@ func (s *session) start(do op.Start) error {
 		if do.Restart {
 			s.process = nil
 		}
-	}, func() { s.blocked, s.enabled = false, true }, func() {
+	}, func() { s.blocked, s.enabled, s.rootsKey = false, true, false }, func() {
 		if s.world.start(s.modelHost); s.process == nil {
 			exited = model.ErrMinionExited
 		}

@@ -59,12 +59,18 @@ type disk struct {
 	private, public  pki.PublicKey
 	staged           pki.PublicKey
 	journal          model.Journal
+	// user is empty for root. Any other user cannot start with a key that is rootsKey.
+	user     string
+	rootsKey bool
+	// syndicEnabled starts a syndic at boot, which signs in with the minion's key.
+	syndicEnabled, syndicBlocked bool
 }
 
 type modelHost struct {
 	disk
 	name     string
 	process  *process
+	syndic   bool
 	off      bool
 	lockedBy *session
 	hookRuns map[string]int
@@ -108,7 +114,7 @@ var loaded sync.Map
 
 // wouldRun returns the process that starting the minion would give, or nil.
 func (h *modelHost) wouldRun() *process {
-	if h.version == "" || h.blocked {
+	if h.version == "" || h.blocked || h.user != "" && h.rootsKey {
 		return nil
 	}
 	text := h.mainConfig + "\x00" + h.setup.DropIn
@@ -145,7 +151,7 @@ func (m *simulation) start(h *modelHost) {
 }
 
 func (m *simulation) reboot(h *modelHost) {
-	h.process, h.off = nil, false
+	h.process, h.off, h.syndic = nil, false, h.syndicEnabled && (!h.blocked || !h.syndicBlocked)
 	if h.lockedBy != nil {
 		h.lockedBy.lost, h.lockedBy = true, nil
 	}

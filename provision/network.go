@@ -54,8 +54,7 @@ func (n network) Dial(ctx context.Context, want mapfile.Host, wait time.Duration
 	if err != nil {
 		return nil, err
 	}
-	pkiDir, _ := want.Minion["pki_dir"].(string)
-	return connectedHost{bootstrap.New(shell, pkiDir), shell}, nil
+	return connectedHost{bootstrap.New(shell, bootstrap.Options{Minion: want.Minion, JobWait: n.opts.JobWait}), shell}, nil
 }
 
 type connectedHost struct {

@@ -53,6 +53,8 @@ type Options struct {
 	Wait time.Duration
 	// PingTimeout is how long a minion gets to answer. Zero means a minute.
 	PingTimeout time.Duration
+	// JobWait is how long running jobs get before a minion is stopped. Zero means a minute.
+	JobWait time.Duration
 	// Password and SudoPassword serve hosts whose files give none.
 	Password, SudoPassword string
 	// AskPassphrase is called at most once for each encrypted key file. It may be nil.

@@ -47,7 +47,9 @@ func playSequence(t *testing.T, seed uint64) {
 	}
 	for _, id := range []string{"a", "b"} {
 		if s.oneIn(2) {
-			s.deploy(id, id, "m1", "m2")
+			h := s.deploy(id, id, "m1", "m2")
+			h.user, h.syndicEnabled = pick(s, "", "salt"), s.oneIn(3)
+			h.syndic = h.syndicEnabled
 		}
 		if s.oneIn(4) {
 			s.want(id).Hooks = mapfile.Hooks{Preflight: []string{"before"}, Inline: []string{"after"}}
@@ -79,10 +81,11 @@ func (s sequence) mishap(id string) {
 		{"stop", func() { h.process = nil }},
 		{"reboot", func() { s.reboot(h) }},
 		{"unplug", func() { h.off = true }},
-		{"reinstall", func() { h.disk, h.process = disk{}, nil }},
-		{"clone", func() { h.disk, h.journal = other.disk, other.journal.Clone(); s.reboot(h) }},
+		{"reinstall", func() { h.disk, h.process, h.syndic = disk{}, nil, false }},
+		{"clone", func() { h.disk, h.journal, h.syndicEnabled = other.disk, other.journal.Clone(), false; s.reboot(h) }},
 		{"foreign minion", func() { s.deploy(id, "other-"+id, "m1") }},
 		{"swap key files", func() { h.private = s.newKey(); h.public = h.private }},
+		{"stop, and give the key to root", func() { h.process, h.rootsKey = nil, h.private != "" }},
 		{"lose minion.pub", func() { h.public = "" }},
 		{"salt-cloud again", func() { m.entries[id] = pki.Entry{Accepted: s.newKey()} }},
 		{"delete key", func() { delete(m.entries, id) }},

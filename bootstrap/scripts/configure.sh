@@ -11,4 +11,5 @@ mkdir -p "${drop_in_file%/*}"
 private_dir "$pki_dir"
 place "$drop_in_file" "$drop_in_mode" "$drop_in"
 place "$pki_dir/minion_master.pub" 644 "$master_key"
-place "$pki_dir/master_sign.pub" 644 "$sign_key"
+place "$sign_key_file" 644 "$sign_key"
+hand_over

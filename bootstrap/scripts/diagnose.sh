@@ -25,11 +25,12 @@ while [ $# -ge 2 ]; do
 	shift 2
 done
 wait
-if [ -n "$(minion_pids)" ]; then echo running; fi
+if [ -n "$(daemon_pids)" ]; then echo running; fi
 
-exec >&2
-if [ -n "$started" ]; then
-	tail -n 20 "$start_log" 2>/dev/null || :
-	if [ "$init" = systemd ]; then journalctl -q --no-pager -o cat -u salt-minion --since "@$started" -n 20 2>/dev/null || :; fi
-fi
-tail -c "+$((log_offset + 1))" "$log_file" 2>/dev/null | tail -n 20
+{
+	if [ -n "$started" ]; then
+		tail -n 200 "$start_log" || :
+		if [ "$init" = systemd ]; then journalctl -q --no-pager -o cat -u salt-minion --since "@$started" -n 200 || :; fi
+	fi
+	tail -c "+$((log_offset + 1))" "$log_file" | tail -n 200
+} 2>/dev/null | without_frames >&2

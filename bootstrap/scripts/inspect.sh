@@ -1,19 +1,39 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2034
 # Prints everything that planning needs to know, and changes nothing.
-dump_config /etc/salt/minion '/etc/salt/minion.d/*.conf' /etc/salt/grains /etc/salt/minion_id "$journal_file"
+dump_config /etc/salt/minion '/etc/salt/minion.d/*.conf' /etc/salt/grains "$journal_file"
 # A fall-back must restore our drop-in as it was, comments included.
 dump_files "$@"
 if service_enabled; then echo enabled=yes; fi
 
-for pid in $(minion_pids); do
+echo "state_root=$(state_root)"
+
+# A user may be named by the unit, or by a variable or a flag in the init script's settings.
+{
+	if [ "$init" = systemd ]; then systemctl show -p User -p ExecStart salt-minion; fi
+	cat /etc/default/salt-minion /etc/sysconfig/salt-minion /etc/conf.d/salt-minion
+} 2>/dev/null | sed -n -E -e '/^[[:space:]]*#/d' \
+	-e "s/^(User=|(export +)?((SALT_)?(MINION_)?USER|command_user)=[\"']?|.*[\"' ](-u *|--user[= ]))([A-Za-z0-9_][A-Za-z0-9_.@-]*).*/service_user=\\7/p"
+
+# The oldest process may stay root to watch over the next, which is the minion proper.
+# shellcheck disable=SC2046 # A list of numbers.
+set -- $(for pid in $(daemon_pids); do
 	read -r stat 2>/dev/null <"/proc/$pid/stat" || continue
 	# shellcheck disable=SC2086 # The start time is the 20th word after the name.
 	set -- ${stat##*') '}
-	if [ -z "${oldest-}" ] || [ "${20}" -lt "$start_ticks" ]; then oldest=$pid start_ticks=${20}; fi
-done
-if [ -n "${oldest-}" ]; then
+	echo "${20} $pid"
+done | sort -n -k1,1 -k2,2)
+if [ $# -gt 0 ]; then
 	read -r uptime _ </proc/uptime
-	printf 'pid=%s\nstart_ticks=%s\nuptime=%s\n' "$oldest" "$start_ticks" "$uptime"
+	printf 'pid=%s\nstart_ticks=%s\nuptime=%s\n' "$2" "$1" "$uptime"
 	date +now=%s.%N
+	uid=$(sed -n 's/^Uid:[[:space:]]*\([1-9][0-9]*\).*/\1/p' "/proc/$2/status" "/proc/${4-$2}/status" 2>/dev/null) || :
+	if [ -n "$uid" ]; then awk -F: -v uid="${uid%%[!0-9]*}" '$3 == uid { uid = $1; exit } END { print "process_user=" uid }' /etc/passwd; fi
 fi
+
+if has_syndic; then
+	daemon=salt-syndic
+	if service_enabled; then echo syndic=enabled; fi
+	if [ -n "$(daemon_pids)" ]; then echo syndic=running; fi
+fi
+if [ -L "$pki_dir/minion.pem" ]; then echo linked_key=yes; fi
 if cd "$pki_dir" 2>/dev/null; then TZ=UTC stat -L -c %n=%y minion.pem minion_master.pub 2>/dev/null || :; fi

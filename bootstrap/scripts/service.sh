@@ -1,5 +1,6 @@
-# shellcheck shell=sh
-# The salt-minion service under systemd, OpenRC and plain init scripts.
+# shellcheck shell=sh disable=SC2154
+# The service named by $daemon, under systemd, OpenRC and plain init scripts.
+daemon=salt-minion
 
 if [ -d /run/systemd/system ]; then
 	init=systemd
@@ -11,30 +12,30 @@ fi
 
 service_do() {
 	case $init in
-	systemd) systemctl "$1" salt-minion ;;
-	openrc) rc-service salt-minion "$1" ;;
-	sysv) /etc/init.d/salt-minion "$1" ;;
+	systemd) systemctl "$1" "$daemon" ;;
+	openrc) rc-service "$daemon" "$1" ;;
+	sysv) "/etc/init.d/$daemon" "$1" ;;
 	esac
 }
 
 service_enabled() {
 	case $init in
-	systemd) systemctl -q is-enabled salt-minion 2>/dev/null ;;
-	openrc) set -- /etc/runlevels/*/salt-minion && [ -e "$1" ] ;;
-	sysv) set -- /etc/rc[2-5].d/S??salt-minion && [ -e "$1" ] ;;
+	systemd) systemctl -q is-enabled "$daemon" 2>/dev/null ;;
+	openrc) set -- /etc/runlevels/*/"$daemon" && [ -e "$1" ] ;;
+	sysv) set -- /etc/rc[2-5].d/S??"$daemon" && [ -e "$1" ] ;;
 	esac
 }
 
 service_enable() {
 	if service_enabled; then return; fi
 	case $init in
-	systemd) systemctl enable salt-minion ;;
-	openrc) rc-update add salt-minion default ;;
+	systemd) systemctl enable "$daemon" ;;
+	openrc) rc-update add "$daemon" default ;;
 	sysv)
 		if command -v update-rc.d >/dev/null; then
-			update-rc.d salt-minion defaults && update-rc.d salt-minion enable
+			update-rc.d "$daemon" defaults && update-rc.d "$daemon" enable
 		else
-			chkconfig --add salt-minion && chkconfig salt-minion on
+			chkconfig --add "$daemon" && chkconfig "$daemon" on
 		fi
 		;;
 	esac
@@ -43,21 +44,21 @@ service_enable() {
 service_disable() {
 	service_enabled || return 0
 	case $init in
-	systemd) systemctl disable salt-minion ;;
+	systemd) systemctl disable "$daemon" ;;
 	openrc)
-		for link in /etc/runlevels/*/salt-minion; do
-			rc-update del salt-minion "$(basename "${link%/*}")"
+		for link in /etc/runlevels/*/"$daemon"; do
+			rc-update del "$daemon" "$(basename "${link%/*}")"
 		done
 		;;
-	sysv) if command -v update-rc.d >/dev/null; then update-rc.d salt-minion disable; else chkconfig salt-minion off; fi ;;
+	sysv) if command -v update-rc.d >/dev/null; then update-rc.d "$daemon" disable; else chkconfig "$daemon" off; fi ;;
 	esac
 }
 
-# minion_pids prints the daemon and its jobs. A minion in a container, or a second
+# daemon_pids prints the daemon and its jobs. One in a container, or a second
 # one with another configuration directory, is not ours.
-minion_pids() (
+daemon_pids() (
 	# shellcheck disable=SC2013 # These paths hold no blanks.
-	for file in $(grep -ls salt-minion /proc/[0-9]*/cmdline); do
+	for file in $(grep -ls "$daemon" /proc/[0-9]*/cmdline); do
 		process=${file%/cmdline}
 		# shellcheck disable=SC3013 # Every shell has -ef.
 		[ "$process/root" -ef / ] || continue
@@ -75,30 +76,47 @@ minion_pids() (
 			while [ $# -gt 1 ] && [ "${1#-}" != "$1" ]; do shift; done
 			;;
 		esac
-		case /${1-} in */salt-minion) echo "${process#/proc/}" ;; esac
+		case /${1-} in */"$daemon") echo "${process#/proc/}" ;; esac
 	done
 )
 
-# end_minions SIGNAL TENTHS signals every minion process and waits for them to go.
-end_minions() {
+# end_processes SIGNAL TENTHS signals every process of the daemon and waits for them to go.
+end_processes() {
 	tenths=$2
-	pids=$(minion_pids)
+	pids=$(daemon_pids)
 	# shellcheck disable=SC2086 # A list of numbers.
 	[ -z "$pids" ] || kill -s "$1" $pids 2>/dev/null || :
 	while [ -n "$pids" ]; do
 		[ $((tenths -= 2)) -ge 0 ] || return 1
 		sleep 0.2
-		pids=$(minion_pids)
+		pids=$(daemon_pids)
 	done
 }
 
 # Salt's unit ends only the main process, and a surviving job still holds the old key.
-stop_minion() {
-	if [ "$init" != sysv ] || [ -n "$(minion_pids)" ]; then service_do stop >/dev/null 2>&1 || :; fi
-	end_minions TERM 70 || end_minions KILL 100 || end_minions KILL 100 || {
-		echo "minion processes survive SIGKILL: $pids" >&2
+stop_daemon() {
+	if [ "$init" != sysv ] || [ -n "$(daemon_pids)" ]; then service_do stop >/dev/null 2>&1 || :; fi
+	end_processes TERM 70 || end_processes KILL 100 || end_processes KILL 100 || {
+		echo "processes of $daemon survive SIGKILL: $pids" >&2
 		exit 1
 	}
 	# OpenRC does not start a service that it still takes for started.
 	if [ "$init" = openrc ]; then service_do zap >/dev/null 2>&1 || :; fi
+}
+
+start_daemon() {
+	private_dir "${start_log%/*}"
+	if [ "$init" = systemd ]; then systemctl reset-failed "$daemon" 2>/dev/null || :; fi
+	service_do start >"$start_log" 2>&1
+}
+
+has_syndic() { command -v salt-syndic >/dev/null; }
+
+# without_frames copies a log, less repeated lines and all of a Python traceback but its exception.
+without_frames() {
+	awk '
+		/^(.*: )?Traceback [(]most recent|^  File "/ { frames = 1; next }
+		frames && /^ / || /^During handling of the above|^The above exception was/ { next }
+		{ frames = 0 }
+		!seen[$0]++'
 }

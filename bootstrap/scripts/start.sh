@@ -12,23 +12,29 @@ subscribed() {
 		END { exit found < wanted }' "$@"
 }
 
-# is_alive PID starts no process, unlike minion_pids. A zombie has no root.
+# is_alive PID starts no process, unlike daemon_pids. A zombie has no root.
 is_alive() { [ -n "$1" ] && [ -e "/proc/$1/root/." ]; }
 
+# Only once Salt is installed does it show where it looks by default. Without our key it would make its own.
+root=$(state_root)
+if [ -n "$default_pki_dir" ] && [ "${root:-/etc/salt}/pki/minion" != "$default_pki_dir" ]; then
+	echo "this build of Salt looks for its key in ${root:-/etc/salt}/pki/minion; set minion.pki_dir to $default_pki_dir" >&2
+	exit 1
+fi
+
 service_enable >&2
-if [ -n "$restart" ] || [ -z "$(minion_pids)" ]; then
-	stop_minion
-	rm -f "$block_file"
-	private_dir "${start_log%/*}"
+if [ -n "$restart" ] || [ -z "$(daemon_pids)" ]; then
+	await_jobs
+	stop_daemon
+	lift_block
 	printf 'log_offset=%s\n' "$(stat -c %s "$log_file" 2>/dev/null || echo 0)"
 	date +started=%s
-	if [ "$init" = systemd ]; then systemctl reset-failed salt-minion 2>/dev/null || :; fi
-	if ! service_do start >"$start_log" 2>&1; then
+	if ! start_daemon; then
 		echo exited=yes
 		exit
 	fi
 else
-	rm -f "$block_file"
+	lift_block
 fi
 
 # The rounds take eight seconds, and are closest while a minion is most likely to get ready.
@@ -38,7 +44,7 @@ while [ $((round += 1)) -le 50 ]; do
 	[ $round -le 30 ] || pause=0.25
 	sleep $pause
 	if [ $((round % 4)) -ne 0 ] || is_alive "$watched"; then continue; fi
-	watched=$(minion_pids | head -n 1)
+	watched=$(daemon_pids | head -n 1)
 	# One look can miss a daemon that is just forking.
 	if [ -n "$watched" ]; then absent=0; elif [ $((absent += 1)) -eq 2 ]; then
 		echo exited=yes

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,11 +19,49 @@ type Layout struct {
 	DropIn string
 	// PKIDir is where the keys are, and DefaultPKIDir where they would be without a setting.
 	PKIDir, DefaultPKIDir string
+	// SignKeyName is the master_sign_key_name under which SignKey was read, and is written.
+	SignKeyName string
+	// User is who the minion runs as, wherever that is set. It is empty for root.
+	User string
+}
+
+// SaltPKIDir is the DefaultPKIDir of Salt's own builds.
+const SaltPKIDir = "/etc/salt/pki/minion"
+
+// SignKeyName names the file, less .pub, with which a minion verifies its masters.
+func SignKeyName(config saltconf.Config) string {
+	return config.String("master_sign_key_name", "master_sign")
+}
+
+// UnderRoot puts root_dir before a path, as Salt does even for an absolute one.
+func UnderRoot(config saltconf.Config, file string) string {
+	root := path.Join("/", config.String("root_dir", "/"))
+	if file == root || strings.HasPrefix(file, root+"/") {
+		return path.Clean(file)
+	}
+	return path.Join(root, file)
+}
+
+// PathFor returns the directory that a setting such as cachedir gives a minion with this configuration.
+func (s HostFacts) PathFor(config saltconf.Config, setting, fallback string) string {
+	dir := config.String(setting, fallback)
+	if slices.Contains(saltconf.Strings(config.Settings["append_minionid_config_dirs"]), setting) {
+		dir = path.Join(dir, s.ID(config))
+	}
+	return UnderRoot(config, dir)
 }
 
 // PKIDirFor returns where a minion with this configuration looks for its keys.
-func (l Layout) PKIDirFor(config saltconf.Config) string {
-	return path.Clean(config.String("pki_dir", l.DefaultPKIDir))
+func (s HostFacts) PKIDirFor(config saltconf.Config) string {
+	return s.PathFor(config, "pki_dir", s.Layout.DefaultPKIDir)
+}
+
+// Syndic is the host's salt-syndic, which signs in with the minion's id and key.
+type Syndic struct {
+	// InUse means running, or started at boot.
+	InUse, Running bool
+	// Masters is its syndic_master.
+	Masters []string
 }
 
 // HostFacts is one look at a host.
@@ -42,11 +81,14 @@ type HostFacts struct {
 	Grains, CachedID string
 
 	Layout Layout
+	Syndic Syndic
 	// Key is the public half of minion.pem, spelt as in minion.pub if that is right.
 	Key     pki.PublicKey
 	KeyDate time.Time
 	// PublicKeyWrong means that minion.pub is missing or belongs to another key.
 	PublicKeyWrong bool
+	// KeyLinked means that minion.pem is a symbolic link.
+	KeyLinked bool
 	// KeyReplaced means that minion.pem was written after the running minion
 	// started, and nothing shows that the minion wrote it.
 	KeyReplaced bool

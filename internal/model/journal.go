@@ -30,6 +30,8 @@ type Journal struct {
 	Operation Operation `json:"operation,omitempty"`
 	// WasRunning is set when the operation began with a running minion.
 	WasRunning bool `json:"was_running,omitempty"`
+	// SyndicWasRunning is set when the operation has a running salt-syndic to start again.
+	SyndicWasRunning bool `json:"syndic_was_running,omitempty"`
 	// Retired is set by a finished destroy.
 	Retired bool `json:"retired,omitempty"`
 

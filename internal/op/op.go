@@ -33,7 +33,7 @@ type WriteJournal struct {
 type Block struct {
 	onHost
 	Journal model.Journal
-	// Stop then ends every minion process.
+	// Stop first waits for running jobs, and ends every process of the minion and of a syndic.
 	Stop bool
 }
 
@@ -43,7 +43,7 @@ type Unblock struct{ onHost }
 // Enable makes the minion start at boot.
 type Enable struct{ onHost }
 
-// Disable keeps the minion from starting at boot.
+// Disable keeps the minion, and a syndic, from starting at boot.
 type Disable struct{ onHost }
 
 // Start unblocks, enables and starts the minion. It fails with model.ErrMinionExited
@@ -54,6 +54,12 @@ type Start struct {
 	Restart bool
 	// The minion is ready for a ping once it holds this many connections to these ports.
 	Connections  int
+	PublishPorts []int
+}
+
+// StartSyndic starts salt-syndic afresh, and waits until it is connected to one of these ports.
+type StartSyndic struct {
+	onHost
 	PublishPorts []int
 }
 

@@ -20,6 +20,9 @@ func (h *Host) Execute(interrupted context.Context) {
 	if err == nil {
 		err = x.carryOut(context.WithoutCancel(interrupted), p)
 	}
+	if h.machine != nil {
+		h.notes = append(h.notes, h.machine.JobNotes()...)
+	}
 	outcome := Outcome{Result: model.Unchanged, Steps: x.woken, Err: err, Notes: p.Notes}
 	for i, line := range p.Lines() {
 		if slices.Contains(x.done, i) {

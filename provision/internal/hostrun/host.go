@@ -26,6 +26,7 @@ type Machine interface {
 	Do(ctx context.Context, do op.OnHost) error
 	Diagnose(ctx context.Context, masters []model.Endpoint) (model.Diagnosis, error)
 	MakeKey(ctx context.Context, bits int) (pki.Pair, error)
+	JobNotes() []string
 	Connection
 }
 

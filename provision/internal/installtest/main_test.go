@@ -63,7 +63,7 @@ func (m *machine) connect() {
 		m.t.Fatal(err)
 	}
 	m.t.Cleanup(func() { _ = shell.Close() })
-	m.shell, m.host = shell, bootstrap.New(shell, "")
+	m.shell, m.host = shell, bootstrap.New(shell, bootstrap.Options{})
 }
 
 func (m *machine) facts() model.PackageFacts {

@@ -74,8 +74,8 @@ func (a *applying) quiesce() {
 	inPlace := !a.host.PublicKeyWrong && !slices.ContainsFunc(a.up, func(m Master) bool { return m.Entry.Accepted != a.key || m.Entry.Pending != "" })
 	mustStop := a.newKey || talksToContested || a.scriptOwed() || stale(a.host, a.up) && !inPlace
 	switch {
-	case mustStop && a.host.Running():
-		a.add(Stop, "stop the minion and block its starts", op.Block{Stop: true})
+	case mustStop && (a.host.Running() || a.host.Syndic.Running):
+		a.add(Stop, stopSummary(a.host), op.Block{Stop: true})
 	case mustStop || a.change.Needed() && (!inPlace || a.host.Version == ""):
 		// A minion may start between our look and the block.
 		a.add(Block, "block minion starts", op.Block{Stop: !a.host.Running()})
@@ -173,6 +173,7 @@ func (a *applying) startAndProve() {
 			step := a.add(Unblock, "unblock and enable the minion without starting it", op.Unblock{})
 			step.Before, step.Waits = []op.Op{op.Enable{}}, true
 		}
+		a.startSyndic()
 		a.addHooksAfterStart()
 		return
 	case !running || a.has(Stop):
@@ -188,6 +189,8 @@ func (a *applying) startAndProve() {
 	}
 
 	a.acceptOffers()
+	a.startSyndic()
+
 	proof, summary := a.Proof, "ping from "+describeGroups(a.Proof.Groups)
 	if !a.has(Start, Restart) {
 		proof.Restart, summary = &restart, summary+"; restart the minion only if it stays silent"

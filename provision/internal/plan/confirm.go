@@ -32,7 +32,7 @@ func Within(confirmed Plan, want Want, facts Facts) (Plan, error) {
 // covers reports whether confirming p agreed to the step, values included.
 func (p Plan) covers(step Step, hostKey pki.PublicKey) bool {
 	switch step.Action {
-	case Tidy, HealthCheck, Block, CheckID, Clear, MendPublicKey, Record, Start, Enable, Unblock, Ping, Retire:
+	case Tidy, HealthCheck, Block, CheckID, Clear, MendPublicKey, Record, Start, StartSyndic, Enable, Unblock, Ping, Retire:
 		// These destroy nothing, and finish what a run that was cut off meanwhile has left.
 		return true
 	case Stop, Restart:

@@ -66,7 +66,7 @@ func (a *applying) decide() (err error) {
 	if note := versionTrouble(cmp.Or(a.change.To.Pin, a.host.Version), inUse); note != "" {
 		a.Notes = append(a.Notes, note)
 	}
-	return a.checkNewVersion(inUse)
+	return cmp.Or(a.checkNewVersion(inUse), a.checkSyndic(), a.checkKeyFiles())
 }
 
 // checkNewVersion refuses to install a minion that a master would ignore without a word.

@@ -37,8 +37,11 @@ func planDestroy(want Want, facts Facts) (Plan, error) {
 
 	live := d.hostIsLive()
 	if live {
-		d.add(Stop, "stop the minion and block its starts", op.Block{Journal: d.journal, Stop: true})
+		d.add(Stop, stopSummary(*d.host), op.Block{Journal: d.journal, Stop: true})
 		d.add(Disable, "disable the minion at boot", op.Disable{})
+		if d.host.Syndic.InUse {
+			d.Notes = append(d.Notes, "salt-syndic shares the minion's key, so it is stopped and disabled too, which cuts off the minions below it")
+		}
 	}
 	d.revoke(live)
 	if d.host != nil {
@@ -80,7 +83,7 @@ func (d *destroying) hostIsLive() bool {
 		return false
 	}
 	hasFiles := host.Key != "" || host.Setup().DropIn != ""
-	return host.Running() || host.Enabled || host.Blocked || host.Journal.Operation != "" ||
+	return host.Running() || host.Syndic.InUse || host.Enabled || host.Blocked || host.Journal.Operation != "" ||
 		hasFiles && (d.want.Host.RemoveConfigOnDestroy || !host.Journal.Retired)
 }
 

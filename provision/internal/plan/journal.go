@@ -15,6 +15,7 @@ func (a *applying) openingJournal() model.Journal {
 	journal := before.Clone()
 	journal.Operation = a.operation()
 	journal.WasRunning = journal.Operation != "" && (before.WasRunning || a.host.Running() && !a.host.Blocked && !a.enrols)
+	journal.SyndicWasRunning = a.owesSyndic()
 	journal.LeftOut = union(before.LeftOut, a.leftOut)
 	journal.Former = a.former()
 	journal.HooksOwed = before.HooksOwed || a.enrols
@@ -107,6 +108,7 @@ func (a *applying) restingJournal(j model.Journal) model.Journal {
 		j.Key, j.KeyDate = a.key.Fingerprint(), a.facts.Now.UTC().Truncate(time.Second)
 	}
 	j.Operation, j.WasRunning, j.NewKey, j.OldKey, j.Previous = "", false, false, "", nil
+	j.SyndicWasRunning = false
 	j.Masters, j.LeftOut = a.masters, a.leftOut
 	j.HooksOwed = a.has(Inline, Sync, StartAction)
 	if len(a.Proof.Groups) > 0 {

@@ -84,7 +84,7 @@ func (c planCase) inputs() (Want, Facts) {
 	maps.Copy(want.Host.Minion, c.Want.Host.Minion)
 	want.Host.Install.HostSources = true
 
-	host.Layout = model.Layout{DropIn: "/etc/salt/minion.d/saltstrap.conf", PKIDir: "/pki", DefaultPKIDir: "/pki"}
+	host.Layout = model.Layout{DropIn: "/etc/salt/minion.d/saltstrap.conf", PKIDir: model.SaltPKIDir, DefaultPKIDir: model.SaltPKIDir}
 	host.Packages.Manager, host.Packages.Arch, host.Packages.Installed = "apt", "amd64", host.Version
 	host.Config = saltconf.Tree{Main: "/etc/salt/minion", Files: map[string]string{"/etc/salt/minion": c.Config}}
 	if c.DropIn != "" {

@@ -139,6 +139,9 @@ func (a *applying) dropIn(wanted map[string]any) map[string]any {
 			settings[name] = value
 		}
 	}
+	if a.pinsPKIDir(others) {
+		settings["pki_dir"] = model.SaltPKIDir
+	}
 	// A drop-in's grains replace those of the main file, which would be lost.
 	if inMain, _ := others.Settings["grains"].(map[string]any); slices.Equal(others.Sources["grains"], []string{a.host.Config.Main}) {
 		maps.Copy(grains, inMain)
@@ -190,9 +193,9 @@ func (a *applying) checkConflicts(wanted map[string]any, config saltconf.Config)
 		}
 		return fault.New(fault.ConfigConflict, "%s on the host also sets %s, and would override or extend what the map says", strings.Join(sources, " or "), name).WithHint(hint)
 	}
-	if dir := a.host.Layout.PKIDirFor(config); dir != a.host.Layout.PKIDir {
+	if dir := a.host.PKIDirFor(config); dir != a.host.Layout.PKIDir {
 		return fault.New(fault.ConfigConflict, "pki_dir would change from %s to %s, leaving the minion's key behind", a.host.Layout.PKIDir, dir).
-			WithHint("set minion.pki_dir to %s, or move the directory and change the host's configuration by hand", a.host.Layout.PKIDir)
+			WithHint("give minion.pki_dir and minion.root_dir values that lead to %s, or move the directory and change the host's configuration by hand", a.host.Layout.PKIDir)
 	}
 	return nil
 }

@@ -3,12 +3,22 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
 	"saltstrap/internal/saltversion"
 )
+
+var (
+	loggedError = regexp.MustCompile(`\[CRITICAL|^[\w.]*(Error|Exception): `)
+	timedOut    = regexp.MustCompile(`(?i)time(d )?out`)
+)
+
+// broken reports whether a line of the log shows more than a slow master.
+func broken(line string) bool { return loggedError.MatchString(line) && !timedOut.MatchString(line) }
 
 // Silence is what is known of a minion that does not answer.
 type Silence struct {
@@ -49,6 +59,8 @@ func (d Silence) Cause(facts Facts) error {
 			WithHint("check that the address leads to the master that saltstrap reaches, and restart a master whose key files were replaced")
 	case versions != "":
 		return fault.New(fault.VersionMismatch, "%s: %s", silence, versions).WithHint("choose another version with --salt-version, or upgrade the master")
+	case slices.ContainsFunc(strings.Split(d.Log, "\n"), broken):
+		return fault.New(fault.MinionSilent, "%s%s", silence, log).WithHint("mend what the log names, then run again; `salt-minion -l debug` on the host shows more")
 	}
 	return fault.New(fault.MinionSilent, "%s%s", silence, log).
 		WithHint("`salt-minion -l debug` on the host shows more; on a slow master, raise --ping-timeout")

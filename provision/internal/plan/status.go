@@ -49,6 +49,8 @@ func Assess(want Want, facts Facts) Health {
 		unhealthy(fault.MinionStale, "minion.pub is missing or belongs to another key, so a ping could get the minion denied")
 	case stale(host, facts.Masters):
 		unhealthy(fault.MinionStale, "the minion is older than its key files, so a ping could get it denied")
+	case pending.has(Inline, Sync, StartAction):
+		unhealthy(fault.Unfinished, "the enrolment is unfinished: a hook has failed, or has yet to run")
 	case len(pending.Steps) > 0:
 		health.Notes = append(health.Notes, "apply has changes to make")
 	}

@@ -34,6 +34,7 @@ const (
 	Enable        = "enable"
 	Unblock       = "unblock"
 	Accept        = "accept"
+	StartSyndic   = "start-syndic"
 	Ping          = "ping"
 	HealthCheck   = "health-check"
 	Leave         = "leave"

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -73,7 +74,14 @@ func (a *applying) wayBack(opening model.Journal, reloaded bool) Undo {
 			Restart: reloaded || a.host.Journal.Operation != "", Connections: 1, PublishPorts: append([]int{4505}, a.start.PublishPorts...),
 		})
 	}
-	undo.Ops = append(undo.Ops, op.Unblock{}, write(journal))
+	undo.Ops = append(undo.Ops, op.Unblock{})
+	// A syndic that would be denied now is owed its start until the keys are mended.
+	if journal.SyndicWasRunning = a.owesSyndic() && !a.safeToStart(); journal.SyndicWasRunning {
+		journal.ID = cmp.Or(journal.ID, opening.ID)
+	} else if a.owesSyndic() {
+		undo.Ops = append(undo.Ops, op.StartSyndic{PublishPorts: append([]int{4505}, a.start.PublishPorts...)})
+	}
+	undo.Ops = append(undo.Ops, write(journal))
 	return undo
 }
 
@@ -105,7 +113,11 @@ func (a *applying) wayOn(step Step) (Undo, bool) {
 	accept.WherePossible = true
 	start := a.start
 	start.Connections = 1
-	return Undo{Ops: []op.Op{accept, start}, Note: "the minion runs again, for the masters that took its key; the next run finishes the work"}, true
+	ops := []op.Op{accept, start}
+	if a.owesSyndic() {
+		ops = append(ops, op.StartSyndic{PublishPorts: start.PublishPorts})
+	}
+	return Undo{Ops: ops, Note: "the minion runs again, for the masters that took its key; the next run finishes the work"}, true
 }
 
 // safeToStart reports whether the minion, as it was found, could sign in without being denied.

@@ -19,6 +19,7 @@ const program = "saltstrap"
 func (s *session) verbs() []*cli.Command {
 	return []*cli.Command{
 		s.initCommand(),
+		s.importCommand(),
 		s.validateCommand(),
 		s.planCommand(),
 		s.applyCommand(),

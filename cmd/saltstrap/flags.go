@@ -69,8 +69,12 @@ func (s *session) loginFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.BoolFlag{Name: "ask-pass", Category: connecting, Destination: &s.opts.askPass, Usage: "ask once for the SSH password of hosts whose files give none"},
 		&cli.BoolFlag{Name: "ask-sudo-pass", Category: connecting, Destination: &s.opts.askSudoPass, Usage: "likewise for the sudo password"},
-		cmdline.Choice("host-key-policy", connecting, "which SSH host keys to trust: `strict|accept-new|off` (default accept-new)", &s.opts.run.HostKeyPolicy),
+		s.hostKeyPolicyFlag(),
 	}
+}
+
+func (s *session) hostKeyPolicyFlag() cli.Flag {
+	return cmdline.Choice("host-key-policy", connecting, "which SSH host keys to trust: `strict|accept-new|off` (default accept-new)", &s.opts.run.HostKeyPolicy)
 }
 
 // reachFlags serve the verbs that log in to hosts.
@@ -108,6 +112,7 @@ func (s *session) rollingFlags() []cli.Flag {
 		cmdline.Value("batch", changing, "change `N|N%` hosts at a time; a list such as 1,10%,50% gives waves, which a failure ends", &s.opts.batches, parseBatches),
 		cmdline.Value("pause", changing, "wait this `TIME` between batches", &s.opts.run.Pause, parseDuration),
 		cmdline.Value("max-failures", changing, "start no more hosts once over `N|N%` have failed", &s.opts.maxFailures, parseShare),
+		cmdline.Value("job-wait", changing, "give running jobs this `TIME` before a minion is stopped (default 60s)", &s.opts.run.JobWait, parseDuration),
 	}
 }
 

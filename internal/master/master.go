@@ -83,6 +83,11 @@ type Bus interface {
 	Fire(ctx context.Context, event Event) error
 }
 
+// GrainsCache is a Master that can tell the grains that it last had from minions.
+type GrainsCache interface {
+	CachedGrains(ctx context.Context, ids []string) (map[string]json.RawMessage, error)
+}
+
 // Event is a tag and its free-form data.
 type Event struct {
 	Tag  string         `json:"tag"`

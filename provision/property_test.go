@@ -175,10 +175,20 @@ func (s sequence) runOne(c command) {
 			s.wantStillWorking(s.hosts[h.ID], before, c, w.cutAt)
 		}
 		succeeded := h.Result == Unchanged || h.Result == Changed && !c.planOnly
-		if succeeded && c.goal != Destroy && c.fault == "" && !s.hosts[h.ID].doomed && !s.serves(h.ID) {
+		if succeeded && c.goal != Destroy && c.fault == "" && !s.hosts[h.ID].doomed && !s.serves(h.ID) && !s.hasRunningClone(h.ID) {
 			s.violate("%s succeeded, but %s does not answer", c.goal, h.ID)
 		}
 	}
+}
+
+// hasRunningClone reports a second machine with the host's id and key, whose answers no master can tell apart.
+func (s sequence) hasRunningClone(id string) bool {
+	for name, h := range s.hosts {
+		if name != id && h.process != nil && h.process.id == id && h.process.key == s.hosts[id].private {
+			return true
+		}
+	}
+	return false
 }
 
 // working returns the disk of each minion that answers a master, and would after a reboot.

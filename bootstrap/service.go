@@ -109,7 +109,7 @@ func (h *Host) Diagnose(ctx context.Context, masters []model.Endpoint) (model.Di
 		Name: "diagnose the minion", Script: script("files", "service") + "(\n" + install.FactsScript + "\n)\n" + script("diagnose"), Args: args,
 		Vars: h.vars(map[string]string{"log_offset": cmp.Or(h.lastStart.Facts["log_offset"], "0"), "started": h.lastStart.Facts["started"]}),
 	})
-	diagnosis := model.Diagnosis{Version: install.ParseFacts(result.Stdout).Installed, Log: result.ErrTail(8)}
+	diagnosis := model.Diagnosis{Version: install.ParseFacts(result.Stdout).Installed, Log: result.ErrTail(200)}
 	for _, line := range slices.Compact(slices.Sorted(strings.SplitSeq(result.Stdout, "\n"))) {
 		switch finding, subject, _ := strings.Cut(line, " "); finding {
 		case "running":

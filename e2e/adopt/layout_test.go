@@ -48,6 +48,11 @@ func TestKeysInOtherPlaces(t *testing.T) {
 	if denied := m.EverDenied(); len(denied) > 0 || rooted.Exists(dirs[rooted]+"/minion.pem") {
 		t.Errorf("%v were denied, or a destroyed key is left", denied)
 	}
+
+	// The minion is given a signing key that is not the one that the master signs with.
+	m.Run(`printf %s "$1" >"$2/master_sign.pub"`, testbed.NewKeyPair().Public, m.KeyDir)
+	s.Map(minion("always_verify_signature: true, "), rooted)
+	s.Run(1, "apply").Has("rooted", "failed master-signature").Says("signature verification failed")
 }
 
 func TestDestroyOnAReadOnlyHostAndWithRotationOff(t *testing.T) {

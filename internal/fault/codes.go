@@ -31,6 +31,7 @@ const (
 	MasterFailed       Code = "master-failed"
 	MasterFinger       Code = "master-finger"
 	MasterKeyStale     Code = "master-key-stale"
+	MasterSignature    Code = "master-signature"
 	MasterKeysDiffer   Code = "master-keys-differ"
 	MasterLogin        Code = "master-login"
 	MasterSigning      Code = "master-signing"

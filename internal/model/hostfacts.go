@@ -136,7 +136,7 @@ type Diagnosis struct {
 	Version string
 	// Unresolved lists master names, and Closed the ports that refuse or drop connections.
 	Unresolved, Closed []string
-	// Log is the minion's last words.
+	// Log is the end of the minion's log, without the frames of tracebacks.
 	Log string
 }
 

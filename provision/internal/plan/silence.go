@@ -15,7 +15,12 @@ import (
 var (
 	loggedError = regexp.MustCompile(`\[CRITICAL|^[\w.]*(Error|Exception): `)
 	timedOut    = regexp.MustCompile(`(?i)time(d )?out`)
+	// Salt follows each of these with "Invalid master key", though the key may be the right one.
+	badSignature = regexp.MustCompile(`Received signed public-key from .*|Verification public key .*|The masters? (sent|did not send) its public-key signature.*`)
 )
+
+// quotedLines is how much of the log a failure shows.
+const quotedLines = 8
 
 // broken reports whether a line of the log shows more than a slow master.
 func broken(line string) bool { return loggedError.MatchString(line) && !timedOut.MatchString(line) }
@@ -38,8 +43,9 @@ func (d Silence) RestartMayHelp() bool {
 // Cause says why the minion is silent, and what to do about it.
 func (d Silence) Cause(facts Facts) error {
 	log := "; its log has nothing new"
+	lines := strings.Split(d.Log, "\n")
 	if d.Log != "" {
-		log = "; its log says:\n" + d.Log
+		log = "; its log says:\n" + strings.Join(lines[max(0, len(lines)-quotedLines):], "\n")
 	}
 	silence := "the minion does not answer " + describeGroups(d.Groups)
 	switch versions := versionTrouble(cmp.Or(d.Version, facts.Host.Version), facts.Masters); {
@@ -54,12 +60,15 @@ func (d Silence) Cause(facts Facts) error {
 	case len(d.Closed) > 0:
 		return fault.New(fault.PortBlocked, "%s: the host cannot connect to %s", silence, strings.Join(d.Closed, ", ")).
 			WithHint("open those TCP ports from the host to the master, and check that the master listens on that address")
+	case badSignature.MatchString(d.Log):
+		return fault.New(fault.MasterSignature, "%s; its log says: %s", silence, badSignature.FindString(d.Log)).
+			WithHint("check the master's master_sign.pem against its master_sign.pub, and try it without master_use_pubkey_signature, which some releases of Salt get wrong")
 	case strings.Contains(d.Log, "Invalid master key") || strings.Contains(d.Log, "master key has changed"):
 		return fault.New(fault.MasterKeyStale, "%s: the key in minion_master.pub is not the one that the master shows%s", silence, log).
 			WithHint("check that the address leads to the master that saltstrap reaches, and restart a master whose key files were replaced")
 	case versions != "":
 		return fault.New(fault.VersionMismatch, "%s: %s", silence, versions).WithHint("choose another version with --salt-version, or upgrade the master")
-	case slices.ContainsFunc(strings.Split(d.Log, "\n"), broken):
+	case slices.ContainsFunc(lines, broken):
 		return fault.New(fault.MinionSilent, "%s%s", silence, log).WithHint("mend what the log names, then run again; `salt-minion -l debug` on the host shows more")
 	}
 	return fault.New(fault.MinionSilent, "%s%s", silence, log).

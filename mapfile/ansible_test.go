@@ -12,7 +12,7 @@ import (
 // fromAnsible loads one source through the real ansible-inventory.
 func (f files) fromAnsible(t *testing.T, source string) (*Fleet, error) {
 	t.Helper()
-	if _, err := exec.LookPath("ansible-inventory"); err != nil {
+	if _, err := exec.LookPath("ansible-inventory"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("ansible-core is not installed; scripts/setup.sh installs it")
 	}
 	options := f.write(t, Options{Masters: []string{"m"}})

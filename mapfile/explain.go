@@ -83,7 +83,9 @@ func (r *resolver) explain(entry sourceEntry) []Setting {
 		used["minion"] = layer.With(used["minion"], "id", layer.Text(name.Text, name.Place))
 	}
 	used["saltstrap"] = layer.Without(used["saltstrap"], "masters", "registry")
-	used["ssh_host"] = cmp.Or(s.Node("ssh_host"), layer.Text(name.Text, name.Place))
+	if !s.Written("ssh_host") {
+		used["ssh_host"] = layer.Text(name.Text, name.Place)
+	}
 	used["id"] = layer.Text(h.ID, minion.Get("id").Place)
 	used["profile"] = layer.Text(h.Profile, cmp.Or(entry.Group, entry.Name).Place)
 	used["provider"] = layer.Text(h.Provider, cmp.Or(lookup("provider"), &saltyaml.Node{}).Place)

@@ -39,6 +39,8 @@ type Fleet struct {
 	// QuerySelection is query.selection, the fields that salt-cloud -S lists.
 	QuerySelection []string
 	Warnings       []Problem
+	// Secrets holds what came from Vault, gpg and commands, so that output can be masked.
+	Secrets []Secret
 
 	sources *sources
 }

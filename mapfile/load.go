@@ -1,5 +1,5 @@
 // Package mapfile turns salt-cloud's files, a salt-ssh roster, Ansible inventories and CSV files
-// into resolved hosts. Load connects to nothing itself, though an Ansible plugin may.
+// into resolved hosts. Load connects to nothing but Vault, though the programs that it runs may.
 package mapfile
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-multierror"
 
 	"saltstrap/internal/saltyaml"
+	"saltstrap/internal/text"
 	"saltstrap/mapfile/internal/address"
 	"saltstrap/mapfile/internal/cloud"
 	"saltstrap/mapfile/internal/inventory"
@@ -38,8 +39,11 @@ type Options struct {
 	HealthCheck string
 	// ScriptArgs loses to the script_args of a provider, profile or map.
 	ScriptArgs string
-	// Lenient makes a missing key file or an unset variable a warning.
+	// Lenient makes a missing key file or an unset variable a warning, and asks Vault, gpg and commands for nothing.
 	Lenient bool
+	// SecretsFor picks the hosts whose values are fetched from Vault, gpg and commands; nil means all.
+	// The others have their ids, masters and requires, but are not fit to be worked on.
+	SecretsFor func(*Fleet) []Host
 }
 
 // sources is what the hosts are resolved from. A Fleet keeps it for Explain.
@@ -70,15 +74,24 @@ func LoadContext(ctx context.Context, options Options) (*Fleet, error) {
 	s.global = globalSettings(s.config, options.ScriptArgs)
 	s.readHosts(ctx, r)
 
-	fleet := newResolver(s, r).fleet()
+	s.config.SDB.AllowPending()
+	first := newResolver(s, r)
+	fleet := first.fleet()
+	var secrets []string
+	if s.config.SDB.AnyPending() && !options.Lenient && !r.Failed() {
+		fleet, secrets = first.withSecrets(ctx, fleet)
+	}
 	if r.Failed() {
 		all := &multierror.Error{ErrorFormat: oneALine}
-		for _, problem := range problems(r.Errors()) {
+		for _, problem := range problems(r.Errors(), secrets) {
 			all.Errors = append(all.Errors, problem)
 		}
 		return nil, all
 	}
-	fleet.Warnings = problems(r.Warnings())
+	fleet.Warnings = problems(r.Warnings(), secrets)
+	for _, secret := range secrets {
+		fleet.Secrets = append(fleet.Secrets, Secret(secret))
+	}
 	return fleet, nil
 }
 
@@ -149,10 +162,11 @@ func (s *sources) readHosts(ctx context.Context, r *report.Report) {
 	}
 }
 
-func problems(notes []report.Note) []Problem {
+func problems(notes []report.Note, secrets []string) []Problem {
+	hide := text.NewMasker(secrets...)
 	var list []Problem
 	for _, note := range notes {
-		list = append(list, Problem{File: note.File, Line: note.Line, Column: note.Column, Message: note.Message, Hint: note.Hint})
+		list = append(list, Problem{File: note.File, Line: note.Line, Column: note.Column, Message: hide(note.Message), Hint: hide(note.Hint)})
 	}
 	return list
 }

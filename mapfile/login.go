@@ -59,7 +59,7 @@ func sshHost(s option.Reader, name *saltyaml.Node) string {
 		return s.Scalar("ssh_host", n)
 	}
 	host, port, err := address.Split(strings.TrimSpace(n.Text))
-	if err == nil && port == 0 {
+	if err == nil && port == 0 || s.SDB.Pending(s.Lookup("ssh_host")) {
 		return host
 	}
 	what, hint := cmp.Or(n.Field, "ssh_host"), ""

@@ -22,7 +22,7 @@ var (
 
 // minionSettings gives the minion's configuration, with its id and master filled in.
 func (r *resolver) minionSettings(s option.Reader, name *saltyaml.Node, installer installer) *saltyaml.Node {
-	written := s.Mapping("minion")
+	written := r.leftToMinion(s.Mapping("minion"))
 	if written != nil {
 		once(r, "minion", written, func() bool { return checkMinion(s, written) })
 	}

@@ -148,7 +148,7 @@ func TestRefusedFiles(t *testing.T) {
 		"read with --roster":                          {"map": "web: {host: 192.0.2.1}"},
 		"read with -m":                                {"roster": "g: [a, b]"},
 		`the renderer "py" is not supported`:          {"map": "#!py\ndef run(): pass"},
-		`the renderer "gpg" is not supported`:         {"map": "#!yaml|gpg\ng: -----BEGIN PGP MESSAGE-----"},
+		"gpg comes before yaml":                       {"map": "#!gpg|yaml\ng: -----BEGIN PGP MESSAGE-----"},
 		`the included map "gone" does not exist`:      {"map": "include: gone"},
 		"map:5:15: ssh_port":                          {"map": "g:\n{% for i in range(3) %}\n- h{{ i }}:\n    ssh_host: x{{ i }}\n    ssh_port: {{ i }}\n{% endfor %}"},
 		`did you mean "rack"?`:                        files{"map": "rakc: [a]", "cloud.profiles": "rack: {provider: s}"}.withProfile(),

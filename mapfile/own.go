@@ -47,7 +47,8 @@ func (r *resolver) collectOwn(block *saltyaml.Node) {
 	if block == nil || r.checked[block] {
 		return
 	}
-	r.checked[block] = true
+	r.checked[block], r.ownBlocks = true, append(r.ownBlocks, block)
+	r.config.SDB.RefusePending(block, "saltstrap", r.report)
 	block = r.read.In(layer.With(nil, "saltstrap", block)).Mapping("saltstrap")
 	s := r.read.In(block)
 	s.Only(block, "saltstrap", option.Own...)

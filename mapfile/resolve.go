@@ -27,6 +27,8 @@ type resolver struct {
 	registry   *Registry
 	definedAt  map[string]saltyaml.Place
 	keyHolders map[Secret]string
+	// ownBlocks holds the saltstrap blocks of every layer in use.
+	ownBlocks []*saltyaml.Node
 }
 
 func newResolver(s *sources, r *report.Report) *resolver {
@@ -62,13 +64,19 @@ type resolved struct {
 }
 
 func (r *resolver) fleet() *Fleet {
+	if len(r.inventory.Entries) == 0 {
+		r.collectOwn(r.config.Cloud.Get("saltstrap"))
+		r.collectDeclared()
+	}
+	return r.resolveListed()
+}
+
+// resolveListed leaves out the providers and profiles that no host uses.
+func (r *resolver) resolveListed() *Fleet {
 	r.checkLayer(r.config.Cloud, option.Global)
 	r.collectOwn(r.config.Master.Get("saltstrap"))
 	for _, block := range r.inventory.Blocks {
 		r.collectOwn(block)
-	}
-	if len(r.inventory.Entries) == 0 {
-		r.collectDeclared()
 	}
 	hosts := r.hosts()
 	r.checkFed()
@@ -137,6 +145,7 @@ func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
 	h.Hold, h.EnrolOnly = hostOwn(s)
 	installer := r.install(&h, s)
 	r.configure(&h, s, r.minionSettings(s, name, installer))
+	r.refusePending(s, r.leftToMinion(s.Lookup("minion")))
 	// An unsafe id is a poor address too, and one mistake is enough.
 	if h.ID == "" {
 		name = nil
@@ -192,7 +201,8 @@ func (r *resolver) checkLayer(settings *saltyaml.Node, level option.Level) {
 	r.read.Check(settings, level)
 	r.collectOwn(settings.Get("saltstrap"))
 	// A higher layer would merge over a block that sdb:// failed to supply, and hide its loss.
-	for _, name := range []string{"minion", "grains", "gateway", "file_map", "script_env"} {
+	for _, name := range []string{"minion", "grains", "gateway", "file_map", "script_env", "extends"} {
+		r.config.SDB.RefusePending(settings.Get(name), name, r.report)
 		r.config.SDB.Usable(settings.Get(name), r.report)
 	}
 }

@@ -96,6 +96,12 @@ func (r *resolver) renderScript(h *Host, s option.Reader, g *group, entry invent
 	}
 	at := entry.Name.Place
 	vm := layer.Deep(layer.With(g.base, "name", entry.Name), entry.Settings)
+	if minion := vm.Get("minion"); minion != nil {
+		vm = layer.With(vm, "minion", r.leftToMinion(minion))
+	}
+	if !r.config.SDB.Complete(vm, r.report) {
+		return
+	}
 	for _, field := range [][2]string{{"profile", h.Profile}, {"provider", h.Provider}, {"driver", "saltify"}, {"ssh_host", h.Login.Host}} {
 		vm = layer.With(vm, field[0], layer.Text(field[1], at))
 	}

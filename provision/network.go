@@ -43,6 +43,9 @@ func newNetwork(fleet *mapfile.Fleet, opts Options) network {
 
 // knownSecrets returns what could come back in the output of hosts and masters.
 func knownSecrets(fleet *mapfile.Fleet) (secrets []string) {
+	for _, secret := range fleet.Secrets {
+		secrets = append(secrets, string(secret))
+	}
 	for _, host := range fleet.Hosts {
 		secrets = append(secrets, host.Secrets()...)
 	}

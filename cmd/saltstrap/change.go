@@ -34,7 +34,7 @@ func (s *session) pursue(ctx context.Context, goal provision.Goal) error {
 
 // retire deletes the keys of ids that are in no map.
 func (s *session) retire(ctx context.Context, ids, masters []string) error {
-	fleet, err := s.load(ctx, false)
+	fleet, err := s.loadForMasters(ctx)
 	if err != nil {
 		return err
 	}

@@ -73,7 +73,7 @@ saltstrap keys sync --from registry --watch --master 192.0.2.12`,
 
 // openKeys needs no map, but masters from somewhere.
 func (s *session) openKeys(ctx context.Context, from string) (*provision.Run, error) {
-	fleet, err := s.load(ctx, false)
+	fleet, err := s.loadForMasters(ctx)
 	if err != nil {
 		return nil, err
 	}

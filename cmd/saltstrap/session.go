@@ -68,6 +68,12 @@ func (s *session) load(ctx context.Context, lenient bool) (*mapfile.Fleet, error
 	files := s.opts.files
 	files.Masters, files.Lenient = s.opts.masters.Value(), lenient
 	files.Inventories, files.Stdin = s.opts.inventories.Value(), s.con.Piped()
+	if files.SecretsFor == nil {
+		files.SecretsFor = func(fleet *mapfile.Fleet) []mapfile.Host {
+			hosts, _ := s.selectHosts(fleet) // The verb selects again, and reports a name that matches nothing.
+			return hosts
+		}
+	}
 	fleet, err := mapfile.LoadContext(ctx, files)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -79,6 +85,12 @@ func (s *session) load(ctx context.Context, lenient bool) (*mapfile.Fleet, error
 		}
 	}
 	return fleet, err
+}
+
+// loadForMasters is load for the verbs that log in to no host, and so need no host's secrets.
+func (s *session) loadForMasters(ctx context.Context) (*mapfile.Fleet, error) {
+	s.opts.files.SecretsFor = func(*mapfile.Fleet) []mapfile.Host { return nil }
+	return s.load(ctx, false)
 }
 
 // loadHosts is load for the verbs that work on a selection of hosts.

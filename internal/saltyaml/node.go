@@ -25,6 +25,8 @@ type Node struct {
 	Kind Kind
 	// Anchored is set when the value carries an &anchor.
 	Anchored bool
+	// Opaque is set for a value that is filled in late, and so is never merged with another.
+	Opaque bool
 	Place
 	// Text is a scalar as it was spelled, without quotes.
 	Text string

@@ -43,14 +43,14 @@ func Load(dir string, r *report.Report) *Config {
 	c.implicit = filepath.Clean(c.Dir) == DefaultDir
 	if info, err := os.Stat(c.Dir); !c.implicit && (err != nil || !info.IsDir()) {
 		r.Error(saltyaml.Place{File: c.Dir}, "the configuration directory does not exist, or is a file", "-c takes the directory that holds cloud.providers.d and cloud.profiles.d")
-		c.SDB, c.Incomplete = sdb.New(nil), true
+		c.SDB, c.Incomplete = sdb.New(nil, c.Dir), true
 		return c
 	}
 	c.Cloud = c.file(c.path("", "SALT_CLOUD_CONFIG", "cloud"), "cloud.conf.d", c.implicit)
 	// The master's file is often closed to the operator, and holds little that we need.
 	c.Master = c.file(c.path("master_config", "", "master"), "master.d", true)
 	c.Global = layer.Shallow(c.Master, c.Cloud)
-	c.SDB = sdb.New(c.Global)
+	c.SDB = sdb.New(c.Global, c.Dir)
 	c.SDB.Resolve(c.Global)
 
 	providers := c.file(c.path("providers_config", "SALT_CLOUD_PROVIDERS_CONFIG", "cloud.providers"), "cloud.providers.d", c.implicit)

@@ -192,7 +192,7 @@ func (h *ansibleHost) expand(n *saltyaml.Node, text string, depth int) *saltyaml
 		n.Kind, n.Text = saltyaml.String, text
 		return n
 	}
-	const hint = "only {{ name }} of another variable is filled in; write the value out, or override the setting in the saltstrap variable"
+	const hint = "only {{ name }} of another variable is filled in; write the value out or as an sdb:// address, or override the setting in the saltstrap variable"
 	if IsTemplate(reference.ReplaceAllString(text, " ")) {
 		h.report.Error(h.at, n.Field+" is a template, which ansible-inventory does not render", hint)
 		return n

@@ -17,6 +17,7 @@ import (
 	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/option"
 	"saltstrap/mapfile/internal/report"
+	"saltstrap/mapfile/internal/secret"
 	"saltstrap/mapfile/internal/source"
 )
 
@@ -166,17 +167,20 @@ func (v *Inventory) read(path string) *saltyaml.Node {
 }
 
 func (v *Inventory) parse(path, text string, mayRender bool) *saltyaml.Node {
-	text, templated, ok := v.pipeline(path, text)
+	text, use, ok := v.pipeline(path, text)
 	if !ok {
 		return nil
 	}
 	var sourceLine func(int) int
-	if mayRender && templated && IsTemplate(text) {
+	if mayRender && use.jinja && IsTemplate(text) {
 		if text, sourceLine, ok = v.render(path, text); !ok {
 			return nil
 		}
 	}
 	root := source.Parse(v.report, path, text, sourceLine)
+	if use.gpg {
+		v.config.SDB.Decrypt(root)
+	}
 	v.config.SDB.Resolve(root)
 	return root
 }
@@ -210,8 +214,11 @@ func IsTemplate(text string) bool {
 
 var oldPipeline = regexp.MustCompile(`^(yaml|json)_(jinja|mako|wempy)$`)
 
-// pipeline reads the #! line or the renderer setting, and reports whether it includes Jinja.
-func (v *Inventory) pipeline(path, text string) (body string, templated, ok bool) {
+// stages says which renderers a file goes through, besides YAML.
+type stages struct{ jinja, gpg bool }
+
+// pipeline reads the #! line or the renderer setting.
+func (v *Inventory) pipeline(path, text string) (body string, use stages, ok bool) {
 	renderers := layer.Text("jinja|yaml", saltyaml.Place{})
 	if first, rest, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && !strings.HasPrefix(first, "#!/") {
 		renderers, text = layer.Text(first[2:], saltyaml.Place{File: path, Line: 1, Column: 1}), "\n"+rest
@@ -221,15 +228,21 @@ func (v *Inventory) pipeline(path, text string) (body string, templated, ok bool
 	for name := range strings.SplitSeq(oldPipeline.ReplaceAllString(strings.TrimSpace(renderers.Text), "$2|$1"), "|") {
 		switch name = strings.TrimSpace(name); {
 		case name == "jinja":
-			templated = true
+			use.jinja = true
+		case name == "gpg":
+			use.gpg = true
 		case name == "yaml" || name == "json":
-		case name == "gpg" && !strings.Contains(text, "-----BEGIN PGP MESSAGE-----"):
+			if use.gpg && strings.Contains(text, secret.PGPHeader) {
+				v.report.Error(renderers.Place, "gpg comes before "+name+", so the hosts could not be listed without the key",
+					"encrypt single values and write #!jinja|yaml|gpg, or pipe gpg --decrypt into saltstrap "+v.flag+" -")
+				return "", use, false
+			}
 		default:
-			v.report.Error(renderers.Place, "the renderer "+report.Quote(name)+" is not supported", "maps and rosters may use jinja, yaml and json; take secrets from sdb://")
-			return "", false, false
+			v.report.Error(renderers.Place, "the renderer "+report.Quote(name)+" is not supported", "maps and rosters may use jinja, yaml, json and gpg")
+			return "", use, false
 		}
 	}
-	return text, templated, true
+	return text, use, true
 }
 
 func (v *Inventory) reader() option.Reader { return option.Reader{Report: v.report, SDB: v.config.SDB} }

@@ -153,6 +153,8 @@ func (v *Inventory) variable(n *saltyaml.Node) any {
 	switch {
 	case n == nil:
 		return nil
+	case v.config.SDB.Pending(n):
+		return jinja.Refusal("this value comes from Vault, gpg or a command, which are asked only for the settings of selected hosts; write its sdb:// address instead")
 	case n.Kind == saltyaml.Number:
 		return n.KeepSpelling()
 	case n.Kind == saltyaml.List:
@@ -164,7 +166,7 @@ func (v *Inventory) variable(n *saltyaml.Node) any {
 	case n.Kind == saltyaml.Map:
 		entries := make(jinja.Dict, 0, len(n.Pairs))
 		for _, pair := range n.Pairs {
-			if !pair.Value.IsNull() || v.config.SDB.Usable(pair.Value, &report.Report{}) {
+			if !pair.Value.IsNull() || v.config.SDB.Pending(pair.Value) || v.config.SDB.Usable(pair.Value, &report.Report{}) {
 				entries = append(entries, jinja.Pair{Key: pair.Key.Text, Value: v.variable(pair.Value)})
 			}
 		}

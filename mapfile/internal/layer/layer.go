@@ -53,7 +53,7 @@ func Merge(under, over *node, both func(under, over *node) *node) *node {
 	switch {
 	case over == nil:
 		return under
-	case !under.IsMap() || !over.IsMap() || len(under.Pairs) == 0:
+	case !under.IsMap() || !over.IsMap() || len(under.Pairs) == 0 || under.Opaque || over.Opaque:
 		return over
 	}
 	position := make(map[string]int, len(under.Pairs))

@@ -34,7 +34,7 @@ var honouredNames = slices.Sorted(maps.Keys(honoured))
 
 // globalOnly is read from the cloud file, and means nothing lower down.
 var globalOnly = set(strings.Fields(`map pool_size query.selection deploy_scripts_search_path providers master_config providers_config
-	profiles_config file_roots renderer jinja_env jinja_trim_blocks jinja_lstrip_blocks allow_undefined pillar`))
+	profiles_config file_roots renderer jinja_env jinja_trim_blocks jinja_lstrip_blocks allow_undefined pillar vault gpg_keydir`))
 
 // ignored gives the reason why each of these has no effect.
 var ignored = reasons(map[string]string{

@@ -14,6 +14,7 @@ import (
 	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/report"
 	"saltstrap/mapfile/internal/sdb"
+	"saltstrap/mapfile/internal/secret"
 )
 
 // Reader gives settings their types. A value of the wrong type is reported, and reads as unset.
@@ -33,7 +34,7 @@ func (r Reader) In(mapping *saltyaml.Node) Reader {
 // First gives the first of several spellings that is set, or else the first of all.
 func (r Reader) First(names ...string) string {
 	for _, name := range names {
-		if r.Node(name) != nil {
+		if r.Node(name) != nil || r.SDB.Pending(r.Lookup(name)) {
 			return name
 		}
 	}
@@ -100,6 +101,9 @@ func (r Reader) Secret(name string) string {
 	switch n := r.Lookup(name); {
 	case n != nil && curlyQuoted.MatchString(n.Text):
 		r.Warn(n.Place, r.Called(name)+" stands in curly quotes, which YAML takes as part of it", "use straight quotes")
+	case n != nil && strings.Contains(n.Text, secret.PGPHeader):
+		r.Refuse(name, "is a PGP message, and nothing decrypts it",
+			"start a map or roster with #!jinja|yaml|gpg; elsewhere, use an sdb profile with driver: yaml and gpg: true")
 	case !r.blank(n):
 	case n.Anchored:
 		r.Refuse(name, "starts with &, which YAML reads as an anchor", hint)

@@ -1,4 +1,5 @@
-// Package sdb resolves sdb://PROFILE/KEY values with Salt's env and yaml drivers.
+// Package sdb resolves sdb://PROFILE/KEY values and those of the gpg renderer. The env and yaml
+// drivers answer at once. Vault, gpg and commands are pending until Fetch.
 package sdb
 
 import (
@@ -22,6 +23,14 @@ type Resolver struct {
 	indexes  map[*saltyaml.Node]map[string]*saltyaml.Node
 	origins  map[*saltyaml.Node]string
 	failures map[*saltyaml.Node]*failure
+	// addresses holds the nodes that were written as an address; origins also holds their parts.
+	addresses map[*saltyaml.Node]string
+
+	configDir    string
+	pending      map[*saltyaml.Node]request
+	allowPending bool
+	// wanted is nil outside Fetch.
+	wanted map[*saltyaml.Node]bool
 }
 
 type failure struct {
@@ -36,13 +45,16 @@ type yamlData struct {
 }
 
 // New takes the global settings, whose top-level keys are the sdb profiles.
-func New(global *saltyaml.Node) *Resolver {
+func New(global *saltyaml.Node, configDir string) *Resolver {
 	return &Resolver{
-		profiles: layer.Index(global),
-		files:    map[string]yamlData{},
-		indexes:  map[*saltyaml.Node]map[string]*saltyaml.Node{},
-		origins:  map[*saltyaml.Node]string{},
-		failures: map[*saltyaml.Node]*failure{},
+		profiles:  layer.Index(global),
+		files:     map[string]yamlData{},
+		indexes:   map[*saltyaml.Node]map[string]*saltyaml.Node{},
+		origins:   map[*saltyaml.Node]string{},
+		failures:  map[*saltyaml.Node]*failure{},
+		addresses: map[*saltyaml.Node]string{},
+		configDir: configDir,
+		pending:   map[*saltyaml.Node]request{},
 	}
 }
 
@@ -51,14 +63,7 @@ func (r *Resolver) Resolve(n *saltyaml.Node) {
 	switch {
 	case n == nil || r.origins[n] != "":
 	case n.Kind == saltyaml.String && strings.HasPrefix(n.Text, scheme):
-		uri, at := n.Text, n.Place
-		value, failed := r.lookup(uri)
-		if failed != nil {
-			value, r.failures[n] = &saltyaml.Node{}, failed
-		}
-		*n = *value
-		n.Place = at
-		r.mark(n, uri)
+		r.replace(n)
 	default:
 		for _, item := range n.Items {
 			r.Resolve(item)
@@ -66,6 +71,29 @@ func (r *Resolver) Resolve(n *saltyaml.Node) {
 		for _, pair := range n.Pairs {
 			r.Resolve(pair.Value)
 		}
+	}
+}
+
+func (r *Resolver) replace(n *saltyaml.Node) {
+	uri, at := n.Text, n.Place
+	r.addresses[n] = uri
+	name, key, _ := strings.Cut(strings.TrimPrefix(uri, scheme), "/")
+	if driver := r.profiles[name].Get("driver"); key != "" && driver != nil && (driver.Text == "vault" || driver.Text == "command") {
+		r.postpone(n, request{name, key}, uri)
+		return
+	}
+	value, failed := r.lookup(name, key)
+	if failed != nil {
+		value, r.failures[n] = &saltyaml.Node{}, failed
+	}
+	*n = *value
+	n.Place = at
+	r.mark(n, uri)
+	if r.Pending(value) { // An encrypted value, which an earlier address has reached as part of a mapping.
+		r.pending[n] = r.pending[value]
+	}
+	if gpg := r.profiles[name].Get("gpg"); gpg != nil && gpg.Value() == true {
+		r.Decrypt(n)
 	}
 }
 
@@ -82,16 +110,22 @@ func (r *Resolver) mark(n *saltyaml.Node, uri string) {
 	}
 }
 
-// Origin gives the sdb:// address that n came from, or "".
+// Address gives the sdb:// address that was written in the place of n, or "".
+func (r *Resolver) Address(n *saltyaml.Node) string { return r.addresses[n] }
+
+// Origin gives the sdb:// address that n or what holds it came from, a note that it was encrypted, or "".
 func (r *Resolver) Origin(n *saltyaml.Node) string { return r.origins[n] }
 
 // Usable reports false, and tells why, if n stands for a value that could not be had.
+// It is false without a word for one that may be fetched later.
 func (r *Resolver) Usable(n *saltyaml.Node, to *report.Report) bool {
 	if n == nil {
 		return true
 	}
 	failed := r.failures[n]
 	switch {
+	case r.Pending(n):
+		r.want(n, to)
 	case failed == nil:
 		return true
 	case failed.missing:
@@ -102,8 +136,7 @@ func (r *Resolver) Usable(n *saltyaml.Node, to *report.Report) bool {
 	return false
 }
 
-func (r *Resolver) lookup(uri string) (*saltyaml.Node, *failure) {
-	name, key, _ := strings.Cut(strings.TrimPrefix(uri, scheme), "/")
+func (r *Resolver) lookup(name, key string) (*saltyaml.Node, *failure) {
 	driver := r.profiles[name].Get("driver")
 	switch {
 	case key == "":
@@ -123,7 +156,7 @@ func (r *Resolver) lookup(uri string) (*saltyaml.Node, *failure) {
 	default:
 		return nil, &failure{
 			message: "sdb driver " + report.Quote(driver.Text) + " is not supported",
-			hint:    "fetch the value into an environment variable, and use the env driver",
+			hint:    "the drivers are env, yaml, vault, and command for any other program",
 		}
 	}
 }
@@ -168,9 +201,6 @@ func (r *Resolver) child(n *saltyaml.Node, key string) *saltyaml.Node {
 }
 
 func readYAML(profile *saltyaml.Node) yamlData {
-	if gpg := profile.Get("gpg"); gpg != nil && gpg.Value() == true {
-		return yamlData{failure: &failure{message: "sdb files encrypted with gpg are not supported", hint: "use the env driver"}}
-	}
 	merge, options := layer.Deep, profile.Get("merge")
 	if lists := options.Get("merge_lists"); lists != nil && lists.Value() == true {
 		merge = layer.Join

@@ -143,6 +143,7 @@ func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
 		Wake:                  wake(s),
 	}
 	h.Hold, h.EnrolOnly = hostOwn(s)
+	h.GoneMasters, h.EventsOnOneMaster = goneMasters(s), eventsOnOneMaster(s)
 	installer := r.install(&h, s)
 	r.configure(&h, s, r.minionSettings(s, name, installer))
 	r.refusePending(s, r.leftToMinion(s.Lookup("minion")))

@@ -89,9 +89,9 @@ func asItIs(*modelFleet, string) {}
 
 func TestASuspendedRekeyDoesNotUndoADestroy(t *testing.T) {
 	everywhere(t, command{goal: Rekey, fault: suspended, meanwhile: &command{goal: Destroy}}, asItIs, func(f *modelFleet, _ string) {
-		trace := strings.Join(f.trace, "\n")
+		before, _, _ := strings.Cut(strings.Join(f.trace, "\n"), "destroy [")
 		// Suspended before it has the lock, a rekey merely comes second.
-		if strings.Count(trace[:strings.Index(trace, "destroy [")], " lock") == 2 {
+		if strings.Count(before, " lock") == 2 {
 			if entry := f.masters["m1"].entries["a"]; entry != (pki.Entry{}) || f.records["a"].State != "revoked" {
 				f.violate("the destroyed key is back")
 			}

@@ -9,7 +9,7 @@ import (
 	"saltstrap/provision/internal/keys"
 )
 
-// What ListKeys, PlanKeySync and SyncKeys take and return.
+// KeyTable and the rest are what ListKeys, PlanKeySync and SyncKeys take and return.
 type (
 	KeyTable      = keys.Table
 	KeyRow        = keys.Row

@@ -48,7 +48,7 @@ type HostReport struct {
 	Status *HostStatus `json:"status,omitempty"`
 }
 
-// The parts of a report.
+// Step and the rest are the parts of a report.
 type (
 	Step          = plan.Line
 	KeyChange     = plan.KeyChange

@@ -60,6 +60,10 @@ func open(fleet *mapfile.Fleet, opts Options, w world) *Run {
 			}
 		},
 	}
+	r.shared.InMap = make(map[string]bool, len(fleet.Hosts))
+	for _, host := range fleet.Hosts {
+		r.shared.InMap[host.ID] = true
+	}
 	r.shared.Limit(cmp.Or(opts.Parallel, fleet.PoolSize, defaultParallel))
 	return r
 }
@@ -80,7 +84,11 @@ func (r *Run) PlanRetire(ctx context.Context, ids, masters []string) (Report, er
 	for _, h := range hosts {
 		h.Absent, h.Port, h.User = true, 0, ""
 	}
-	return r.survey(ctx, Destroy, hosts)
+	if _, err := r.survey(ctx, Destroy, hosts); err != nil {
+		return Report{}, err
+	}
+	r.warnOfSlips(ctx, masters)
+	return r.report(), nil
 }
 
 func (r *Run) begin(goal Goal, wanted []mapfile.Host) []*hostrun.Host {

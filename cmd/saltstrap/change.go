@@ -102,6 +102,12 @@ func (s *session) execute(ctx context.Context, run runner, work operation, shown
 	if s.doc.Retry = s.retryCommand(work, outcome); s.doc.Retry != "" {
 		s.print("\nTo retry:\n  " + text.Printable(s.doc.Retry) + "\n")
 	}
+	if s.doc.Remedies = s.remedyCommands(work.fleet, outcome); len(s.doc.Remedies) > 0 {
+		s.print("\nTo mend, once you have checked the hints above:\n")
+		for _, command := range s.doc.Remedies {
+			s.print("  " + text.Printable(command) + "\n")
+		}
+	}
 	return outcome, err
 }
 

@@ -191,6 +191,21 @@ func TestRetryCommand(t *testing.T) {
 	}
 }
 
+func TestAConflictOfKeysGetsItsRemedyAndNoRetry(t *testing.T) {
+	s := quietSession()
+	s.call = cmdline.Call{Path: []string{"apply"}, Options: []cmdline.Option{{Name: "yes"}, {Name: "map", Value: "m"}, {Name: "batch", Value: "1"}}}
+	var outcome provision.Report
+	for i, code := range []string{"revoked", "reinstalled-host", "key-mismatch", "unreachable"} {
+		outcome.Hosts = append(outcome.Hosts, provision.HostReport{ID: fmt.Sprint("web", i), Result: provision.Failed, Error: &provision.Failure{Code: code}})
+	}
+	fleet := &mapfile.Fleet{}
+	got := append(s.remedyCommands(fleet, outcome), s.retryCommand(operation{goal: provision.Apply, fleet: fleet}, outcome))
+	want := []string{"saltstrap apply --repair --map m web0 web2", "saltstrap rekey --map m web1", "saltstrap apply --yes --map m --batch 1 web3"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestFlagsReachTheRun(t *testing.T) {
 	none := 0
 	for line, want := range map[string]provision.Options{

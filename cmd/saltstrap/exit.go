@@ -52,6 +52,7 @@ type document struct {
 	Hosts    any                      `json:"hosts"`
 	Masters  []provision.MasterReport `json:"masters,omitempty"`
 	Retry    string                   `json:"retry,omitempty"`
+	Remedies []string                 `json:"remedies,omitempty"`
 	Error    *fault.Error             `json:"error,omitempty"`
 	Problems []mapfile.Problem        `json:"problems,omitempty"`
 	Warnings []mapfile.Problem        `json:"warnings,omitempty"`

@@ -16,7 +16,7 @@ import (
 func (s *session) retryCommand(work operation, outcome provision.Report) string {
 	var ids []string
 	for _, host := range outcome.Hosts {
-		if unfinished(host) {
+		if unfinished(host) && !s.hasRemedy(host) {
 			ids = append(ids, host.ID)
 		}
 	}

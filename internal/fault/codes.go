@@ -41,6 +41,7 @@ const (
 	MasterUnresponsive Code = "master-unresponsive"
 	NoPreseed          Code = "no-preseed"
 	NotAMaster         Code = "not-a-master"
+	TransportMismatch  Code = "transport-mismatch"
 	UnsafeID           Code = "unsafe-id"
 )
 

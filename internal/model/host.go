@@ -34,6 +34,10 @@ type Host struct {
 	FromSDB []string
 	// EnrolOnly leaves the configuration alone once the host is enrolled.
 	EnrolOnly bool
+	// GoneMasters are former masters from which no key can be removed any more.
+	GoneMasters []string
+	// EventsOnOneMaster fires salt-cloud's events on the first running master alone.
+	EventsOnOneMaster bool
 	// ForceConfig is force_minion_config, or -F in script_args.
 	ForceConfig bool
 

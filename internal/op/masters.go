@@ -57,6 +57,14 @@ type Leave struct {
 	Key     pki.PublicKey
 }
 
+// RevokeID deletes another id's Key from Masters and the registry, unless something answers under that id.
+type RevokeID struct {
+	onMasters
+	ID      string
+	Key     pki.PublicKey
+	Masters []string
+}
+
 // Record replaces the id's record in the registry, if that still says what Expect does.
 type Record struct {
 	onMasters

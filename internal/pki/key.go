@@ -35,10 +35,22 @@ func (k PublicKey) File() []byte { return []byte(k + "\n") }
 // Fingerprint is what salt-key -f prints, or empty for no key.
 func (k PublicKey) Fingerprint() string { return k.fingerprint(sha256.New()) }
 
-// HasFingerprint checks a master_finger value, whose length tells its hash_type.
+var hashTypes = map[string]func() hash.Hash{
+	"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
+}
+
+// FingerprintBy is the fingerprint under a hash_type, or empty for one that Salt does not document.
+func (k PublicKey) FingerprintBy(hashType string) string {
+	if newHash := hashTypes[hashType]; newHash != nil {
+		return k.fingerprint(newHash())
+	}
+	return ""
+}
+
+// HasFingerprint checks a master_finger value of any hash_type.
 func (k PublicKey) HasFingerprint(want string) bool {
-	for _, h := range []hash.Hash{sha256.New(), md5.New(), sha1.New(), sha256.New224(), sha512.New384(), sha512.New()} {
-		if k != "" && k.fingerprint(h) == want {
+	for hashType := range hashTypes {
+		if k != "" && k.FingerprintBy(hashType) == want {
 			return true
 		}
 	}

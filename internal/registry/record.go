@@ -11,7 +11,7 @@ import (
 	"saltstrap/internal/pki"
 )
 
-// The values that the planner reads too.
+// Record, State and Revision are in model, since the planner reads them too.
 type (
 	Record   = model.KeyRecord
 	State    = model.RecordState

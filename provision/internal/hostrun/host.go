@@ -54,6 +54,8 @@ type Shared struct {
 	// Named holds the masters that the operator's files or flags mention. One that
 	// only a host's own configuration mentions is never contacted.
 	Named map[string]bool
+	// InMap holds the ids of all hosts of the map, selected or not.
+	InMap map[string]bool
 	// Registry and Packages may be nil.
 	Registry registry.Store
 	Packages *model.PackageDirectory
@@ -122,6 +124,11 @@ func (s *Shared) Host(want plan.Want) *Host { return &Host{Want: want, run: s} }
 
 // ID is the minion's.
 func (h *Host) ID() string { return h.Want.Host.ID }
+
+// Note adds to the notes of this phase and the later ones.
+func (h *Host) Note(note string) {
+	h.notes, h.Notes = append(h.notes, note), append(h.Notes, note)
+}
 
 // Doing reports progress.
 func (h *Host) Doing(what string) {

@@ -48,6 +48,8 @@ func (x *execution) do(ctx context.Context, ops ...op.Op) (err error) {
 			err = x.revoke(ctx, do)
 		case op.Leave:
 			err = x.leave(ctx, do)
+		case op.RevokeID:
+			x.revokeID(ctx, do)
 		case op.Record:
 			err = x.record(ctx, do)
 		case op.Prove:
@@ -78,9 +80,14 @@ func (h *Host) start(ctx context.Context, start op.Start, facts plan.Facts) erro
 	return cmp.Or(err, plan.Silence{Diagnosis: diagnosis}.Cause(facts))
 }
 
-func (x *execution) checkID(ctx context.Context, check op.CheckID) error {
+// askAfter pings an id from each machine, long enough for silence to count.
+func (x *execution) askAfter(ctx context.Context, id string, masters []string) pool.Pings {
 	effort := pool.Effort{Patience: 3 * time.Second, Silences: master.SilencesForProof}
-	switch pings := x.run.Masters.Ping(ctx, x.ID(), slices.Collect(slices.Chunk(check.Masters, 1)), effort); {
+	return x.run.Masters.Ping(ctx, id, slices.Collect(slices.Chunk(masters, 1)), effort)
+}
+
+func (x *execution) checkID(ctx context.Context, check op.CheckID) error {
+	switch pings := x.askAfter(ctx, x.ID(), check.Masters); {
 	case len(pings.Answered) == 0:
 		return pings.Err
 	case !check.Tolerate:

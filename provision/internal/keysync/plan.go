@@ -72,7 +72,7 @@ type Sync struct {
 func FromRecords(records map[string]registry.Record, addresses ...string) Keys {
 	keys := Keys{}
 	for id, record := range records {
-		if slices.ContainsFunc(addresses, func(address string) bool { return record.Concerns(address) }) {
+		if slices.ContainsFunc(addresses, record.Concerns) {
 			keys[id] = pki.Entry{Accepted: record.KeyFor(addresses...)}
 		}
 	}

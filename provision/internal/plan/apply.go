@@ -197,6 +197,7 @@ func (a *applying) startAndProve() {
 	}
 	a.add(Ping, summary, proof)
 	a.leaveFormerMasters()
+	a.revokeFormerID()
 	a.addHooksAfterStart()
 	if len(a.Steps) == 1 {
 		a.Steps = nil // A ping alone is no change.

@@ -72,6 +72,9 @@ func admits(agreed, now op.Op) bool {
 		return agreed.(op.Purge).Repository || !now.Repository
 	case op.Accept:
 		return within(agreed.(op.Accept).Expect, now.Expect)
+	case op.RevokeID:
+		shown := agreed.(op.RevokeID)
+		return shown.ID == now.ID && len(without(now.Masters, shown.Masters)) == 0
 	case op.Leave:
 		return within(agreed.(op.Leave).Expect, now.Expect)
 	}

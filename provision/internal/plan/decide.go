@@ -57,6 +57,9 @@ func (a *applying) decide() (err error) {
 	if err := a.checkOffers(failover); err != nil {
 		return err
 	}
+	if err := a.checkMatch(inUse); err != nil {
+		return err
+	}
 	a.Proof.Endpoints = endpoints(inUse, a.setup.config)
 	a.start = startAt(a.Proof.Endpoints, failover)
 	if err := a.decidePackages(); err != nil {

@@ -30,5 +30,8 @@ func cloudEvent(want Want, facts Facts, kind, text string) op.Fire {
 			event.Masters, clusters = append(event.Masters, m.Name), append(clusters, m.Info.Cluster)
 		}
 	}
+	if want.Host.EventsOnOneMaster && len(event.Masters) > 1 {
+		event.Masters = event.Masters[:1]
+	}
 	return event
 }

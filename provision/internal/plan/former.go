@@ -31,7 +31,9 @@ func formerKeys(want model.Host, host model.HostFacts, who identity) map[string]
 			former[address] = fingerprint
 		}
 	}
-	maps.DeleteFunc(former, func(address, _ string) bool { return slices.Contains(want.Masters, address) })
+	maps.DeleteFunc(former, func(address, _ string) bool {
+		return slices.Contains(want.Masters, address) || slices.Contains(want.GoneMasters, address)
+	})
 	return former
 }
 
@@ -76,7 +78,7 @@ func (p *Plan) leave(former map[string]string, facts Facts, do op.Leave, remedy 
 			p.Notes = append(p.Notes, fmt.Sprintf("the former master %s keeps the key; %s", address, remedy(address)))
 		}
 		for _, m := range where(machines, func(m Master) bool { return m.Down != nil }) {
-			p.Notes = append(p.Notes, fmt.Sprintf("the key could not be removed from a former master: %v", m.Down))
+			p.Notes = append(p.Notes, fmt.Sprintf("the key could not be removed from a former master: %v; if it is gone for good, list it under saltstrap.gone_masters", m.Down))
 		}
 	}
 }

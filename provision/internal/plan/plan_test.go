@@ -38,6 +38,8 @@ type planCase struct {
 		pki.Entry
 		Down       bool
 		SharedWith string `json:"shared_with"`
+		Transport  string
+		FIPS       bool
 	}
 	Record *model.KeyRecord
 
@@ -95,6 +97,7 @@ func (c planCase) inputs() (Want, Facts) {
 		given := c.Masters[name]
 		m := Master{Address: name, Name: name, Entry: given.Entry, SharedWith: given.SharedWith}
 		m.Info = model.MasterFacts{Version: "3007.8", Store: name, PublicKey: key(cmp.Or(map[string]string{"m4": "K2"}[name], "K1"))}
+		m.Info.Transport, m.Info.FIPS = given.Transport, given.FIPS
 		if given.Down {
 			m = Master{Address: name, Name: name, Down: fault.New(fault.MasterUnreachable, "master %s: the connection was lost", name)}
 		}

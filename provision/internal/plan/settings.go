@@ -99,6 +99,11 @@ func (a *applying) decideDropIn(d *setupDecision) error {
 	if len(d.changes) == 0 && (!a.enrols || d.files.DropIn != "") {
 		return nil
 	}
+	for _, name := range slices.Sorted(maps.Keys(next)) {
+		if _, written := wanted[name]; !written && !same(name, now, next) {
+			d.changes = append(d.changes, change(name, now, next))
+		}
+	}
 
 	text, err := saltyaml.Encode(dropIn)
 	if err != nil {

@@ -38,6 +38,7 @@ const (
 	Ping          = "ping"
 	HealthCheck   = "health-check"
 	Leave         = "leave"
+	RevokeID      = "revoke-id"
 	Inline        = "inline-script"
 	Sync          = "sync"
 	StartAction   = "start-action"

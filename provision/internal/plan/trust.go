@@ -22,6 +22,10 @@ func (a *applying) decideTrust(d *setupDecision) error {
 			return fault.New(fault.MasterFinger, "master_finger is %s, but master %s has the key %s", finger, m.Name, m.Info.PublicKey.Fingerprint()).
 				WithHint("if that is the right master, correct master_finger in %s", a.describeSource(d, "master_finger"))
 		}
+		if hashType := d.config.String("hash_type", "sha256"); first.Info.PublicKey.FingerprintBy(hashType) != finger {
+			return fault.New(fault.MasterFinger, "master_finger is the masters' key under another hash than the minion's hash_type, which is %s", hashType).
+				WithHint("set master_finger to %s in %s", first.Info.PublicKey.FingerprintBy(hashType), a.describeSource(d, "master_finger"))
+		}
 	}
 	if text := a.want.Host.MasterSignKey; text != "" {
 		d.files.SignKey = pki.Clean(text)

@@ -22,18 +22,16 @@ func (a *applying) addUndo(journal model.Journal) {
 		step := &a.Steps[i]
 		switch step.Action {
 		case StageKey, Block, Stop, CheckID:
-		case Install, Start, Restart:
-			reloaded = true
-			fallthrough
-		default:
-			// An enrolment may have installed a minion by now, which must stay blocked.
-			possible = possible && (journal.Operation == model.Configure || !a.enrols)
 		case Revoke, NewKey:
 			possible = false
 		case Record, Register, Clear:
 			possible = possible && journal.Operation == model.Configure
 		case Accept, Ping:
 			possible = possible && journal.Previous != nil
+		default:
+			reloaded = reloaded || slices.Contains([]string{Install, Start, Restart}, step.Action)
+			// An enrolment may have installed a minion by now, which must stay blocked.
+			possible = possible && (journal.Operation == model.Configure || !a.enrols)
 		}
 		if possible {
 			step.Undo = a.wayBack(journal, reloaded)

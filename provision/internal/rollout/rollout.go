@@ -120,12 +120,12 @@ func (r *Rollout) findRequired(ctx context.Context, selected, changing []*hostru
 
 func (r *Rollout) run(ctx context.Context, h *hostrun.Host) {
 	defer close(r.finished[h.ID()])
-	reason, err := r.holdBack(h)
-	if ctx.Err() != nil || err != nil {
+	switch reason, err := r.holdBack(h); {
+	case ctx.Err() != nil || err != nil:
 		h.Forgo(ctx, cmp.Or(ctx.Err(), err))
-	} else if reason != "" {
+	case reason != "":
 		h.Forgo(ctx, nil, reason)
-	} else {
+	default:
 		h.Execute(ctx)
 	}
 	if h.Result == model.Failed {

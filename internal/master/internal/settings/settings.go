@@ -23,6 +23,9 @@ func Facts(config saltconf.Config, version string) (model.MasterFacts, error) {
 		MinimumAuthVersion: config.Int("minimum_auth_version", defaultAuthVersion(version)),
 		RotationOff:        config.Settings["rotate_aes_key"] == false,
 	}
+	if config.Settings["transport_opts"] != nil {
+		facts.Transport = "" // It serves several.
+	}
 	if driver := config.String("keys.cache_driver", "localfs_key"); driver != "localfs_key" {
 		return facts, fault.New(fault.KeyDriver, "it keeps keys with keys.cache_driver: %s, which is not supported", driver).
 			WithHint("use localfs_key, the default: with any other, Salt 3008.6 signs a minion in and then refuses its requests")

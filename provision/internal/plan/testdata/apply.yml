@@ -553,8 +553,8 @@
     - "ping: ping from m4"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
   notes:
-    - "the key could not be removed from a former master: master m1: the connection was lost"
-    - "the key could not be removed from a former master: master m2: the connection was lost"
+    - "the key could not be removed from a former master: master m1: the connection was lost; if it is gone for good, list it under saltstrap.gone_masters"
+    - "the key could not be removed from a former master: master m2: the connection was lost; if it is gone for good, list it under saltstrap.gone_masters"
 
 - name: move (3)
   want: {Host: {Masters: [m4]}}
@@ -569,7 +569,7 @@
     - "leave: remove the key from the former master m2; -accepted fp-K3 on m2"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
   notes:
-    - "the key could not be removed from a former master: master m1: the connection was lost"
+    - "the key could not be removed from a former master: master m1: the connection was lost; if it is gone for good, list it under saltstrap.gone_masters"
 
 - name: move (4)
   want: {Host: {Masters: [m4]}}
@@ -698,7 +698,7 @@
     - "record: take the former masters out of the registry"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
   notes:
-    - "the key could not be removed from a former master: master m2: the connection was lost"
+    - "the key could not be removed from a former master: master m2: the connection was lost; if it is gone for good, list it under saltstrap.gone_masters"
 
 - name: move, with a registry (5)
   want: {Host: {Masters: [m4]}}

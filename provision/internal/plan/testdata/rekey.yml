@@ -455,6 +455,7 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf; id master"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+    - "revoke-id: revoke the former id other on m1, unless another machine answers under it; -accepted fp-K3 on m1"
   journal: {id: a, operation: rekey, new_key: true, old_key: fp-K3, hooks_owed: true}
 
 - name: take over, with a registry
@@ -471,4 +472,5 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf; id master"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+    - "revoke-id: revoke the former id other on m1, unless another machine answers under it; -accepted fp-K3 on m1"
   journal: {id: a, operation: rekey, new_key: true, old_key: fp-K3, hooks_owed: true}

@@ -30,6 +30,9 @@ type Fleet struct {
 	Masters map[string]Master
 	// Registry is nil unless saltstrap.registry is set.
 	Registry *Registry
+	// Unmanaged holds the globs of saltstrap.unmanaged, and Skipped the names of listed hosts
+	// that are not among Hosts, such as those of another cloud.
+	Unmanaged, Skipped []string
 	// PoolSize is salt-cloud's pool_size, or 0.
 	PoolSize int
 	// Profiles gives the provider of each profile, and Providers the drivers of

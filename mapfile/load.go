@@ -44,6 +44,8 @@ type Options struct {
 	// SecretsFor picks the hosts whose values are fetched from Vault, gpg and commands; nil means all.
 	// The others have their ids, masters and requires, but are not fit to be worked on.
 	SecretsFor func(*Fleet) []Host
+	// MayBeEmpty allows a file without hosts.
+	MayBeEmpty bool
 }
 
 // sources is what the hosts are resolved from. A Fleet keeps it for Explain.
@@ -153,7 +155,7 @@ func (s *sources) readHosts(ctx context.Context, r *report.Report) {
 		all = append(all, inventory.Profile{Name: layer.Text(o.Profile, flagPlace("-p")), Hosts: o.ProfileHosts})
 	}
 	s.inventory = inventory.Read(ctx, s.config, r, o.Stdin, all)
-	if file := cmp.Or(append([]string{o.Map, o.Roster}, o.Inventories...)...); file != "" && len(s.inventory.Entries) == 0 && !r.Failed() {
+	if file := cmp.Or(append([]string{o.Map, o.Roster}, o.Inventories...)...); file != "" && len(s.inventory.Entries) == 0 && !o.MayBeEmpty && !r.Failed() {
 		hint := "a map lists hosts below a profile or group, and a roster gives each host its fields"
 		if o.Map+o.Roster == "" {
 			hint = "only hosts that are reached by SSH count; a map is read with -m, and a roster with --roster"

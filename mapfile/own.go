@@ -52,6 +52,7 @@ func (r *resolver) collectOwn(block *saltyaml.Node) {
 	block = r.read.In(layer.With(nil, "saltstrap", block)).Mapping("saltstrap")
 	s := r.read.In(block)
 	s.Only(block, "saltstrap", option.Own...)
+	r.collectUnmanaged(s)
 	if masters := s.Mapping("masters"); masters != nil && !r.checked[masters] {
 		r.checked[masters] = true
 		for _, pair := range masters.Pairs {

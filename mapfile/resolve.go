@@ -3,6 +3,7 @@ package mapfile
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"saltstrap/internal/saltyaml"
@@ -25,6 +26,7 @@ type resolver struct {
 
 	masters    map[string]Master
 	registry   *Registry
+	unmanaged  map[string]bool
 	definedAt  map[string]saltyaml.Place
 	keyHolders map[Secret]string
 	// ownBlocks holds the saltstrap blocks of every layer in use.
@@ -35,7 +37,7 @@ func newResolver(s *sources, r *report.Report) *resolver {
 	return &resolver{
 		sources: s, report: r, read: option.Reader{Report: r, SDB: s.config.SDB},
 		groups: map[groupKey]*group{}, checked: map[*saltyaml.Node]bool{}, memo: map[memoKey]any{},
-		masters: map[string]Master{}, definedAt: map[string]saltyaml.Place{}, keyHolders: map[Secret]string{},
+		masters: map[string]Master{}, unmanaged: map[string]bool{}, definedAt: map[string]saltyaml.Place{}, keyHolders: map[Secret]string{},
 	}
 }
 
@@ -84,6 +86,7 @@ func (r *resolver) resolveListed() *Fleet {
 	global := r.read.In(r.config.Global)
 	fleet := &Fleet{
 		Hosts: hosts, Masters: r.masters, Registry: r.registry, sources: r.sources,
+		Unmanaged: slices.Sorted(maps.Keys(r.unmanaged)), Skipped: r.inventory.Skipped,
 		PoolSize:       global.Int("pool_size", 0, inventory.MaxHosts),
 		QuerySelection: global.Texts("query.selection"),
 	}
@@ -103,6 +106,7 @@ func (r *resolver) hosts() []Host {
 		g := r.group(entry)
 		if g == nil {
 			skipped[entry.Name.Text] = true
+			r.inventory.Skip(entry)
 			continue
 		}
 		r.checkLayer(entry.Settings, option.Entry)

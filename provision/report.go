@@ -24,6 +24,8 @@ type Report struct {
 	Hosts []HostReport `json:"hosts"`
 	// Masters lists the masters that failed, are behind, or rotated their AES key.
 	Masters []MasterReport `json:"masters,omitempty"`
+	// Check is set for the Status goal.
+	*Check
 }
 
 // HostReport is one host's part of a Report.
@@ -46,6 +48,8 @@ type HostReport struct {
 	Notes []string `json:"notes,omitempty"`
 	// Status is set for the Status goal, where an unhealthy host is Failed.
 	Status *HostStatus `json:"status,omitempty"`
+	// Seconds is the time spent on the host, less its waits for a turn.
+	Seconds float64 `json:"duration_seconds"`
 }
 
 // Step and the rest are the parts of a report.
@@ -76,6 +80,7 @@ func (r *Run) report() Report {
 		report.Hosts[i] = HostReport{
 			ID: h.ID(), Host: h.Want.Host.Login.Host, Port: h.Port, User: h.User, Masters: h.Want.Host.Masters,
 			Result: h.Result, Wave: waveOf[h.ID()], Steps: append([]Step{}, h.Steps...), Left: h.Left, Error: fault.Report(h.Err), Notes: h.Notes, Status: h.Status,
+			Seconds: float64(h.Took.Milliseconds()) / 1000,
 		}
 		if failure := report.Hosts[i].Error; failure != nil { // It may quote what a minion logged or returned.
 			failure.Cause = text.NewMasker(h.Want.Host.Secrets()...)(failure.Cause)

@@ -71,7 +71,11 @@ func open(fleet *mapfile.Fleet, opts Options, w world) *Run {
 // Plan looks at the hosts and their masters, changes nothing, and reports what
 // Execute would do. An error concerns the whole run; a host's own is in the report.
 func (r *Run) Plan(ctx context.Context, goal Goal, hosts []mapfile.Host) (Report, error) {
-	return r.survey(ctx, goal, r.begin(goal, hosts))
+	report, err := r.survey(ctx, goal, r.begin(goal, hosts))
+	if err != nil || goal != Status {
+		return report, err
+	}
+	return r.check(ctx, hosts, report)
 }
 
 // PlanRetire plans a Destroy of ids that are in no map, on the masters alone.
@@ -98,6 +102,8 @@ func (r *Run) begin(goal Goal, wanted []mapfile.Host) []*hostrun.Host {
 			Host: host, Rekey: goal == Rekey, Destroy: goal == Destroy,
 			Repair: r.opts.Repair, Force: r.opts.Force, Purge: r.opts.Purge, AllowDown: r.opts.AllowDownMasters, OlderThan: r.opts.OlderThan,
 		})
+		// A status judges each host by the masters that work, and reports the others by themselves.
+		h.Want.AllowDown = h.Want.AllowDown || goal == Status
 		h.StatusOnly, h.Port, h.User = goal == Status, cmp.Or(host.Login.Port, 22), cmp.Or(host.Login.User, "root")
 		hosts[i] = h
 	}

@@ -69,7 +69,7 @@ func (s *session) carryOut(ctx context.Context, work operation) (provision.Repor
 		return provision.Report{}, err
 	}
 	if work.goal == provision.Status {
-		return plan, s.conclude(plan, view.Status)
+		return plan, s.concludeStatus(plan)
 	}
 
 	changing := len(view.With(plan, provision.Changed))
@@ -79,7 +79,7 @@ func (s *session) carryOut(ctx context.Context, work operation) (provision.Repor
 	if changing == 0 { // A master may still be owed an AES rotation.
 		return s.execute(ctx, run, work, provision.Report{})
 	}
-	if err := s.confirm(ctx, view.Plan(s.con.Out, plan), question(work.goal, changing)); err != nil {
+	if err := s.confirm(ctx, view.Plan(s.con.Out, plan), s.question(work.goal, changing)); err != nil {
 		return provision.Report{}, err
 	}
 	s.log(view.Plan(false, plan))
@@ -113,7 +113,10 @@ func (s *session) execute(ctx context.Context, run runner, work operation, shown
 
 var titles = map[provision.Goal]string{provision.Apply: "Applying to", provision.Rekey: "Re-keying", provision.Destroy: "Destroying"}
 
-func question(goal provision.Goal, n int) string {
+func (s *session) question(goal provision.Goal, n int) string {
+	if s.opts.orphans {
+		return "Delete the keys of " + console.Count(n, "orphan") + "?"
+	}
 	hosts := console.Count(n, "host")
 	switch goal {
 	case provision.Rekey:
@@ -150,6 +153,7 @@ func (s *session) conclude(r provision.Report, render func(console.Style, provis
 	if s.doc.Masters = r.Masters; r.Hosts != nil {
 		s.doc.Hosts = r.Hosts
 	}
+	s.report, s.doc.Check, s.doc.Totals = &r, r.Check, new(r.Totals())
 	s.print(render(s.con.Out, r))
 	s.log(render(false, r))
 

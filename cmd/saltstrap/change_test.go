@@ -28,6 +28,7 @@ type scripted struct {
 	hosts     []mapfile.Host
 	planError error
 	masters   []provision.MasterReport
+	check     *provision.Check
 	interrupt func()
 	// work runs during Execute, and stderr replaces the buffer that play returns.
 	work     func(provision.Options)
@@ -47,6 +48,10 @@ func (r *scripted) PlanRetire(ctx context.Context, ids, _ []string) (provision.R
 		hosts = append(hosts, mapfile.Host{ID: id})
 	}
 	return r.Plan(ctx, provision.Destroy, hosts)
+}
+
+func (r *scripted) PlanPrune(ctx context.Context) (provision.Report, error) {
+	return r.PlanRetire(ctx, []string{"stray", "crash"}, nil)
 }
 
 func (r *scripted) Execute(context.Context) provision.Report {
@@ -71,13 +76,15 @@ func (r *scripted) Call(context.Context, []mapfile.Host, ...string) (map[string]
 func (r *scripted) Close() {}
 
 func (r *scripted) report() provision.Report {
-	report := provision.Report{Masters: r.masters}
+	report := provision.Report{Masters: r.masters, Check: r.check}
 	work := []provision.Step{{Action: "start", Summary: "start the minion"}}
 	for _, host := range r.hosts {
 		h := provision.HostReport{ID: host.ID, Result: provision.Changed, Steps: work}
 		switch kind := strings.TrimRight(host.ID, "0123456789"); {
 		case kind == "good":
 			h.Result = provision.Unchanged
+		case kind == "new" && r.check != nil:
+			h.Result, h.Status = provision.Unchanged, &provision.HostStatus{Drift: work}
 		case kind == "held":
 			h.Result = provision.Skipped
 		case kind == "down":
@@ -137,6 +144,19 @@ func TestExitCodes(t *testing.T) {
 		{line: "plan new down --detailed-exitcode --tolerate-unreachable 1", code: 2},
 		{line: "status good"},
 		{line: "status good down", code: 1},
+		{line: "status good --detailed-exitcode", run: scripted{check: &provision.Check{}}},
+		{line: "status new", run: scripted{check: &provision.Check{Orphans: []provision.Orphan{{ID: "\x1b[2J"}}}}},
+		{line: "status new --detailed-exitcode", run: scripted{check: &provision.Check{}}, code: 2},
+		{line: "status good --detailed-exitcode", run: scripted{check: &provision.Check{Orphans: []provision.Orphan{{ID: "old"}}}}, code: 2},
+		{line: "status good --detailed-exitcode", run: scripted{check: &provision.Check{Disagreements: []string{"new"}}}, code: 2},
+		{line: "status new down --detailed-exitcode", run: scripted{check: &provision.Check{}}, code: 1},
+		{line: "status new --detailed-exitcode", run: scripted{check: &provision.Check{}, masters: failedMaster}, code: 1},
+		{line: "apply -y new --metrics absent/saltstrap.prom", code: 64},
+		{line: "apply -y new --metrics .", code: 64},
+		{line: "destroy --orphans --dry-run"},
+		{line: "destroy --orphans -y --max-changes 1", code: 64},
+		{line: "destroy --orphans -y good", code: 64},
+		{line: "destroy --orphans -y --shard 1/2", code: 64},
 		{line: "rekey new --dry-run -y"},
 		{line: "destroy --all --dry-run", code: 1},
 		{line: "apply -y good", executed: true},
@@ -180,6 +200,7 @@ func TestRetryCommand(t *testing.T) {
 		"apply -y new held":                                     "",
 		"apply -y --exclude 'down*' --repair":                   "saltstrap apply --yes --repair" + files + " crash late",
 		"rekey -y --all --shard 1/1 --batch 10%":                "saltstrap rekey --yes --batch 10%" + files + " crash down down2 late",
+		"destroy -y --orphans":                                  "saltstrap destroy --yes --orphans" + files,
 		"apply -y 'down*'":                                      "saltstrap apply --yes" + files + " 'down*'",
 		"destroy -y --id new --id crash --master m":             "saltstrap destroy --yes --master m" + files + " --id crash",
 		"-y --script-args '-H http://u:secret@proxy' new crash": `saltstrap salt-cloud --yes --script-args "$SCRIPT_ARGS"` + files + " crash",

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
+	"time"
 
 	"github.com/hashicorp/go-multierror"
 
@@ -26,7 +27,7 @@ const (
 const exitCodes = `Exit codes:
   0    done
   1    a host or master failed or is unhealthy, or the answer was no
-  2    changes are pending (plan --detailed-exitcode, keys list --check)
+  2    something differs (--detailed-exitcode, keys list --check)
   64   bad usage or files; nothing was touched
   70   a bug in saltstrap; stderr has the details
   130  interrupted
@@ -49,13 +50,18 @@ func usageError(format string, args ...any) *fault.Error {
 // document is what --json prints.
 type document struct {
 	// Hosts is a list, even when empty.
-	Hosts    any                      `json:"hosts"`
-	Masters  []provision.MasterReport `json:"masters,omitempty"`
-	Retry    string                   `json:"retry,omitempty"`
-	Remedies []string                 `json:"remedies,omitempty"`
-	Error    *fault.Error             `json:"error,omitempty"`
-	Problems []mapfile.Problem        `json:"problems,omitempty"`
-	Warnings []mapfile.Problem        `json:"warnings,omitempty"`
+	Hosts   any                      `json:"hosts"`
+	Masters []provision.MasterReport `json:"masters,omitempty"`
+	*provision.Check
+	Totals   *provision.Totals `json:"totals,omitempty"`
+	Started  time.Time         `json:"started,omitzero"`
+	Finished time.Time         `json:"finished,omitzero"`
+	Seconds  float64           `json:"duration_seconds,omitempty"`
+	Retry    string            `json:"retry,omitempty"`
+	Error    *fault.Error      `json:"error,omitempty"`
+	Problems []mapfile.Problem `json:"problems,omitempty"`
+	Warnings []mapfile.Problem `json:"warnings,omitempty"`
+	Remedies []string          `json:"remedies,omitempty"`
 }
 
 // finish is the one exit point: it explains err, prints the document, and picks the code.
@@ -72,7 +78,11 @@ func (s *session) finish(ctx context.Context, err error) int {
 	case err != nil:
 		code = s.explain(err)
 	}
-	if err := errors.Join(s.printDocument(), s.closeLog()); err != nil {
+	if s.report != nil {
+		s.doc.Started, s.doc.Finished = s.started.UTC().Truncate(time.Millisecond), time.Now().UTC().Truncate(time.Millisecond)
+		s.doc.Seconds = s.doc.Finished.Sub(s.doc.Started).Seconds()
+	}
+	if err := errors.Join(s.printDocument(), s.closeLog(), s.writeMetrics(code)); err != nil {
 		s.con.Say(view.Error(s.con.Err, err.Error(), ""))
 		if code == 0 || code == exitPending {
 			code = exitFailed

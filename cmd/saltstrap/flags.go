@@ -25,9 +25,9 @@ type options struct {
 	maxChanges            *int
 	yes, dryRun, detailed bool
 	json, verbose, quiet  bool
-	all, noColor          bool
+	all, orphans, noColor bool
 	askPass, askSudoPass  bool
-	logFile               string
+	logFile, metrics      string
 }
 
 func (s *session) fileFlags() []cli.Flag {
@@ -135,12 +135,12 @@ func (s *session) outputFlags() []cli.Flag {
 
 // lookingFlags are all the shared flags of a verb that changes nothing.
 func (s *session) lookingFlags(own ...cli.Flag) []cli.Flag {
-	return slices.Concat(own, s.hostFlags(), s.reachFlags(), s.outputFlags(), []cli.Flag{unneededYesFlag()})
+	return slices.Concat(own, s.hostFlags(), s.reachFlags(), s.outputFlags(), []cli.Flag{s.metricsFlag(), unneededYesFlag()})
 }
 
 // changingFlags are all the shared flags of apply, rekey and destroy.
 func (s *session) changingFlags(own ...cli.Flag) []cli.Flag {
-	return slices.Concat(own, s.hostFlags(), s.rollingFlags(), s.reachFlags(), s.outputFlags())
+	return slices.Concat(own, s.hostFlags(), s.rollingFlags(), s.reachFlags(), s.outputFlags(), []cli.Flag{s.metricsFlag()})
 }
 
 // unneededYesFlag lets a script pass --yes to every verb.

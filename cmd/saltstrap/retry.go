@@ -26,7 +26,7 @@ func (s *session) retryCommand(work operation, outcome provision.Report) string 
 	// Hosts that are done are left alone anyway, but for a rekey, so a screenful of names would add nothing.
 	const readable = 30
 	call := s.call
-	if len(ids) < len(outcome.Hosts) && (len(ids) <= readable || work.goal == provision.Rekey) {
+	if len(ids) < len(outcome.Hosts) && !s.opts.orphans && (len(ids) <= readable || work.goal == provision.Rekey) {
 		call = narrow(call, work.fleet, ids)
 	}
 	return commandLine(call)

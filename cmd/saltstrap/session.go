@@ -14,6 +14,7 @@ import (
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
 	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/cmd/saltstrap/internal/metrics"
 	"saltstrap/cmd/saltstrap/internal/progress"
 	"saltstrap/cmd/saltstrap/internal/view"
 	"saltstrap/internal/fault"
@@ -26,6 +27,7 @@ import (
 type runner interface {
 	Plan(ctx context.Context, goal provision.Goal, hosts []mapfile.Host) (provision.Report, error)
 	PlanRetire(ctx context.Context, ids, masters []string) (provision.Report, error)
+	PlanPrune(ctx context.Context) (provision.Report, error)
 	Execute(ctx context.Context) provision.Report
 	Call(ctx context.Context, hosts []mapfile.Host, function ...string) (map[string]json.RawMessage, error)
 	Close()
@@ -48,6 +50,11 @@ type session struct {
 	// encode, when set, prints the result whether or not --json was given.
 	encode func(result any) (string, error)
 
+	started time.Time
+	// report is the last one that was shown, for the metrics.
+	report  *provision.Report
+	metrics metrics.File
+
 	logFile *os.File
 	logLost atomic.Pointer[error]
 	tracker atomic.Pointer[progress.Tracker]
@@ -55,7 +62,7 @@ type session struct {
 
 func newSession(con *console.Console) *session {
 	s := &session{
-		con:  con,
+		con: con, started: time.Now(),
 		doc:  document{Hosts: []struct{}{}},
 		open: func(fleet *mapfile.Fleet, opts provision.Options) runner { return provision.Open(fleet, opts) },
 	}
@@ -65,6 +72,9 @@ func newSession(con *console.Console) *session {
 
 // load reads the operator's files and shows their warnings.
 func (s *session) load(ctx context.Context, lenient bool) (*mapfile.Fleet, error) {
+	if err := s.prepareMetrics(); err != nil {
+		return nil, err
+	}
 	files := s.opts.files
 	files.Masters, files.Lenient = s.opts.masters.Value(), lenient
 	files.Inventories, files.Stdin = s.opts.inventories.Value(), s.con.Piped()

@@ -48,10 +48,14 @@ func (s *session) statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show version, service, keys and ping of each host", ArgsUsage: hostArgs,
 		Description: `Show each host's version and service, and its key and ping on each master.
-It changes nothing, and exits 1 if a host is unhealthy.`,
+Name the hosts that differ from the map, and the orphans: accepted ids that are in
+no map. It changes nothing, and exits 1 if a host or a master is unhealthy.`,
 		UsageText: `saltstrap status -m map.yml
-saltstrap status -m map.yml --json --tolerate-unreachable 2%`,
-		Flags: s.lookingFlags(),
+saltstrap status -m map.yml --json --tolerate-unreachable 2%
+saltstrap status -m map.yml --detailed-exitcode --metrics saltstrap.prom`,
+		Flags: s.lookingFlags(
+			&cli.BoolFlag{Name: "detailed-exitcode", Destination: &s.opts.detailed, Usage: "exit 2 for drift, orphans, or masters that disagree"},
+		),
 		Action: func(c *cli.Context) error {
 			s.opts.dryRun = true
 			return s.pursue(c.Context, provision.Status)
@@ -81,24 +85,32 @@ func (s *session) destroyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "destroy", Usage: "stop the minions and delete their keys everywhere", ArgsUsage: hostArgs,
 		Description: `Stop and disable the minion, delete its key on every master, and remove keys and
-our configuration from the host. It needs names, --all or --id.`,
+our configuration from the host. It needs names, --all, --id or --orphans.`,
 		UsageText: `saltstrap destroy -m map.yml web1
 saltstrap destroy -m map.yml --all --purge --dry-run
+saltstrap destroy -m map.yml --orphans
 saltstrap destroy --id old-db1 --master 192.0.2.10`,
 		Flags: s.changingFlags(
 			s.allFlag(),
 			&cli.StringSliceFlag{Name: "id", Destination: &s.opts.retire,
 				Usage: "delete the keys of an `ID` that has left the map, on each --master; repeatable"},
+			&cli.BoolFlag{Name: "orphans", Destination: &s.opts.orphans, Usage: "delete the keys of the accepted ids that are in no map"},
 			&cli.BoolFlag{Name: "purge", Destination: &s.opts.run.Purge, Usage: "also remove the packages, and the repository if we added it"},
-			s.forceFlag("delete the key of a minion that cannot be stopped, rather than leave it rejected"),
+			s.forceFlag("delete the key of a minion that cannot be stopped, rather than leave it rejected; with --orphans, allow an empty map, a mass deletion, and ids that answer"),
 		),
 		Before: func(c *cli.Context) error {
+			if s.opts.orphans {
+				return s.checkPrune()
+			}
 			if len(s.opts.retire.Value()) > 0 {
 				return s.checkRetire()
 			}
 			return s.checkTargets(c)
 		},
 		Action: func(c *cli.Context) error {
+			if s.opts.orphans {
+				return s.prune(c.Context)
+			}
 			if len(s.opts.retire.Value()) > 0 {
 				return s.retire(c.Context, s.opts.retire.Value(), s.opts.masters.Value())
 			}

@@ -119,6 +119,7 @@ const (
 const (
 	BadKey          Code = "bad-key"
 	ConfigConflict  Code = "config-conflict"
+	EmptyMap        Code = "empty-map"
 	EmptySource     Code = "empty-source"
 	HalfDestroyed   Code = "half-destroyed"
 	HostLocked      Code = "host-locked"

@@ -77,6 +77,8 @@ type CheckID struct {
 	Masters []string
 	// Tolerate goes on after an answer.
 	Tolerate bool
+	// Orphan means that the id has no host, so an answer is the minion's own. A plan asks too.
+	Orphan bool
 }
 
 // Prove pings until one master machine of each group has had an answer.

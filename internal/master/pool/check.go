@@ -31,6 +31,14 @@ func (p *Pool) Check(ctx context.Context, writers []string, groups [][]string) e
 	return cmp.Or(append(written, <-published)...)
 }
 
+// CheckRunning shows that one machine takes jobs.
+func (p *Pool) CheckRunning(ctx context.Context, name string) error {
+	if p.get(name).Info().Stopped {
+		return Blame(name, master.ErrStopped)
+	}
+	return p.checkGroup(ctx, []string{name})
+}
+
 func (p *Pool) checkGroup(ctx context.Context, group []string) error {
 	racing, enough := context.WithCancel(ctx)
 	defer enough()

@@ -41,10 +41,12 @@ func (h *ansibleHost) add() {
 	h.references = 0
 	if connection := h.pluginName("ansible_connection"); !slices.Contains([]string{"", "ssh", "smart", "paramiko", "paramiko_ssh"}, connection) {
 		h.report.Warn(h.at, "skipped: ansible_connection is "+report.Quote(connection)+", and only SSH is supported", "")
+		h.Skipped = append(h.Skipped, h.name)
 		return
 	}
 	if shell := h.pluginName("ansible_shell_type"); shell == "powershell" || shell == "cmd" {
 		h.report.Warn(h.at, "skipped: ansible_shell_type marks a Windows host", "")
+		h.Skipped = append(h.Skipped, h.name)
 		return
 	}
 	settings := h.ownSettings()

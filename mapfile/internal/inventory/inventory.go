@@ -59,6 +59,8 @@ type Inventory struct {
 	Groups  Groups
 	// Blocks holds the top-level saltstrap blocks of maps and rosters.
 	Blocks []*saltyaml.Node
+	// Skipped holds the names of hosts that are listed, but are not ours to reach.
+	Skipped []string
 
 	config   *cloud.Config
 	report   *report.Report
@@ -94,6 +96,15 @@ func (p Profile) addTo(_ context.Context, v *Inventory) {
 	listing := &Listing{NamesProfiles: true}
 	for _, host := range p.Hosts {
 		v.add(Entry{listing, p.Name, layer.Text(host, p.Name.Place), nil})
+	}
+}
+
+// Skip notes that an entry is not ours, under its name and any id that it sets.
+func (v *Inventory) Skip(entry Entry) {
+	for _, name := range []*saltyaml.Node{entry.Name, entry.Settings.Get("name"), entry.Settings.Get("minion").Get("id")} {
+		if name.IsScalar() {
+			v.Skipped = append(v.Skipped, name.Text)
+		}
 	}
 }
 

@@ -59,6 +59,7 @@ func (v *Inventory) skip(pair saltyaml.Pair) {
 		v.report.Error(pair.Key.Place, name+" holds a list, not the fields of a host", "a salt-cloud map is read with -m")
 	} else {
 		v.report.Warn(pair.Key.Place, name+" is skipped, as salt-ssh skips it: it has neither fields nor an address", "add host: ADDRESS below it")
+		v.Skipped = append(v.Skipped, pair.Key.Text)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 // Execute carries out the surveyed plan, or what is left of it once the host is locked.
 // The caller holds a slot. When interrupted ends, the host stops at the next safe point.
 func (h *Host) Execute(interrupted context.Context) {
+	defer h.timePhase()()
 	h.working = true
 	defer h.Disconnect()
 	x := &execution{Host: h, interrupted: interrupted}

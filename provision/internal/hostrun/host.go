@@ -106,6 +106,8 @@ type Host struct {
 	// Port and User are those of the login, once there has been one.
 	Port int
 	User string
+	// Took is the time spent on the host, less its waits for a turn.
+	Took time.Duration
 
 	run     *Shared
 	machine Machine
@@ -135,6 +137,11 @@ func (h *Host) Doing(what string) {
 	if !h.Quiet {
 		h.run.Progress(h.ID(), what, "")
 	}
+}
+
+func (h *Host) timePhase() (stop func()) {
+	began := time.Now()
+	return func() { h.Took += time.Since(began) }
 }
 
 // conclude ends a phase. An error makes the result Failed, unless it is the interruption.

@@ -90,6 +90,9 @@ func (x *execution) checkID(ctx context.Context, check op.CheckID) error {
 	switch pings := x.askAfter(ctx, x.ID(), check.Masters); {
 	case len(pings.Answered) == 0:
 		return pings.Err
+	case check.Orphan:
+		return fault.New(fault.MinionAnswers, "the id is in no map, but a minion answers master %s under it", pings.Answered[0]).
+			WithHint("add it to the map or to saltstrap.unmanaged, or stop that minion; --force cuts it off")
 	case !check.Tolerate:
 		return fault.New(fault.IDInUse, "another machine answers master %s under this id", pings.Answered[0]).
 			WithHint("check the host's address; if that other machine is a clone or is retired, stop its minion first")

@@ -7,6 +7,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/pki"
 	"saltstrap/provision/internal/plan"
 )
@@ -53,6 +54,7 @@ func (h *Host) exempt() string {
 }
 
 func (h *Host) survey(ctx context.Context) {
+	defer h.timePhase()()
 	facts, p, err := h.look(ctx)
 	h.idle() // Waiting for a ping takes no slot.
 	h.run.gatherPings(facts)
@@ -63,6 +65,10 @@ func (h *Host) survey(ctx context.Context) {
 		err = outcome.Err
 	case err == nil && len(p.Steps) == 0 && len(p.Proof.Groups) > 0:
 		p, err = h.confirmHealthy(ctx, facts, p)
+	case err == nil && len(p.Steps) > 0:
+		if check, ok := p.Steps[0].Op.(op.CheckID); ok && check.Orphan {
+			err = (&execution{Host: h}).checkID(ctx, check)
+		}
 	}
 	switch outcome.Err = err; {
 	case err != nil:

@@ -229,6 +229,9 @@ func another(ids []string, id string) string {
 // A loss is a mass deletion above fewKeys if it is over a quarter of the master's keys, and above manyKeys always.
 const fewKeys, manyKeys = 3, 100
 
+// IsMassDeletion reports whether a master that holds this many keys would lose too many.
+func IsMassDeletion(lost, held int) bool { return lost > manyKeys || lost > fewKeys && lost*4 > held }
+
 func (s Sync) checkLoss(items []Item) error {
 	lost, held := 0, len(TrustedKeys(s.Target))
 	for _, item := range items {
@@ -236,7 +239,7 @@ func (s Sync) checkLoss(items []Item) error {
 			lost++
 		}
 	}
-	if s.Force || lost <= fewKeys || lost <= manyKeys && lost*4 <= held {
+	if s.Force || !IsMassDeletion(lost, held) {
 		return nil
 	}
 	return fault.New(fault.MassDeletion, "%d of its %d keys would be deleted or replaced", lost, held).

@@ -34,6 +34,11 @@ func planDestroy(want Want, facts Facts) (Plan, error) {
 	if err := d.claimHost(); err != nil {
 		return Plan{}, err
 	}
+	if want.Orphan {
+		if err := d.askAfterOrphan(); err != nil {
+			return Plan{}, err
+		}
+	}
 
 	live := d.hostIsLive()
 	if live {
@@ -101,7 +106,7 @@ func (d *destroying) revoke(hostStopped bool) {
 	if revoke.Reject != "" {
 		summary, holding = "reject the id on", where(holding, func(m Master) bool { return m.Entry != pki.Entry{Rejected: revoke.Reject} })
 		d.Notes = append(d.Notes, "its key stays rejected, in case the minion still runs; destroy --force deletes it")
-	} else if pingable := d.pingable(holding); len(pingable) > 0 && !d.want.Force {
+	} else if pingable := d.pingable(holding); len(pingable) > 0 && !d.want.Force && !d.want.Orphan {
 		d.add(CheckID, "check that nothing answers under this id, or else leave its key as rejected", op.CheckID{Masters: names(pingable), Tolerate: true})
 		revoke.RejectIfAnswered = pingable[0].Entry.Accepted
 	}

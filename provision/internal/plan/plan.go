@@ -17,7 +17,9 @@ type Want struct {
 	// With neither Rekey nor Destroy, the goal is apply.
 	Rekey, Destroy                  bool
 	Repair, Force, Purge, AllowDown bool
-	OlderThan                       time.Duration
+	// Orphan marks a Destroy of an id that was found on the masters, not named.
+	Orphan    bool
+	OlderThan time.Duration
 }
 
 // Verb is the command that asks for it.

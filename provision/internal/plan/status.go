@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/op"
@@ -18,6 +19,8 @@ type Health struct {
 	// Problem is why the host is unhealthy, whatever a ping may show.
 	Problem error
 	Notes   []string
+	// Drift holds the steps of an apply that mend a difference from the map.
+	Drift []Line
 }
 
 // Assess judges a host for status.
@@ -31,6 +34,14 @@ func Assess(want Want, facts Facts) Health {
 		}))
 	}
 	pending, err := planApply(want, facts)
+	var stopped error
+	if fault.Is(err, fault.MasterStopped) { // That must not hide what else is wrong.
+		stopped = err
+		pending, err = planApply(want, withMastersRunning(facts))
+	}
+	health.Drift = slices.DeleteFunc(pending.Lines(), func(line Line) bool {
+		return slices.Contains([]string{Block, Stop, CheckID, Start, Unblock, Ping}, line.Action)
+	})
 	health.Proof, health.Notes, health.Problem = pending.Proof, pending.Notes, err
 	unhealthy := func(code fault.Code, cause string) {
 		health.Problem = fault.New(code, "%s", cause).WithHint("see what would mend it: saltstrap plan %s", id)
@@ -51,10 +62,18 @@ func Assess(want Want, facts Facts) Health {
 		unhealthy(fault.MinionStale, "the minion is older than its key files, so a ping could get it denied")
 	case pending.has(Inline, Sync, StartAction):
 		unhealthy(fault.Unfinished, "the enrolment is unfinished: a hook has failed, or has yet to run")
-	case len(pending.Steps) > 0:
-		health.Notes = append(health.Notes, "apply has changes to make")
+	default:
+		health.Problem = stopped
 	}
 	return health
+}
+
+func withMastersRunning(facts Facts) Facts {
+	facts.Masters = slices.Clone(facts.Masters)
+	for i := range facts.Masters {
+		facts.Masters[i].Info.Stopped = false
+	}
+	return facts
 }
 
 // StillToProve returns the proof less the groups that have had an answer, and the machines that must not ping.
@@ -73,9 +92,13 @@ type HostStatus struct {
 	// Version is empty when no minion is installed.
 	Version string `json:"version"`
 	// Service is "running", "stopped", "blocked" or "absent".
-	Service     string         `json:"service"`
-	Fingerprint string         `json:"fingerprint,omitempty"`
-	Masters     []MasterStatus `json:"masters"`
+	Service     string `json:"service"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// KeyDate is when the key was made.
+	KeyDate time.Time      `json:"key_date,omitzero"`
+	Masters []MasterStatus `json:"masters"`
+	// Drift is as in Health. Never nil.
+	Drift []Line `json:"drift"`
 }
 
 // MasterStatus is one host as one master sees it.
@@ -92,7 +115,7 @@ type MasterStatus struct {
 // Status sums the host up, given the machines that got an answer.
 func (h Health) Status(facts Facts, answered []string) *HostStatus {
 	host := facts.Host
-	status := &HostStatus{Version: host.Version, Service: "stopped", Fingerprint: host.Key.Fingerprint()}
+	status := &HostStatus{Version: host.Version, Service: "stopped", Fingerprint: host.Key.Fingerprint(), KeyDate: host.KeyDate.UTC(), Drift: h.Drift}
 	switch {
 	case host.Blocked:
 		status.Service = "blocked"

@@ -60,6 +60,7 @@ func Status(style console.Style, status provision.Report) string {
 	p := &page{style: style}
 	p.WriteString(Table(rows))
 	p.notes(status, provision.Report{})
+	p.differences(status)
 	p.troubles(status)
 	p.totals("Status: ", status, "", "healthy", "unhealthy")
 	return p.String()
@@ -152,5 +153,6 @@ func (p *page) totals(label string, r provision.Report, changed, unchanged, fail
 	if len(With(r, provision.Failed)) > 0 {
 		parts = append(parts, p.style.Red(count(provision.Failed, failed)))
 	}
+	parts = append(parts, p.findings(r.Totals())...)
 	p.block(p.style.Bold(label) + strings.Join(parts, ", ") + ".")
 }

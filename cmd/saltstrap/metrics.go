@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"saltstrap/cmd/saltstrap/internal/metrics"
+)
+
+func (s *session) metricsFlag() cli.Flag {
+	return &cli.StringFlag{Name: "metrics", Category: output, Destination: &s.opts.metrics,
+		Usage: "replace `FILE` with the result in Prometheus's text format, for node_exporter"}
+}
+
+// prepareMetrics finds a file that cannot be written before the run has changed anything.
+func (s *session) prepareMetrics() (err error) {
+	if s.opts.metrics == "" {
+		return nil
+	}
+	if s.metrics, err = metrics.Prepare(s.opts.metrics); err != nil {
+		return usageError("--metrics: %w", err).WithHint("name a regular file in a directory that you can write, such as node_exporter's textfile directory")
+	}
+	return nil
+}
+
+// writeMetrics also reports a run that failed early, so that its last success does not stand.
+func (s *session) writeMetrics(code int) error {
+	if s.metrics == "" {
+		return nil
+	}
+	run := metrics.Run{Verb: s.call.Path[0], Started: s.started, Finished: time.Now(), ExitCode: code, Report: s.report}
+	if part := s.opts.shard; part.count > 0 {
+		run.Shard = fmt.Sprintf("%d/%d", part.index, part.count)
+	}
+	if err := s.metrics.Replace(run.Text()); err != nil {
+		return fmt.Errorf("the metrics were not written: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package provision
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"saltstrap/internal/fault"
+	"saltstrap/mapfile"
+	"saltstrap/provision/internal/keys"
+)
+
+// What the Status goal adds to a Report.
+type (
+	Check        = keys.Check
+	MasterHealth = keys.MasterHealth
+	Orphan       = keys.Orphan
+)
+
+// check adds the masters of these hosts to the report of their survey.
+func (r *Run) check(ctx context.Context, hosts []mapfile.Host, report Report) (_ Report, err error) {
+	if report.Check, err = r.keys().Check(ctx, keys.MastersOf(hosts)); err != nil {
+		return Report{}, err
+	}
+	for _, m := range report.MasterHealth {
+		if m.Up {
+			continue
+		}
+		at, listed := slices.BinarySearchFunc(report.Masters, m.Master, func(entry MasterReport, name string) int { return strings.Compare(entry.Master, name) })
+		if !listed {
+			report.Masters = slices.Insert(report.Masters, at, MasterReport{Master: m.Master})
+		}
+		if m.Standby || r.opts.AllowDownMasters && fault.Is(m.Err, fault.MasterStopped, fault.MasterUnreachable) {
+			report.Masters[at].Notes = []string{m.Err.Error()}
+		} else {
+			report.Masters[at].Error = fault.Report(m.Err)
+		}
+	}
+	return report, nil
+}
+
+// PlanPrune plans a Destroy of the orphans: the accepted ids that are in no map and are not
+// somebody else's. Without Options.Force it refuses an empty map and a mass deletion, and
+// fails each id that answers or cannot be asked.
+func (r *Run) PlanPrune(ctx context.Context) (Report, error) {
+	orphans, err := r.keys().ToPrune(ctx, keys.Prune{Masters: r.opts.Masters, Force: r.opts.Force, AllowDown: r.opts.AllowDownMasters})
+	if err != nil {
+		return Report{}, err
+	}
+	hosts := r.begin(Destroy, orphans)
+	for _, h := range hosts {
+		h.Want.Orphan, h.Absent, h.Port, h.User = true, true, 0, ""
+	}
+	return r.survey(ctx, Destroy, hosts)
+}

@@ -1,0 +1,42 @@
+package provision
+
+// Totals counts what a Report holds.
+type Totals struct {
+	Hosts     int `json:"hosts"`
+	Changed   int `json:"changed"`
+	Unchanged int `json:"unchanged"`
+	Failed    int `json:"failed"`
+	Skipped   int `json:"skipped"`
+
+	// The rest is counted only for the Status goal.
+
+	Drifted       int `json:"drifted"`
+	Orphans       int `json:"orphans"`
+	Disagreements int `json:"disagreements"`
+	MastersDown   int `json:"masters_down"`
+}
+
+// Totals counts the report.
+func (r Report) Totals() Totals {
+	totals, results := Totals{Hosts: len(r.Hosts)}, map[Result]int{}
+	for _, host := range r.Hosts {
+		results[host.Result]++
+		if host.Drifted() {
+			totals.Drifted++
+		}
+	}
+	totals.Changed, totals.Unchanged, totals.Failed, totals.Skipped = results[Changed], results[Unchanged], results[Failed], results[Skipped]
+	if r.Check == nil {
+		return totals
+	}
+	totals.Orphans, totals.Disagreements = len(r.Orphans), len(r.Disagreements)
+	for _, m := range r.MasterHealth {
+		if !m.Up && !m.Standby {
+			totals.MastersDown++
+		}
+	}
+	return totals
+}
+
+// Drifted reports whether the Status goal found the host to differ from the map.
+func (h HostReport) Drifted() bool { return h.Status != nil && len(h.Status.Drift) > 0 }

@@ -22,8 +22,8 @@ type operation struct {
 	plan  func(runner) (provision.Report, error)
 }
 
-// pursue works towards goal on the selected hosts of the map.
-func (s *session) pursue(ctx context.Context, goal provision.Goal) error {
+// runGoal plans and executes a goal on the selected hosts of the map.
+func (s *session) runGoal(ctx context.Context, goal provision.Goal) error {
 	fleet, hosts, err := s.loadHosts(ctx, false)
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ func (s *session) retryCommand(work operation, outcome provision.Report) string 
 	if len(ids) == 0 {
 		return ""
 	}
-	// Hosts that are done are left alone anyway, but for a rekey, so a screenful of names would add nothing.
+	// A long list of names is needed only for rekey; the other verbs leave finished hosts alone.
 	const readable = 30
 	call := s.call
 	if len(ids) < len(outcome.Hosts) && !s.opts.orphans && (len(ids) <= readable || work.goal == provision.Rekey) {

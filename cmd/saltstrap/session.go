@@ -194,7 +194,7 @@ func (s *session) askPassword(ctx context.Context, wanted bool, flag, prompt str
 }
 
 // mayAsk refuses before any connection is made, so that a script that lacks --yes
-// fails on its first day rather than on the day when there is work to do.
+// fails even when there is nothing to change.
 func (s *session) mayAsk() error {
 	if s.opts.yes || s.opts.dryRun || s.con.CanAsk() {
 		return nil

@@ -26,7 +26,7 @@ saltstrap plan -m map.yml --detailed-exitcode --json`,
 		),
 		Action: func(c *cli.Context) error {
 			s.opts.dryRun = true
-			return s.pursue(c.Context, provision.Apply)
+			return s.runGoal(c.Context, provision.Apply)
 		},
 	}
 }
@@ -40,7 +40,7 @@ answer. It shows the plan and asks first. Hosts that are right are left alone.`,
 saltstrap apply -m map.yml web1 --ask-pass --ask-sudo-pass
 saltstrap apply -m map.yml --yes --batch 10% --max-failures 2`,
 		Flags:  s.changingFlags(s.repairFlag()),
-		Action: func(c *cli.Context) error { return s.pursue(c.Context, provision.Apply) },
+		Action: func(c *cli.Context) error { return s.runGoal(c.Context, provision.Apply) },
 	}
 }
 
@@ -58,7 +58,7 @@ saltstrap status -m map.yml --detailed-exitcode --metrics saltstrap.prom`,
 		),
 		Action: func(c *cli.Context) error {
 			s.opts.dryRun = true
-			return s.pursue(c.Context, provision.Status)
+			return s.runGoal(c.Context, provision.Status)
 		},
 	}
 }
@@ -77,7 +77,7 @@ saltstrap rekey -m map.yml --all --older-than 90d --batch 5 --yes`,
 			s.forceFlag("take over a machine that is another minion, or an id that a master rejected"),
 		),
 		Before: s.checkTargets,
-		Action: func(c *cli.Context) error { return s.pursue(c.Context, provision.Rekey) },
+		Action: func(c *cli.Context) error { return s.runGoal(c.Context, provision.Rekey) },
 	}
 }
 
@@ -114,7 +114,7 @@ saltstrap destroy --id old-db1 --master 192.0.2.10`,
 			if len(s.opts.retire.Value()) > 0 {
 				return s.retire(c.Context, s.opts.retire.Value(), s.opts.masters.Value())
 			}
-			return s.pursue(c.Context, provision.Destroy)
+			return s.runGoal(c.Context, provision.Destroy)
 		},
 	}
 }

@@ -91,8 +91,8 @@ func (a *startup) serveRequest() string {
 	return fmt.Sprintf("%s %d\n%s", a.nonce, len(script), script)
 }
 
-// opening is everything at once, on pipes. On a terminal, where a password prompt
-// discards what was typed ahead, the other parts wait for their cues.
+// opening is the first input: on pipes, all of it. On a terminal a password prompt
+// discards what was typed ahead, so converse sends the other parts when they are asked for.
 func (a *startup) opening() string {
 	if a.terminal {
 		return a.elevateRequest()

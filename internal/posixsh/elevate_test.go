@@ -161,3 +161,10 @@ func TestAccountsWithoutAShell(t *testing.T) {
 	h.Run("rm /home/vagrant/.bashrc /usr/bin/base64")
 	o.refused(o.dialer(), byKey(h, ""), "missing-tool", "base64")
 }
+
+func TestExpiredPassword(t *testing.T) {
+	o := newOperator(t)
+	h := o.Host("web", testbed.Setup("chage -d 0 vagrant"))
+	o.refused(o.dialer(), withPassword(h, testbed.Password), "password-expired")
+	o.refused(o.dialer(), byKey(h, ""), "password-expired")
+}

@@ -18,9 +18,17 @@ func TestRoundTrips(t *testing.T) {
 	// A stall of this process can add trips to a count, but never take one away.
 	o.Eventually("a run takes three round trips after the login, and an upload one more", func() bool {
 		link := &slowlink.Link{OneWay: 100 * time.Millisecond}
-		target := serve(t, func(conn net.Conn) { link.Carry(conn, h.Addr+":22") })
-		target.User = testbed.User
-		target.SudoPassword = testbed.Password
+		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		must(t, err)
+		defer listener.Close()
+		go func() {
+			if conn, err := listener.Accept(); err == nil {
+				defer conn.Close()
+				link.Carry(conn, h.Addr+":22")
+			}
+		}()
+		target := byKey(h, testbed.Password)
+		target.Host, target.Port = "127.0.0.1", listener.Addr().(*net.TCPAddr).Port
 		conn, err := o.dialer().Dial(t.Context(), target)
 		must(t, err)
 		defer conn.Close()

@@ -2,16 +2,11 @@ package posixsh
 
 import (
 	"bytes"
-	"crypto/ed25519"
-	"encoding/pem"
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-
-	"golang.org/x/crypto/ssh"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
@@ -48,28 +43,6 @@ func (o operator) dialer() *sshconn.Dialer {
 	d.Config.Home = o.Home
 	o.t.Cleanup(func() { _ = d.Close() })
 	return d
-}
-
-func (o operator) sshFile(name, text string) string {
-	o.t.Helper()
-	path := filepath.Join(o.Home, ".ssh", name)
-	must(o.t, os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
-
-// newKey writes a key that no host knows yet.
-func (o operator) newKey(name, passphrase string) (path string, key ed25519.PrivateKey, public ssh.PublicKey) {
-	o.t.Helper()
-	_, key, err := ed25519.GenerateKey(nil)
-	must(o.t, err)
-	block, err := ssh.MarshalPrivateKey(key, "")
-	if passphrase != "" {
-		block, err = ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte(passphrase))
-	}
-	must(o.t, err)
-	public, err = ssh.NewPublicKey(key.Public())
-	must(o.t, err)
-	return o.sshFile(name, string(pem.EncodeToMemory(block))), key, public
 }
 
 // root logs in and checks that the shell is root's.
@@ -116,10 +89,6 @@ func output(t *testing.T, shell *Shell, script string) string {
 		t.Fatalf("%s: status %d: %s", script, result.Status, result.Tail(5))
 	}
 	return result.Stdout
-}
-
-func authorized(key ssh.PublicKey) string {
-	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
 }
 
 // noise returns seeded bytes of every value, with what shells and terminals act on up front.

@@ -342,21 +342,29 @@ func TestLocal(t *testing.T) {
 	isFault(t, err, "lock-failed", file.Path)
 }
 
-func TestIsLocal(t *testing.T) {
-	testbed.New(t)
-	for host, want := range map[string]bool{
-		"localhost": true, "127.0.0.2": true, "[::1]": true, testbed.BridgeAddr: true, testbed.BridgeAddr6: true,
-		"10.77.0.2": false, "": false,
-	} {
-		if sshconn.IsLocal(t.Context(), host) != want {
-			t.Errorf("IsLocal(%q) is not %v", host, want)
-		}
-	}
-}
-
 func TestTail(t *testing.T) {
 	result := Result{Stdout: "one\n10%\r\x1b[1mtwo\x1b[0m\n\n", Stderr: "\tthree\x07\u202e\n" + strings.Repeat("é", 300)}
 	equal(t, result.Tail(3), "two\nthree\\a\\u202e\n"+strings.Repeat("é", 250)+"...")
 	equal(t, Result{}.Tail(3), "")
 	equal(t, Result{Stdout: "out", Stderr: "not hunter2", mask: new(text.NewMasker("hunter2"))}.ErrTail(3), "not ***")
+}
+
+func TestDropbear(t *testing.T) {
+	o := newOperator(t)
+	h := o.Host("web", extras)
+	h.Run("mkdir -p /etc/dropbear && dropbear -R -p 2222")
+	target := withPassword(h, testbed.Password)
+	target.Port, target.Wait = 2222, time.Minute
+	shell := o.root(o.dialer(), target)
+	checkUpload(t, h, shell, "/opt/file")
+	h.Run(`echo 'Defaults requiretty' >/etc/sudoers.d/tty`)
+	checkInput(t, system{shell: o.root(o.dialer(), target)})
+
+	target = asRoot(h)
+	target.Port = 2222
+	d := o.dialer()
+	d.HostKeyPolicy = "strict"
+	o.root(d, target)
+	target.User, target.Password = testbed.User, "wrong"
+	o.refused(d, target, "login-refused")
 }

@@ -34,7 +34,7 @@ type Shell struct {
 	proc  sshconn.Process
 	// uid is the login user's and pid the root shell's.
 	uid, pid string
-	// restarted says that early led nowhere.
+	// restarted says that the first attempt failed, so what was written to early is lost.
 	restarted bool
 
 	// sending keeps the parts of one request together.
@@ -120,7 +120,7 @@ func (s *Shell) receive(answers *bufio.Reader) {
 	}
 }
 
-// beat tells the shell that somebody still wants it and its lock.
+// beat sends heartbeats, without which the shell ends and frees its lock.
 func (s *Shell) beat() {
 	ticker := time.NewTicker(s.pace.Beat)
 	defer ticker.Stop()

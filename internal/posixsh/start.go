@@ -49,8 +49,8 @@ func newShell(pace sshconn.Pace, log sshconn.Log) *Shell {
 // launcher starts the loader, on a terminal if asked.
 type launcher func(ctx context.Context, terminal bool, stderr io.Writer) (sshconn.Process, error)
 
-// start returns once the first words are sent, so that the first request can
-// travel with them. The rest goes on in the background, within the timeout, and
+// start returns once the opening is sent, so that the first request can
+// travel with it. The rest goes on in the background, within the timeout, and
 // its failure ends the shell.
 func (s *Shell) start(ctx context.Context, launch launcher, how privilege, timeout time.Duration) error {
 	deadline := time.Now().Add(timeout)
@@ -90,7 +90,7 @@ func (s *Shell) open(ctx context.Context, launch launcher, how privilege, termin
 		return nil, err
 	}
 	attempt.answers = bufio.NewReaderSize(attempt.proc.Stdout, answerBuffer)
-	// If this fails the other end has gone, and its last words will say why.
+	// If this fails the other end has gone, and its output will say why.
 	_, _ = wait.For(ctx, func() (int, error) { return io.WriteString(attempt.proc.Stdin, attempt.opening()) })
 	return attempt, nil
 }

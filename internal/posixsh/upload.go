@@ -77,7 +77,7 @@ func (u *upload) transfer(ctx context.Context) error {
 		}
 		return u.stream(ctx)
 	}
-	go u.shell.conn.StartSFTP() //nolint:errcheck // Put reports it; here its round trips overlap with the next one
+	go func() { _ = u.shell.conn.StartSFTP() }() // Its round trips overlap with the next one. Put reports a failure.
 	stage := []string{"stage", u.shell.uid}
 	if path.IsAbs(u.file.TmpDir) {
 		stage = append(stage, u.file.TmpDir)

@@ -21,9 +21,9 @@ type gateway struct {
 	err   error
 }
 
-// spent is false after a refusal, which is remembered so that a fleet does not
+// needsLogin is false after a refusal, which is remembered so that a fleet does not
 // try one wrong password once for each of its hosts.
-func (g *gateway) spent() bool {
+func (g *gateway) needsLogin() bool {
 	return wait.IsDone(g.ready) && (isTransient(g.err) || (g.err == nil && wait.IsDone(g.conn.closed)))
 }
 
@@ -40,7 +40,7 @@ func (d *Dialer) gateway(ctx context.Context, way *route, note func(string)) (*C
 	key := way.login()
 	d.mu.Lock()
 	shared := d.gateways[key]
-	if shared == nil || shared.spent() {
+	if shared == nil || shared.needsLogin() {
 		// Others wait for this login too, so it does not end with its first caller.
 		detached, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		shared = &gateway{cancel: cancel, ready: make(chan struct{})}

@@ -15,6 +15,7 @@ import (
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
+	"saltstrap/internal/wait"
 )
 
 const (
@@ -69,7 +70,7 @@ func (f *follower) collect(ctx context.Context, inbox registry.Inbox) {
 		if inbox != nil {
 			_ = receive(inbox, f.deliver)
 		}
-		if sleep(ctx, pause) {
+		if wait.Sleep(ctx, pause) == nil {
 			inbox, _ = f.store.Listen(ctx, replies(f.address))
 		}
 	}
@@ -79,15 +80,6 @@ func (f *follower) deliver(call string, answer reply) {
 	waiter, _ := f.waiting.LoadAndDelete(call)
 	if answered, ok := waiter.(chan reply); ok {
 		answered <- answer
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"saltstrap/internal/master"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
+	"saltstrap/internal/wait"
 )
 
 const (
@@ -53,7 +54,7 @@ func (w *Watcher) Run(ctx context.Context) (err error) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { stop(w.persist(running, "following the records", w.followRecords)) })
 	jobs.Go(func() { stop(w.persist(running, "listening for requests", w.serve)) })
-	for sleep(running, rotateEvery) {
+	for wait.Sleep(running, rotateEvery) == nil {
 		w.rotate(running)
 	}
 	jobs.Wait()
@@ -68,17 +69,17 @@ var errMaster = errors.New("reading this master's keys")
 
 func (w *Watcher) persist(ctx context.Context, what string, job func(context.Context) error) error {
 	const longestPause = 4 * time.Second
-	for wait := pause; ; wait = min(2*wait, longestPause) {
+	for delay := pause; ; delay = min(2*delay, longestPause) {
 		began := time.Now()
 		err := job(ctx)
 		if ctx.Err() != nil || errors.Is(err, errMaster) || fault.Is(err, fault.RegistryDenied) || fault.Is(err, fault.RegistryConfig) {
 			return err
 		}
 		if time.Since(began) > longestPause {
-			wait = pause
+			delay = pause
 		}
 		w.logf("%s: %v; trying again", what, err)
-		sleep(ctx, wait)
+		_ = wait.Sleep(ctx, delay)
 	}
 }
 

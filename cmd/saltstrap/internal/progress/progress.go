@@ -15,7 +15,7 @@ import (
 
 const (
 	redrawEvery = 200 * time.Millisecond
-	// A log hears from a slow phase this often, so that nobody takes it for a hang.
+	// Without a terminal, a slow phase reports this often, so that it does not look hung.
 	remindEvery = 30 * time.Second
 	maxRows     = 14
 	minRows     = 4
@@ -104,7 +104,7 @@ func (t *Tracker) Observe(event provision.Event) {
 	}
 }
 
-// record returns a line for the log if the event is news.
+// record returns a line for the log unless the event repeats the last one.
 func (t *Tracker) record(event provision.Event) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

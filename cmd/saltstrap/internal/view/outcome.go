@@ -83,7 +83,7 @@ func (p *page) notes(r, seen provision.Report) {
 	}
 }
 
-// troubles lists skipped hosts and failures, the worst last, where the eye lands.
+// troubles lists skipped hosts and failures, the worst last, since the end is read first.
 func (p *page) troubles(r provision.Report) {
 	for _, same := range foldBy(With(r, provision.Skipped), func(h provision.HostReport) []string { return []string{strings.Join(h.Notes, "\n")} }) {
 		p.hostBlock(p.style.Yellow, "Skipped:", same.hosts)

@@ -1,4 +1,4 @@
-package posixsh
+package sshconn
 
 import (
 	"fmt"
@@ -8,22 +8,22 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
-	"saltstrap/internal/sshconn"
 	"saltstrap/internal/testbed"
+	"saltstrap/internal/wait"
 )
 
 // dialMany logs in n times at once, and counts the outcomes by code.
-func (o operator) dialMany(d *sshconn.Dialer, n int, target sshconn.Target) map[string]int {
+func (o operator) dialMany(d *Dialer, n int, target Target) map[string]int {
 	var mu sync.Mutex
 	var all sync.WaitGroup
 	outcomes := map[string]int{}
 	for range n {
 		all.Go(func() {
 			outcome := "ok"
-			if shell, err := Dial(o.t.Context(), d, target); err != nil {
+			if conn, err := d.Dial(o.t.Context(), target); err != nil {
 				outcome = fault.From(err).Code
 			} else {
-				_ = shell.Close()
+				conn.Close()
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -34,14 +34,16 @@ func (o operator) dialMany(d *sshconn.Dialer, n int, target sshconn.Target) map[
 	return outcomes
 }
 
-func behind(gateway sshconn.Target, h *testbed.Host) sshconn.Target {
+func behind(gateway Target, h *testbed.Host) Target {
 	target := asRoot(h)
 	target.Gateway = &gateway.Login
 	return target
 }
 
-func clientOf(t *testing.T, shell *Shell) string {
-	return strings.TrimSpace(output(t, shell, `echo "${SSH_CLIENT%% *}"`))
+func clientOf(t *testing.T, conn *Conn) string {
+	client, err := output(t, conn, `echo "${SSH_CLIENT%% *}"`)
+	must(t, err)
+	return client
 }
 
 func TestGatewayIsShared(t *testing.T) {
@@ -53,14 +55,15 @@ func TestGatewayIsShared(t *testing.T) {
 	equal(t, fmt.Sprint(o.dialMany(d, 16, target)), "map[ok:16]")
 	equal(t, bastion.Logins(), 1)
 	equal(t, strings.Contains(h.SSHDLog(), "MaxStartups"), false)
-	shell := o.root(d, target)
-	equal(t, clientOf(t, shell), bastion.Addr)
-	o.refused(d, asRoot(bastion), "no-shell", "MaxSessions")
+	conn := o.login(d, target)
+	equal(t, clientOf(t, conn), bastion.Addr)
+	o.refused(d, asRoot(bastion), "no-conn", "MaxSessions")
 
 	bastion.Run(`pkill -P "$(cat /run/sshd.pid)"; pkill -u vagrant || :`)
-	_, err := shell.Run(t.Context(), Command{Script: "sleep 1000"})
-	isFault(t, err, "connection-lost")
-	o.root(d, target)
+	o.Eventually("the login behind the gateway has ended", func() bool { return wait.IsDone(conn.closed) })
+	_, err := output(t, conn, "true")
+	equal(t, fault.Is(err, fault.ConnectionLost), true)
+	o.login(d, target)
 
 	wrong := behind(withPassword(bastion, "wrong"), h)
 	equal(t, fmt.Sprint(o.dialMany(d, 8, wrong)), "map[login-refused:8]")
@@ -99,12 +102,12 @@ Host loop*
 	ProxyJump loop-gateway,loop-other
 `, outer.Addr, inner.Addr6, h.Addr, o.Key))
 
-	shell := o.root(o.dialer(), sshconn.Target{Login: model.Login{Host: "chained"}, DefaultUser: "root"})
-	equal(t, clientOf(t, shell), inner.Addr)
-	equal(t, len(shell.Notes()), 3)
+	conn := o.login(o.dialer(), Target{Login: model.Login{Host: "chained"}, DefaultUser: "root"})
+	equal(t, clientOf(t, conn), inner.Addr)
+	equal(t, len(conn.Notes), 3)
 	equal(t, outer.Logins(), 1)
 
-	equal(t, clientOf(t, o.root(o.dialer(), sshconn.Target{Login: model.Login{Host: "piped"}, DefaultUser: "root"})), outer.Addr)
-	o.refused(o.dialer(), sshconn.Target{Login: model.Login{Host: "broken"}}, "gateway-unreachable", "no route to broken")
-	o.refused(o.dialer(), sshconn.Target{Login: model.Login{Host: "loop"}}, "ssh-config")
+	equal(t, clientOf(t, o.login(o.dialer(), Target{Login: model.Login{Host: "piped"}, DefaultUser: "root"})), outer.Addr)
+	o.refused(o.dialer(), Target{Login: model.Login{Host: "broken"}}, "gateway-unreachable", "no route to broken")
+	o.refused(o.dialer(), Target{Login: model.Login{Host: "loop"}}, "ssh-config")
 }

@@ -1,4 +1,4 @@
-package posixsh
+package sshconn
 
 import (
 	"crypto/ecdsa"
@@ -13,11 +13,10 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"saltstrap/internal/model"
-	"saltstrap/internal/sshconn"
 	"saltstrap/internal/testbed"
 )
 
-func (o operator) withPolicy(policy string) *sshconn.Dialer {
+func (o operator) withPolicy(policy string) *Dialer {
 	d := o.dialer()
 	d.HostKeyPolicy = policy
 	return d
@@ -27,8 +26,8 @@ func TestHostKeyOfAReinstalledHost(t *testing.T) {
 	o := newOperator(t)
 	h := o.Host("web1")
 	old := ssh.FingerprintSHA256(h.HostKey)
-	notes := func(policy string, target sshconn.Target) string {
-		return strings.Join(o.root(o.withPolicy(policy), target).Notes(), "|")
+	notes := func(policy string, target Target) string {
+		return strings.Join(o.login(o.withPolicy(policy), target).Notes, "|")
 	}
 	o.refused(o.withPolicy("strict"), asRoot(h), "host-key-unknown", old, "ssh_host_key")
 	equal(t, notes("", asRoot(h)), "recorded new SSH host key "+old)
@@ -54,16 +53,16 @@ func TestHostWithSeveralKeys(t *testing.T) {
 	rsa, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
 	must(t, err)
 	must(t, exec.Command("ssh-keygen", "-H", "-f", o.sshFile("known_hosts", h.Addr+" "+line+"\n")).Run())
-	o.root(o.withPolicy("strict"), asRoot(h))
+	o.login(o.withPolicy("strict"), asRoot(h))
 
 	others := strings.Repeat("other "+authorized(o.Signer.PublicKey())+"\n", 2) // now most keys are of another type
 	must(t, exec.Command("ssh-keygen", "-H", "-f", o.sshFile("known_hosts", others+h.Addr+" "+line+"\n")).Run())
-	o.root(o.withPolicy("strict"), asRoot(h))
+	o.login(o.withPolicy("strict"), asRoot(h))
 
 	o.sshFile("known_hosts", h.Addr+" "+authorized(o.Signer.PublicKey())+"\n") // a pin beats it
 	target := asRoot(h)
 	for _, target.HostKey = range []string{line, ssh.FingerprintSHA256(rsa), ssh.FingerprintSHA256(h.HostKey)} {
-		o.root(o.withPolicy("strict"), target)
+		o.login(o.withPolicy("strict"), target)
 	}
 	target.ReplaceHostKey = true
 	for _, target.HostKey = range []string{authorized(o.Signer.PublicKey()), ssh.FingerprintSHA256(o.Signer.PublicKey())} {
@@ -82,8 +81,8 @@ func TestHostCertificate(t *testing.T) {
 	}))
 	trust := "@cert-authority * " + authorized(authority.PublicKey()) + " our host CA\n"
 	o.sshFile("known_hosts", trust)
-	o.root(o.withPolicy("strict"), asRoot(h))
-	o.refused(o.dialer(), sshconn.Target{Login: model.Login{Host: h.Addr6, User: "root"}}, "host-key-unknown", "principal")
+	o.login(o.withPolicy("strict"), asRoot(h))
+	o.refused(o.dialer(), Target{Login: model.Login{Host: h.Addr6, User: "root"}}, "host-key-unknown", "principal")
 
 	o.sshFile("known_hosts", trust+"@revoked * "+authorized(h.HostKey)+"\n")
 	o.refused(o.dialer(), asRoot(h), "host-key-revoked")
@@ -97,7 +96,7 @@ func TestKnownHostsCommand(t *testing.T) {
 		o.sshFile("config", "KnownHostsCommand /bin/sh "+o.sshFile("list", `echo "$*" >>`+asked+"\n"+script)+" %I %H %t %f %p 100%%\n")
 	}
 	listing("echo " + h.Addr + " " + authorized(h.HostKey))
-	equal(t, len(o.root(o.withPolicy("strict"), asRoot(h)).Notes()), 0)
+	equal(t, len(o.login(o.withPolicy("strict"), asRoot(h)).Notes), 0)
 	questions, err := os.ReadFile(asked)
 	must(t, err)
 	equal(t, string(questions), fmt.Sprintf("ORDER %s NONE NONE 22 100%%\nHOSTNAME %[1]s ssh-ed25519 %s 22 100%%\n", h.Addr, ssh.FingerprintSHA256(h.HostKey)))
@@ -124,7 +123,7 @@ func TestRevokedHostKeys(t *testing.T) {
 				o.refused(o.dialer(), asRoot(h), "host-key-revoked", file)
 				o.refused(o.withPolicy("off"), pinned, "host-key-revoked", file)
 			} else {
-				o.root(o.dialer(), asRoot(h))
+				o.login(o.dialer(), asRoot(h))
 			}
 		}
 	}

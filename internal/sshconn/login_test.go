@@ -1,4 +1,4 @@
-package posixsh
+package sshconn
 
 import (
 	"context"
@@ -20,18 +20,17 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"saltstrap/internal/model"
-	"saltstrap/internal/sshconn"
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/testbed/slowlink"
 )
 
 // serve handles connections to a new port on loopback.
-func serve(t testing.TB, handle func(net.Conn)) sshconn.Target {
+func serve(t testing.TB, handle func(net.Conn)) Target {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	accept(t, listener, handle)
-	return sshconn.Target{Login: model.Login{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port}, DefaultUser: "root"}
+	return Target{Login: model.Login{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port}, DefaultUser: "root"}
 }
 
 func accept(t testing.TB, listener net.Listener, handle func(net.Conn)) {
@@ -75,8 +74,8 @@ func TestOneLoginByAnyAddress(t *testing.T) {
 	o := newOperator(t)
 	h := o.Host("web")
 	for _, address := range []string{h.Addr, h.Addr6, "[" + h.Addr6 + "]"} {
-		shell := o.root(o.dialer(), sshconn.Target{Login: model.Login{Host: address}, DefaultUser: "root"})
-		equal(t, fmt.Sprintln(shell.Endpoint()), strings.Trim(address, "[]")+" 22 root\n")
+		conn := o.login(o.dialer(), Target{Login: model.Login{Host: address}, DefaultUser: "root"})
+		equal(t, fmt.Sprintln(conn.Login.Host, conn.Login.Port, conn.Login.User), strings.Trim(address, "[]")+" 22 root\n")
 	}
 	equal(t, h.Logins(), 3)
 }
@@ -90,9 +89,9 @@ func TestHomeAndAgentComeFromTheEnvironment(t *testing.T) {
 	o.sshFile("config", "Host alias\nHostName "+h.Addr+"\n")
 	t.Setenv("HOME", o.Home)
 	t.Setenv("SSH_AUTH_SOCK", o.agent(2, key))
-	d := &sshconn.Dialer{}
+	d := &Dialer{}
 	defer d.Close()
-	o.root(d, sshconn.Target{Login: model.Login{Host: "alias"}, DefaultUser: "root"})
+	o.login(d, Target{Login: model.Login{Host: "alias"}, DefaultUser: "root"})
 	known, err := os.ReadFile(filepath.Join(o.Home, ".ssh", "known_hosts"))
 	must(t, err)
 	equal(t, string(known), h.Addr+" "+authorized(h.HostKey)+"\n")
@@ -111,7 +110,7 @@ func TestWrongPasswordIsTriedOnce(t *testing.T) {
 func TestKeyboardInteractive(t *testing.T) {
 	o := newOperator(t)
 	h := o.Host("web", quickFailures, testbed.SSHD("KbdInteractiveAuthentication yes", "PasswordAuthentication no"))
-	o.root(o.dialer(), withPassword(h, testbed.Password))
+	o.login(o.dialer(), withPassword(h, testbed.Password))
 	o.refused(o.dialer(), withPassword(h, "wrong"), "login-refused")
 
 	h.Run("chage -d 0 vagrant")
@@ -121,11 +120,11 @@ func TestKeyboardInteractive(t *testing.T) {
 func TestSeveralFactors(t *testing.T) {
 	o := newOperator(t)
 	h := o.Host("web", testbed.SSHD("KbdInteractiveAuthentication yes", "AuthenticationMethods publickey,keyboard-interactive"))
-	o.root(o.dialer(), withPassword(h, testbed.Password))
+	o.login(o.dialer(), withPassword(h, testbed.Password))
 	o.refused(o.dialer(), asRoot(h), "login-refused", "password")
 
 	h.Run(`sed -i 's/^@include common-auth/auth required pam_permit.so/' /etc/pam.d/sshd`)
-	o.root(o.dialer(), byKey(h, testbed.Password)) // a round without questions
+	o.login(o.dialer(), Target{Login: model.Login{Host: h.Addr, User: testbed.User}}) // a round without questions
 }
 
 func TestQuestionOtherThanThePassword(t *testing.T) {
@@ -145,19 +144,12 @@ func TestQuestionOtherThanThePassword(t *testing.T) {
 	equal(t, answered.Load(), false)
 }
 
-func TestExpiredPassword(t *testing.T) {
-	o := newOperator(t)
-	h := o.Host("web", testbed.Setup("chage -d 0 vagrant"))
-	o.refused(o.dialer(), withPassword(h, testbed.Password), "password-expired")
-	o.refused(o.dialer(), byKey(h, ""), "password-expired")
-}
-
 func TestEncryptedKeys(t *testing.T) {
 	o := newOperator(t)
 	h := o.Host("web")
 	path, key, public := o.newKey("id_ecdsa", "sesame")
 	var asked []string
-	asking := func(answer string) *sshconn.Dialer {
+	asking := func(answer string) *Dialer {
 		d := o.dialer()
 		d.AskPassphrase = func(keyFile string) (string, error) {
 			asked = append(asked, keyFile)
@@ -165,16 +157,16 @@ func TestEncryptedKeys(t *testing.T) {
 		}
 		return d
 	}
-	o.root(asking("sesame"), asRoot(h))
+	o.login(asking("sesame"), asRoot(h))
 	equal(t, len(asked), 0) // another default key was enough
 
 	letIn(h, public)
 	named := asRoot(h)
 	named.KeyFile = path
 	d := asking("sesame")
-	o.root(d, asRoot(h))
-	o.root(d, asRoot(h))
-	o.root(d, named)
+	o.login(d, asRoot(h))
+	o.login(d, asRoot(h))
+	o.login(d, named)
 	equal(t, strings.Join(asked, " "), path)
 
 	d = asking("wrong")
@@ -184,9 +176,9 @@ func TestEncryptedKeys(t *testing.T) {
 	o.refused(o.dialer(), named, "key-locked", "key_passphrase")
 
 	named.Options = []string{"IdentityAgent=" + o.agent(0, key)}
-	o.root(o.dialer(), named)
+	o.login(o.dialer(), named)
 	named.Options, named.Passphrase = nil, "sesame"
-	o.root(o.dialer(), named)
+	o.login(o.dialer(), named)
 }
 
 func TestUnusableKeys(t *testing.T) {
@@ -194,7 +186,7 @@ func TestUnusableKeys(t *testing.T) {
 	h := o.Host("web")
 	target := asRoot(h)
 	target.KeyFile = o.sshFile("id_rsa", "not a key")
-	o.root(o.dialer(), asRoot(h))
+	o.login(o.dialer(), asRoot(h))
 	o.refused(o.dialer(), target, "key-unusable", "key_filename")
 	target.KeyFile += ".missing"
 	o.refused(o.dialer(), target, "key-unusable", "no such file")
@@ -210,7 +202,7 @@ func TestRSAKey(t *testing.T) {
 	h.Upload(path+".pub", "/root/.ssh/authorized_keys")
 	d := o.dialer()
 	d.AskPassphrase = func(string) (string, error) { return "sesame", nil }
-	o.root(d, asRoot(h))
+	o.login(d, asRoot(h))
 }
 
 func TestAgentWithManyKeys(t *testing.T) {
@@ -222,12 +214,12 @@ func TestAgentWithManyKeys(t *testing.T) {
 	o.sshFile("config", config)
 	o.refused(o.dialer(), asRoot(h), "login-refused", "MaxAuthTries", "key_filename")
 
-	o.root(o.dialer(), withPassword(h, testbed.Password))
+	o.login(o.dialer(), withPassword(h, testbed.Password))
 	named := asRoot(h)
 	named.KeyFile = path
-	o.root(o.dialer(), named)
+	o.login(o.dialer(), named)
 	o.sshFile("config", config+"IdentitiesOnly yes\nIdentityFile "+o.sshFile("only.pub", authorized(public))+"\n")
-	o.root(o.dialer(), asRoot(h))
+	o.login(o.dialer(), asRoot(h))
 }
 
 func certify(t *testing.T, authority ssh.Signer, kind uint32, key ssh.PublicKey, principal string) string {
@@ -244,36 +236,16 @@ func TestUserCertificate(t *testing.T) {
 	certificate := certify(t, o.Signer, ssh.UserCert, public, "root")
 	target := asRoot(h)
 	target.Options = []string{"IdentityFile=" + path, "CertificateFile=" + o.sshFile("elsewhere", certificate)}
-	o.root(o.dialer(), target)
+	o.login(o.dialer(), target)
 
 	o.sshFile("signed-cert.pub", certificate)
 	target.Options, target.KeyFile = nil, path
-	o.root(o.dialer(), target)
-}
-
-func TestDropbear(t *testing.T) {
-	o := newOperator(t)
-	h := o.Host("web", extras)
-	h.Run("mkdir -p /etc/dropbear && dropbear -R -p 2222")
-	target := withPassword(h, testbed.Password)
-	target.Port, target.Wait = 2222, time.Minute
-	shell := o.root(o.dialer(), target)
-	checkUpload(t, h, shell, "/opt/file")
-	h.Run(`echo 'Defaults requiretty' >/etc/sudoers.d/tty`)
-	checkInput(t, system{shell: o.root(o.dialer(), target)})
-
-	target = asRoot(h)
-	target.Port = 2222
-	d := o.dialer()
-	d.HostKeyPolicy = "strict"
-	o.root(d, target)
-	target.User, target.Password = testbed.User, "wrong"
-	o.refused(d, target, "login-refused")
+	o.login(o.dialer(), target)
 }
 
 func TestServersThatDoNotAnswer(t *testing.T) {
 	o := newOperator(t)
-	saying := func(text string) sshconn.Target {
+	saying := func(text string) Target {
 		return serve(t, func(conn net.Conn) {
 			_, _ = io.WriteString(conn, text)
 			_, _ = io.Copy(io.Discard, conn)
@@ -290,7 +262,7 @@ func TestServersThatDoNotAnswer(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := Dial(ctx, o.dialer(), serve(t, func(conn net.Conn) {
+	_, err := o.dialer().Dial(ctx, serve(t, func(conn net.Conn) {
 		cancel()
 		_, _ = io.Copy(io.Discard, conn)
 	}))
@@ -301,7 +273,7 @@ func TestResetsAreRetried(t *testing.T) {
 	o := newOperator(t)
 	h := o.Host("web")
 	var attempts atomic.Int32
-	o.root(o.dialer(), serve(t, func(conn net.Conn) {
+	o.login(o.dialer(), serve(t, func(conn net.Conn) {
 		switch attempts.Add(1) {
 		case 1:
 			_ = conn.(*net.TCPConn).SetLinger(0)
@@ -328,11 +300,11 @@ func TestWaitForABootingHost(t *testing.T) {
 	}
 	done := make(chan error, 1)
 	go func() {
-		target := byKey(h, testbed.Password)
+		target := Target{Login: model.Login{Host: h.Addr, User: testbed.User}}
 		target.Wait = 5 * time.Minute
-		shell, err := Dial(t.Context(), d, target)
+		conn, err := d.Dial(t.Context(), target)
 		if err == nil {
-			err = shell.Close()
+			conn.Close()
 		}
 		done <- err
 	}()
@@ -341,4 +313,16 @@ func TestWaitForABootingHost(t *testing.T) {
 	await("still booting")
 	h.Run("rm /etc/nologin")
 	must(t, <-done)
+}
+
+func TestIsLocal(t *testing.T) {
+	testbed.New(t)
+	for host, want := range map[string]bool{
+		"localhost": true, "127.0.0.2": true, "[::1]": true, testbed.BridgeAddr: true, testbed.BridgeAddr6: true,
+		"10.77.0.2": false, "": false,
+	} {
+		if IsLocal(t.Context(), host) != want {
+			t.Errorf("IsLocal(%q) is not %v", host, want)
+		}
+	}
 }

@@ -70,7 +70,9 @@ func compose(cmd Command) (string, error) {
 		// A name that is in the environment would stay exported.
 		fmt.Fprintf(&script, "unset %s; %[1]s=%s; ", name, shellescape.Quote(cmd.Vars[name]))
 	}
-	if cmd.Interrupt != nil {
+	if wait.IsDone(cmd.Interrupt) {
+		script.WriteString("interrupted() { :; }; ")
+	} else if cmd.Interrupt != nil {
 		// $2 is the shell's watchdog. A process that has ended but is not reaped has no cwd.
 		script.WriteString(`saltstrap_watchdog=$2; interrupted() { [ ! -e "/proc/$saltstrap_watchdog/cwd" ]; }; `)
 	}

@@ -213,6 +213,7 @@ func checkInterrupt(t *testing.T, s system) {
 	interrupt := make(chan struct{})
 	got := run(t, s.shell, Command{Script: waiting, Args: []string{"/run/told"}, Interrupt: interrupt, OnLine: func(string) { close(interrupt) }})
 	equal(t, got.Status, 5)
+	equal(t, run(t, s.shell, Command{Script: waiting, Interrupt: interrupt}).Status, 9)
 	equal(t, run(t, s.shell, Command{Script: "interrupted", Interrupt: make(chan struct{})}).Status, 1)
 
 	killed := s.root(s.dialer(), s.target)

@@ -10,18 +10,6 @@ import (
 	"saltstrap/provision"
 )
 
-func TestAFailoverMinionAnswersTheSecondMasterOnceTheFirstStops(t *testing.T) {
-	s := newOperator(t)
-	// The map's order is not that of the addresses.
-	second, first, web := s.Master("second"), s.Master("first"), s.Host("web")
-	s.Map("minion: {"+site.Masters(first, second)+", master_type: failover}", web)
-	s.Run(0, "apply")
-	first.AwaitPing("web")
-	first.StopService()
-	second.AwaitPing("web")
-	s.Holds([]*testbed.Master{first, second}, web)
-}
-
 func TestEveryMachineBehindAVIPGetsTheKey(t *testing.T) {
 	s := newOperator(t)
 	active, standby := s.Master("active"), s.Master("standby")
@@ -38,20 +26,22 @@ func TestEveryMachineBehindAVIPGetsTheKey(t *testing.T) {
 	s.Holds([]*testbed.Master{active, standby}, web)
 }
 
-func TestMastersWithTheirOwnKeysMustSignThem(t *testing.T) {
-	s := newOperator(t)
+func TestAMinionFailsOverBetweenMastersThatSignTheirOwnKeys(t *testing.T) {
+	s := operate(site.New(t))
 	signs := testbed.MasterConfig("master_sign_pubkey: true")
-	m1, m2, unsigned := s.Master("m1", signs), s.Master("m2", signs, testbed.OwnKeyPair()), s.Master("unsigned", testbed.OwnKeyPair())
-	web := s.Host("web")
-	s.Map(site.On(m1, unsigned), web)
-	s.Run(1, "apply")
-	s.Holds([]*testbed.Master{m1})
+	// The map's order is not that of the addresses.
+	second, first := s.Master("second", signs), s.Master("first", signs, testbed.OwnKeyPair())
+	unsigned, web := s.StoppedMaster("unsigned", testbed.OwnKeyPair()), s.Host("web", site.WithSalt)
+	s.Map(site.On(first, unsigned), web)
+	s.Run(1, "apply").Has("web", "failed master-signing")
+	s.Holds([]*testbed.Master{first})
 
-	s.Map("minion: {"+site.Masters(m1, m2)+", master_type: failover, verify_master_pubkey_sign: true}", web)
+	s.Map("minion: {"+site.Masters(first, second)+", master_type: failover, verify_master_pubkey_sign: true}", web)
 	s.Run(0, "apply")
-	m1.StopService()
-	m2.AwaitPing("web")
-	s.Holds([]*testbed.Master{m2}, web)
+	first.AwaitPing("web")
+	first.StopService()
+	second.AwaitPing("web")
+	s.Holds([]*testbed.Master{first, second}, web)
 }
 
 func TestAClusterOnOtherPortsCountsOnce(t *testing.T) {

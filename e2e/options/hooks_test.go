@@ -12,7 +12,7 @@ import (
 )
 
 func TestHooksRunOnceAndAFailedOneAgain(t *testing.T) {
-	s := site.NewStandIn(t)
+	s := site.New(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	m := masters[0]
 	s.Write("motd", "it's $here\r\n\x00")
@@ -57,7 +57,7 @@ start_action: state.apply first
 	if got := web.ReadFile("/root/calls"); got != "saltutil.sync_modules\nstate.apply first\nstate.apply first\n" {
 		t.Errorf("salt-call ran as %q", got)
 	}
-	if s.RealSalt() && !web.Exists("/var/cache/salt/minion/extmods/modules/custom.py") {
+	if !web.Exists("/var/cache/salt/minion/extmods/modules/custom.py") {
 		t.Error("the custom module was not synced")
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestWakeOnLAN(t *testing.T) {
-	s := site.NewStandIn(t)
+	s := site.New(t)
 	masters, near, far := s.Masters("m1"), s.Host("near"), s.Host("far")
 	// Only the test network reaches this socket, which stands for the hosts' network cards.
 	cards, err := net.ListenUDP("udp4", &net.UDPAddr{Port: 9})

@@ -59,32 +59,12 @@ type Master struct {
 	FedByRegistry bool
 }
 
-// Registry is saltstrap.registry. Exactly one field is set.
-type Registry struct {
-	Etcd    *Etcd
-	MongoDB *MongoDB
-}
-
-// Etcd locates a registry in an etcd cluster.
-type Etcd struct {
-	Endpoints []string
-	// Prefix is empty for the default.
-	Prefix   string
-	TLS      TLS
-	Username string
-	Password Secret
-}
-
-// MongoDB locates a registry in a field of an inventory collection.
-type MongoDB struct {
-	URI                  Secret
-	Database, Collection string
-	// IDField holds the minion id and Field our record. Both are empty for the defaults.
-	IDField, Field string
-	TLS            TLS
-}
-
-// TLS holds paths to PEM files.
-type TLS struct{ CA, Cert, Key string }
+// Where saltstrap.registry says that the registry is.
+type (
+	Registry = model.Registry
+	Etcd     = model.Etcd
+	MongoDB  = model.MongoDB
+	TLS      = model.TLS
+)
 
 const mask = model.Mask

@@ -87,16 +87,7 @@ func (n network) openMaster(ctx context.Context, login mapfile.Login) (master.Ma
 	}, login.ConfigDir)
 }
 
-func (network) openRegistry(ctx context.Context, from mapfile.Registry) (registry.Store, error) {
-	var config registry.Config
-	if e := from.Etcd; e != nil {
-		config.Etcd = &registry.Etcd{Endpoints: e.Endpoints, Prefix: e.Prefix, TLS: registry.TLS(e.TLS), Username: e.Username, Password: string(e.Password)}
-	}
-	if m := from.MongoDB; m != nil {
-		config.MongoDB = &registry.MongoDB{
-			URI: string(m.URI), Database: m.Database, Collection: m.Collection, IDField: m.IDField, Field: m.Field, TLS: registry.TLS(m.TLS),
-		}
-	}
+func (network) openRegistry(ctx context.Context, config mapfile.Registry) (registry.Store, error) {
 	return registry.Open(ctx, config)
 }
 

@@ -9,17 +9,17 @@ import (
 	"testing"
 
 	"saltstrap/e2e/site"
-	"saltstrap/internal/registry"
+	"saltstrap/internal/model"
 	"saltstrap/internal/registry/registrytest"
 	"saltstrap/internal/testbed"
 	"saltstrap/provision"
 )
 
-func etcdSettings(address string, files registry.TLS) string {
+func etcdSettings(address string, files model.TLS) string {
 	return fmt.Sprintf("saltstrap:\n  registry:\n    etcd: {endpoints: ['https://%s'], ca: %s, cert: %s, key: %s}\n", address, files.CA, files.Cert, files.Key)
 }
 
-func mongoSettings(uri string, files registry.TLS) string {
+func mongoSettings(uri string, files model.TLS) string {
 	return fmt.Sprintf("saltstrap:\n  registry:\n    mongodb: {uri: '%s', database: %s, collection: hosts, id_field: hostname, ca: %s, cert: %s, key: %s}\n",
 		uri, registrytest.Database, files.CA, files.Cert, files.Key)
 }
@@ -31,7 +31,7 @@ func overTheBridge(address string) string {
 
 // watch starts the watcher on a master with the command of the systemd unit.
 // settings are an operator's, and name the authority's files.
-func (s operator) watch(m *testbed.Master, authority registry.TLS, settings string) (stop func()) {
+func (s operator) watch(m *testbed.Master, authority model.TLS, settings string) (stop func()) {
 	s.T.Helper()
 	for _, file := range []string{authority.CA, authority.Cert, authority.Key} {
 		m.Upload(file, file)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/internal/registry/registrytest"
@@ -21,7 +22,7 @@ import (
 // backend is what the one suite needs from each database.
 type backend struct {
 	// config locates an empty registry, another for each name.
-	config func(name string) registry.Config
+	config func(name string) model.Registry
 	// plant stores JSON as an id's record, behind saltstrap's back.
 	plant func(t *testing.T, name, id, text string)
 	// crash kills the server that takes writes. The database then recovers.
@@ -59,7 +60,7 @@ func wantFault(t *testing.T, err error, code fault.Code, cause string) {
 	}
 }
 
-func open(t *testing.T, config registry.Config) registry.Store {
+func open(t *testing.T, config model.Registry) registry.Store {
 	t.Helper()
 	store, err := registry.Open(t.Context(), config)
 	must(t, err)
@@ -304,22 +305,22 @@ func testCrash(t *testing.T, b backend) {
 }
 
 // refused checks the faults that Open must give whichever the database. They wait side by side.
-func refused(t *testing.T, good registry.TLS, config func(address string, files registry.TLS) registry.Config, address string) {
+func refused(t *testing.T, good model.TLS, config func(address string, files model.TLS) model.Registry, address string) {
 	t.Helper()
 	other, nowhere := registrytest.NewAuthority(t), registrytest.FreeAddresses(t, 1)[0]
 	var cases sync.WaitGroup
 	defer cases.Wait()
 	for name, c := range map[string]struct {
-		config registry.Config
+		config model.Registry
 		code   fault.Code
 		cause  string
 	}{
 		"nothing listens": {config(nowhere, good), fault.RegistryUnreachable, nowhere},
-		"unknown server":  {config(address, registry.TLS{CA: other.CA, Cert: good.Cert, Key: good.Key}), fault.RegistryCertificate, "unknown authority"},
-		"missing file":    {config(address, registry.TLS{CA: good.CA + ".gone"}), fault.RegistryCertificate, "no such file"},
-		"key for a CA":    {config(address, registry.TLS{CA: good.Key}), fault.RegistryCertificate, "no PEM certificate"},
-		"another's key":   {config(address, registry.TLS{Cert: good.Cert, Key: other.Key}), fault.RegistryCertificate, "does not match"},
-		"unknown client":  {config(address, registry.TLS{CA: good.CA, Cert: other.Bundle}), "", address},
+		"unknown server":  {config(address, model.TLS{CA: other.CA, Cert: good.Cert, Key: good.Key}), fault.RegistryCertificate, "unknown authority"},
+		"missing file":    {config(address, model.TLS{CA: good.CA + ".gone"}), fault.RegistryCertificate, "no such file"},
+		"key for a CA":    {config(address, model.TLS{CA: good.Key}), fault.RegistryCertificate, "no PEM certificate"},
+		"another's key":   {config(address, model.TLS{Cert: good.Cert, Key: other.Key}), fault.RegistryCertificate, "does not match"},
+		"unknown client":  {config(address, model.TLS{CA: good.CA, Cert: other.Bundle}), "", address},
 	} {
 		cases.Go(func() {
 			t.Run(name, func(t *testing.T) {

@@ -18,16 +18,9 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
+	"saltstrap/internal/wait"
 )
-
-// Etcd locates a registry in an etcd cluster.
-type Etcd struct {
-	Endpoints []string
-	// Prefix is empty for "/saltstrap".
-	Prefix             string
-	TLS                TLS
-	Username, Password string
-}
 
 type etcd struct {
 	client *clientv3.Client
@@ -38,11 +31,11 @@ type etcd struct {
 	records, messages string
 }
 
-func openEtcd(ctx context.Context, config Etcd) (database, error) {
-	if err := config.checkEndpoints(); err != nil {
+func openEtcd(ctx context.Context, config model.Etcd) (database, error) {
+	if err := checkEndpoints(config); err != nil {
 		return nil, err
 	}
-	secure, err := config.TLS.load()
+	secure, err := loadTLS(config.TLS)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +48,7 @@ func openEtcd(ctx context.Context, config Etcd) (database, error) {
 	if e.anonymous, err = clientv3.New(settings); err != nil {
 		return nil, e.fault(err)
 	}
-	settings.Username, settings.Password = config.Username, config.Password
+	settings.Username, settings.Password = config.Username, string(config.Password)
 	if err := e.logIn(ctx, settings); err != nil {
 		_ = e.Close()
 		return nil, err
@@ -78,11 +71,11 @@ func (e *etcd) logIn(ctx context.Context, settings clientv3.Config) (err error) 
 	return err
 }
 
-func (c Etcd) checkEndpoints() error {
+func checkEndpoints(c model.Etcd) error {
 	if len(c.Endpoints) == 0 {
 		return fault.New(fault.RegistryConfig, "the etcd registry has no endpoints").WithHint("list them under saltstrap.registry.etcd.endpoints")
 	}
-	secure := c.TLS != TLS{} || slices.ContainsFunc(c.Endpoints, func(e string) bool { return strings.HasPrefix(e, "https://") })
+	secure := c.TLS != model.TLS{} || slices.ContainsFunc(c.Endpoints, func(e string) bool { return strings.HasPrefix(e, "https://") })
 	for _, endpoint := range c.Endpoints {
 		if strings.Contains(endpoint, "@") {
 			return fault.New(fault.RegistryConfig, "an etcd endpoint holds a user name").WithHint("set the user and password beside the endpoints")
@@ -129,13 +122,8 @@ func (e *etcd) do(ctx context.Context, op clientv3.Op) (clientv3.OpResponse, err
 		attempt, stop := context.WithTimeout(ctx, patience)
 		response, err := e.client.Do(attempt, op)
 		stop()
-		if err = e.fault(err); !fault.Is(err, fault.RegistryUnreachable) {
+		if err = e.fault(err); !fault.Is(err, fault.RegistryUnreachable) || wait.Sleep(ctx, patience/10) != nil {
 			return response, err
-		}
-		select {
-		case <-ctx.Done():
-			return response, err
-		case <-time.After(patience / 10):
 		}
 	}
 }

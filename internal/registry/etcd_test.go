@@ -7,6 +7,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 	"saltstrap/internal/registry"
 	"saltstrap/internal/registry/registrytest"
 )
@@ -16,8 +17,8 @@ func TestEtcd(t *testing.T) {
 	etcd := registrytest.StartEtcd(t, 3)
 	leader := etcd.Leader(t)
 	t.Run("refused", func(t *testing.T) {
-		refused(t, etcd.Authority.TLS, func(address string, files registry.TLS) registry.Config {
-			return registry.Config{Etcd: &registry.Etcd{Endpoints: []string{address}, TLS: files, Username: "ops", Password: registrytest.Password}}
+		refused(t, etcd.Authority.TLS, func(address string, files model.TLS) model.Registry {
+			return model.Registry{Etcd: &model.Etcd{Endpoints: []string{address}, TLS: files, Username: "ops", Password: registrytest.Password}}
 		}, leader.Address)
 	})
 	conform(t, backend{
@@ -66,9 +67,9 @@ func TestEtcdPermissions(t *testing.T) {
 		done(etcd.Admin.UserGrantRole(ctx, user, user))
 	}
 	done(etcd.Admin.AuthEnable(ctx))
-	as := func(user, password, prefix string) registry.Config {
+	as := func(user, password, prefix string) model.Registry {
 		config := etcd.Config(prefix)
-		config.Etcd.Username, config.Etcd.Password = user, password
+		config.Etcd.Username, config.Etcd.Password = user, model.Secret(password)
 		return config
 	}
 
@@ -86,7 +87,7 @@ func TestEtcdPermissions(t *testing.T) {
 	must(t, idle.CheckWrite(ctx))
 
 	wantFault(t, open(t, as("reader", registrytest.Password, "")).CheckWrite(ctx), fault.RegistryDenied, "permission denied")
-	for cause, config := range map[string]registry.Config{
+	for cause, config := range map[string]model.Registry{
 		"authentication failed": as("writer", registrytest.Password+"x", ""),
 		"permission denied":     as("writer", registrytest.Password, "/other"),
 		"refused us":            as("", "", ""),
@@ -98,20 +99,20 @@ func TestEtcdPermissions(t *testing.T) {
 
 func TestBadConfigIsRefusedWithoutConnecting(t *testing.T) {
 	t.Parallel()
-	mongo := func(uri, idField, field string) registry.Config {
-		return registry.Config{MongoDB: &registry.MongoDB{URI: uri, Database: "d", Collection: "c", IDField: idField, Field: field}}
+	mongo := func(uri, idField, field string) model.Registry {
+		return model.Registry{MongoDB: &model.MongoDB{URI: model.Secret(uri), Database: "d", Collection: "c", IDField: idField, Field: field}}
 	}
-	etcd := func(endpoints string) registry.Config {
-		return registry.Config{Etcd: &registry.Etcd{Endpoints: strings.Fields(endpoints)}}
+	etcd := func(endpoints string) model.Registry {
+		return model.Registry{Etcd: &model.Etcd{Endpoints: strings.Fields(endpoints)}}
 	}
 	address := registrytest.FreeAddresses(t, 1)[0]
 	uri := "mongodb://" + address
-	for cause, config := range map[string]registry.Config{
+	for cause, config := range map[string]model.Registry{
 		"either etcd or MongoDB": {},
 		"no endpoints":           etcd(""),
 		"without TLS":            etcd("https://" + address + " http://" + address),
 		"holds a user name":      etcd("https://ops:" + registrytest.Password + "@" + address),
-		"no database":            {MongoDB: &registry.MongoDB{URI: uri}},
+		"no database":            {MongoDB: &model.MongoDB{URI: model.Secret(uri)}},
 		"URI cannot be used":     mongo("mongodb://ops:"+registrytest.Password+"%zz@"+address, "", ""),
 		`"$where" is not`:        mongo(uri, "$where", ""),
 		`"a..b" is not`:          mongo(uri, "", "a..b"),

@@ -17,16 +17,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/auth"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 )
-
-// MongoDB locates a registry in one field of an inventory collection.
-type MongoDB struct {
-	URI                  string
-	Database, Collection string
-	// IDField holds the minion id and Field our record. Empty means "_id" and "saltstrap".
-	IDField, Field string
-	TLS            TLS
-}
 
 type mongoDB struct {
 	client              *mongo.Client
@@ -35,7 +27,7 @@ type mongoDB struct {
 	idField, field      string
 }
 
-func openMongoDB(ctx context.Context, config MongoDB) (database, error) {
+func openMongoDB(ctx context.Context, config model.MongoDB) (database, error) {
 	m := &mongoDB{idField: cmp.Or(config.IDField, "_id"), field: cmp.Or(config.Field, "saltstrap")}
 	if config.Database == "" || config.Collection == "" {
 		return nil, fault.New(fault.RegistryConfig, "the MongoDB registry has no database or no collection").
@@ -44,7 +36,7 @@ func openMongoDB(ctx context.Context, config MongoDB) (database, error) {
 	if err := m.checkFields(); err != nil {
 		return nil, err
 	}
-	settings, err := config.clientOptions()
+	settings, err := clientOptions(config)
 	if err != nil {
 		return nil, err
 	}
@@ -80,15 +72,15 @@ func (m *mongoDB) checkFields() error {
 
 // clientOptions overrides the URI's consistency: a stale read or a write that is
 // rolled back could revive a revoked key.
-func (c MongoDB) clientOptions() (*options.ClientOptions, error) {
-	settings := options.Client().SetAppName("saltstrap").ApplyURI(c.URI).
+func clientOptions(c model.MongoDB) (*options.ClientOptions, error) {
+	settings := options.Client().SetAppName("saltstrap").ApplyURI(string(c.URI)).
 		SetReadPreference(readpref.Primary()).SetReadConcern(readconcern.Majority()).SetWriteConcern(writeconcern.Majority())
 	// The driver's message is left out, as it may quote part of the password.
 	if settings.Validate() != nil {
 		return nil, fault.New(fault.RegistryConfig, "the MongoDB registry's URI cannot be used").
 			WithHint("write mongodb://USER:PASSWORD@HOST,HOST/?replicaSet=NAME with the password percent-encoded, and check the files and SRV name in it")
 	}
-	secure, err := c.TLS.load()
+	secure, err := loadTLS(c.TLS)
 	if secure != nil {
 		settings.SetTLSConfig(secure)
 	}

@@ -9,6 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 	"saltstrap/internal/registry"
 	"saltstrap/internal/registry/registrytest"
 )
@@ -17,9 +18,9 @@ func TestMongoDB(t *testing.T) {
 	t.Parallel()
 	server := registrytest.StartMongoDB(t)
 	t.Run("refused", func(t *testing.T) {
-		refused(t, server.Authority.TLS, func(address string, files registry.TLS) registry.Config {
+		refused(t, server.Authority.TLS, func(address string, files model.TLS) model.Registry {
 			config := server.Config("refused")
-			config.MongoDB.URI, config.MongoDB.TLS = strings.Replace(config.MongoDB.URI, server.Address, address, 1), files
+			config.MongoDB.URI, config.MongoDB.TLS = model.Secret(strings.Replace(string(config.MongoDB.URI), server.Address, address, 1)), files
 			return config
 		}, server.Address)
 	})
@@ -52,14 +53,14 @@ func testMongoPermissions(t *testing.T, server *registrytest.MongoDB) {
 		{Key: "roles", Value: bson.A{bson.M{"role": "read", "db": registrytest.Database}}},
 	}).Err())
 	config := server.Config("hosts")
-	config.MongoDB.URI = server.URI("reader", registrytest.Password)
+	config.MongoDB.URI = model.Secret(server.URI("reader", registrytest.Password))
 	wantFault(t, open(t, config).CheckWrite(t.Context()), fault.RegistryDenied, "not authorized")
 
 	config.MongoDB.Database = "other"
 	_, err := registry.Open(t.Context(), config)
 	wantFault(t, err, fault.RegistryDenied, "not authorized")
 
-	config.MongoDB.URI = server.URI("reader", registrytest.Password+"x")
+	config.MongoDB.URI = model.Secret(server.URI("reader", registrytest.Password+"x"))
 	_, err = registry.Open(t.Context(), config)
 	wantFault(t, err, fault.RegistryDenied, "Authentication failed")
 }

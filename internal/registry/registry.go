@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 )
 
 // ErrConflict means that a record is no longer at the revision given to Put.
@@ -56,14 +57,8 @@ type Update struct {
 	Unreadable []error
 }
 
-// Config locates a registry. Exactly one field is set.
-type Config struct {
-	Etcd    *Etcd
-	MongoDB *MongoDB
-}
-
 // Open connects, and proves within seconds that the records can be read.
-func Open(ctx context.Context, config Config) (Store, error) {
+func Open(ctx context.Context, config model.Registry) (Store, error) {
 	var (
 		db  database
 		err error

@@ -7,14 +7,12 @@ import (
 	"strings"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 )
 
-// TLS holds paths to PEM files. Key may be empty when Cert's file holds both.
-type TLS struct{ CA, Cert, Key string }
-
-// load returns nil when no file is named.
-func (t TLS) load() (*tls.Config, error) {
-	if t == (TLS{}) {
+// loadTLS returns nil when no file is named.
+func loadTLS(t model.TLS) (*tls.Config, error) {
+	if t == (model.TLS{}) {
 		return nil, nil
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}

@@ -82,7 +82,7 @@ type rig struct {
 	local *memory
 }
 
-func newRig(t *testing.T, config registry.Config) rig {
+func newRig(t *testing.T, config model.Registry) rig {
 	t.Helper()
 	r := rig{T: t, local: &memory{keys: map[string]pki.Entry{}}}
 	var err error
@@ -156,7 +156,7 @@ func TestOnMongoDB(t *testing.T) {
 	feed(t, mongo.Config, mongo.Server)
 }
 
-func feed(t *testing.T, config func(name string) registry.Config, server *registrytest.Server) {
+func feed(t *testing.T, config func(name string) model.Registry, server *registrytest.Server) {
 	for name, test := range map[string]func(rig){"absence": testAbsence, "writes": testWrites, "requests": testRequests, "bulk": testBulk} {
 		t.Run(name, func(t *testing.T) { test(newRig(t, config(name))) })
 	}

@@ -15,12 +15,12 @@ import (
 	"testing"
 	"time"
 
-	"saltstrap/internal/registry"
+	"saltstrap/internal/model"
 )
 
 // Authority is a throwaway CA with one certificate that serves servers and clients alike.
 type Authority struct {
-	registry.TLS
+	model.TLS
 	// Bundle is a file that holds the certificate and its key.
 	Bundle string
 
@@ -56,7 +56,7 @@ func NewAuthority(t testing.TB, addresses ...string) Authority {
 		return filepath.Join(dir, name)
 	}
 	return Authority{
-		TLS:    registry.TLS{CA: save("ca.pem", ca), Cert: save("cert.pem", cert), Key: save("key.pem", key)},
+		TLS:    model.TLS{CA: save("ca.pem", ca), Cert: save("cert.pem", cert), Key: save("key.pem", key)},
 		Bundle: save("bundle.pem", slices.Concat(cert, key)), client: client,
 	}
 }

@@ -10,7 +10,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
-	"saltstrap/internal/registry"
+	"saltstrap/internal/model"
 )
 
 // Etcd is a cluster on loopback that demands client certificates.
@@ -77,12 +77,12 @@ func (e *Etcd) ExpireTokens(t testing.TB, user string) {
 }
 
 // Config locates a registry under the given prefix.
-func (e *Etcd) Config(prefix string) registry.Config {
-	config := &registry.Etcd{Prefix: prefix, TLS: e.Authority.TLS}
+func (e *Etcd) Config(prefix string) model.Registry {
+	config := &model.Etcd{Prefix: prefix, TLS: e.Authority.TLS}
 	for _, member := range e.Members {
 		config.Endpoints = append(config.Endpoints, "https://"+member.Address)
 	}
-	return registry.Config{Etcd: config}
+	return model.Registry{Etcd: config}
 }
 
 // Leader returns the member that leads the cluster now.

@@ -14,7 +14,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"saltstrap/internal/registry"
+	"saltstrap/internal/model"
 )
 
 // The database that MongoDB.Config names, and the password of its user root.
@@ -73,8 +73,8 @@ func (m *MongoDB) URI(user, password string) string {
 }
 
 // Config locates a registry in the given collection.
-func (m *MongoDB) Config(collection string) registry.Config {
-	return registry.Config{MongoDB: &registry.MongoDB{
-		URI: m.URI("root", Password), Database: Database, Collection: collection, TLS: m.Authority.TLS,
+func (m *MongoDB) Config(collection string) model.Registry {
+	return model.Registry{MongoDB: &model.MongoDB{
+		URI: model.Secret(m.URI("root", Password)), Database: Database, Collection: collection, TLS: m.Authority.TLS,
 	}}
 }

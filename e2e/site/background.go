@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"saltstrap/internal/wait"
 )
 
 // Background is a command that runs while the test goes on.
@@ -62,15 +64,11 @@ func (b *Background) Await(text string) {
 func (b *Background) Until(what string, done func() bool) {
 	b.site.T.Helper()
 	b.site.Eventually(what, func() bool {
-		select {
-		case <-b.ended:
-			if !done() {
-				b.site.T.Fatalf("the command ended before %s:\n%s%s", what, &b.stderr, &b.stdout)
-			}
-			return true
-		default:
-			return done()
+		ended, happened := wait.IsDone(b.ended), done()
+		if ended && !happened {
+			b.site.T.Fatalf("the command ended before %s:\n%s%s", what, &b.stderr, &b.stdout)
 		}
+		return happened
 	})
 }
 

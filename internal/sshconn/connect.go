@@ -16,6 +16,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/parallel"
 	"saltstrap/internal/sshconn/hostkey"
 	"saltstrap/internal/sshconn/identity"
 	"saltstrap/internal/text"
@@ -79,12 +80,10 @@ func (d *Dialer) attempt(ctx context.Context, way *route, check *hostkey.Check, 
 		}
 	}
 	turn := d.handshakeSlots(way.server())
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := turn.Acquire(ctx); err != nil {
+		return nil, err
 	}
+	defer turn.Release()
 	ctx, cancel := context.WithTimeout(ctx, way.timeout())
 	defer cancel()
 	link, err := openLink(ctx, way, via)
@@ -109,14 +108,14 @@ func (d *Dialer) attempt(ctx context.Context, way *route, check *hostkey.Check, 
 	return newConn(client, link, way, cmp.Or(d.Pace, DefaultPace)), nil
 }
 
-func (d *Dialer) handshakeSlots(server string) chan struct{} {
+func (d *Dialer) handshakeSlots(server string) parallel.Slots {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.handshakes == nil {
-		d.handshakes = map[string]chan struct{}{}
+		d.handshakes = map[string]parallel.Slots{}
 	}
 	if d.handshakes[server] == nil {
-		d.handshakes[server] = make(chan struct{}, maxHandshakes)
+		d.handshakes[server] = make(parallel.Slots, maxHandshakes)
 	}
 	return d.handshakes[server]
 }

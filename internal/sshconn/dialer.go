@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"saltstrap/internal/model"
+	"saltstrap/internal/parallel"
 	"saltstrap/internal/sshconn/hostkey"
 	"saltstrap/internal/sshconn/identity"
 	"saltstrap/internal/sshconn/sshconfig"
@@ -63,7 +64,7 @@ type Dialer struct {
 
 	mu         sync.Mutex
 	gateways   map[string]*gateway
-	handshakes map[string]chan struct{}
+	handshakes map[string]parallel.Slots
 }
 
 // Dial logs in, and runs nothing. ctx bounds only the dialling.

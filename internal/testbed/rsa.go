@@ -1,11 +1,9 @@
 package testbed
 
 import (
-	"crypto/rand"
-	"crypto/rsa"
-	"crypto/x509"
-	"encoding/pem"
 	"sync"
+
+	"saltstrap/internal/pki"
 )
 
 // A KeyPair is the text of Salt's .pem and .pub files.
@@ -13,18 +11,11 @@ type KeyPair struct{ Private, Public string }
 
 // NewKeyPair makes a key pair as Salt does.
 func NewKeyPair() KeyPair {
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	pair, err := pki.Generate(2048)
 	if err != nil {
 		panic(err)
 	}
-	public, err := x509.MarshalPKIXPublicKey(&key.PublicKey)
-	if err != nil {
-		panic(err)
-	}
-	return KeyPair{
-		Private: string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
-		Public:  string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})),
-	}
+	return KeyPair{Private: string(pair.Private), Public: string(pair.Public.File())}
 }
 
 // What masters share.

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"saltstrap/internal/wait"
 )
 
 // bootPatience allows for software emulation on a busy machine.
@@ -171,11 +173,4 @@ func (vm *VM) PoweredOff() bool {
 	return !vm.up() && strings.Contains(vm.consoleText(), "reboot: Power down")
 }
 
-func (vm *VM) up() bool {
-	select {
-	case <-vm.off:
-		return false
-	default:
-		return true
-	}
-}
+func (vm *VM) up() bool { return !wait.IsDone(vm.off) }

@@ -22,15 +22,18 @@ import (
 	"saltstrap/internal/saltversion"
 )
 
-// Options is explained at bootstrap.BundleOptions.
+// Options says which packages to fetch, and where to put them.
 type Options struct {
-	Version         string
-	Dir             string
-	Mirror          string
+	// Version is a major ("3007") or a release ("3007.8"). Empty means the newest.
+	Version string
+	// Dir is created if need be. Files of other versions in it are kept.
+	Dir string
+	// Mirror stands in for the base URL of Salt's repository.
+	Mirror string
+	// Formats holds "deb", "rpm" or "onedir", and Arches "amd64" or "arm64". Empty means all.
 	Formats, Arches []string
-	Progress        func(string)
-	// TrustHTTP takes plain http for authenticated. It is for tests, whose mirrors have no certificate.
-	TrustHTTP bool
+	// Progress, if set, gets a line of text for each file.
+	Progress func(string)
 }
 
 var (
@@ -48,7 +51,10 @@ type file struct {
 }
 
 // Fetch finds every file before it downloads any.
-func Fetch(ctx context.Context, options Options) error {
+func Fetch(ctx context.Context, options Options) error { return fetch(ctx, options, false) }
+
+// fetch can take plain http for authenticated, since the tests' mirrors have no certificate.
+func fetch(ctx context.Context, options Options, trustHTTP bool) error {
 	if err := options.check(); err != nil {
 		return err
 	}
@@ -57,7 +63,7 @@ func Fetch(ctx context.Context, options Options) error {
 		return err
 	}
 	s := &source{repository: repository}
-	authenticated := repository.IsHTTPS() || options.TrustHTTP
+	authenticated := repository.IsHTTPS() || trustHTTP
 	if err := s.loadKeys(ctx, repository.MirrorKey(authenticated)); err != nil {
 		return err
 	}

@@ -29,8 +29,7 @@ func repository(t *testing.T) repos.Files {
 }
 
 func fetchTrusting(t *testing.T, options Options) error {
-	options.TrustHTTP = true
-	return Fetch(t.Context(), options)
+	return fetch(t.Context(), options, true)
 }
 
 func TestPlainHTTPVouchesForNothing(t *testing.T) {

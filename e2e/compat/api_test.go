@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -78,8 +79,11 @@ func (c comparison) fits(path string, was, is types.Type) bool {
 	case *types.Named:
 		return c.namedFits(path, was, is.(*types.Named))
 	case *types.Struct:
-		for field := range was.Fields() {
-			c.member(path, field, is)
+		for i := range was.NumFields() {
+			c.member(path, was.Field(i), is)
+			if name := jsonName(was, i); name != "" && !slices.Contains(jsonNames(is.(*types.Struct)), name) {
+				c.t.Errorf("%s has lost the JSON field %s", path, name)
+			}
 		}
 		return true
 	case *types.Signature:
@@ -97,6 +101,21 @@ func (c comparison) fits(path string, was, is types.Type) bool {
 		return c.fits(path, was.Elem(), is.(container).Elem())
 	}
 	return was.String() == is.String()
+}
+
+func jsonName(of *types.Struct, field int) string {
+	name, _, _ := strings.Cut(reflect.StructTag(of.Tag(field)).Get("json"), ",")
+	return name
+}
+
+func jsonNames(of *types.Struct) (names []string) {
+	for i := range of.NumFields() {
+		if inner, ok := of.Field(i).Type().Underlying().(*types.Struct); ok && of.Field(i).Embedded() {
+			names = append(names, jsonNames(inner)...)
+		}
+		names = append(names, jsonName(of, i))
+	}
+	return names
 }
 
 type container interface{ Elem() types.Type }

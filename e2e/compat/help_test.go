@@ -2,7 +2,6 @@ package compat_test
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -55,18 +54,32 @@ func TestVerbsFlagsAndExitCodesRemain(t *testing.T) {
 	}
 }
 
+// find lists what a pattern matches in a tree's Go files, tests left out. It fails if that is nothing.
+func find(t *testing.T, pattern string, dirs ...string) []string {
+	t.Helper()
+	found, err := exec.Command("grep", append([]string{"-rhoP", "--include=*.go", "--exclude=*_test.go", pattern}, dirs...)...).Output()
+	if err != nil {
+		t.Fatalf("looking for %s: %v", pattern, err)
+	}
+	return slices.Compact(slices.Sorted(strings.FieldsSeq(string(found))))
+}
+
 func TestErrorCodesRemain(t *testing.T) {
-	codes, err := os.ReadFile("../../internal/fault/codes.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	raised, err := exec.Command("grep", "-rhoP", "--include=*.go", "--exclude=*_test.go", `fault\.(New|Script)\(\K"[a-z-]+"`, releasedTree(t)).Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for code := range strings.FieldsSeq(string(raised)) {
-		if !strings.Contains(string(codes), code) {
+	today := find(t, `Code = "\K[a-z-]+`, "../../internal/fault")
+	for _, code := range find(t, `fault\.(New|Script)\("\K[a-z-]+`, releasedTree(t)) {
+		if !slices.Contains(today, code) {
 			t.Errorf("the error code %s is gone", code)
+		}
+	}
+}
+
+// This reaches the documents whose types are not exported, such as that of validate.
+func TestJSONNamesRemain(t *testing.T) {
+	const tag = `json:"\K[\w-]+`
+	today := find(t, tag, "../../cmd", "../../mapfile", "../../provision", "../../internal")
+	for _, name := range find(t, tag, releasedTree(t)+"/cmd", releasedTree(t)+"/mapfile", releasedTree(t)+"/provision") {
+		if !slices.Contains(today, name) {
+			t.Errorf("the JSON field %s is gone", name)
 		}
 	}
 }

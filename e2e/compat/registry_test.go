@@ -43,7 +43,7 @@ func takeOverRecords(s *site.Site) {
 	// The master comes back from a backup that has the revoked key and lacks the accepted one.
 	m.PutKey(testbed.Accepted, "gone", revoked)
 	m.Run(`rm "$1/minions/kept"`, m.KeyDir)
-	s.Run(0, "keys sync --from registry "+site.OwnSource)
+	s.Run(0, "keys sync --from registry --prune "+site.OwnSource)
 	s.Holds(masters, kept)
 
 	s.Run(0, "rekey kept")

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"saltstrap/internal/text"
+	"saltstrap/internal/wait"
 )
 
 // CanAsk reports whether somebody is at stdin to answer.
@@ -80,20 +81,9 @@ func (c *Console) ask(ctx context.Context, prompt string, read func(terminal io.
 		return "", err
 	}
 
-	type reply struct {
-		text string
-		err  error
-	}
-	replies := make(chan reply, 1)
-	go func() {
-		text, err := read(out)
-		replies <- reply{text, err}
-	}()
-	select {
-	case r := <-replies:
-		return r.text, r.err
-	case <-ctx.Done():
+	answer, err := wait.For(ctx, func() (string, error) { return read(out) })
+	if err != nil && ctx.Err() != nil {
 		_, _ = fmt.Fprintln(out)
-		return "", ctx.Err()
 	}
+	return answer, err
 }

@@ -142,27 +142,17 @@ func decode(answer json.RawMessage) any {
 	if decoder.Decode(&value) != nil {
 		return nil
 	}
-	return withIntegers(value)
+	return saltconf.MapScalars(value, false, asNumber)
 }
 
-// withIntegers keeps a grain such as server_id from being printed as 1.2e+09, or as text.
-func withIntegers(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, item := range value {
-			value[key] = withIntegers(item)
-		}
-	case []any:
-		for i, item := range value {
-			value[i] = withIntegers(item)
-		}
-	case json.Number:
-		if n, err := value.Int64(); err == nil {
-			return n
-		}
-		if n, err := value.Float64(); err == nil {
-			return n
-		}
+// asNumber keeps a grain such as server_id from being printed as 1.2e+09, or as text.
+func asNumber(scalar any, _ bool) any {
+	number, _ := scalar.(json.Number)
+	if n, err := number.Int64(); err == nil {
+		return n
 	}
-	return value
+	if n, err := number.Float64(); err == nil {
+		return n
+	}
+	return scalar
 }

@@ -153,13 +153,6 @@ func (m *Master) StopService() {
 	m.Run("rm -f /run/salt/master/ready")
 }
 
-// RestartService is StopService and StartService.
-func (m *Master) RestartService() {
-	m.bed.t.Helper()
-	m.StopService()
-	m.StartService()
-}
-
 // Freeze suspends salt-master until thaw is called. Its ports stay open.
 func (m *Master) Freeze() (thaw func()) {
 	m.bed.t.Helper()

@@ -28,12 +28,12 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 // releasedTree skips the test where the history lacks the release, or fails it in CI.
 func releasedTree(t *testing.T) string {
 	t.Helper()
-	if exec.Command("git", "cat-file", "-e", release+"^{commit}").Run() != nil {
+	if said, err := exec.Command("git", "cat-file", "-e", release+"^{commit}").CombinedOutput(); err != nil {
 		stop := t.Skipf
 		if os.Getenv("CI") == "true" {
 			stop = t.Fatalf
 		}
-		stop("this clone lacks the released commit %s; git fetch --unshallow gets it", release)
+		stop("git does not find the released commit %s; in a shallow clone, git fetch --unshallow gets it: %v: %s", release, err, said)
 	}
 	released.once.Do(func() {
 		cache, _ := os.UserCacheDir()

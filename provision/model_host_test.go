@@ -99,6 +99,7 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 	case op.WriteJournal:
 		return s.change("record", func() { s.journal = do.Journal.Clone() })
 	case op.Install:
+		time.Sleep(s.installTakes)
 		return s.install(do.Change)
 	case op.Fetch, op.Revert, op.Discard, op.CheckHealth:
 		return s.upgradeOp(do)
@@ -117,7 +118,11 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 	case op.Unblock:
 		return s.change("unblock", func() { s.blocked, s.staged, s.rootsKey = false, "", false })
 	case op.Enable:
-		return s.change("enable", func() { s.enabled = true })
+		return s.change("enable", func() {
+			if s.enabled = true; s.version == "" {
+				s.world.violate("%s enables a minion that is not installed", s.name)
+			}
+		})
 	case op.Disable:
 		return s.change("disable", func() { s.enabled, s.syndicEnabled = false, false })
 	case op.StartSyndic:

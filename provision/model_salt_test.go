@@ -76,6 +76,8 @@ type modelHost struct {
 	hookRuns map[string]int
 	// doomed is set when the host was headed for a denial before the run began.
 	doomed bool
+
+	installTakes time.Duration
 }
 
 type process struct {

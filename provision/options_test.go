@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"saltstrap/internal/pki"
 	"saltstrap/internal/saltconf"
@@ -66,6 +67,13 @@ func TestNoStartDoesNotLeaveARunningMinionStopped(t *testing.T) {
 		}
 		f.run(command{goal: Apply})
 		f.wantConverged("a")
+	})
+}
+
+func TestNoStartEnablesTheMinionOnlyOnceItIsInstalled(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		f.want("a").Install.NoStart, f.hosts["a"].installTakes = true, time.Minute
+		f.expect(command{goal: Apply}, "changed block install new-key register configure unblock")
 	})
 }
 

@@ -92,6 +92,12 @@ func (x *execution) carryOut(ctx context.Context, p plan.Plan) error {
 		return x.prove(ctx, x.interrupted, p.Proof, x.facts)
 	}
 	for i, step := range p.Steps {
+		if step.Waits {
+			if err := x.join(); err != nil {
+				x.undo(ctx, step.Undo)
+				return err
+			}
+		}
 		if err := x.do(ctx, step.Before...); err != nil {
 			return errors.Join(err, x.join())
 		}
@@ -116,11 +122,6 @@ func (x *execution) carryOut(ctx context.Context, p plan.Plan) error {
 
 // take does the op of the step at the given place, or starts it in the background.
 func (x *execution) take(ctx context.Context, place int, step plan.Step) error {
-	if step.Waits {
-		if err := x.join(); err != nil {
-			return err
-		}
-	}
 	x.Doing(step.Summary)
 	finish := func(err error) error {
 		if err == nil {

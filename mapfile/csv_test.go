@@ -1,6 +1,7 @@
 package mapfile
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -64,6 +65,22 @@ b,,,"web,db",,,,,,,,,,`).withProfile()
 	for pattern, want := range map[string]string{"web": `for the group, write "@web"`, "@wep": `did you mean "@web"?`} {
 		_, err := fleet.Select(nil, []string{pattern})
 		same(t, problemsOf(t, err)[0].Hint, want)
+	}
+}
+
+func TestCellsInALocalFormat(t *testing.T) {
+	sheet := func(cell string) files {
+		return files{"inventory.csv": "name;password;grains.x\na;1,5;" + cell + "\nb;;" + cell, "cloud": "minion: {master: m}"}
+	}
+	for _, cell := range []string{"2,25", "1,250.5", "1.250", "1.250,5", "1\u00a0250", "2.25E+00", "30/01/2031", "30.1.2031", "2-Jan", "１．５"} {
+		fleet := sheet(cell).load(t, Options{})
+		if got := describe(fleet.Warnings, ""); len(fleet.Warnings) != 1 || !strings.Contains(got, ":2:3: grains.x holds ") {
+			t.Errorf("%s: want one warning, got %s", cell, got)
+		}
+		same(t, fmt.Sprint(fleet.Hosts[0].Grains["x"]), cell)
+	}
+	for _, cell := range []string{"2.25", "1250", "3006.100", "10.1.22", "192.168.100.200", "2031-01-30", "10.0.0.0/8", "東京１", `"=""1,250"""`} {
+		same(t, describe(sheet(cell).load(t, Options{}).Warnings, ""), "")
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"saltstrap/internal/pki"
@@ -53,6 +54,17 @@ func TestEverySourceGivesTheSameHosts(t *testing.T) {
 	}
 }
 
+// reportCPU adds the CPU time up to the call of its result, which a busy machine distorts less than the clock's.
+func reportCPU(b *testing.B) func() {
+	used := func() int64 {
+		var usage syscall.Rusage
+		same(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage), nil)
+		return usage.Utime.Nano() + usage.Stime.Nano()
+	}
+	start := used()
+	return func() { b.ReportMetric(float64(used()-start)/1e6/float64(b.N), "cpu-ms/op") }
+}
+
 func BenchmarkLoad(b *testing.B) {
 	for _, count := range []int{10_000, 100_000} {
 		kinds := sameHosts(count)
@@ -60,6 +72,7 @@ func BenchmarkLoad(b *testing.B) {
 			b.Run(fmt.Sprint(kind, "/", count), func(b *testing.B) {
 				options := kinds[kind].write(b, Options{})
 				b.ReportAllocs()
+				defer reportCPU(b)()
 				for b.Loop() {
 					if fleet, err := Load(options); err != nil || len(fleet.Hosts) != count {
 						b.Fatal(err)
@@ -74,6 +87,7 @@ func BenchmarkExplainAll(b *testing.B) {
 	for _, count := range []int{2_000, 20_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			options := sameHosts(count)["plain"].write(b, Options{})
+			defer reportCPU(b)()
 			for b.Loop() {
 				fleet := must(Load(options))(b)
 				for _, h := range must(fleet.Select([]string{"*"}, nil))(b) {

@@ -30,7 +30,7 @@ func (s sheet) addTo(_ context.Context, v *Inventory) {
 			"start the sheet with a row such as name,ssh_host; from a pipe, only CSV and the JSON of ansible-inventory --list are read")
 		return
 	}
-	reader, table := rows(s.text[head.offset:], head.separator), table{Inventory: v}
+	reader, table := rows(s.text[head.offset:], head.separator), table{Inventory: v, separator: head.separator, localised: map[int]bool{}}
 	// A cell may hold line breaks, and then rows are fewer than lines.
 	for ahead := head.line - 1; !v.report.Full() && table.cells <= saltyaml.MaxEntries; {
 		cells, err := reader.Read()
@@ -55,7 +55,7 @@ func (s sheet) addTo(_ context.Context, v *Inventory) {
 			return
 		default:
 			table.columns, table.nameAt = v.columns(cells, at)
-			table.checkTitle(s.text[:head.offset], head.separator, at)
+			table.checkTitle(s.text[:head.offset], at)
 		}
 	}
 }
@@ -65,15 +65,18 @@ func invisible(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf
 // table turns the rows of one sheet into hosts.
 type table struct {
 	*Inventory
-	columns []column
-	nameAt  int
-	cells   int
+	columns   []column
+	nameAt    int
+	cells     int
+	separator rune
+	// localised holds the columns that checkLocale has warned of.
+	localised map[int]bool
 }
 
 // checkTitle finds the hosts that stand above the header, as they do once it has been sorted with them.
-func (t *table) checkTitle(title string, separator rune, at saltyaml.Place) {
+func (t *table) checkTitle(title string, at saltyaml.Place) {
 	for i, line := range strings.Split(title, "\n") {
-		cells, _ := rows(line, separator).Read()
+		cells, _ := rows(line, t.separator).Read()
 		if t.nameAt < len(cells) && pki.SafeID(strings.TrimSpace(cells[t.nameAt])) && filled(cells) >= min(2, len(t.columns)) {
 			at.Line, at.Column = i+1, t.nameAt+1
 			t.report.Warn(at, "this row is above the header, so it is not read", "if it is a host, move it below")
@@ -136,6 +139,7 @@ func (t *table) addHost(name string, cells []string, at saltyaml.Place) {
 				t.Groups.join(group, name)
 			}
 		default:
+			t.checkLocale(cell, i, at)
 			set(settings, t.columns[i].keys, t.value(cell, t.columns[i], at))
 		}
 	}

@@ -55,7 +55,7 @@ func (s *session) importMinions(ctx context.Context, style importStyle) error {
 	if len(s.opts.masters.Value()) == 0 {
 		return usageError("import needs to be told which master to ask").WithHint("add --master ADDRESS for each")
 	}
-	fleet, err := s.load(ctx, false)
+	fleet, err := s.loadForMasters(ctx)
 	if err != nil {
 		return err
 	}

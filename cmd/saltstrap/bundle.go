@@ -17,10 +17,10 @@ func (s *session) bundleCommand() *cli.Command {
 		Name: "bundle", Usage: "download Salt's packages for hosts that have no route out", ArgsUsage: "DIR",
 		Description: `Download and verify Salt's minion packages into DIR, for --packages DIR to push.
 One directory can serve a mixed fleet.`,
-		UsageText: `saltstrap bundle --salt-version 3007.8 packages
-saltstrap bundle --salt-version 3007.8 --format deb --arch amd64 packages`,
+		UsageText: `saltstrap bundle --salt-version 3008.6 packages
+saltstrap bundle --salt-version 3008.6 --format deb --arch amd64 packages`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "salt-version", Destination: &opts.Version, Usage: "the `VERSION` to download, such as 3007.8; it should not be newer than your masters (default: the newest)"},
+			&cli.StringFlag{Name: "salt-version", Destination: &opts.Version, Usage: "the `VERSION` to download, such as 3008.6; it should not be newer than your masters (default: the newest)"},
 			&cli.StringSliceFlag{Name: "format", Destination: &formats, Usage: "only download `deb|rpm|onedir`; repeatable"},
 			&cli.StringSliceFlag{Name: "arch", Destination: &arches, Usage: "only download for `amd64|arm64`; repeatable"},
 			&cli.StringFlag{Name: "mirror", Destination: &opts.Mirror, Usage: "download from this `URL` in place of Salt's repository"},
@@ -28,7 +28,7 @@ saltstrap bundle --salt-version 3007.8 --format deb --arch amd64 packages`,
 		},
 		Before: func(*cli.Context) error {
 			if len(s.call.Names) != 1 {
-				return usageError("bundle needs one directory").WithHint("for example: saltstrap bundle --salt-version 3007.8 packages")
+				return usageError("bundle needs one directory").WithHint("for example: saltstrap bundle --salt-version 3008.6 packages")
 			}
 			return nil
 		},

@@ -71,14 +71,22 @@ func TestHelpHasExamplesThatParse(t *testing.T) {
 }
 
 func TestEveryFlagIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/cli.md")
-	if err != nil {
-		t.Fatal(err)
-	}
 	for _, verb := range cmdline.Leaves(quietSession().app.VisibleCommands()) {
+		pages := []string{"cli.md"}
+		if verb.Name == "salt-cloud" {
+			pages = append(pages, "migrating.md")
+		}
+		var page []byte
+		for _, name := range pages {
+			text, err := os.ReadFile("../../docs/" + name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			page = append(page, text...)
+		}
 		for _, flag := range verb.VisibleFlags() {
 			if name := "--" + flag.Names()[0]; !regexp.MustCompile(name + "[ `]").Match(page) {
-				t.Errorf("docs/cli.md lacks %s of %s", name, verb)
+				t.Errorf("%s of %s is not in %s", name, verb, pages)
 			}
 		}
 	}

@@ -97,7 +97,7 @@ type Login struct {
 
 // Install says which Salt a host gets, and from where.
 type Install struct {
-	// Version is a major ("3007"), a release ("3007.8", "3008.1-1") or empty.
+	// Version is a major ("3008"), a release ("3008.6", "3008.1-1") or empty.
 	Version string
 	// VersionFromArgs means that Version comes from script_args, which was written for new hosts.
 	VersionFromArgs bool

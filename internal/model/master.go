@@ -4,7 +4,7 @@ import "saltstrap/internal/pki"
 
 // MasterFacts is what was read from a master when it was opened.
 type MasterFacts struct {
-	// Version is a release such as "3007.8", or empty when unknown.
+	// Version is a release such as "3008.6", or empty when unknown.
 	Version string `json:"version"`
 	// PublicKey is what minions see: master.pub, or cluster.pub in a cluster.
 	PublicKey pki.PublicKey `json:"public_key"`

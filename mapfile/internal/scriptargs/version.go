@@ -13,7 +13,7 @@ var (
 	dashedForm = regexp.MustCompile(`^[0-9]{4}-[0-9]+$`)
 )
 
-// Version reads a major or a release, such as 3007, v3007.8, 3006-9 or 3008.1-1.
+// Version reads a major or a release, such as 3008, v3008.6, 3006-9 or 3008.1-1.
 func Version(text string) (string, bool) {
 	text = strings.TrimPrefix(strings.TrimSpace(text), "v")
 	if dashedForm.MatchString(text) {
@@ -30,7 +30,7 @@ func (a *Args) installType(words []string) {
 	case len(a.Errors) > 0 && len(words) > 0 && !slices.Contains([]string{"stable", "onedir", "git"}, words[0]):
 		// These are probably the value of an unknown flag.
 	case slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "-") }):
-		a.fail("has a flag after the install type", "put flags first, as in: -X stable 3007")
+		a.fail("has a flag after the install type", "put flags first, as in: -X stable 3008")
 	case len(words) > 2:
 		a.fail("has words left over after the version", "write [FLAGS] [stable [VERSION]]")
 	default:
@@ -61,7 +61,7 @@ func (a *Args) typeAndVersion(kind, wanted string) {
 		a.fail("has an unknown install type", "write stable, or stable VERSION")
 	case wanted == "" || wanted == "latest":
 	case !ok:
-		a.VersionError = &Note{"has a version that is neither a major nor a release", "write stable 3007, or stable 3007.8"}
+		a.VersionError = &Note{"has a version that is neither a major nor a release", "write stable 3008, or stable 3008.6"}
 	case parsed < firstMajor:
 		a.VersionError = &Note{"asks for Salt " + parsed + ", and stable packages start at " + firstMajor, useVersion}
 	default:

@@ -74,7 +74,7 @@ func tenHosts(l *lab) {
 
 // besideTheFloor adds a row without key generation, to show its share.
 func (r *race) besideTheFloor(first row) {
-	const goal = 1.15
+	const goal = 1
 	first.within("floor", r.first[floor.name], goal)
 	if first.ours = r.first[given.name]; first.ours != nil {
 		first.work += ", keys made beforehand"

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/ed25519"
 	_ "embed"
 	"fmt"
 	"log"
@@ -8,6 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
 
 	"saltstrap/bench/simhost"
 	"saltstrap/internal/testbed"
@@ -20,8 +24,8 @@ var simulatedPython string
 type fleetFigures struct{ seconds, memory, logins, saltAtOnce samples }
 
 func simulatedFleet(l *lab) {
-	large := 5000 / *shrink
-	small := large / 5
+	large := 20_000 / *shrink
+	small := large / 20
 	keys, err := simhost.Keys(large)
 	must(err)
 	works := []string{"new", "converged"}
@@ -42,8 +46,8 @@ func simulatedFleet(l *lab) {
 	const on = "simulated"
 	for i, work := range works {
 		work, got := fmt.Sprintf("%d %s hosts", large, work), figures[large][i]
-		row{work, on, "s", got.seconds}.within(fmt.Sprintf("%d hosts", small), figures[small][i].seconds, 5*linear)
-		row{work + ": memory", on, "MB", got.memory}.atMost(300)
+		row{work, on, "s", got.seconds}.within(fmt.Sprintf("%d hosts", small), figures[small][i].seconds, 22)
+		row{work + ": memory", on, "MB", got.memory}.atMost(500)
 		row{work + ": logins on a master", on, "", got.logins}.atMost(1)
 		row{work + ": Salt clients at once on a master", on, "", got.saltAtOnce}.atMost(1)
 	}
@@ -57,18 +61,23 @@ func (l *lab) simulate(keys []string) []*testbed.Master {
 		m.WriteFile("/opt/saltstack/salt/bin/python3", simulatedPython, 0o755)
 		masters = append(masters, m)
 	}
-	server := simhost.NewServer(l.Signer, testbed.Version())
-	var text strings.Builder
+	var text, known strings.Builder
 	for i, key := range keys {
 		address := fmt.Sprintf("127.1.%d.%d", i/250, 1+i%250)
 		listener, err := net.Listen("tcp", address+":0")
 		must(err)
 		l.Cleanup(func() { _ = listener.Close() })
-		go server.Serve(listener, key)
+		_, private, err := ed25519.GenerateKey(nil)
+		must(err)
+		hostKey, err := ssh.NewSignerFromKey(private)
+		must(err)
+		go simhost.Serve(listener, hostKey, testbed.Version(), key)
+		known.WriteString(knownhosts.Line([]string{knownhosts.HashHostname(knownhosts.Normalize(listener.Addr().String()))}, hostKey.PublicKey()) + "\n")
 		text.WriteString(mapEntry(fmt.Sprint("web", i), address, listener.Addr().(*net.TCPAddr).Port, masters))
 	}
 	l.write("map.yml", "hosts:\n"+text.String())
 	l.trust()
+	l.write(".ssh/known_hosts", known.String())
 	return masters
 }
 

@@ -25,6 +25,7 @@ type group struct {
 var groups = []group{
 	{"two", twoHosts, true},
 	{"ten", tenHosts, true},
+	{"keys", oneHostOfMany, true},
 	{"plan", planManyHosts, false},
 	{"delay", slowNetwork, true},
 	{"fleet", simulatedFleet, false},
@@ -32,7 +33,7 @@ var groups = []group{
 }
 
 var (
-	chosen  = flag.String("rows", "two,ten,plan,delay,fleet,validate", "the groups of rows to measure")
+	chosen  = flag.String("rows", "two,ten,keys,plan,delay,fleet,validate", "the groups of rows to measure")
 	repeats = flag.Int("n", 3, "measurements behind each median")
 	skipped = flag.String("skip", "", "contestants to leave out: keys-given, floor, ansible, salt-cloud, salt-cloud-bare")
 	shrink  = flag.Int("shrink", 1, "divides the sizes of plan, fleet and validate, for a quick look")

@@ -9,7 +9,11 @@ import (
 const linear = 1.2
 
 func validateBigMaps(l *lab) {
-	large := 100_000 / *shrink
+	validateTenfold(l, "validate", 100_000 / *shrink)
+	validateTenfold(l, "validate --explain *", 20_000 / *shrink)
+}
+
+func validateTenfold(l *lab, line string, large int) {
 	small := large / 10
 	seconds, memory := map[int]samples{}, map[int]samples{}
 	for _, size := range []int{small, large} {
@@ -21,11 +25,11 @@ func validateBigMaps(l *lab) {
 		l.write("cloud.providers", "saltify: {driver: saltify}\n")
 		l.write("cloud.profiles", "metal: {provider: saltify, ssh_username: ops, minion: {master: [192.0.2.1, 192.0.2.2]}}\n")
 		for range *repeats {
-			took, peak := l.timedWithMemory(fmt.Sprint("validate, ", size), l.saltstrap("validate"))
+			took, peak := l.timedWithMemory(fmt.Sprint(line, ", ", size), l.saltstrap(line))
 			seconds[size], memory[size] = append(seconds[size], took), append(memory[size], peak)
 		}
 	}
-	work, other := fmt.Sprintf("`validate`, %d hosts", large), fmt.Sprintf("%d hosts", small)
+	work, other := fmt.Sprintf("`%s`, %d hosts", line, large), fmt.Sprintf("%d hosts", small)
 	row{work, "no hosts", "s", seconds[large]}.within(other, seconds[small], 10*linear)
 	row{work + ": memory", "no hosts", "MB", memory[large]}.within(other, memory[small], 10*linear)
 }

@@ -215,6 +215,11 @@ func (l masterLink) Keys(context.Context) (keys map[string]pki.Entry, err error)
 	return keys, err
 }
 
+func (l masterLink) Holders(_ context.Context, key pki.PublicKey) (ids []string, err error) {
+	err = l.w.doNow(nil, l.address+" holders", func() { ids = pki.Holders(l.m.entries)[key] })
+	return ids, err
+}
+
 func (l masterLink) Read(_ context.Context, id string) (entry pki.Entry, err error) {
 	err = l.w.do(nil, l.address+" read "+id, func() { entry = l.m.entries[id] })
 	return entry, err

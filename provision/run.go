@@ -124,6 +124,7 @@ func (r *Run) survey(ctx context.Context, goal Goal, hosts []*hostrun.Host) (_ R
 		return Report{}, err
 	}
 	r.goal, r.hosts = goal, hosts
+	r.shared.Masters.Expect(len(hosts))
 	r.shared.Survey(ctx, hosts)
 	r.waves = rollout.Waves(hosts, r.opts.waveSizes(), r.requirable())
 	return r.report(), nil

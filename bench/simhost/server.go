@@ -15,36 +15,27 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// A Server lets anybody in, so it belongs in a private network namespace.
-type Server struct {
-	config  *ssh.ServerConfig
-	version string
-}
-
-// NewServer returns a server whose hosts have that version of Salt installed, and never started.
-func NewServer(hostKey ssh.Signer, version string) *Server {
+// Serve is one host until the listener closes. It has that version of Salt installed and
+// never started, and newKey is what its openssl would make. It lets anybody in, so it
+// belongs in a private network namespace.
+func Serve(listener net.Listener, hostKey ssh.Signer, version, newKey string) {
 	config := &ssh.ServerConfig{PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) {
 		return &ssh.Permissions{}, nil
 	}}
 	config.AddHostKey(hostKey)
-	return &Server{config: config, version: version}
-}
-
-// Serve is one host until the listener closes. newKey is what its openssl would make.
-func (s *Server) Serve(listener net.Listener, newKey string) {
-	h := &host{version: s.version, newKey: newKey, files: map[string]string{}}
+	h := &host{version: version, newKey: newKey, files: map[string]string{}}
 	for {
 		conn, err := listener.Accept()
 		if err != nil {
 			return
 		}
-		go s.login(conn, h)
+		go login(conn, config, h)
 	}
 }
 
-func (s *Server) login(conn net.Conn, h *host) {
+func login(conn net.Conn, config *ssh.ServerConfig, h *host) {
 	defer conn.Close()
-	_, channels, requests, err := ssh.NewServerConn(conn, s.config)
+	_, channels, requests, err := ssh.NewServerConn(conn, config)
 	if err != nil {
 		return
 	}

@@ -13,42 +13,72 @@ import (
 	"saltstrap/internal/pki"
 )
 
+// fewHosts is the most for which asking about each costs less than reading all keys of a big master.
+const fewHosts = 100
+
+// Expect says how many hosts the run will ask about. Call it before they do.
+func (p *Pool) Expect(hosts int) { p.few = hosts <= fewHosts }
+
 func (m *Machine) snapshot(ctx context.Context) error {
 	if m.Err != nil {
 		return m.Err
 	}
 	m.snapshotOnce.Do(func() {
 		keys, err := m.Keys(ctx)
-		m.keys, m.snapshotErr, m.holders = keys, Blame(m.Name, err), map[pki.PublicKey][]string{}
-		for id, entry := range keys {
-			if entry.Accepted != "" {
-				m.holders[entry.Accepted] = append(m.holders[entry.Accepted], id)
-			}
-		}
+		m.keys, m.snapshotErr, m.holders = keys, Blame(m.Name, err), pki.Holders(keys)
 	})
 	return m.snapshotErr
 }
 
-// View reports what the machines behind the addresses hold for an id and a key. With
-// fresh it reads them again; otherwise it answers from the run's snapshot.
+// View reports what the machines behind the addresses hold for an id and a key. Without
+// fresh, the id's entry may be as old as the run; who else has the key always may.
+// With no id it only gets the machines ready.
 func (p *Pool) View(ctx context.Context, addresses []string, id string, key pki.PublicKey, fresh bool) []model.MasterView {
 	return slices.Concat(parallel.Map(addresses, func(address string) []model.MasterView {
 		return parallel.Map(p.Behind(ctx, address), func(m *Machine) model.MasterView {
-			view := model.MasterView{Address: address, Name: m.Name, Down: m.snapshot(ctx)}
+			view := model.MasterView{Address: address, Name: m.Name, Down: m.Err}
 			if view.Down != nil {
 				return view
 			}
-			view.Info, view.Entry = m.Info(), m.keys[id]
-			if others := slices.DeleteFunc(slices.Clone(m.holders[key]), func(holder string) bool { return holder == id }); len(others) > 0 {
-				view.SharedWith = slices.Min(others)
+			var holders []string
+			// salt-api cannot search, and gives all keys for the price of one.
+			searches := p.few && !m.Info().NoPreseed
+			if searches {
+				holders, view.Down = m.search(ctx, key)
+			} else if view.Down = m.snapshot(ctx); view.Down == nil {
+				view.Entry, holders = m.keys[id], m.holders[key]
 			}
-			if fresh {
+			if view.Down != nil {
+				return view
+			}
+			view.Info = m.Info()
+			if i := slices.IndexFunc(holders, func(holder string) bool { return holder != id }); i >= 0 {
+				view.SharedWith = holders[i]
+			}
+			if id != "" && (fresh || searches) {
 				entry, err := m.Read(ctx, id)
 				view.Entry, view.Down = entry, Blame(m.Name, err)
 			}
 			return view
 		})
 	})...)
+}
+
+// search asks once a run who has a key, since the master goes through all its keys for that.
+func (m *Machine) search(ctx context.Context, key pki.PublicKey) ([]string, error) {
+	m.mu.Lock()
+	holders, known := m.searched[key]
+	m.mu.Unlock()
+	if known || key == "" {
+		return holders, nil
+	}
+	holders, err := m.Holders(ctx, key)
+	if err == nil {
+		m.mu.Lock()
+		m.searched[key] = holders
+		m.mu.Unlock()
+	}
+	return holders, Blame(m.Name, err)
 }
 
 // Read reads what one machine holds for an id.

@@ -30,6 +30,7 @@ type Pool struct {
 	targets func(address string) []Target
 	// patience is how long a master gets to show that it works.
 	patience time.Duration
+	few      bool
 
 	mu       sync.Mutex
 	machines map[string]func() *Machine
@@ -44,7 +45,7 @@ type Machine struct {
 	master.Master
 	Err error
 
-	// One read of all keys serves the first look at every host.
+	// In a run on many hosts, one read of all keys serves the first look at each.
 	snapshotOnce sync.Once
 	keys         map[string]pki.Entry
 	holders      map[pki.PublicKey][]string
@@ -52,8 +53,9 @@ type Machine struct {
 
 	frozenUntil atomic.Pointer[time.Time]
 
-	mu      sync.Mutex
-	revoked bool
+	mu       sync.Mutex
+	searched map[pki.PublicKey][]string
+	revoked  bool
 	// Notes and Failure are for the run's report. Read them once all work has ended.
 	Notes   []string
 	Failure error
@@ -71,7 +73,7 @@ func (p *Pool) Behind(ctx context.Context, address string) []*Machine {
 		if p.machines[target.Name] == nil {
 			p.machines[target.Name] = sync.OnceValue(func() *Machine {
 				opened, err := target.Open(ctx)
-				return &Machine{Name: target.Name, Master: opened, Err: Blame(target.Name, err)}
+				return &Machine{Name: target.Name, Master: opened, Err: Blame(target.Name, err), searched: map[pki.PublicKey][]string{}}
 			})
 		}
 		p.mu.Unlock()

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+
+	"saltstrap/internal/testbed"
+)
+
+// fillKeys adds accepted keys of the size of RSA-4096. Salt reads a key only when its minion signs in.
+const fillKeys = `cd "$1/minions" && /opt/saltstack/salt/bin/python3 - "$2" "$3" <<'END' && chown -R salt: .
+import base64, os, sys, textwrap
+for n in range(int(sys.argv[1]), int(sys.argv[2])):
+    body = "\n".join(textwrap.wrap(base64.b64encode(os.urandom(550)).decode(), 64))
+    with open(f"other{n}", "w") as key:
+        key.write(f"-----BEGIN PUBLIC KEY-----\n{body}\n-----END PUBLIC KEY-----\n")
+END`
+
+// oneHostOfMany works on one host, in turn under two masters with few keys and two with many.
+func oneHostOfMany(l *lab) {
+	const few = 10
+	many := 50_000 / *shrink
+	masters := map[int][]*testbed.Master{}
+	for _, keys := range []int{few, many} {
+		masters[keys] = l.Masters([]string{fmt.Sprint("a", keys), fmt.Sprint("b", keys)})
+		for _, m := range masters[keys] {
+			m.Run(fillKeys, m.KeyDir, "0", fmt.Sprint(keys))
+		}
+	}
+	works := []struct{ name, line string }{
+		{"`apply`, 1 new host", "apply"}, {"`apply`, 1 converged host", "apply"}, {"Salt alone: `salt -L ID test.ping`", ""},
+		{"`rekey`, 1 host", "rekey --all"}, {"`destroy`, 1 host", "destroy --all"},
+	}
+	seconds := map[int][]samples{few: make([]samples, len(works)), many: make([]samples, len(works))}
+	for repeat := range *repeats {
+		for _, keys := range []int{few, many} {
+			first, h := masters[keys][0], l.Host(fmt.Sprintf("web%d-%d", repeat, keys), testbed.SaltInSources())
+			l.trust(h, first.Host, masters[keys][1].Host)
+			l.writeMap(masters[keys], []*testbed.Host{h})
+			for i, work := range works {
+				cmd := l.saltstrap(work.line + " -y")
+				if work.line == "" {
+					cmd = first.Command("salt", "-L", h.Name, "test.ping")
+				}
+				seconds[keys][i] = append(seconds[keys][i], timed(fmt.Sprintf("%s, %d keys", work.name, keys), cmd))
+			}
+			h.Stop()
+		}
+	}
+	for i, work := range works {
+		row{fmt.Sprintf("%s, %d keys", work.name, many), l.SaltInUse(), "s", seconds[many][i]}.within(fmt.Sprintf("%d keys", few), seconds[few][i], 1.5)
+	}
+}

@@ -23,7 +23,7 @@ func (r *Run) warnOfSlips(ctx context.Context, masters []string) {
 				note += fmt.Sprintf("; did you mean %s?", likely)
 			}
 			h.Note(note)
-		case h.Result == Changed && r.shared.InMap[h.ID()]:
+		case h.Result == Changed && r.mapped[h.ID()]:
 			h.Note("it is still in the map: any other master keeps its key, and apply may register it again; to remove the host: saltstrap destroy " + h.ID())
 		}
 	}

@@ -33,6 +33,8 @@ type Run struct {
 	opts   Options
 	world  world
 	shared hostrun.Shared
+	// mapped holds the ids of all hosts of the map, selected or not.
+	mapped map[string]bool
 
 	goal  Goal
 	hosts []*hostrun.Host
@@ -60,10 +62,12 @@ func open(fleet *mapfile.Fleet, opts Options, w world) *Run {
 			}
 		},
 	}
-	r.shared.InMap = make(map[string]bool, len(fleet.Hosts))
+	r.mapped = make(map[string]bool, len(fleet.Hosts))
 	for _, host := range fleet.Hosts {
-		r.shared.InMap[host.ID] = true
+		r.mapped[host.ID] = true
 	}
+	foreign := fleet.Foreign()
+	r.shared.Claimed = func(id string) bool { return r.mapped[id] || foreign(id) }
 	r.shared.Limit(cmp.Or(opts.Parallel, fleet.PoolSize, defaultParallel))
 	return r
 }

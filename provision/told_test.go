@@ -29,7 +29,10 @@ func TestARenameRevokesTheFormerID(t *testing.T) {
 func TestTheOriginalOfACloneKeepsItsID(t *testing.T) {
 	for name, prepare := range map[string]func(f *modelFleet){
 		"switched off, and in the map": func(f *modelFleet) { f.hosts["b"].process = nil },
-		"answering, and in no map":     func(f *modelFleet) { f.fleet.Hosts = f.fleet.Hosts[:1] },
+		"switched off, and unmanaged": func(f *modelFleet) {
+			f.hosts["b"].process, f.fleet.Hosts, f.fleet.Unmanaged = nil, f.fleet.Hosts[:1], []string{"b*"}
+		},
+		"answering, and in no map": func(f *modelFleet) { f.fleet.Hosts = f.fleet.Hosts[:1] },
 	} {
 		t.Run(name, func(t *testing.T) {
 			inModel(t, []string{"a", "b"}, func(f *modelFleet) {

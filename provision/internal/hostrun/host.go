@@ -54,8 +54,8 @@ type Shared struct {
 	// Named holds the masters that the operator's files or flags mention. One that
 	// only a host's own configuration mentions is never contacted.
 	Named map[string]bool
-	// InMap holds the ids of all hosts of the map, selected or not.
-	InMap map[string]bool
+	// Claimed reports whether the operator's files name an id, as a host's or as somebody else's.
+	Claimed func(id string) bool
 	// Registry and Packages may be nil.
 	Registry registry.Store
 	Packages *model.PackageDirectory

@@ -28,7 +28,7 @@ func (h *Host) observe(ctx context.Context, look func(context.Context) (model.Ho
 	}
 	facts.Now, facts.Port, facts.User = time.Now(), h.Port, h.User
 	facts.Masters = masters.View(ctx, want.Masters, want.ID, key, fresh)
-	facts.TwinInMap = slices.ContainsFunc(facts.Masters, func(m plan.Master) bool { return h.run.InMap[m.SharedWith] })
+	facts.TwinClaimed = slices.ContainsFunc(facts.Masters, func(m plan.Master) bool { return m.SharedWith != "" && h.run.Claimed(m.SharedWith) })
 	if want.PrivateKey != "" {
 		var err error
 		if facts.NewKey, err = pki.ParsePair([]byte(want.PrivateKey)); err != nil {

@@ -50,8 +50,8 @@ type Facts struct {
 	Masters []Master
 	// Former is the same for the addresses of FormerMasters that the operator names.
 	Former []Master
-	// TwinInMap is set when another id that has the host's key is in the map.
-	TwinInMap bool
+	// TwinClaimed is set when another id that has the host's key is in the map, or unmanaged.
+	TwinClaimed bool
 	// Record is nil without a registry.
 	Record *model.KeyRecord
 

@@ -14,7 +14,7 @@ import (
 func (a *applying) revokeFormerID() {
 	id := a.host.ID(a.who.config)
 	holding := where(a.up, func(m Master) bool { return id != "" && m.SharedWith == id })
-	if !a.rekeying || !a.newKey || a.facts.TwinInMap || len(holding) == 0 {
+	if !a.rekeying || !a.newKey || a.facts.TwinClaimed || len(holding) == 0 {
 		return
 	}
 	if stopped := where(holding, func(m Master) bool { return m.Info.Stopped }); len(stopped) > 0 {

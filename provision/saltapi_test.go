@@ -32,6 +32,26 @@ func TestEveryCutIsSafeWithMastersThatCannotPreseed(t *testing.T) {
 	}
 }
 
+func TestAKeyThatTurnsPendingAfterThePlanIsAccepted(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		m1 := f.masters["m1"]
+		m1.noPreseed, m1.firewall = true, true
+		f.deploy("a", "a", "m1", "m2")
+		delete(m1.entries, "a")
+		r := open(f.fleet, Options{}, &modelWorld{simulation: f.simulation})
+		defer r.Close()
+		if planned, err := r.Plan(context.Background(), Apply, f.fleet.Hosts); err != nil || outcome(planned.Hosts[0]) != "changed clear restart accept ping" {
+			f.violate("planned %+v, %v", planned.Hosts, err)
+		}
+		m1.firewall = false
+		f.settle()
+		if got := outcome(r.Execute(context.Background()).Hosts[0]); got != "changed register ping" {
+			f.violate("did %s", got)
+		}
+		f.wantConverged("a")
+	})
+}
+
 func TestMastersOnOneMachineAreKeptApart(t *testing.T) {
 	names := map[string]bool{}
 	logins := []mapfile.Login{{}, {Exec: "enter a"}, {Exec: "enter b"}, {ConfigDir: "/a"}, {API: &mapfile.API{URL: "https://a"}}, {API: &mapfile.API{URL: "https://b"}}}

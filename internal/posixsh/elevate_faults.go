@@ -2,6 +2,7 @@ package posixsh
 
 import (
 	"regexp"
+	"strings"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/sshconn"
@@ -30,7 +31,7 @@ func (a *startup) explain(mask text.Masker) error {
 	case a.missing != "":
 		return missingTool(a.missing)
 	case a.entering:
-		return fault.New(fault.MasterExec, "no shell started through %q%s", mask(a.enter), detail).
+		return fault.New(fault.MasterExec, "no shell started through %q%s", mask(a.enter), strings.ReplaceAll(detail, a.nonce, "sh")).
 			WithHint("check that the container runs, and that the prefix passes stdin on, as podman exec -i does")
 	case a.unprivileged && a.noSudo:
 		return fault.New(fault.NoPrivilege, "%s is not root, and the files say sudo: false", a.user).

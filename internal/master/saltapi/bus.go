@@ -40,9 +40,12 @@ func (m *machine) publish(ctx context.Context, low lowstate) (map[string]json.Ra
 	err := m.call(ctx, low, low.Function == "test.ping", &returns)
 	answers := map[string]json.RawMessage{}
 	for id, text := range returns {
-		// A silent minion has false in place of a mapping.
-		var full struct{ Ret json.RawMessage }
-		if json.Unmarshal(text, &full) == nil && full.Ret != nil {
+		// A silent minion has false in place of a mapping, or a sentence of the master's.
+		var full struct {
+			Ret json.RawMessage
+			Out string
+		}
+		if json.Unmarshal(text, &full) == nil && full.Ret != nil && full.Out != "no_return" {
 			answers[id] = full.Ret
 		}
 	}

@@ -38,6 +38,13 @@ func (p Plan) covers(step Step, hostKey pki.PublicKey) bool {
 	case Stop, Restart:
 		return p.has(Wake, Stop, Start, Restart, Ping)
 	}
+	if accept, ok := step.Op.(op.Accept); ok {
+		// The minion may have offered its key since, which leaves only the accept to do.
+		if accept.Expect = p.notAwaited(accept.Expect); len(accept.Expect) == 0 {
+			return true
+		}
+		step.Op = accept
+	}
 	var agreed Step
 	if at := slices.IndexFunc(p.Steps, func(s Step) bool { return s.Action == step.Action && s.hook == step.hook }); at >= 0 {
 		agreed = p.Steps[at]
@@ -72,6 +79,8 @@ func admits(agreed, now op.Op) bool {
 		return agreed.(op.Purge).Repository || !now.Repository
 	case op.Accept:
 		return within(agreed.(op.Accept).Expect, now.Expect)
+	case op.AcceptPending:
+		return len(without(now.Masters, agreed.(op.AcceptPending).Masters)) == 0
 	case op.RevokeID:
 		shown := agreed.(op.RevokeID)
 		return shown.ID == now.ID && len(without(now.Masters, shown.Masters)) == 0

@@ -54,7 +54,6 @@ saltstrap: {keysize: 2048, %s, grains: {licence: sdb://vault/old/site/licence}, 
 	applied := s.Finish(0, command(token, "apply @web -v --log-file run.log"))
 	processes := stop()
 	s.Serves(masters, hosts...)
-	s.Sees(masters[0], "web2", "grains.get licence", `"v4ult-licence"`)
 	output += applied.Says("web1 |   licence: ").Output
 	output += s.Finish(0, command(token, "plan @web")).Has("web1", "unchanged").Has("web2", "unchanged").Output
 
@@ -72,7 +71,7 @@ saltstrap: {keysize: 2048, %s, grains: {licence: sdb://vault/old/site/licence}, 
 	if err != nil || !strings.Contains(processes, "sudo") {
 		t.Fatalf("want a log, and sudo among the processes: %v\n%s", err, processes)
 	}
-	const logs = "find /var/log /var/lib/saltstrap -type f -size -1024k -exec cat {} + 2>/dev/null; true"
+	const logs = "find /var/log /var/lib/saltstrap -type f -size -1024k -exec cat {} + 2>/dev/null || true"
 	for name, text := range map[string]string{
 		"the output": output, "the log": string(log), "the process list": processes,
 		"the host's logs": hosts[0].Run(logs), "the master's logs": masters[0].Run(logs),
@@ -83,6 +82,8 @@ saltstrap: {keysize: 2048, %s, grains: {licence: sdb://vault/old/site/licence}, 
 			}
 		}
 	}
+	// Last, since the answer goes into the master's log of events.
+	s.Sees(masters[0], "web2", "grains.get licence", `"v4ult-licence"`)
 }
 
 // watchProcesses gathers the command lines in the test's namespace, which holds the operator and all hosts.

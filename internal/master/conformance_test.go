@@ -178,10 +178,16 @@ func (s suite) guards() {
 
 // races has two runs want different things of each id.
 func (s suite) races() {
-	if s.Info().NoPreseed {
-		s.Skip("without a lock on the master, only the host's lock keeps two runs apart")
-	}
 	runs := []master.Master{s.Master, s.open()}
+	if s.Info().NoPreseed {
+		// An id has one pending key, so only the run that wants that one can win.
+		ours, theirs := s.accept("id1", key(1)), master.Change{ID: "id1", From: pki.Entry{Pending: key(2)}, To: pki.Entry{Accepted: key(2)}}
+		lost := make(chan []error)
+		go func() { lost <- runs[1].Write(s.Context(), theirs) }()
+		s.gives(append(s.Write(s.Context(), ours), <-lost...), "done", fault.MasterChanged)
+		s.holds("id1", ours.To)
+		return
+	}
 	var errs [10][2]error
 	var writers sync.WaitGroup
 	for i := range errs {
@@ -261,14 +267,22 @@ func (s suite) revocation() {
 
 func (s suite) readOnly() {
 	if s.Info().NoPreseed {
-		s.Skip("salt-api has no write that changes no key")
+		change := s.accept("id1", key(1))
+		defer s.mountReadOnly()()
+		// salt-api has no write that changes no key, so only the write itself can tell.
+		s.gives(s.Write(s.Context(), change), fault.MasterFailed)
+		return
 	}
-	s.machine.Run(`mount --bind -o ro "$1/minions" "$1/minions"`, s.machine.KeyDir)
-	defer s.machine.Run(`umount "$1/minions"`, s.machine.KeyDir)
+	defer s.mountReadOnly()()
 	if err := s.CheckWrite(s.Context()); !fault.Is(err, fault.MasterFailed) || !strings.Contains(err.Error(), "Read-only") {
 		s.Errorf("CheckWrite gave %v", err)
 	}
 	s.gives(s.Write(s.Context(), s.accept("id1", key(1))), fault.MasterFailed)
+}
+
+func (s suite) mountReadOnly() (undo func()) {
+	s.machine.Run(`mount --bind -o ro "$1/minions" "$1/minions"`, s.machine.KeyDir)
+	return func() { s.machine.Run(`umount "$1/minions"`, s.machine.KeyDir) }
 }
 
 func (s suite) frozen() {

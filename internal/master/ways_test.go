@@ -3,6 +3,7 @@ package master_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 
 	"saltstrap/internal/master"
@@ -41,12 +42,23 @@ func opener(open func(context.Context) (master.Master, error)) func(*testing.T) 
 func TestEveryWayOnSalt3008(t *testing.T) {
 	t.Parallel()
 	bed := testbed.New(t)
-	machine := bed.Master("m1")
+	machine := bed.Master("m1", testbed.SaltAPI())
 	bed.Minion("web", []*testbed.Master{machine})
 	dial := overSSH(t, bed, model.Login{Host: machine.Addr, User: "root"})
 	shell := func(ctx context.Context) (master.Master, error) { return rootshell.Open(ctx, dial, "") }
 
 	t.Run("root shell", func(t *testing.T) { conform(t, bed, machine, opener(shell)) })
+	t.Run("exec", func(t *testing.T) {
+		// The master has a root and processes of its own, and this leads into them from here.
+		enter := machine.Command("env").Args
+		login := model.Login{Exec: strings.Join(enter, " ")}
+		conform(t, bed, machine, opener(func(ctx context.Context) (master.Master, error) {
+			return rootshell.Open(ctx, func(ctx context.Context) (rootshell.Shell, error) {
+				return posixsh.Local(ctx, new(sshconn.Dialer).LogOf(sshconn.Target{}), login)
+			}, "")
+		}))
+	})
+	t.Run("salt-api", func(t *testing.T) { throughAPI(t, bed, machine) })
 	t.Run("follower", func(t *testing.T) {
 		store, err := registry.Open(t.Context(), registrytest.StartEtcd(t, 1).Config(""))
 		if err != nil {
@@ -67,11 +79,12 @@ func TestEveryWayOnSalt3008(t *testing.T) {
 func TestEveryWayOnSalt3006(t *testing.T) {
 	t.Parallel()
 	bed := testbed.New(t, testbed.SaltVersion(testbed.Salt3006))
-	machine := bed.Master("m1")
+	machine := bed.Master("m1", testbed.SaltAPI())
 	bed.Minion("web", []*testbed.Master{machine})
 	dial := overSSH(t, bed, model.Login{Host: machine.Addr, User: "root"})
 
 	t.Run("root shell", func(t *testing.T) {
 		conform(t, bed, machine, opener(func(ctx context.Context) (master.Master, error) { return rootshell.Open(ctx, dial, "") }))
 	})
+	t.Run("salt-api", func(t *testing.T) { throughAPI(t, bed, machine) })
 }

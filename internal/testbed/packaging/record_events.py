@@ -9,7 +9,8 @@ import salt.utils.event
 def start():
     bus = salt.utils.event.get_master_event(__opts__, __opts__["sock_dir"], listen=True)
     # The ports open seconds before a worker serves them.
-    uri = "tcp://127.0.0.1:{ret_port}".format(**__opts__)
+    address = __opts__["interface"] if __opts__.get("cluster_peers") else "127.0.0.1"
+    uri = f"tcp://{address}:{__opts__['ret_port']}"
     with salt.channel.client.ReqChannel.factory(__opts__, crypt="clear", master_uri=uri) as workers:
         workers.send({"cmd": "ping"}, timeout=120)
     with open("/var/log/salt/events.jsonl", "a", buffering=1) as log:

@@ -1,0 +1,32 @@
+package testbed
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// Cluster starts two masters that are one cluster, with its keys and cache on a file system that they share.
+func (b *Bed) Cluster(first, second string) []*Master {
+	b.t.Helper()
+	shared := b.tempDir("cluster")
+	b.check(os.Chmod(shared, 0o755))
+	// A host sees only what was mounted before it booted.
+	mount := SetupFunc(func(h *Host) {
+		h.Run("mkdir -p /srv/shared")
+		h.Stop()
+		b.check(syscall.Mount(shared, filepath.Join(h.root(), "srv/shared"), "", syscall.MS_BIND, ""))
+		b.check(h.powerOn())
+	})
+	config := MasterConfig("cluster_id: east\ncluster_pki_dir: /srv/shared/pki\ncachedir: /srv/shared/cache")
+	nodes := []*Master{b.StoppedMaster(first, mount, config), b.StoppedMaster(second, mount, config)}
+	for i, m := range nodes {
+		m.WriteFile("/etc/salt/master.d/peers.conf", fmt.Sprintf("id: %s\ninterface: %[1]s\ncluster_peers: [%s]\n", m.Addr, nodes[1-i].Addr), 0o644)
+		m.Run("/etc/init.d/salt-master start")
+	}
+	for _, m := range nodes {
+		m.awaitService()
+	}
+	return nodes
+}

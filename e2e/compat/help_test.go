@@ -15,7 +15,7 @@ var (
 	verbLine = regexp.MustCompile(`(?m)^  ([a-z][a-z-]*(?: [a-z]+)?) {2,}\S`)
 	// flagLine captures the short form, the name and whether it takes a value.
 	flagLine = regexp.MustCompile(`(?m)^  (-\w, )?(--[a-z-]+)( [A-Z])?`)
-	exitLine = regexp.MustCompile(`(?m)^  (\d+) +\w+`)
+	exitLine = regexp.MustCompile(`(?m)^  \d+ `)
 )
 
 func TestVerbsFlagsAndExitCodesRemain(t *testing.T) {
@@ -45,7 +45,7 @@ func TestVerbsFlagsAndExitCodesRemain(t *testing.T) {
 		}
 	}
 	for _, code := range codes {
-		if !strings.Contains(help(now, ""), code) {
+		if !slices.Contains(exitLine.FindAllString(help(now, ""), -1), code) {
 			t.Errorf("the exit code %q is gone", code)
 		}
 	}

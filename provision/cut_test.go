@@ -5,8 +5,8 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/registry"
 	"saltstrap/mapfile"
 )
 
@@ -85,7 +85,7 @@ func cutEverywhere(t *testing.T, prepare func(*modelFleet) command, withRegistry
 }
 
 func (f *modelFleet) useRegistry() {
-	f.fleet.Registry, f.records = &mapfile.Registry{}, map[string]registry.Record{}
+	f.fleet.Registry, f.records = &mapfile.Registry{}, map[string]model.KeyRecord{}
 }
 
 // cutAndResume reports whether the run got as far as the operation to cut.

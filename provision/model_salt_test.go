@@ -10,7 +10,6 @@ import (
 
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/registry"
 	"saltstrap/internal/saltconf"
 )
 
@@ -23,7 +22,7 @@ type simulation struct {
 	hosts   map[string]*modelHost
 	masters map[string]*modelMaster
 	// records is nil without a registry.
-	records map[string]registry.Record
+	records map[string]model.KeyRecord
 
 	serial int
 	// changes counts the operations that change a host or a master.

@@ -341,13 +341,13 @@ type modelStore struct {
 	w *modelWorld
 }
 
-func (s modelStore) Get(_ context.Context, id string) (record registry.Record, err error) {
+func (s modelStore) Get(_ context.Context, id string) (record model.KeyRecord, err error) {
 	err = s.w.do(nil, "registry get "+id, func() { record = s.w.records[id] })
 	record.ID, record.Masters = id, slices.Clone(record.Masters)
 	return record, err
 }
 
-func (s modelStore) Put(ctx context.Context, record registry.Record) error {
+func (s modelStore) Put(ctx context.Context, record model.KeyRecord) error {
 	var verdict error
 	err := s.w.do(nil, "registry put "+record.ID, func() {
 		if ctx.Err() != nil {
@@ -359,7 +359,7 @@ func (s modelStore) Put(ctx context.Context, record registry.Record) error {
 			return
 		}
 		s.w.wrote(record.ID)
-		record.Revision = registry.Revision(strconv.Itoa(s.w.changes))
+		record.Revision = model.Revision(strconv.Itoa(s.w.changes))
 		s.w.records[record.ID] = record
 	})
 	if err != nil {

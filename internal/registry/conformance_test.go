@@ -68,11 +68,11 @@ func open(t *testing.T, config model.Registry) registry.Store {
 	return store
 }
 
-func set(t *testing.T, store registry.Store, id string, state registry.State, key pki.PublicKey, masters ...string) registry.Record {
+func set(t *testing.T, store registry.Store, id string, state model.RecordState, key pki.PublicKey, masters ...string) model.KeyRecord {
 	t.Helper()
 	record, err := store.Get(t.Context(), id)
 	must(t, err)
-	must(t, store.Put(t.Context(), registry.Record{ID: id, State: state, PublicKey: key, Masters: masters, Revision: record.Revision}))
+	must(t, store.Put(t.Context(), model.KeyRecord{ID: id, State: state, PublicKey: key, Masters: masters, Revision: record.Revision}))
 	record, err = store.Get(t.Context(), id)
 	must(t, err)
 	return record
@@ -84,19 +84,19 @@ func testSwap(t *testing.T, store registry.Store) {
 	if err != nil || absent.Revision != "" || absent.ID != "web1" {
 		t.Fatalf("absent record: %+v, %v", absent, err)
 	}
-	first := set(t, store, "web1", registry.Accepted, key(1), "b", "a")
-	if first.PublicKey != key(1) || first.State != registry.Accepted || !slices.Equal(first.Masters, []string{"b", "a"}) {
+	first := set(t, store, "web1", model.RecordAccepted, key(1), "b", "a")
+	if first.PublicKey != key(1) || first.State != model.RecordAccepted || !slices.Equal(first.Masters, []string{"b", "a"}) {
 		t.Fatalf("read back %+v", first)
 	}
-	set(t, store, "web1", registry.Revoked, key(1), "a")
-	for _, stale := range []registry.Revision{"", first.Revision} {
+	set(t, store, "web1", model.RecordRevoked, key(1), "a")
+	for _, stale := range []model.Revision{"", first.Revision} {
 		first.Revision = stale
 		if err := store.Put(t.Context(), first); !errors.Is(err, registry.ErrConflict) {
 			t.Fatalf("Put at revision %q: %v", stale, err)
 		}
 	}
-	set(t, store, "Web1", registry.Accepted, key(2))
-	set(t, store, "007", registry.Revoked, "")
+	set(t, store, "Web1", model.RecordAccepted, key(2))
+	set(t, store, "007", model.RecordRevoked, "")
 	records, err := store.List(t.Context())
 	must(t, err)
 	var got []string
@@ -116,7 +116,7 @@ func testRace(t *testing.T, store registry.Store) {
 		var racers sync.WaitGroup
 		for i := range 8 {
 			racers.Go(func() {
-				err := store.Put(t.Context(), registry.Record{ID: "web1", State: registry.Accepted, PublicKey: key(i), Revision: record.Revision})
+				err := store.Put(t.Context(), model.KeyRecord{ID: "web1", State: model.RecordAccepted, PublicKey: key(i), Revision: record.Revision})
 				if err == nil {
 					winners.Add(1)
 				} else if !errors.Is(err, registry.ErrConflict) {
@@ -132,16 +132,16 @@ func testRace(t *testing.T, store registry.Store) {
 }
 
 func testHistory(t *testing.T, store registry.Store) {
-	first := set(t, store, "web1", registry.Accepted, key(1), "a", "b")
-	revoked := set(t, store, "web1", registry.Revoked, key(1), "a", "b")
+	first := set(t, store, "web1", model.RecordAccepted, key(1), "a", "b")
+	revoked := set(t, store, "web1", model.RecordRevoked, key(1), "a", "b")
 	if first.Revokes(key(1)) || !revoked.Revokes(key(1)) || first.Since.IsZero() || !revoked.Since.Equal(first.Since) {
 		t.Fatalf("accepted %+v, revoked %+v", first, revoked)
 	}
-	moved := set(t, store, "web1", registry.Accepted, key(2), "b", "c")
+	moved := set(t, store, "web1", model.RecordAccepted, key(2), "b", "c")
 	if !moved.Revokes(key(1)) || moved.Revokes(key(2)) || moved.Revokes(key(3)) || !slices.Equal(moved.FormerMasters, []string{"a"}) {
 		t.Fatalf("after a new key and a move: %+v", moved)
 	}
-	back := set(t, store, "web1", registry.Accepted, key(1), "a", "b")
+	back := set(t, store, "web1", model.RecordAccepted, key(1), "a", "b")
 	if back.Revokes(key(1)) || !back.Revokes(key(2)) || !slices.Equal(back.FormerMasters, []string{"c"}) {
 		t.Fatalf("after going back: %+v", back)
 	}
@@ -150,19 +150,19 @@ func testHistory(t *testing.T, store registry.Store) {
 func testRefusals(t *testing.T, store registry.Store) {
 	pair, err := pki.Generate(2048)
 	must(t, err)
-	for _, record := range []registry.Record{
-		{ID: "web1", State: registry.Accepted, PublicKey: pki.Clean(string(pair.Private))},
-		{ID: "web1", State: registry.Accepted, PublicKey: pki.Clean(string(pair.Public.File()) + string(pair.Private))},
-		{ID: "web1", State: registry.Accepted},
+	for _, record := range []model.KeyRecord{
+		{ID: "web1", State: model.RecordAccepted, PublicKey: pki.Clean(string(pair.Private))},
+		{ID: "web1", State: model.RecordAccepted, PublicKey: pki.Clean(string(pair.Public.File()) + string(pair.Private))},
+		{ID: "web1", State: model.RecordAccepted},
 		{ID: "web1", State: "pending", PublicKey: key(1)},
-		{ID: "../web1", State: registry.Accepted, PublicKey: key(1)},
+		{ID: "../web1", State: model.RecordAccepted, PublicKey: key(1)},
 	} {
 		wantFault(t, store.Put(t.Context(), record), fault.RegistryFormat, "cannot be recorded")
 	}
 	if records, err := store.List(t.Context()); err != nil || len(records) > 0 {
 		t.Fatalf("stored %v, %v", records, err)
 	}
-	set(t, store, "web1", registry.Accepted, key(1))
+	set(t, store, "web1", model.RecordAccepted, key(1))
 	for _, id := range []string{`{"$ne": ""}`, "$_id", "web", "web.*"} {
 		if record, err := store.Get(t.Context(), id); err != nil || record.Revision != "" {
 			t.Errorf("the id %s found %+v, %v", id, record, err)
@@ -173,13 +173,13 @@ func testRefusals(t *testing.T, store registry.Store) {
 // follower keeps a copy of the records by watching, as a fed master does.
 type follower struct {
 	mu         sync.Mutex
-	records    map[string]registry.Record
+	records    map[string]model.KeyRecord
 	unreadable []error
 }
 
 func follow(t *testing.T, store registry.Store) *follower {
 	t.Helper()
-	f := &follower{records: map[string]registry.Record{}}
+	f := &follower{records: map[string]model.KeyRecord{}}
 	var watching sync.WaitGroup
 	t.Cleanup(watching.Wait)
 	watching.Go(func() {
@@ -199,7 +199,7 @@ func follow(t *testing.T, store registry.Store) *follower {
 	return f
 }
 
-func (f *follower) await(t *testing.T, want registry.Record) {
+func (f *follower) await(t *testing.T, want model.KeyRecord) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		f.mu.Lock()
@@ -213,11 +213,11 @@ func (f *follower) await(t *testing.T, want registry.Record) {
 }
 
 func testWatch(t *testing.T, store registry.Store) {
-	before := set(t, store, "web1", registry.Accepted, key(1), "a")
+	before := set(t, store, "web1", model.RecordAccepted, key(1), "a")
 	f := follow(t, store)
 	f.await(t, before)
-	f.await(t, set(t, store, "web2", registry.Accepted, key(2), "a"))
-	f.await(t, set(t, store, "web1", registry.Revoked, key(1), "a"))
+	f.await(t, set(t, store, "web2", model.RecordAccepted, key(2), "a"))
+	f.await(t, set(t, store, "web1", model.RecordRevoked, key(1), "a"))
 
 	stop := errors.New("stop")
 	if err := store.Watch(t.Context(), func(registry.Update) error { return stop }); !errors.Is(err, stop) {
@@ -261,12 +261,12 @@ func testForeignRecords(t *testing.T, b backend) {
 		b.plant(t, "foreign", id, c.text)
 		_, err := store.Get(t.Context(), id)
 		wantFault(t, err, fault.RegistryFormat, c.cause)
-		wantFault(t, store.Put(t.Context(), registry.Record{ID: id, State: registry.Revoked}), fault.RegistryFormat, c.cause)
+		wantFault(t, store.Put(t.Context(), model.KeyRecord{ID: id, State: model.RecordRevoked}), fault.RegistryFormat, c.cause)
 	}
 	_, err := store.List(t.Context())
 	wantFault(t, err, fault.RegistryFormat, "newer")
 
-	good := set(t, store, "web1", registry.Accepted, key(1))
+	good := set(t, store, "web1", model.RecordAccepted, key(1))
 	f := follow(t, store)
 	f.await(t, good)
 	f.mu.Lock()
@@ -287,14 +287,14 @@ func testCrash(t *testing.T, b backend) {
 			if i == count/4 {
 				close(underway)
 			}
-			failures = errors.Join(failures, store.Put(t.Context(), registry.Record{ID: fmt.Sprint("web", i), State: registry.Accepted, PublicKey: key(i)}))
+			failures = errors.Join(failures, store.Put(t.Context(), model.KeyRecord{ID: fmt.Sprint("web", i), State: model.RecordAccepted, PublicKey: key(i)}))
 		}
 		done <- failures
 	}()
 	<-underway
 	b.crash(t)
 	must(t, <-done)
-	set(t, store, "web0", registry.Revoked, key(0))
+	set(t, store, "web0", model.RecordRevoked, key(0))
 	records, err := store.List(t.Context())
 	if err != nil || len(records) != count {
 		t.Fatalf("%d of %d records survived: %v", len(records), count, err)

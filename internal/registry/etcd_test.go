@@ -37,13 +37,13 @@ func TestEtcdWatchEndsWhenItsHistoryIsCompacted(t *testing.T) {
 	t.Parallel()
 	etcd := registrytest.StartEtcd(t, 1)
 	store := open(t, etcd.Config(""))
-	var revoked registry.Record
+	var revoked model.KeyRecord
 	err := store.Watch(t.Context(), func(update registry.Update) error {
 		if len(update.Records) > 0 {
 			t.Errorf("delivered %+v from compacted history", update.Records)
 		}
-		set(t, store, "web1", registry.Accepted, key(1))
-		revoked = set(t, store, "web1", registry.Revoked, key(1))
+		set(t, store, "web1", model.RecordAccepted, key(1))
+		revoked = set(t, store, "web1", model.RecordRevoked, key(1))
 		now, err := etcd.Admin.Put(t.Context(), "elsewhere", "")
 		must(t, err)
 		_, err = etcd.Admin.Compact(t.Context(), now.Header.Revision, clientv3.WithCompactPhysical())
@@ -77,10 +77,10 @@ func TestEtcdPermissions(t *testing.T) {
 	testSwap(t, writer)
 	// A restart forgets the tokens that logins were given.
 	f := follow(t, writer)
-	f.await(t, set(t, writer, "db", registry.Accepted, key(3)))
+	f.await(t, set(t, writer, "db", model.RecordAccepted, key(3)))
 	etcd.Members[0].Kill()
 	etcd.Members[0].Start(t)
-	f.await(t, set(t, writer, "db", registry.Revoked, key(3)))
+	f.await(t, set(t, writer, "db", model.RecordRevoked, key(3)))
 	// With no watch to renew it, a token goes stale unnoticed.
 	idle := open(t, as("writer", registrytest.Password, ""))
 	etcd.ExpireTokens(t, "writer")

@@ -91,9 +91,9 @@ func testInventory(t *testing.T, server *registrytest.MongoDB) {
 	config := server.Config("machines")
 	config.MongoDB.IDField, config.MongoDB.Field = "net.name", "tools.salt"
 	store := open(t, config)
-	set(t, store, "web1", registry.Accepted, key(1), "a")
-	set(t, store, "web1", registry.Revoked, key(1), "a")
-	set(t, store, "new", registry.Accepted, key(2), "a")
+	set(t, store, "web1", model.RecordAccepted, key(1), "a")
+	set(t, store, "web1", model.RecordRevoked, key(1), "a")
+	set(t, store, "new", model.RecordAccepted, key(2), "a")
 	_, err := store.Get(ctx, "twin")
 	wantFault(t, err, fault.RegistryFormat, "2 documents")
 

@@ -11,19 +11,6 @@ import (
 	"saltstrap/internal/pki"
 )
 
-// Record, State and Revision are in model, since the planner reads them too.
-type (
-	Record   = model.KeyRecord
-	State    = model.RecordState
-	Revision = model.Revision
-)
-
-// The states of a record.
-const (
-	Accepted = model.RecordAccepted
-	Revoked  = model.RecordRevoked
-)
-
 const (
 	format = 1
 	// maxHistory bounds FormerKeys and FormerMasters: twenty years of weekly re-keying.
@@ -32,14 +19,14 @@ const (
 
 // document is a record as both databases store it.
 type document struct {
-	Format        int           `bson:"format"                   json:"format"`
-	Revision      Revision      `bson:"revision"                 json:"revision"`
-	State         State         `bson:"state"                    json:"state"`
-	PublicKey     pki.PublicKey `bson:"public_key"               json:"public_key"`
-	Masters       []string      `bson:"masters"                  json:"masters"`
-	Since         time.Time     `bson:"since"                    json:"since"`
-	FormerKeys    []string      `bson:"former_keys,omitempty"    json:"former_keys,omitempty"`
-	FormerMasters []string      `bson:"former_masters,omitempty" json:"former_masters,omitempty"`
+	Format        int               `bson:"format"                   json:"format"`
+	Revision      model.Revision    `bson:"revision"                 json:"revision"`
+	State         model.RecordState `bson:"state"                    json:"state"`
+	PublicKey     pki.PublicKey     `bson:"public_key"               json:"public_key"`
+	Masters       []string          `bson:"masters"                  json:"masters"`
+	Since         time.Time         `bson:"since"                    json:"since"`
+	FormerKeys    []string          `bson:"former_keys,omitempty"    json:"former_keys,omitempty"`
+	FormerMasters []string          `bson:"former_masters,omitempty" json:"former_masters,omitempty"`
 }
 
 // row is what a database holds for one id, before it is checked.
@@ -50,16 +37,16 @@ type row struct {
 	err error
 }
 
-func (r row) record() (Record, error) {
+func (r row) record() (model.KeyRecord, error) {
 	doc := r.doc
 	if doc.Format > format {
-		return Record{}, fault.New(fault.RegistryFormat, "the registry's record of %q has format %d, and this saltstrap reads format %d", r.id, doc.Format, format).
+		return model.KeyRecord{}, fault.New(fault.RegistryFormat, "the registry's record of %q has format %d, and this saltstrap reads format %d", r.id, doc.Format, format).
 			WithHint("upgrade saltstrap on this machine")
 	}
 	if doc.PublicKey != "" {
 		doc.PublicKey = pki.Clean(string(doc.PublicKey))
 	}
-	record := Record{
+	record := model.KeyRecord{
 		ID: r.id, PublicKey: doc.PublicKey, Masters: doc.Masters, State: doc.State, Revision: doc.Revision,
 		Since: doc.Since, FormerKeys: doc.FormerKeys, FormerMasters: doc.FormerMasters,
 	}
@@ -71,19 +58,19 @@ func (r row) record() (Record, error) {
 		err = check(record)
 	}
 	if err != nil {
-		return Record{}, fault.New(fault.RegistryFormat, "what the registry holds for %q is not a saltstrap record: %w", r.id, err).
+		return model.KeyRecord{}, fault.New(fault.RegistryFormat, "what the registry holds for %q is not a saltstrap record: %w", r.id, err).
 			WithHint("remove it, or give saltstrap a prefix or field that nothing else uses")
 	}
 	return record, nil
 }
 
-func check(r Record) error {
+func check(r model.KeyRecord) error {
 	switch {
 	case !pki.SafeID(r.ID):
 		return errors.New("the id is not safe as a file name")
-	case r.State != Accepted && r.State != Revoked:
+	case r.State != model.RecordAccepted && r.State != model.RecordRevoked:
 		return fmt.Errorf("the state %q is unknown", r.State)
-	case r.State == Revoked && r.PublicKey == "":
+	case r.State == model.RecordRevoked && r.PublicKey == "":
 		return nil
 	case !model.OnlyPublicKey(r.PublicKey):
 		return errors.New("the key is not one RSA public key")
@@ -92,7 +79,7 @@ func check(r Record) error {
 }
 
 // succeed builds the document that replaces r, and remembers what it takes away.
-func succeed(r, next Record, revision Revision, now time.Time) document {
+func succeed(r, next model.KeyRecord, revision model.Revision, now time.Time) document {
 	doc := document{
 		Format: format, Revision: revision, State: next.State, PublicKey: next.PublicKey,
 		Masters: append([]string{}, next.Masters...), Since: r.Since,

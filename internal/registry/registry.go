@@ -26,12 +26,12 @@ const (
 // Store is an open registry. Its methods may run concurrently.
 type Store interface {
 	// Get returns a Record with only its ID set when there is none.
-	Get(ctx context.Context, id string) (Record, error)
+	Get(ctx context.Context, id string) (model.KeyRecord, error)
 	// List returns every record, sorted by ID. It fails if one is unreadable.
-	List(ctx context.Context) ([]Record, error)
+	List(ctx context.Context) ([]model.KeyRecord, error)
 	// Put stores a record if the stored one is still at record.Revision, and
 	// otherwise returns a fault that wraps ErrConflict.
-	Put(ctx context.Context, record Record) error
+	Put(ctx context.Context, record model.KeyRecord) error
 	// CheckWrite finds out, without changing anything, whether Put is permitted.
 	CheckWrite(ctx context.Context) error
 	// Watch delivers every record, then those that change. It returns when ctx
@@ -52,7 +52,7 @@ type Inbox func() ([]byte, error)
 
 // Update is one delivery of a Watch.
 type Update struct {
-	Records []Record
+	Records []model.KeyRecord
 	// Unreadable has a fault for each record left out, so that one cannot hold up the rest.
 	Unreadable []error
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 )
 
 // database is what differs between etcd and MongoDB. Its errors are faults.
@@ -29,21 +30,21 @@ type swap func(ctx context.Context, doc document) error
 
 type store struct{ database }
 
-func (s store) Get(ctx context.Context, id string) (Record, error) {
+func (s store) Get(ctx context.Context, id string) (model.KeyRecord, error) {
 	record, _, err := s.current(ctx, id)
 	return record, err
 }
 
-func (s store) current(ctx context.Context, id string) (Record, swap, error) {
+func (s store) current(ctx context.Context, id string) (model.KeyRecord, swap, error) {
 	found, replace, err := s.read(ctx, id)
 	if err != nil || found == nil {
-		return Record{ID: id}, replace, err
+		return model.KeyRecord{ID: id}, replace, err
 	}
 	record, err := found.record()
 	return record, replace, err
 }
 
-func (s store) List(ctx context.Context) ([]Record, error) {
+func (s store) List(ctx context.Context) ([]model.KeyRecord, error) {
 	rows, err := s.readAll(ctx)
 	if err != nil {
 		return nil, err
@@ -57,13 +58,13 @@ func (s store) List(ctx context.Context) ([]Record, error) {
 
 // Put reads the record back after each attempt. A write whose answer was lost with
 // a dying server is thus recognised by its revision, and not taken for a conflict.
-func (s store) Put(ctx context.Context, record Record) error {
+func (s store) Put(ctx context.Context, record model.KeyRecord) error {
 	if err := check(record); err != nil {
 		return fault.New(fault.RegistryFormat, "%q cannot be recorded in the registry: %w", record.ID, err).
 			WithHint("check the id and its key with saltstrap keys list")
 	}
 	const attempts = 4
-	revision := Revision(rand.Text())
+	revision := model.Revision(rand.Text())
 	var failure error
 	for attempt := 0; ; attempt++ {
 		stored, replace, err := s.current(ctx, record.ID)
@@ -115,9 +116,9 @@ func decode(rows []row) Update {
 }
 
 // ByID is List as a map.
-func ByID(ctx context.Context, store Store) (map[string]Record, error) {
+func ByID(ctx context.Context, store Store) (map[string]model.KeyRecord, error) {
 	list, err := store.List(ctx)
-	records := make(map[string]Record, len(list))
+	records := make(map[string]model.KeyRecord, len(list))
 	for _, record := range list {
 		records[record.ID] = record
 	}

@@ -2,13 +2,13 @@ package follower
 
 import (
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/registry"
 )
 
 // follow gives the entry that a record calls for. It removes only
 // keys that the record names. The fault says why the record's key is held back.
-func follow(record registry.Record, address string, have pki.Entry) (pki.Entry, *fault.Error) {
+func follow(record model.KeyRecord, address string, have pki.Entry) (pki.Entry, *fault.Error) {
 	if !record.Concerns(address) {
 		return have, nil
 	}

@@ -127,7 +127,7 @@ func (r rig) open() master.Master {
 	return m
 }
 
-func (r rig) put(id string, state registry.State, key pki.PublicKey, masters ...string) {
+func (r rig) put(id string, state model.RecordState, key pki.PublicKey, masters ...string) {
 	r.Helper()
 	record, err := r.store.Get(r.Context(), id)
 	record.State, record.PublicKey, record.Masters = state, key, masters
@@ -166,7 +166,7 @@ func feed(t *testing.T, config func(name string) model.Registry, server *registr
 		m := r.open()
 		server.Kill()
 		server.Start(t)
-		r.put("web", registry.Accepted, key(1), address)
+		r.put("web", model.RecordAccepted, key(1), address)
 		r.await("web", pki.Entry{Accepted: key(1)})
 		_, err := m.Ping(t.Context(), "up")
 		r.must(err)
@@ -176,15 +176,15 @@ func feed(t *testing.T, config func(name string) model.Registry, server *registr
 func testAbsence(r rig) {
 	stop := r.watch()
 	for i, id := range []string{"destroyed", "rekeyed", "moved"} {
-		r.put(id, registry.Accepted, key(i), address)
+		r.put(id, model.RecordAccepted, key(i), address)
 		r.await(id, pki.Entry{Accepted: key(i)})
 	}
 	stop()
-	r.put("destroyed", registry.Revoked, key(0), address)
-	r.put("rekeyed", registry.Revoked, key(1), address)
-	r.put("rekeyed", registry.Accepted, key(7), address)
-	r.put("moved", registry.Accepted, key(2), "other")
-	r.put("foreign", registry.Accepted, key(8), "other")
+	r.put("destroyed", model.RecordRevoked, key(0), address)
+	r.put("rekeyed", model.RecordRevoked, key(1), address)
+	r.put("rekeyed", model.RecordAccepted, key(7), address)
+	r.put("moved", model.RecordAccepted, key(2), "other")
+	r.put("foreign", model.RecordAccepted, key(8), "other")
 	r.watch()
 	r.await("rekeyed", pki.Entry{Accepted: key(7)})
 	for _, id := range []string{"destroyed", "moved", "foreign"} {
@@ -197,13 +197,13 @@ func testWrites(r rig) {
 	r.watch()
 	m := r.open()
 
-	r.put("web", registry.Accepted, key(1), address)
+	r.put("web", model.RecordAccepted, key(1), address)
 	r.await("web", accepted)
 	r.must(m.Write(ctx, master.Change{ID: "web", To: accepted})...)
 	r.refuses(fault.MasterChanged, m.Write(ctx, master.Change{ID: "web", From: pki.Entry{Accepted: key(2)}})...)
 
 	// The record takes the files half of the way before the request comes.
-	r.put("web", registry.Revoked, key(1), address)
+	r.put("web", model.RecordRevoked, key(1), address)
 	r.await("web", pki.Entry{})
 	r.must(m.Write(ctx, master.Change{ID: "web", From: accepted, To: rejected})...)
 	r.refuses("key-revoked", m.Write(ctx, master.Change{ID: "web", From: rejected, To: accepted})...)

@@ -176,7 +176,7 @@ func (w *Watcher) acknowledge(ctx context.Context, changes []master.Change) ([]*
 	return results, nil
 }
 
-func checkKey(change master.Change, record registry.Record) *fault.Error {
+func checkKey(change master.Change, record model.KeyRecord) *fault.Error {
 	switch key := change.To.Accepted; {
 	case key == "" || key == change.From.Accepted:
 		return nil
@@ -188,11 +188,11 @@ func checkKey(change master.Change, record registry.Record) *fault.Error {
 	return nil
 }
 
-func (w *Watcher) records(ctx context.Context, ids []string) (records map[string]registry.Record, err error) {
+func (w *Watcher) records(ctx context.Context, ids []string) (records map[string]model.KeyRecord, err error) {
 	if len(ids) > fewIDs {
 		return registry.ByID(ctx, w.Store)
 	}
-	records = map[string]registry.Record{}
+	records = map[string]model.KeyRecord{}
 	for _, id := range ids {
 		if records[id], err = w.Store.Get(ctx, id); err != nil {
 			return nil, err

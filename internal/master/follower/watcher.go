@@ -11,6 +11,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/internal/wait"
@@ -99,12 +100,12 @@ func (w *Watcher) rotate(ctx context.Context) {
 
 // followRecords begins with every record, so whatever was missed is made up for.
 func (w *Watcher) followRecords(ctx context.Context) error {
-	applied, first := map[string]registry.Revision{}, true
+	applied, first := map[string]model.Revision{}, true
 	return w.Store.Watch(ctx, func(update registry.Update) error {
 		for _, err := range update.Unreadable {
 			w.logf("skipped: %v", err)
 		}
-		records := slices.DeleteFunc(update.Records, func(record registry.Record) bool {
+		records := slices.DeleteFunc(update.Records, func(record model.KeyRecord) bool {
 			return applied[record.ID] == record.Revision || !record.Concerns(w.Address)
 		})
 		if err := w.apply(ctx, records); err != nil {
@@ -121,7 +122,7 @@ func (w *Watcher) followRecords(ctx context.Context) error {
 	})
 }
 
-func (w *Watcher) apply(ctx context.Context, records []registry.Record) error {
+func (w *Watcher) apply(ctx context.Context, records []model.KeyRecord) error {
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	ids := make([]string, len(records))

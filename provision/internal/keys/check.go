@@ -6,8 +6,8 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master/pool"
+	"saltstrap/internal/model"
 	"saltstrap/internal/parallel"
-	"saltstrap/internal/registry"
 	"saltstrap/mapfile"
 	"saltstrap/provision/internal/keysync"
 )
@@ -87,7 +87,7 @@ func (f Fleet) masterHealth(ctx context.Context, addresses []string, stores []*k
 	return all
 }
 
-func (f Fleet) disagreements(stores []*keyStore, records map[string]registry.Record) []string {
+func (f Fleet) disagreements(stores []*keyStore, records map[string]model.KeyRecord) []string {
 	var holdings []keysync.Holding
 	for _, store := range stores {
 		if store.err == nil {

@@ -93,7 +93,7 @@ func (f Fleet) List(ctx context.Context, addresses []string) (Table, error) {
 }
 
 // records is nil without a registry.
-func (f Fleet) records(ctx context.Context) (map[string]registry.Record, error) {
+func (f Fleet) records(ctx context.Context) (map[string]model.KeyRecord, error) {
 	store, err := f.Registry(ctx)
 	if store == nil || err != nil {
 		return nil, err

@@ -11,7 +11,6 @@ import (
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
 	"saltstrap/internal/parallel"
-	"saltstrap/internal/registry"
 	"saltstrap/provision/internal/keysync"
 )
 
@@ -116,7 +115,7 @@ func (f Fleet) syncKeys(ctx context.Context, job Sync, act func(context.Context,
 var ErrNoRegistry = fault.New(fault.RegistryConfig, "no registry is set").WithHint("set saltstrap.registry in the cloud file, and name its directory with -c")
 
 // syncParties tells the source, which is nil for the registry, from the masters to change.
-func (f Fleet) syncParties(ctx context.Context, job Sync, records map[string]registry.Record) (source *keyStore, targets []*keyStore, err error) {
+func (f Fleet) syncParties(ctx context.Context, job Sync, records map[string]model.KeyRecord) (source *keyStore, targets []*keyStore, err error) {
 	addresses := f.addresses(job.Masters)
 	if job.From == FromRegistry {
 		if records == nil {
@@ -154,7 +153,7 @@ type keyPlanner struct {
 	job     Sync
 	source  *keyStore
 	targets []*keyStore
-	records map[string]registry.Record
+	records map[string]model.KeyRecord
 	layout  keysync.Layout
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/registry"
 )
 
 // Layout is what a map says about which minion belongs to which masters, so that
@@ -70,7 +69,7 @@ type Finding struct {
 }
 
 // Compare returns a finding, sorted, for each id on a master or accepted in the registry for one.
-func (l Layout) Compare(masters []Holding, records map[string]registry.Record) []Finding {
+func (l Layout) Compare(masters []Holding, records map[string]model.KeyRecord) []Finding {
 	var all []Keys
 	recorded := Keys{}
 	for _, m := range masters {
@@ -97,7 +96,7 @@ func (l Layout) Compare(masters []Holding, records map[string]registry.Record) [
 	return findings
 }
 
-func (l Layout) dissents(id string, m Holding, masters []Holding, record registry.Record) bool {
+func (l Layout) dissents(id string, m Holding, masters []Holding, record model.KeyRecord) bool {
 	key, want := m.Keys[id].Trusted(), record.KeyFor(m.Addresses...)
 	if record.Revokes(key) || want != "" && want != key {
 		return true

@@ -11,7 +11,6 @@ import (
 	"saltstrap/internal/master"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/registry"
 )
 
 // Keys is what one master holds, by minion id.
@@ -57,7 +56,7 @@ type Sync struct {
 	// Others holds the remaining masters, which may show that an id has another key.
 	Others []Keys
 	// Records is empty without a registry.
-	Records map[string]registry.Record
+	Records map[string]model.KeyRecord
 	// Addresses are those under which records know the target.
 	Addresses []string
 	// Covers reports whether the source has a say about an id on the target.
@@ -69,7 +68,7 @@ type Sync struct {
 
 // FromRecords is the registry as a source for one master. It has an entry, empty
 // for a revoked or moved id, for each record that concerns the master.
-func FromRecords(records map[string]registry.Record, addresses ...string) Keys {
+func FromRecords(records map[string]model.KeyRecord, addresses ...string) Keys {
 	keys := Keys{}
 	for id, record := range records {
 		if slices.ContainsFunc(addresses, record.Concerns) {
@@ -155,7 +154,7 @@ func (s Sync) contested(id string) bool {
 		return false
 	}
 	other := func(k pki.PublicKey) bool { return k != "" && k != key }
-	return record.State == registry.Accepted && other(record.PublicKey) ||
+	return record.State == model.RecordAccepted && other(record.PublicKey) ||
 		slices.ContainsFunc(append([]Keys{s.Source}, s.Others...), func(keys Keys) bool {
 			return other(keys[id].Accepted) || other(keys[id].Pending)
 		})

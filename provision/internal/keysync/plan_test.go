@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/internal/registry"
 	"saltstrap/internal/registry/registrytest"
 )
 
@@ -18,8 +18,8 @@ type entry = pki.Entry
 
 func everything(string) bool { return true }
 
-func record(state registry.State, key pki.PublicKey, former ...pki.PublicKey) registry.Record {
-	r := registry.Record{ID: "web", State: state, PublicKey: key, Masters: []string{"m"}}
+func record(state model.RecordState, key pki.PublicKey, former ...pki.PublicKey) model.KeyRecord {
+	r := model.KeyRecord{ID: "web", State: state, PublicKey: key, Masters: []string{"m"}}
 	for _, old := range former {
 		r.FormerKeys = append(r.FormerKeys, old.Fingerprint())
 	}
@@ -52,8 +52,8 @@ func planOne(t *testing.T, s Sync, source, target entry) Item {
 
 func TestDecisions(t *testing.T) {
 	prune := Sync{Prune: true}
-	recorded := func(r registry.Record) Sync {
-		return Sync{Prune: true, Addresses: []string{"m"}, Records: map[string]registry.Record{"web": r}}
+	recorded := func(r model.KeyRecord) Sync {
+		return Sync{Prune: true, Addresses: []string{"m"}, Records: map[string]model.KeyRecord{"web": r}}
 	}
 	for name, c := range map[string]struct {
 		sync           Sync
@@ -78,13 +78,13 @@ func TestDecisions(t *testing.T) {
 			Sync{Prune: true, Others: []Keys{{"web": {Accepted: j}}}}, entry{}, entry{Accepted: k}, "refuse key-contested", "prune",
 		},
 		"junk on the source":         {prune, entry{Accepted: pki.Blank}, entry{Accepted: k}, "refuse bad-key", "refuse bad-key"},
-		"source holds a revoked":     {recorded(record(registry.Revoked, k)), entry{Accepted: k}, entry{}, "refuse key-revoked", "refuse key-revoked"},
-		"source missed a re-key":     {recorded(record(registry.Accepted, j, k)), entry{Accepted: k}, entry{Accepted: j}, "refuse key-revoked", "refuse key-revoked"},
-		"target missed a re-key":     {recorded(record(registry.Accepted, k, j)), entry{Accepted: k}, entry{Accepted: j}, "replace if silent", "replace"},
-		"source missed an enrolment": {recorded(record(registry.Accepted, k)), entry{}, entry{Accepted: k}, "refuse key-recorded", "prune"},
-		"recorded, then rejected":    {recorded(record(registry.Accepted, k)), entry{Rejected: k}, entry{Accepted: k}, "prune if silent", "prune"},
-		"target missed a destroy":    {recorded(record(registry.Revoked, k)), entry{}, entry{Accepted: k}, "prune if silent", "prune"},
-		"contested by the registry":  {recorded(record(registry.Accepted, j)), entry{}, entry{Accepted: k}, "refuse key-contested", "prune"},
+		"source holds a revoked":     {recorded(record(model.RecordRevoked, k)), entry{Accepted: k}, entry{}, "refuse key-revoked", "refuse key-revoked"},
+		"source missed a re-key":     {recorded(record(model.RecordAccepted, j, k)), entry{Accepted: k}, entry{Accepted: j}, "refuse key-revoked", "refuse key-revoked"},
+		"target missed a re-key":     {recorded(record(model.RecordAccepted, k, j)), entry{Accepted: k}, entry{Accepted: j}, "replace if silent", "replace"},
+		"source missed an enrolment": {recorded(record(model.RecordAccepted, k)), entry{}, entry{Accepted: k}, "refuse key-recorded", "prune"},
+		"recorded, then rejected":    {recorded(record(model.RecordAccepted, k)), entry{Rejected: k}, entry{Accepted: k}, "prune if silent", "prune"},
+		"target missed a destroy":    {recorded(record(model.RecordRevoked, k)), entry{}, entry{Accepted: k}, "prune if silent", "prune"},
+		"contested by the registry":  {recorded(record(model.RecordAccepted, j)), entry{}, entry{Accepted: k}, "refuse key-contested", "prune"},
 	} {
 		for force, want := range map[bool]string{false: c.want, true: c.forced} {
 			c.sync.Force = force
@@ -191,10 +191,10 @@ func TestCompareKeepsDatacentersApart(t *testing.T) {
 		{[]string{"e2"}, Keys{"east": {Accepted: key(1)}, "split": {Accepted: key(4)}, "old": {Accepted: key(1)}, "gone": {Accepted: key(7)}, "knocks": {Pending: key(5)}}},
 		{[]string{"w1"}, Keys{"west": {Accepted: key(6), Denied: key(5)}}},
 	}
-	records := map[string]registry.Record{
-		"gone":  {State: registry.Revoked, PublicKey: key(7)},
-		"owed":  {State: registry.Accepted, PublicKey: key(8), Masters: []string{"w1"}},
-		"south": {State: registry.Accepted, PublicKey: key(9), Masters: []string{"s1"}},
+	records := map[string]model.KeyRecord{
+		"gone":  {State: model.RecordRevoked, PublicKey: key(7)},
+		"owed":  {State: model.RecordAccepted, PublicKey: key(8), Masters: []string{"w1"}},
+		"south": {State: model.RecordAccepted, PublicKey: key(9), Masters: []string{"s1"}},
 	}
 	want := []Finding{
 		{ID: "east", Twin: "old"},

@@ -10,7 +10,6 @@ import (
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
 	"saltstrap/internal/model"
-	"saltstrap/internal/registry"
 )
 
 // Target is one master and its plan.
@@ -29,7 +28,7 @@ type Target struct {
 type Dates func(ctx context.Context, ids ...string) (map[string]time.Time, error)
 
 // RecordDates dates the registry's keys.
-func RecordDates(records map[string]registry.Record) Dates {
+func RecordDates(records map[string]model.KeyRecord) Dates {
 	return func(_ context.Context, ids ...string) (map[string]time.Time, error) {
 		dates := map[string]time.Time{}
 		for _, id := range ids {

@@ -10,7 +10,6 @@ import (
 
 	"saltstrap/internal/master"
 	"saltstrap/internal/model"
-	"saltstrap/internal/registry"
 )
 
 // spy records what a sync asks of a master.
@@ -61,8 +60,8 @@ func checked(t *testing.T, m *spy) *Target {
 		target.Items = append(target.Items, Item{ID: id, Action: Replace, NeedsAge: true, NeedsSilence: true})
 	}
 	target.Items = append(target.Items, Item{ID: "pruned", Action: Prune, NeedsSilence: true})
-	at := registry.Record{Since: time.Unix(2, 0)}
-	target.SourceDates = RecordDates(map[string]registry.Record{"older": at, "newer": at, "slow": at, "undated": at})
+	at := model.KeyRecord{Since: time.Unix(2, 0)}
+	target.SourceDates = RecordDates(map[string]model.KeyRecord{"older": at, "newer": at, "slow": at, "undated": at})
 	target.Check(t.Context())
 	return target
 }

@@ -42,8 +42,11 @@ func TestVersionsThatDoNotFit(t *testing.T) {
 	old, young := s.Host("old"), s.Host("young")
 	s.MapOf(site.Entry(old, site.On(modern)+", script_args: stable 3006.9"), site.Entry(young, site.On(ancient)+", script_args: stable 3008.0"))
 
-	s.Run(0, "plan --packages "+packages).Says("3006.9 is too old for master "+modern.Addr, "3008.0 is newer than master "+ancient.Addr)
-	s.Run(1, "apply old --ping-timeout 2s --packages "+packages).Has("old", "failed version-mismatch").Says("--salt-version")
+	s.Run(1, "plan --packages "+packages).Says("3006.9 is too old for master "+modern.Addr, "3008.0 is newer than master "+ancient.Addr)
+	s.Run(1, "apply old --packages "+packages).Has("old", "failed version-mismatch").Says("--salt-version")
+	if old.Exists("/etc/salt") {
+		t.Error("a minion that its master would shut out was installed")
+	}
 	s.Run(0, "apply old --salt-version 3008 --packages "+packages)
 	s.Serves([]*testbed.Master{modern}, old)
 }

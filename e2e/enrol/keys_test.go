@@ -83,7 +83,7 @@ func TestDamagedKeyFilesOnTheHost(t *testing.T) {
 		t.Errorf("the minion with the old key was pinged:\n%s", swapped.MinionLog())
 	}
 	s.Run(0, "apply").Has("missing", "changed mend-public-key ping").Has("wrong", "changed mend-public-key ping").
-		Has("swapped", "changed stop start ping").Has("distrusting", "changed configure restart ping").Says("minion_master.pub")
+		Has("swapped", "changed restart ping").Has("distrusting", "changed configure restart ping").Says("minion_master.pub")
 	s.Serves(masters, hosts...)
 	if missing.MinionKey()+wrong.MinionKey() != keys || slices.Contains(swapped.MinionPIDs(), pid) {
 		t.Error("minion.pub was not rebuilt as it was, or the old process lives on")

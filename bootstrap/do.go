@@ -27,12 +27,9 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 	case op.StartSyndic:
 		return h.startSyndic(ctx, do)
 	case op.Install:
-		if err := h.awaitJobs(ctx); err != nil {
-			return err
-		}
-		return install.Run(ctx, h.shell, h.system, do)
+		return h.install(ctx, do.Change)
 	case op.Fetch:
-		return install.Fetch(ctx, h.shell, h.system, do)
+		return h.fetch(ctx, do.Change)
 	case op.Revert:
 		return install.Revert(ctx, h.shell, h.system, do.Change)
 	case op.Discard:

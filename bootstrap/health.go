@@ -2,20 +2,25 @@ package bootstrap
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/posixsh"
 )
 
 const healthTimeout = 10 * time.Minute
 
 func (h *Host) checkHealth(ctx context.Context, function []string) error {
-	result, err := h.shell.Run(ctx, posixsh.Command{
-		Name: "check the minion's health", Script: `salt-call --retcode-passthrough --no-color --out=nested "$@"`, Args: function,
-		Timeout: healthTimeout, TailOnly: true,
-	})
+	cmd := h.saltCall("check the minion's health", function)
+	cmd.Timeout, cmd.TailOnly = healthTimeout, true
+	// A check that an interrupt cut short would take a good change back.
+	cmd.Interrupt = make(chan struct{})
+	if !strings.HasPrefix(function[0], "state.") {
+		// The minion's configuration may name an outputter that spells False in another way.
+		cmd.Args = append(slices.Clip(function), "--out=nested")
+	}
+	result, err := h.shell.Run(ctx, cmd)
 	failed := func(how string) error {
 		return fault.New(fault.Unhealthy, "the health check %s %s", function[0], how).WithHint("try it with salt-call on the host, mend what it reports, then run again")
 	}
@@ -23,7 +28,7 @@ func (h *Host) checkHealth(ctx context.Context, function []string) error {
 	case err != nil:
 		return err
 	case result.Status != 0:
-		return failed("failed: " + result.Tail(8))
+		return failed("failed: " + whatFailed(result))
 	// salt-call exits 0 when a function such as service.status answers no.
 	case strings.HasSuffix("\n"+strings.TrimSpace(result.Stdout), "\nlocal:\n    False"):
 		return failed("returned False")

@@ -51,13 +51,23 @@ func (h *Host) runScript(ctx context.Context, run op.RunScript) error {
 }
 
 func (h *Host) runSalt(ctx context.Context, run op.RunSalt) error {
+	cmd := h.saltCall(run.Name, run.Function)
+	cmd.Interrupt = h.interrupt
+	return h.hook(ctx, cmd)
+}
+
+func (h *Host) saltCall(name string, function []string) posixsh.Command {
 	runAs := h.serviceUser
 	if configuredUser(h.config) != "" {
 		runAs = ""
 	}
-	return h.hook(ctx, posixsh.Command{
-		Name: run.Name, Script: script("jobs", "salt-call"), Args: run.Function, Vars: h.vars(map[string]string{"run_as": runAs}), Interrupt: h.interrupt,
-	})
+	return posixsh.Command{Name: name, Script: script("jobs", "salt-call"), Args: function, Vars: h.vars(map[string]string{"run_as": runAs})}
+}
+
+// whatFailed returns the states that failed, or else the end of the output.
+func whatFailed(result posixsh.Result) string {
+	said := result.Tail(8)
+	return said[max(0, strings.Index("\n"+said, "\nfailed state ")):]
 }
 
 func (h *Host) hook(ctx context.Context, cmd posixsh.Command) error {
@@ -66,11 +76,7 @@ func (h *Host) hook(ctx context.Context, cmd posixsh.Command) error {
 	if err != nil || result.Status == 0 {
 		return err
 	}
-	said := result.Tail(8)
-	if at := strings.Index("\n"+said, "\nfailed state "); at >= 0 {
-		said = said[at:]
-	}
-	return fault.New(fault.HookFailed, "%s exited with status %d: %s", cmd.Name, result.Status, said).
+	return fault.New(fault.HookFailed, "%s exited with status %d: %s", cmd.Name, result.Status, whatFailed(result)).
 		WithHint("mend it and run again; the hooks that succeeded are not repeated")
 }
 

@@ -67,8 +67,6 @@ type StartSyndic struct {
 type Install struct {
 	onHost
 	Change model.PackageChange
-	// Interrupt ends a wait for the package manager's lock. The executor sets it.
-	Interrupt <-chan struct{}
 }
 
 // Purge removes the minion's packages.

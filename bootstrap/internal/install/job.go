@@ -11,7 +11,6 @@ import (
 	"saltstrap/bootstrap/internal/install/upstream"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
-	"saltstrap/internal/op"
 	"saltstrap/internal/posixsh"
 	"saltstrap/internal/saltrepo"
 	"saltstrap/internal/saltversion"
@@ -39,11 +38,10 @@ func newJob(runner posixsh.Runner, system model.PackageFacts, change model.Packa
 }
 
 // Run does the work and checks the installed version. It is safe to repeat, also
-// after a kill, and it does not start the minion.
-func Run(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, do op.Install) error {
-	change := do.Change
+// after a kill, and it does not start the minion. Closing interrupt ends a wait for a lock.
+func Run(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, change model.PackageChange, interrupt <-chan struct{}) error {
 	j := newJob(runner, system, change)
-	j.interrupt = do.Interrupt
+	j.interrupt = interrupt
 	if change.Way.Fetch {
 		j.scratch = stateDir
 		return j.installKept(ctx, "install_fetched")

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"saltstrap/internal/model"
-	"saltstrap/internal/op"
 	"saltstrap/internal/posixsh"
 )
 
@@ -13,9 +12,9 @@ import (
 const keptDir = "/var/lib/saltstrap/upgrade"
 
 // Fetch puts the new and the former packages of a change on the host, and leaves the minion alone.
-func Fetch(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, do op.Fetch) error {
-	j := newJob(runner, system, do.Change)
-	j.fetching, j.interrupt = true, do.Interrupt
+func Fetch(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, change model.PackageChange, interrupt <-chan struct{}) error {
+	j := newJob(runner, system, change)
+	j.fetching, j.interrupt = true, interrupt
 	if err := j.tidy(ctx); err != nil {
 		return err
 	}

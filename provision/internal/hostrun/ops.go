@@ -27,12 +27,6 @@ func (x *execution) do(ctx context.Context, ops ...op.Op) (err error) {
 		switch do := next.(type) {
 		case op.Start:
 			err = x.start(ctx, do, x.facts)
-		case op.Fetch:
-			do.Interrupt = x.interrupted.Done()
-			err = x.machine.Do(ctx, do)
-		case op.Install:
-			do.Interrupt = x.interrupted.Done()
-			err = x.machine.Do(ctx, do)
 		case op.OnHost:
 			err = x.machine.Do(ctx, do)
 		case op.CheckID:

@@ -140,10 +140,13 @@ func TestAPowerCutDuringAnUpgradeIsUndoneWhenNoVersionIsNamed(t *testing.T) {
 func TestAnInterruptEndsTheWaitForALock(t *testing.T) {
 	m := newMachine(t)
 	m.slowDeb("postinst")
-	interrupt := make(chan struct{})
-	close(interrupt)
+	run, interrupt := context.WithCancel(t.Context())
+	_, err := m.host.Lock(run, "the test")
+	if interrupt(); err != nil {
+		t.Fatal(err)
+	}
 
-	err := m.host.Do(t.Context(), op.Install{Change: m.plan(Want{Directory: directory(t, m.debs())}), Interrupt: interrupt})
+	err = m.host.Do(t.Context(), op.Install{Change: m.plan(Want{Directory: directory(t, m.debs())})})
 
 	if !errors.Is(err, context.Canceled) || m.facts().Installed != "" {
 		t.Errorf("got %v, and the host is %+v", err, m.facts())

@@ -104,12 +104,16 @@ func (s *session) maxChangesFlag() cli.Flag {
 	return cmdline.Value("max-changes", changing, "refuse a plan that changes more than `N` hosts", &s.opts.maxChanges, parseLimit)
 }
 
+func (s *session) batchFlag() cli.Flag {
+	return cmdline.Value("batch", changing, "change `N|N%` hosts at a time; a list such as 1,10%,50% gives waves, which a failure ends", &s.opts.batches, parseBatches)
+}
+
 func (s *session) rollingFlags() []cli.Flag {
 	return []cli.Flag{
 		s.yesFlag(),
 		s.dryRunFlag(),
 		s.maxChangesFlag(),
-		cmdline.Value("batch", changing, "change `N|N%` hosts at a time; a list such as 1,10%,50% gives waves, which a failure ends", &s.opts.batches, parseBatches),
+		s.batchFlag(),
 		cmdline.Value("pause", changing, "wait this `TIME` between batches", &s.opts.run.Pause, parseDuration),
 		cmdline.Value("max-failures", changing, "start no more hosts once over `N|N%` have failed", &s.opts.maxFailures, parseShare),
 		cmdline.Value("job-wait", changing, "give running jobs this `TIME` before a minion is stopped (default 60s)", &s.opts.run.JobWait, parseDuration),

@@ -23,6 +23,7 @@ saltstrap plan -m map.yml --detailed-exitcode --json`,
 			&cli.BoolFlag{Name: "detailed-exitcode", Destination: &s.opts.detailed, Usage: "exit 2 when there is something to change"},
 			s.repairFlag(),
 			s.maxChangesFlag(),
+			s.batchFlag(),
 		),
 		Action: func(c *cli.Context) error {
 			s.opts.dryRun = true

@@ -3,7 +3,6 @@ package upgrade_test
 import (
 	"strings"
 	"syscall"
-	"testing"
 
 	"saltstrap/e2e/site"
 	"saltstrap/internal/testbed"
@@ -21,38 +20,31 @@ func holdDpkg(s *site.Site, h *testbed.Host) (release func()) {
 	}
 }
 
-func TestAnUpgradeThatIsCancelledWhileDpkgIsLockedStartsNothing(t *testing.T) {
-	s := site.NewStandIn(t)
-	masters, web := s.Masters("m1"), s.Host("web")
-	packages := " --packages " + s.Packages(testbed.Salt3006, testbed.Salt3008)
-	s.Map(site.On(masters...), web)
-	s.Run(0, "apply --salt-version 3006"+packages)
-	upgrade, minion := "apply --salt-version 3008"+packages, web.MinionPIDs()[0]
+// cancelWhileDpkgIsLocked ends one upgrade with TERM and another with KILL, as a cancelled job is ended.
+func cancelWhileDpkgIsLocked(s *site.Site, h *testbed.Host, upgrade string) {
 	waiting := func() *site.Background {
 		run := s.Start(s.Command(upgrade))
 		run.Until("it waits for dpkg", func() bool {
-			log, _ := web.Try("cat /run/saltstrap-install/private/log")
-			return strings.Contains(log, "lock")
+			log, _ := h.Try("cat /run/saltstrap-install/private/log")
+			return strings.Contains(log, " lock")
 		})
 		return run
 	}
-	release := holdDpkg(s, web)
+	minion, release := h.MinionPIDs()[0], holdDpkg(s, h)
 
 	run := waiting()
 	if err := syscall.Kill(run.PID(), syscall.SIGTERM); err != nil {
-		t.Fatal(err)
+		s.T.Fatal(err)
 	}
 	run.Finish(130)
-	if left := web.Run("ls -d /var/lib/saltstrap/upgrade /usr/sbin/policy-rc.d.* 2>/dev/null; grep -s saltstrap /usr/sbin/policy-rc.d || :"); left != "" || web.MinionPIDs()[0] != minion {
-		t.Errorf("TERM restarted the minion, or left %q", left)
+	if left := h.Run("ls -d /var/lib/saltstrap/upgrade /usr/sbin/policy-rc.d.* 2>/dev/null; grep -s saltstrap /usr/sbin/policy-rc.d || :"); left != "" {
+		s.T.Errorf("TERM left %q", left)
 	}
 
 	waiting().Kill()
-	s.Eventually("the wait has ended", func() bool { return !web.Exists("/run/saltstrap-install") })
+	s.Eventually("the wait has ended", func() bool { return !h.Exists("/run/saltstrap-install") })
 	release()
-	web.Reboot()
-	s.Sees(masters[0], "web", "test.version", `"`+testbed.Salt3006+`"`)
-
-	s.Run(0, upgrade).Has("web", "changed fetch install restart ping")
-	s.Sees(masters[0], "web", "test.version", `"`+testbed.Salt3008+`"`)
+	if h.MinionPIDs()[0] != minion || h.Exists(site.Block) {
+		s.T.Error("the minion was restarted or blocked")
+	}
 }

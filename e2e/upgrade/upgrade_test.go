@@ -73,7 +73,14 @@ func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
 		return report
 	}
 
-	s.Run(0, plan).Says("Python 3.14", "pyroute2", "those of "+testbed.Salt3006+" to go back to")
+	planned := s.Run(0, plan).Says("Python 3.14", "pyroute2", "those of "+testbed.Salt3006+" to go back to")
+	if wave := planned.Host("c").Wave; wave != 3 {
+		t.Errorf("the plan puts c into wave %d", wave)
+	}
+
+	cancelWhileDpkgIsLocked(s, first, apply)
+	first.Reboot()
+	s.Sees(masters[0], "a", "test.version", `"`+testbed.Salt3006+`"`)
 
 	first.WriteFile("/etc/salt/grains.d/fussy.py", fussyGrain, 0o644)
 	goesBack("minion-crashed")

@@ -46,6 +46,11 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 		return h.run(ctx, "rebuild minion.pub", `put "$pki_dir/minion.pub" 644 "$public"; hand_over`, map[string]string{"public": keyFile(do.Key)})
 	case op.Configure:
 		return h.configure(ctx, do.Setup)
+	case op.ReplaceFinger:
+		_, err := h.change(ctx, posixsh.Command{
+			Name: "replace master_finger", Script: script("finger"), Vars: map[string]string{"from": do.From, "to": do.To}, Args: do.Files,
+		})
+		return err
 	case op.Clean:
 		return h.run(ctx, "remove keys and configuration", script("clean"), nil)
 	case op.Retire:

@@ -11,6 +11,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
+	"saltstrap/internal/initsh"
 	"saltstrap/internal/model"
 	"saltstrap/internal/posixsh"
 	"saltstrap/internal/saltconf"
@@ -18,6 +19,9 @@ import (
 
 //go:embed scripts
 var scripts embed.FS
+
+// helpers defines the functions that most scripts use.
+var helpers = script("files") + initsh.Functions + script("service")
 
 // Host is one machine on which we have a root shell. Inspect or Lock comes first.
 type Host struct {
@@ -67,7 +71,7 @@ func script(names ...string) string {
 
 // change runs a script that stops at its first error, with our helpers defined.
 func (h *Host) change(ctx context.Context, cmd posixsh.Command) (filedump.Dump, error) {
-	cmd.Script, cmd.Vars = "set -e\n"+script("files", "service")+cmd.Script, h.vars(cmd.Vars)
+	cmd.Script, cmd.Vars = "set -e\n"+helpers+cmd.Script, h.vars(cmd.Vars)
 	result, err := h.shell.Run(ctx, cmd)
 	if err != nil {
 		return filedump.Dump{}, err

@@ -21,7 +21,7 @@ import (
 // factsMark parts our facts from the installer's.
 const factsMark = "saltstrap-system-facts"
 
-var inspectScript = filedump.Functions + script("files", "service", "inspect") + "\necho " + factsMark + "\n(\n" + install.FactsScript + "\n)\n"
+var inspectScript = filedump.Functions + helpers + script("inspect") + "\necho " + factsMark + "\n(\n" + install.FactsScript + "\n)\n"
 
 // Inspect looks at the host and changes nothing. It takes one round trip, unless
 // the minion's configuration includes other files or moves the keys, or a syndic is in use.

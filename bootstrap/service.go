@@ -106,7 +106,7 @@ func (h *Host) Diagnose(ctx context.Context, masters []model.Endpoint) (model.Di
 		args = append(args, master.Host, strconv.Itoa(master.RequestPort), master.Host, strconv.Itoa(master.PublishPort))
 	}
 	result, err := h.shell.Run(ctx, posixsh.Command{
-		Name: "diagnose the minion", Script: script("files", "service") + "(\n" + install.FactsScript + "\n)\n" + script("diagnose"), Args: args,
+		Name: "diagnose the minion", Script: helpers + "(\n" + install.FactsScript + "\n)\n" + script("diagnose"), Args: args,
 		Vars: h.vars(map[string]string{"log_offset": cmp.Or(h.lastStart.Facts["log_offset"], "0"), "started": h.lastStart.Facts["started"]}),
 	})
 	diagnosis := model.Diagnosis{Version: install.ParseFacts(result.Stdout).Installed, Log: result.ErrTail(200)}

@@ -111,6 +111,8 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 		return s.change("mend", func() { s.public, s.rootsKey = do.Key, false })
 	case op.Configure:
 		return s.change("configure", func() { s.setup.DropIn = do.Setup.DropIn }, func() { s.setup, s.rootsKey = do.Setup, false })
+	case op.ReplaceFinger:
+		return s.change("replace finger", func() { s.mainConfig = strings.ReplaceAll(s.mainConfig, do.From, do.To) })
 	case op.Clean:
 		return s.change("clean", func() { s.private, s.public, s.staged = "", "", "" }, func() { s.setup = model.Setup{} })
 	case op.Block:

@@ -46,6 +46,7 @@ type modelMaster struct {
 	// losesPings is how many of its next pings reach nobody, and pingWindow what a silent one takes.
 	losesPings int
 	pingWindow time.Duration
+	pair       modelPair
 }
 
 // disk is what survives a reboot, and what a clone gets.
@@ -85,6 +86,7 @@ type process struct {
 	key      pki.PublicKey
 	masters  []string
 	deaf     bool
+	finger   string
 	signedIn map[string]bool
 }
 
@@ -133,7 +135,7 @@ func (h *modelHost) wouldRun() *process {
 	}
 	return &process{
 		id: config.String("id", "localhost"), key: h.public, masters: saltconf.Strings(config.Settings["master"]),
-		deaf: config.Bool("deaf") || h.version == deafVersion, signedIn: map[string]bool{},
+		deaf: config.Bool("deaf") || h.version == deafVersion, finger: config.String("master_finger", ""), signedIn: map[string]bool{},
 	}
 }
 
@@ -203,6 +205,8 @@ func (m *simulation) signIn(h *modelHost, address string) {
 	case entry.Accepted == "":
 		entry.Pending = p.key
 		master.entries[p.id] = entry
+	case h.setup.MasterKey == master.key && p.finger != "" && !master.key.HasFingerprint(p.finger):
+		h.process = nil
 	case h.setup.MasterKey == "" || h.setup.MasterKey == master.key:
 		h.setup.MasterKey, p.signedIn[address] = master.key, true
 	}

@@ -178,7 +178,7 @@ func (w *modelWorld) openMaster(_ context.Context, login mapfile.Login) (master.
 	if m.down {
 		return nil, fault.New(fault.Unreachable, "no answer")
 	}
-	return masterLink{w: w, address: login.Host, m: m, owedAtOpen: m.owed}, nil
+	return masterLink{w: w, address: login.Host, m: m, owedAtOpen: m.owed, keyAtOpen: m.key, pairAtOpen: m.pair}, nil
 }
 
 func (w *modelWorld) openRegistry(context.Context, mapfile.Registry) (registry.Store, error) {
@@ -204,10 +204,15 @@ type masterLink struct {
 	address    string
 	m          *modelMaster
 	owedAtOpen bool
+	keyAtOpen  pki.PublicKey
+	pairAtOpen modelPair
 }
 
 func (l masterLink) Info() model.MasterFacts {
-	return model.MasterFacts{Version: "3007.8", PublicKey: l.m.key, Store: l.address, RotationOwed: l.owedAtOpen, MinimumAuthVersion: l.m.minimumAuthVersion, NoPreseed: l.m.noPreseed}
+	return model.MasterFacts{
+		Version: "3007.8", PublicKey: l.keyAtOpen, Store: l.address, RotationOwed: l.owedAtOpen, MinimumAuthVersion: l.m.minimumAuthVersion, NoPreseed: l.m.noPreseed,
+		FormerKeys: l.pairAtOpen.formerKeys, Rotating: l.pairAtOpen.Staged.To != "",
+	}
 }
 
 func (l masterLink) Keys(context.Context) (keys map[string]pki.Entry, err error) {

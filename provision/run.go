@@ -18,6 +18,7 @@ import (
 	"saltstrap/provision/internal/hostrun"
 	"saltstrap/provision/internal/plan"
 	"saltstrap/provision/internal/rollout"
+	"saltstrap/provision/internal/rotation"
 )
 
 // defaultParallel keeps a master's sign-in queue short, and is still enough to
@@ -39,6 +40,8 @@ type Run struct {
 	goal  Goal
 	hosts []*hostrun.Host
 	waves [][]*hostrun.Host
+	// rotation is set by PlanRotation.
+	rotation *rotation.Rotation
 
 	registryOnce sync.Once
 	store        registry.Store

@@ -50,8 +50,9 @@ func usageError(format string, args ...any) *fault.Error {
 // document is what --json prints.
 type document struct {
 	// Hosts is a list, even when empty.
-	Hosts   any                      `json:"hosts"`
-	Masters []provision.MasterReport `json:"masters,omitempty"`
+	Hosts    any                       `json:"hosts"`
+	Masters  []provision.MasterReport  `json:"masters,omitempty"`
+	Rotation *provision.MasterRotation `json:"rotation,omitempty"`
 	*provision.Check
 	Totals   *provision.Totals `json:"totals,omitempty"`
 	Started  time.Time         `json:"started,omitzero"`

@@ -16,8 +16,8 @@ import (
 
 func (s *session) keysCommand() *cli.Command {
 	return &cli.Command{
-		Name: "keys", Usage: "compare and synchronise the keys of several masters",
-		Subcommands: []*cli.Command{s.keysListCommand(), s.keysSyncCommand()},
+		Name: "keys", Usage: "compare and synchronise the masters' keys, or replace their own",
+		Subcommands: []*cli.Command{s.keysListCommand(), s.keysSyncCommand(), s.keysRotateCommand()},
 	}
 }
 

@@ -45,6 +45,14 @@ const (
 	UnsafeID           Code = "unsafe-id"
 )
 
+// Rotating the masters' key.
+const (
+	CannotRotate Code = "cannot-rotate"
+	NeedsApply   Code = "needs-apply"
+	SeveralPairs Code = "several-pairs"
+	WouldStrand  Code = "would-strand"
+)
+
 // The registry.
 const (
 	RegistryCertificate Code = "registry-certificate"

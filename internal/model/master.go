@@ -19,6 +19,9 @@ type MasterFacts struct {
 	Stopped bool `json:"stopped,omitempty"`
 	// RotationOwed is true when an earlier run revoked a key and did not call Rotate.
 	RotationOwed bool `json:"rotation_owed,omitempty"`
+	// Rotating is true while the master's own key pair is being replaced, and FormerKeys holds those that were.
+	Rotating   bool            `json:"-"`
+	FormerKeys []pki.PublicKey `json:"-"`
 
 	// The settings that a minion must match, with Salt's defaults. They are zero when unknown.
 

@@ -29,6 +29,15 @@ func Clean(text string) PublicKey {
 	return PublicKey(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
 }
 
+// Split reads the content of several key files, one after another.
+func Split(text string) (keys []PublicKey) {
+	const begin = "-----BEGIN "
+	for _, rest := range strings.Split(text, begin)[1:] {
+		keys = append(keys, Clean(begin+rest))
+	}
+	return keys
+}
+
 // File is the content to store on hosts and masters alike.
 func (k PublicKey) File() []byte { return []byte(k + "\n") }
 
@@ -49,12 +58,17 @@ func (k PublicKey) FingerprintBy(hashType string) string {
 
 // HasFingerprint checks a master_finger value of any hash_type.
 func (k PublicKey) HasFingerprint(want string) bool {
+	return want != "" && k.FingerprintLike(want) == want
+}
+
+// FingerprintLike uses the hash_type of another fingerprint. It is empty if no hash is that long.
+func (k PublicKey) FingerprintLike(other string) string {
 	for hashType := range hashTypes {
-		if k != "" && k.FingerprintBy(hashType) == want {
-			return true
+		if own := k.FingerprintBy(hashType); len(own) == len(other) {
+			return own
 		}
 	}
-	return false
+	return ""
 }
 
 // Salt hashes the base64 lines with their line ends, not the key they encode.

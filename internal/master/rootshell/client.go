@@ -63,12 +63,16 @@ func (m *machine) client(ctx context.Context) *saltClient {
 }
 
 func (m *machine) Close() error {
+	m.stopClient()
+	return m.link.Close()
+}
+
+func (m *machine) stopClient() {
 	m.clients.mu.Lock()
 	defer m.clients.mu.Unlock()
 	if c := m.clients.current; c != nil {
 		c.stop(errClosed)
 	}
-	return m.link.Close()
 }
 
 func (m *machine) startClient(ctx context.Context) *saltClient {

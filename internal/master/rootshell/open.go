@@ -28,7 +28,10 @@ var release = regexp.MustCompile(`\d{4}(\.\d+)+`)
 // machine is a master on which we have a root shell.
 type machine struct {
 	*link
-	info model.MasterFacts
+	info   model.MasterFacts
+	config saltconf.Config
+	// pairLock is set once LockPair has been called.
+	pairLock *posixsh.Lock
 	// vars are the shell variables that all our scripts share.
 	vars map[string]string
 
@@ -62,6 +65,7 @@ func (m *machine) inspect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	m.config = config
 	if m.info, err = settings.Facts(config, version); err != nil {
 		return err
 	}
@@ -82,7 +86,9 @@ func (m *machine) inspect(ctx context.Context) error {
 	if m.info.Cluster != "" {
 		publicFile = path.Join(keysDir, "cluster.pub")
 	}
-	output, err := m.check(ctx, m.command("read the master's public key", script("identity.sh"), nil, filedump.Literal(publicFile), filedump.Literal(signFile)))
+	formerFile := path.Join(pkiDir, formerKeysFile)
+	output, err := m.check(ctx, m.command("read the master's public key", script("identity.sh"), nil,
+		filedump.Literal(publicFile), filedump.Literal(signFile), filedump.Literal(formerFile)))
 	if err != nil {
 		return err
 	}
@@ -90,7 +96,9 @@ func (m *machine) inspect(ctx context.Context) error {
 	if text, ok := dump.Files[signFile]; ok && config.Bool("master_sign_pubkey") {
 		m.info.SignKey = pki.Clean(text)
 	}
+	m.info.FormerKeys, m.info.Rotating = pki.Split(dump.Files[formerFile]), dump.Facts["rotating"] != ""
 	delete(dump.Files, signFile)
+	delete(dump.Files, formerFile)
 	if m.info.Cluster == "" {
 		publicFile = m.servedKey(ctx, dump.Files, publicFile)
 	}

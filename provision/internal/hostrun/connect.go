@@ -76,10 +76,15 @@ func (h *Host) visit(ctx context.Context, talk func() error) error {
 
 func (h *Host) inspect(ctx context.Context) (model.HostFacts, error) { return h.machine.Inspect(ctx) }
 
+// Holder describes this run to others who find its lock taken.
+func Holder(verb string) string {
+	here, _ := os.Hostname()
+	return fmt.Sprintf("%s@%s (pid %d, %s since %s)", sshconfig.Operator(), here, os.Getpid(), verb, time.Now().UTC().Format(time.RFC3339))
+}
+
 // lock waits for the host's lock, and inspects it.
 func (h *Host) lock(ctx context.Context) (model.HostFacts, error) {
-	here, _ := os.Hostname()
-	holder := fmt.Sprintf("%s@%s (pid %d, %s since %s)", sshconfig.Operator(), here, os.Getpid(), h.Want.Verb(), time.Now().UTC().Format(time.RFC3339))
+	holder := Holder(h.Want.Verb())
 	deadline, mayRedial, waitedFor := time.Now().Add(lockPatience), h.machine != nil, ""
 	for {
 		if err := h.connect(ctx, 0); err != nil {

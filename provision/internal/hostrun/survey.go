@@ -41,7 +41,7 @@ func (s *Shared) Survey(ctx context.Context, hosts []*Host) {
 	refuseTwins(ctx, hosts)
 }
 
-func (h *Host) applies() bool { return !h.StatusOnly && !h.Want.Rekey && !h.Want.Destroy }
+func (h *Host) applies() bool { return !h.StatusOnly && h.Want.Verb() == "apply" }
 
 func (h *Host) exempt() string {
 	switch want := h.Want.Host; {

@@ -157,7 +157,8 @@ func (a *applying) addRecord(summary string, masters []string) {
 
 func (a *applying) configure() {
 	if a.setup.changed() {
-		a.add(Configure, a.setup.summary(a.host.Layout), op.Configure{Setup: a.setup.files}).Settings = a.setup.changes
+		step := a.add(Configure, a.setup.summary(a.host.Layout), op.Configure{Setup: a.setup.files})
+		step.Before, step.Settings = a.setup.finger, a.setup.changes
 	}
 }
 

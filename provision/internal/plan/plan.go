@@ -20,6 +20,8 @@ type Want struct {
 	// Orphan marks a Destroy of an id that was found on the masters, not named.
 	Orphan    bool
 	OlderThan time.Duration
+	// Trust, if set, asks for nothing but trust in the masters' new key.
+	Trust *Trust
 }
 
 // Verb is the command that asks for it.
@@ -29,6 +31,8 @@ func (w Want) Verb() string {
 		return "rekey"
 	case w.Destroy:
 		return "destroy"
+	case w.Trust != nil:
+		return RotateVerb
 	}
 	return "apply"
 }
@@ -88,6 +92,9 @@ type Plan struct {
 func For(want Want, facts Facts) (Plan, error) {
 	if want.Destroy {
 		return planDestroy(want, facts)
+	}
+	if want.Trust != nil {
+		return planTrust(want, facts)
 	}
 	return planApply(want, facts)
 }

@@ -8,6 +8,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/saltconf"
 	"saltstrap/internal/saltyaml"
 )
@@ -38,6 +39,8 @@ type setupDecision struct {
 	// config is the effective configuration with those files in place.
 	config  saltconf.Config
 	changes []SettingChange
+	// finger brings a master_finger in files other than ours up to date.
+	finger []op.Op
 
 	dropInChanges, trustChanges bool
 }

@@ -17,15 +17,8 @@ func (a *applying) decideTrust(d *setupDecision) error {
 		return err
 	}
 	first := masters[0]
-	if finger := d.config.String("master_finger", ""); finger != "" {
-		for _, m := range where(masters, func(m Master) bool { return !m.Info.PublicKey.HasFingerprint(finger) }) {
-			return fault.New(fault.MasterFinger, "master_finger is %s, but master %s has the key %s", finger, m.Name, m.Info.PublicKey.Fingerprint()).
-				WithHint("if that is the right master, correct master_finger in %s", a.describeSource(d, "master_finger"))
-		}
-		if hashType := d.config.String("hash_type", "sha256"); first.Info.PublicKey.FingerprintBy(hashType) != finger {
-			return fault.New(fault.MasterFinger, "master_finger is the masters' key under another hash than the minion's hash_type, which is %s", hashType).
-				WithHint("set master_finger to %s in %s", first.Info.PublicKey.FingerprintBy(hashType), a.describeSource(d, "master_finger"))
-		}
+	if err := a.decideFinger(d, masters); err != nil {
+		return err
 	}
 	if text := a.want.Host.MasterSignKey; text != "" {
 		d.files.SignKey = pki.Clean(text)
@@ -69,6 +62,9 @@ func checkMastersAgree(masters []Master, verifies bool) error {
 		case verifies && !m.Info.SignKey.SameNumber(first.Info.SignKey):
 			return fault.New(fault.MasterKeysDiffer, "masters %s and %s sign with different keys", first.Name, m.Name).
 				WithHint("copy master_sign.pem and master_sign.pub from one to the other, and restart it")
+		case m.Info.PublicKey != first.Info.PublicKey && (m.Info.Rotating || first.Info.Rotating):
+			return fault.New(fault.MasterKeysDiffer, "masters %s and %s have different key pairs, in the middle of a rotation", first.Name, m.Name).
+				WithHint("finish it: saltstrap %s", RotateVerb)
 		case !verifies && m.Info.PublicKey != first.Info.PublicKey:
 			return fault.New(fault.MasterKeysDiffer, "masters %s (%s) and %s (%s) have different key pairs, and a minion trusts only one",
 				first.Name, first.Info.PublicKey.Fingerprint(), m.Name, m.Info.PublicKey.Fingerprint()).
@@ -76,13 +72,4 @@ func checkMastersAgree(masters []Master, verifies bool) error {
 		}
 	}
 	return nil
-}
-
-// describeSource names where a setting in force comes from.
-func (a *applying) describeSource(d *setupDecision, name string) string {
-	sources := d.config.Sources[name]
-	if last := sources[len(sources)-1]; last != a.host.Layout.DropIn {
-		return last + " on the host"
-	}
-	return "your files"
 }

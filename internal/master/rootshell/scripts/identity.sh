@@ -5,6 +5,7 @@ for private in "$pki_dir"/*.pem; do
 	[ -L "$private" ] || printf '%s\n' "${private%.pem}.pub"
 done | dump_listed
 if master_running; then echo running=yes; fi
+if [ -d "$pki_dir/.saltstrap-master-key" ]; then echo rotating=yes; fi
 if grep -qs 1 /proc/sys/crypto/fips_enabled; then echo fips=yes; fi
 cd "$keys_dir" 2>/dev/null || exit 0
 if [ -e .saltstrap-rotation-owed ]; then echo rotation_owed=yes; fi

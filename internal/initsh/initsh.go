@@ -1,0 +1,9 @@
+// Package initsh holds the shell functions that find, stop and start one of Salt's daemons.
+package initsh
+
+import _ "embed"
+
+// Functions defines them for the script that follows it. They act on $daemon, which starts as salt-minion.
+//
+//go:embed service.sh
+var Functions string

@@ -1,0 +1,26 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# Helpers for the scripts that replace the master's own key pair. docs/rotating.md describes the state.
+daemon=salt-master
+state=$pki_dir/.saltstrap-master-key
+# Machines that share pki_dir are restarted one by one.
+serves_file=$state/served-on-$(uname -n)
+
+serves() { cat "$serves_file" 2>/dev/null || :; }
+
+# holds_key FILE KEY
+holds_key() { [ -f "$1" ] && [ "$(tr -d ' \r\n' <"$1")" = "$(printf %s "$2" | tr -d ' \r\n')" ]; }
+
+# is_former_pair PEM_FILE is true for each copy of the pair that is to be replaced. Salt 3008
+# names it after the master's id, and leaves symlinks under the names of earlier releases.
+is_former_pair() { [ -f "$1" ] && [ ! -L "$1" ] && [ ! -L "${1%.pem}.pub" ] && holds_key "${1%.pem}.pub" "$from"; }
+
+changed() {
+	echo changed=yes
+	exit
+}
+
+expect_rotation() {
+	if ! holds_key "$state/former.pub" "$from" || ! holds_key "$state/new.pub" "$to"; then changed; fi
+}
+
+flush() { sync "$@" 2>/dev/null || :; }

@@ -1,0 +1,48 @@
+package provision
+
+import (
+	"context"
+
+	"saltstrap/mapfile"
+	"saltstrap/provision/internal/hostrun"
+	"saltstrap/provision/internal/plan/masterkey"
+	"saltstrap/provision/internal/rotation"
+)
+
+// What PlanRotation takes, and the parts of a RotationReport.
+type (
+	RotationJob    = rotation.Job
+	MasterRotation = rotation.Report
+	MasterStep     = masterkey.Line
+	Stranded       = masterkey.Stranded
+)
+
+// RotationReport is a plan to replace the masters' key pair, or the outcome of one.
+type RotationReport struct {
+	Report
+	// Rotation is nil if the masters were refused before any host was looked at.
+	Rotation *MasterRotation `json:"rotation,omitempty"`
+}
+
+// PlanRotation looks at the masters and their hosts, and changes nothing. The error is a
+// refusal. If that is because minions would be stranded, the report says who and why.
+func (r *Run) PlanRotation(ctx context.Context, job RotationJob) (_ RotationReport, err error) {
+	r.rotation = &rotation.Rotation{Job: job, Shared: &r.shared, Fleet: r.fleet.Hosts}
+	r.hosts, err = r.rotation.Plan(ctx, func(wanted []mapfile.Host) []*hostrun.Host { return r.begin(Apply, wanted) })
+	return r.rotationReport(), err
+}
+
+// Rotate carries out the last PlanRotation, which must not have refused. The error is the
+// masters'; a host's own is in the report. Once a master has been restarted, the end of ctx no longer stops it.
+func (r *Run) Rotate(ctx context.Context) (RotationReport, error) {
+	err := r.rotation.Execute(ctx)
+	return r.rotationReport(), err
+}
+
+func (r *Run) rotationReport() RotationReport {
+	report := RotationReport{Report: r.report()}
+	if r.rotation.Report.From != "" {
+		report.Rotation = new(r.rotation.Report)
+	}
+	return report
+}

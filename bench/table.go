@@ -68,3 +68,8 @@ func (r row) print(against, ratio, goal string, met bool) {
 	}
 	fmt.Printf("| %s |\n", strings.Join([]string{r.work, r.on, r.ours.in(r.unit), against, ratio, goal, verdict}, " | "))
 }
+
+// beside shows a figure that has no goal, with another for scale.
+func (r row) beside(other string, theirs samples) {
+	fmt.Printf("| %s | %s | %s | %s: %s |  |  |  |\n", r.work, r.on, r.ours.in(r.unit), other, theirs.in(r.unit))
+}

@@ -25,12 +25,26 @@ while [ $# -ge 2 ]; do
 	shift 2
 done
 wait
-if [ -n "$(daemon_pids)" ]; then echo running; fi
+pids=$(daemon_pids)
+if [ -n "$pids" ]; then echo running; fi
+
+# config_error shows what a minion prints before it has a log, which an init script throws away.
+config_error() {
+	python=/opt/saltstack/salt/bin/python3
+	[ -x $python ] || python=python3
+	$python -I -c 'import importlib.util as util
+if util.find_spec("salt"): import salt.config; salt.config.minion_config("/etc/salt/minion")' 2>&1
+}
 
 {
 	if [ -n "$started" ]; then
 		tail -n 200 "$start_log" || :
 		if [ "$init" = systemd ]; then journalctl -q --no-pager -o cat -u salt-minion --since "@$started" -n 200 || :; fi
 	fi
-	tail -c "+$((log_offset + 1))" "$log_file" | tail -n 200
+	logged=$(tail -c "+$((log_offset + 1))" "$log_file" | tail -n 200)
+	if [ -n "$logged" ]; then
+		printf '%s\n' "$logged"
+	elif [ -n "$started" ] && [ -z "$pids" ] && [ "$init" != systemd ]; then
+		config_error
+	fi
 } 2>/dev/null | without_frames >&2

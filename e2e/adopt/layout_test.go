@@ -35,7 +35,7 @@ func TestKeysInOtherPlaces(t *testing.T) {
 	}
 
 	// Each of these would leave a minion without its key.
-	s.MapOf(site.Entry(rooted, minion("")), site.Entry(debian, minion("")+", script_args: stable "+testbed.Salt3006), site.Entry(named, minion("master_sign_key_name: corp, ")))
+	s.MapOf(site.Entry(rooted, minion("")), site.Entry(debian, minion("")+", saltstrap: {version: '"+testbed.Salt3006+"'}"), site.Entry(named, minion("master_sign_key_name: corp, ")))
 	named.Run(`mv "$1" /etc/salt/real.pem; ln -s /etc/salt/real.pem "$1"`, privateKey)
 	untouched := s.Untouched(rooted, debian, named)
 	s.Run(1, "apply --packages "+s.Packages(testbed.Salt3006)).

@@ -59,11 +59,11 @@ func saltCloud(s *site.Site, m *testbed.Master, h *testbed.Host) {
 	if err != nil {
 		s.T.Fatal(err)
 	}
-	m.WriteFile("/root/key", string(key), 0o600)
+	m.WriteFile("/etc/salt/key", string(key), 0o600)
 	m.WriteFile("/etc/salt/cloud.providers", "metal: {driver: saltify}\n", 0o600)
 	m.WriteFile("/etc/salt/cloud.profiles", fmt.Sprintf(
-		"metal: {provider: metal, ssh_host: %s, ssh_username: root, key_filename: /root/key, script: /root/deploy.sh, keysize: 2048, minion: {master: salt}, grains: {rack: 7}}\n", h.Addr), 0o600)
-	m.WriteFile("/root/deploy.sh", `#!/bin/sh -e
+		"metal: {provider: metal, ssh_host: %s, ssh_username: root, key_filename: /etc/salt/key, script: /etc/salt/deploy.sh, keysize: 2048, minion: {master: salt}, grains: {rack: 7}}\n", h.Addr), 0o600)
+	m.WriteFile("/etc/salt/deploy.sh", `#!/bin/sh -e
 cd "$(dirname "$0")"
 install -D -m 400 minion.pem /etc/salt/pki/minion/minion.pem
 cp minion.pub /etc/salt/pki/minion/
@@ -72,7 +72,8 @@ update-rc.d salt-minion defaults
 /etc/init.d/salt-minion start </dev/null >/dev/null 2>&1
 `, 0o755)
 	h.Run(`echo "$1 salt" >>/etc/hosts`, m.Addr)
-	m.Run(`salt-cloud -p metal "$1"`, h.Name)
+	// salt-cloud runs as the master's user.
+	m.Run(`chown salt /etc/salt/key /etc/salt/cloud.p*; salt-cloud -p metal "$1"`, h.Name)
 }
 
 // pauseAfterSwap holds a rekey once the old key is revoked and the new one is on the host, but on no master.

@@ -30,7 +30,8 @@ def render(case: dict[str, Any], opts: dict[str, Any]) -> str | None:
     }
     try:
         return str(salt.utils.templates.render_jinja_tmpl(case["Source"], context))
-    except salt.exceptions.SaltRenderError:
+    # Salt's own handler raises TypeError for an error that has no line in the template.
+    except (salt.exceptions.SaltRenderError, TypeError):
         return None
 
 

@@ -72,7 +72,7 @@ func (a *applying) quiesce() {
 	})
 	// With the keys in place there is no block, which a killed run would leave behind.
 	inPlace := !a.host.PublicKeyWrong && !slices.ContainsFunc(a.up, func(m Master) bool { return m.Entry.Accepted != a.key || m.Entry.Pending != "" })
-	mustStop := a.newKey || talksToContested || a.scriptOwed() || stale(a.host, a.up) && !inPlace
+	mustStop := a.newKey || talksToContested || a.scriptOwed() || stale(a.host, a.up) && !inPlace || a.syndicMissedSwap()
 	switch {
 	case mustStop && (a.host.Running() || a.host.Syndic.Running):
 		a.add(Stop, stopSummary(a.host), op.Block{Stop: true})

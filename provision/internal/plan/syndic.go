@@ -26,6 +26,11 @@ func (a *applying) checkSyndic() error {
 	return nil
 }
 
+// syndicMissedSwap reports whether the syndic may hold a former key: earlier releases swapped keys without stopping it.
+func (a *applying) syndicMissedSwap() bool {
+	return a.host.Syndic.Running && a.who.journal.NewKey && !a.who.journal.SyndicWasRunning
+}
+
 // owesSyndic reports whether these steps, or those of an unfinished run, stop a running syndic.
 func (a *applying) owesSyndic() bool {
 	return a.who.journal.SyndicWasRunning || a.host.Syndic.Running && slices.ContainsFunc(a.Steps, func(step Step) bool {

@@ -19,7 +19,7 @@ func (a *applying) decidePackages() error {
 	}
 	want := packages.Want{
 		Install: a.want.Host.Install, Directory: a.facts.Packages,
-		InUse: !a.enrols, Unfinished: a.who.journal.Operation == model.Configure,
+		InUse: !a.enrols, Unfinished: a.who.journal.Operation != "",
 	}
 	for _, m := range a.up {
 		if version := m.Info.Version; version != "" && (want.MasterVersion == "" || saltversion.Compare(version, want.MasterVersion) < 0) {
@@ -62,7 +62,7 @@ func (a *applying) addUpgrade(opening model.Journal) {
 		a.addPackagesToUndo(opening, last)
 		a.Steps[last].After = append(a.Steps[last].After, op.Discard{})
 	}
-	if function := a.want.Host.Install.HealthCheck; len(function) > 0 && opening.Operation == model.Configure && a.Steps[last].Action == Ping {
+	if function := a.want.Host.Install.HealthCheck; len(function) > 0 && (opening.Operation == model.Configure || way.Kept) && a.Steps[last].Action == Ping {
 		check, ping := a.Steps[last], a.Steps[last]
 		check.Line, check.Before, check.Op = Line{Action: HealthCheck, Summary: "check the minion's health with " + function[0]}, nil, op.CheckHealth{Function: function}
 		if way.Back == "" {
@@ -81,24 +81,48 @@ func (a *applying) addUpgrade(opening model.Journal) {
 }
 
 func (a *applying) addPackagesToUndo(opening model.Journal, last int) {
-	way := a.change.Way
-	if opening.Operation != model.Configure && way.Back != "" {
-		a.Notes = append(a.Notes, "there is no way back to salt-minion "+way.Back+" once the key has changed; upgrade in a run of its own")
-	} else if proof, pings := a.Steps[last].Op.(op.Prove); pings && way.Back != "" {
-		proof.OutlastInterrupt = true
-		a.Steps[last].Op, a.Steps[last].Undo = proof, a.wayBack(opening, true)
-	}
-	installed := !way.Fetch // An earlier run may have got that far.
+	way, keysStay := a.change.Way, opening.Operation == model.Configure
+	started := slices.IndexFunc(a.Steps, func(s Step) bool { return s.Action == Start || s.Action == Restart })
+	installed, keyMoved := !way.Fetch, false // An earlier run may have installed.
 	for i := range a.Steps[:last+1] {
 		step := &a.Steps[i]
-		switch installed = installed || step.Action == Install; {
-		case len(step.Undo.Ops) == 0:
+		installed = installed || step.Action == Install
+		keyMoved = keyMoved || step.Action == Revoke || !keysStay && slices.Contains([]string{NewKey, Record, Register, Clear}, step.Action)
+		switch onTrial := way.Back != "" && started >= 0 && i >= started; {
+		case onTrial && keysStay:
+			step.Undo = a.reverting(opening)
+		case onTrial:
+			step.Undo = a.revertingPackages(opening, a.Steps[started:last+1])
+		case keyMoved || len(step.Undo.Ops) == 0:
 		case installed && way.Back != "":
 			step.Undo = a.reverting(opening)
 		default:
 			step.Undo.Ops = append(step.Undo.Ops, op.Discard{})
 		}
+		if proof, pings := step.Op.(op.Prove); pings && way.Back != "" {
+			proof.OutlastInterrupt = true
+			step.Op = proof
+		}
 	}
+}
+
+// revertingPackages is the way back once a key has moved. The key and the configuration
+// stay, and the steps from the start to the ping are taken again with the former packages.
+func (a *applying) revertingPackages(opening model.Journal, trial []Step) Undo {
+	ops := []op.Op{op.Revert{Change: a.change}}
+	for _, step := range trial {
+		switch do := step.Op.(type) {
+		case op.Start:
+			do.Restart = true
+			ops = append(ops, do, op.Discard{})
+		case op.Prove:
+			do.OutlastInterrupt = true
+			ops = append(ops, do, write(a.restingJournal(opening)))
+		default:
+			ops = append(ops, do)
+		}
+	}
+	return Undo{Ops: ops, Note: "the minion went back to " + a.change.Way.Back + ", and answers; the work on its key is done"}
 }
 
 // reverting goes back to the former packages, and then as far as wayBack does.
@@ -124,8 +148,11 @@ func (a *applying) thenAnswering(undo Undo) Undo {
 	if len(before) == 0 {
 		before = a.who.configured()
 	}
-	if slices.ContainsFunc(undo.Ops, isStart) && len(without(a.masters, before)) == 0 {
-		proof := a.Proof
+	// A master that lacked the key may lack it still.
+	accepting := names(where(a.up, func(m Master) bool { return m.Entry.Accepted == a.host.Key }))
+	proof := a.Proof
+	proof.Groups = slices.DeleteFunc(slices.Clone(proof.Groups), func(group []string) bool { return len(without(group, accepting)) == len(group) })
+	if slices.ContainsFunc(undo.Ops, isStart) && len(without(a.masters, before)) == 0 && len(proof.Groups) > 0 {
 		proof.OutlastInterrupt = true
 		undo.Ops, undo.Note = append(slices.Clip(undo.Ops), proof), undo.Note+", and answers"
 	}

@@ -474,3 +474,14 @@
     - "ping: ping from m1, m2"
     - "revoke-id: revoke the former id other on m1, unless another machine answers under it; -accepted fp-K3 on m1"
   journal: {id: a, operation: rekey, new_key: true, old_key: fp-K3, hooks_owed: true}
+
+- name: an earlier release swapped the key under a running syndic, and was cut off
+  host: {Journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, Key: K4, MasterKey: K1, Syndic: {Running: true, InUse: true, Masters: [m1]}}
+  drop_in: "id: a\nmaster: [m1, m2]\n"
+  masters: {m1: {accepted: K4}, m2: {accepted: K4}}
+  steps:
+    - "stop: stop the minion and salt-syndic, and block their starts"
+    - "start: enable and start the minion"
+    - "start-syndic: start salt-syndic, and see it connect"
+    - "ping: ping from m1, m2"
+  journal: {id: a, operation: rekey, was_running: true, syndic_was_running: true, new_key: true, old_key: fp-K3, masters: [m1, m2]}

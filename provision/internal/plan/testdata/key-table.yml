@@ -81,7 +81,7 @@
     - "install"
     - "new-key: make a key and store it on the host"
     - "register: register the key on m1, m2"
-    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub"
+    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true}
@@ -289,7 +289,7 @@
     - "install"
     - "new-key: make a key and store it on the host"
     - "register: register the key on m1, m2"
-    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub"
+    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true}
@@ -374,7 +374,7 @@
     - "install"
     - "new-key: make a key and store it on the host"
     - "register: register the key on m1, m2"
-    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub"
+    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true}
@@ -412,7 +412,7 @@
     - "install"
     - "new-key: make a key and store it on the host"
     - "register: register the key on m1, m2"
-    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub"
+    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true}

@@ -25,7 +25,7 @@
     - "revoke: revoke the old key on m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
     - "new-key: swap the new key in"
     - "register: register the key on m1, m2"
-    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub"
+    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
@@ -76,7 +76,7 @@
     - "install"
     - "new-key: make a key and store it on the host"
     - "register: register the key on m1, m2"
-    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub"
+    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
@@ -290,7 +290,7 @@
     - "new-key: swap the new key in"
     - "record: record the key in the registry"
     - "register: register the key on m1, m2"
-    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub"
+    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}

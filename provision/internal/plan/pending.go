@@ -7,6 +7,7 @@ import (
 	"saltstrap/internal/fault"
 	"saltstrap/internal/op"
 	"saltstrap/internal/pki"
+	"saltstrap/internal/saltversion"
 )
 
 // A master that cannot pre-seed gets a key from the minion itself: the id is cleared, the
@@ -44,8 +45,12 @@ func (a *applying) checkOffers(failover bool) error {
 // noteUnknownVersion warns of an install that may be newer than its master.
 func (a *applying) noteUnknownVersion() {
 	unknown := where(a.up, func(m Master) bool { return m.Info.NoPreseed && m.Info.Version == "" })
-	if len(unknown) > 0 && a.host.Version == "" && a.change.Needed() && a.change.To.Pin == "" && a.facts.Packages == nil {
+	switch to := a.change.To.Pin; {
+	case len(unknown) == 0 || !a.change.Needed():
+	case a.host.Version == "" && to == "" && a.facts.Packages == nil:
 		a.Notes = append(a.Notes, "salt-api does not show the version of master "+unknown[0].Name+": use --salt-version, since a minion must not be newer")
+	case a.host.Version != "" && to != "" && saltversion.ComparePackages(to, a.host.Version) > 0:
+		a.Notes = append(a.Notes, "salt-api does not show the version of master "+unknown[0].Name+": check that it has "+to+" or later, since a minion must not be newer")
 	}
 }
 

@@ -40,6 +40,7 @@ type planCase struct {
 		SharedWith string `json:"shared_with"`
 		Transport  string
 		FIPS       bool
+		API        bool
 	}
 	Record *model.KeyRecord
 
@@ -98,6 +99,9 @@ func (c planCase) inputs() (Want, Facts) {
 		m := Master{Address: name, Name: name, Entry: given.Entry, SharedWith: given.SharedWith}
 		m.Info = model.MasterFacts{Version: "3007.8", Store: name, PublicKey: key(cmp.Or(map[string]string{"m4": "K2"}[name], "K1"))}
 		m.Info.Transport, m.Info.FIPS = given.Transport, given.FIPS
+		if given.API {
+			m.Info.NoPreseed, m.Info.Version = true, ""
+		}
 		if given.Down {
 			m = Master{Address: name, Name: name, Down: fault.New(fault.MasterUnreachable, "master %s: the connection was lost", name)}
 		}

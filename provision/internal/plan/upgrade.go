@@ -15,6 +15,9 @@ func (a *applying) decidePackages() error {
 	case install.ConfigureOnly && a.host.Version == "":
 		return fault.New(fault.NotInstalled, "script_args has -C, which only configures, but no minion is installed").WithHint("remove -C")
 	case install.ConfigureOnly || install.Script != nil:
+		if install.FollowMaster || install.Version != "" && !install.VersionFromArgs && !saltversion.Matches(install.Version, a.host.Version) {
+			a.Notes = append(a.Notes, "the version that you ask for is not applied: with a script of your own, or -C, saltstrap installs no packages")
+		}
 		return nil
 	}
 	want := packages.Want{

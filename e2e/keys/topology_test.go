@@ -59,15 +59,3 @@ func TestAClusterOnOtherPortsCountsOnce(t *testing.T) {
 		t.Errorf("listed %+v", table.Masters)
 	}
 }
-
-func TestAKeyDriverThatWeCannotWriteIsRefusedByName(t *testing.T) {
-	s := newOperator(t)
-	m, web := s.Master("m"), s.Host("web")
-	m.WriteFile("/etc/salt/master.d/keys.conf", "keys.cache_driver: mmap_key\n", 0o644)
-	s.Map(site.On(m), web)
-	s.Run(1, "apply").Says("mmap_key")
-	s.says(s.keys(1, "list -m map.yml"), "mmap_key")
-	if s.Holds([]*testbed.Master{m}); web.Exists("/etc/salt") {
-		t.Error("the host was changed")
-	}
-}

@@ -181,17 +181,25 @@ func (r *race) withFloor(hosts []*testbed.Host) func(bool) []*exec.Cmd {
 
 func (r *race) withAnsible(hosts []*testbed.Host) func(bool) []*exec.Cmd {
 	r.premake(hosts)
-	inventory := "[masters]\n" + strings.Join(addresses(r.masters), "\n") + "\n[minions]\n"
+	r.writeInventory(r.masters, hosts)
+	return func(again bool) []*exec.Cmd {
+		return []*exec.Cmd{r.playbook(fmt.Sprintf("%d%t", r.heats, again), "rivals/playbook.yml")}
+	}
+}
+
+func (l *lab) writeInventory(masters []*testbed.Master, hosts []*testbed.Host) {
+	inventory := "[masters]\n" + strings.Join(addresses(masters), "\n") + "\n[minions]\n"
 	for _, h := range hosts {
 		inventory += h.Name + " ansible_host=" + h.Addr + "\n"
 	}
-	r.write("inventory", inventory)
-	return func(again bool) []*exec.Cmd {
-		cmd := r.command("ansible-playbook", "-i", "inventory", "rivals/playbook.yml")
-		// Each run makes its own connections, as runs that are minutes apart do.
-		cmd.Env = append(cmd.Env, "ANSIBLE_CONFIG=rivals/ansible.cfg", fmt.Sprintf("ANSIBLE_SSH_CONTROL_PATH_DIR=%s/c%d%t", r.Home, r.heats, again))
-		return []*exec.Cmd{cmd}
-	}
+	l.write("inventory", inventory)
+}
+
+// playbook gives each run connections of its own, as runs that are minutes apart have.
+func (l *lab) playbook(run string, args ...string) *exec.Cmd {
+	cmd := l.command(*ansiblePlaybook, append([]string{"-i", "inventory"}, args...)...)
+	cmd.Env = append(cmd.Env, "ANSIBLE_CONFIG=rivals/ansible.cfg", fmt.Sprintf("ANSIBLE_SSH_CONTROL_PATH_DIR=%s/c%s", l.Home, run))
+	return cmd
 }
 
 // withSaltCloud takes one of the profiles of set-up-salt-cloud.sh.

@@ -30,16 +30,18 @@ var groups = []group{
 	{"delay", slowNetwork, true},
 	{"fleet", simulatedFleet, false},
 	{"validate", validateBigMaps, false},
+	{"upgrade", upgradeFive, true},
 	{"silence", silentMinions, true},
 }
 
 var (
-	chosen  = flag.String("rows", "two,ten,keys,plan,delay,fleet,validate,silence", "the groups of rows to measure")
-	repeats = flag.Int("n", 3, "measurements behind each median")
-	skipped = flag.String("skip", "", "contestants to leave out: keys-given, floor, ansible, salt-cloud, salt-cloud-bare")
-	shrink  = flag.Int("shrink", 1, "divides the sizes of plan, fleet and validate, for a quick look")
-	verbose = flag.Bool("v", false, "show each command's output, with times")
-	profile = flag.Bool("profile", false, "show the CPU time of each program on the machine; it needs perf, and spoils the times")
+	chosen          = flag.String("rows", "two,ten,keys,plan,delay,fleet,validate,upgrade,silence", "the groups of rows to measure")
+	repeats         = flag.Int("n", 3, "measurements behind each median")
+	skipped         = flag.String("skip", "", "contestants to leave out: keys-given, floor, ansible, salt-cloud, salt-cloud-bare")
+	shrink          = flag.Int("shrink", 1, "divides the sizes of plan, fleet and validate, for a quick look")
+	ansiblePlaybook = flag.String("ansible", "ansible-playbook", "the program that runs playbooks")
+	verbose         = flag.Bool("v", false, "show each command's output, with times")
+	profile         = flag.Bool("profile", false, "show the CPU time of each program on the machine; it needs perf, and spoils the times")
 )
 
 // groupVariable names the group that a child process measures.

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"fmt"
 	"log"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -21,34 +22,43 @@ func silentMinions(l *lab) {
 	}
 	m := l.Master("master")
 	m.WriteFile("/root/pinger.py", pinger, 0o644)
-	works := []struct{ name, line string }{
-		{"an upgrade from " + testbed.Salt3006, "apply --salt-version " + l.Version() + " --packages " + l.Packages()},
-		{"a rekey", "rekey --all"},
-		{"a rotation of the master's key", "keys rotate-master"},
+	const restart = "service salt-minion restart"
+	install := "DEBIAN_FRONTEND=noninteractive apt-get -qqy install salt-common salt-minion && " + restart
+	silences := map[string]samples{}
+	measure := func(work string, h *testbed.Host, cmd *exec.Cmd) {
+		from := l.awaitAnswer(m, h.Name)
+		timed(work, cmd)
+		l.awaitAnswer(m, h.Name)
+		silences[work] = append(silences[work], longestGap(answerTimes(m, h.Name)[from:]).Seconds())
 	}
-	silences, runs := make([]samples, len(works)), make([]samples, len(works))
-	for repeat := range *repeats {
-		h := l.Minion(fmt.Sprint("web", repeat), []*testbed.Master{m}, testbed.SaltVersion(testbed.Salt3006))
+	// alone gives the master one minion, as a rotation needs all of them in the map.
+	alone := func(name string, work func(h *testbed.Host)) {
+		h := l.oldMinion(name, m)
 		l.trust(h, m.Host)
-		l.write("map.yml", fmt.Sprintf("hosts:\n  - %s: {ssh_host: %s, minion: {master: %s}}\n", h.Name, h.Addr, m.Addr))
-		if repeat == 0 {
-			m.Run("setsid /opt/saltstack/salt/bin/python3 /root/pinger.py </dev/null >/root/pinger.log 2>&1 &")
-		}
-		for i, work := range works {
-			from := l.awaitAnswer(m, h.Name)
-			runs[i] = append(runs[i], timed(work.name, l.saltstrap(work.line+" -y")))
-			l.awaitAnswer(m, h.Name)
-			silences[i] = append(silences[i], longestGap(answerTimes(m, h.Name)[from:]).Seconds())
-		}
+		l.writeMap([]*testbed.Master{m}, []*testbed.Host{h})
+		work(h)
 		h.Stop()
 		m.Run(`rm "$1/minions/$2"`, m.KeyDir, h.Name)
+	}
+	m.Run("setsid /opt/saltstack/salt/bin/python3 /root/pinger.py </dev/null >/root/pinger.log 2>&1 &")
+	for repeat := range *repeats {
+		alone(fmt.Sprint("bare", repeat), func(h *testbed.Host) {
+			measure("apt-get", h, h.Command("sh", "-c", install+" </dev/null >/dev/null 2>&1"))
+			measure("restart", h, h.Command("sh", "-c", restart+" </dev/null >/dev/null 2>&1"))
+		})
+		alone(fmt.Sprint("web", repeat), func(h *testbed.Host) {
+			measure("upgrade", h, l.saltstrap("apply -y --salt-version "+l.Version()))
+			measure("rekey", h, l.saltstrap("rekey -y --all"))
+			measure("rotation", h, l.saltstrap("keys rotate-master -y"))
+		})
 	}
 	if denied := m.EverDenied(); len(denied) > 0 {
 		log.Fatalf("%v were denied", denied)
 	}
-	for i, work := range works {
-		row{"A minion's silence in " + work.name, l.SaltInUse(), "s", silences[i]}.beside("the whole run", runs[i])
-	}
+	silence := func(work string) row { return row{"A minion's silence: " + work, l.SaltInUse(), "s", silences[work]} }
+	silence("upgrade").within("`apt-get install` and a restart", silences["apt-get"], 1.2)
+	silence("rekey").within("a restart", silences["restart"], 1.2)
+	silence("rotation").beside("a restart of the minion", silences["restart"])
 }
 
 // awaitAnswer waits for the minion's next answer, and returns its place in answerTimes.

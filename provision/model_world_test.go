@@ -352,6 +352,11 @@ func (s modelStore) Get(_ context.Context, id string) (record model.KeyRecord, e
 	return record, err
 }
 
+func (s modelStore) List(context.Context) (records []model.KeyRecord, err error) {
+	err = s.w.do(nil, "registry list", func() { records = slices.Collect(maps.Values(s.w.records)) })
+	return records, err
+}
+
 func (s modelStore) Put(ctx context.Context, record model.KeyRecord) error {
 	var verdict error
 	err := s.w.do(nil, "registry put "+record.ID, func() {

@@ -128,7 +128,7 @@ finish() {
 	rm -rf "$run"
 }
 
-changing='' undo='' fetched=''
+changing='' undo=''
 trap finish EXIT
 trap 'exit 1' HUP INT TERM
 umask 022

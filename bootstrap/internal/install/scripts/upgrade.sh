@@ -7,6 +7,8 @@
 kept=/var/lib/saltstrap/upgrade
 # This names a version that its source no longer offers, for the next plan to say so.
 unobtainable=/var/lib/saltstrap/unobtainable
+# This is set while installing what a fetch has brought.
+fetched=''
 
 installed_version() { (set +u && facts) | sed -n 's/^minion=//p'; }
 

@@ -29,29 +29,29 @@ func (s *session) packageFacts() model.PackageFacts {
 }
 
 // replacePackages leaves no whole minion for a moment. A deb then enables and restarts it.
-func (s *session) replacePackages(name, version string) error {
-	return s.change(name, func() { s.version = "" }, func() { s.version, s.enabled, s.process = version, true, nil }, func() { s.world.start(s.modelHost) })
+func (s *session) replacePackages(name, version string, fromKept bool) error {
+	unpack := func() {
+		if s.version = ""; fromKept && !s.kept.ready {
+			s.world.violate("%s on %s without the fetched packages", name, s.name)
+		}
+	}
+	return s.change(name, unpack, func() { s.version, s.enabled, s.process = version, true, nil }, func() { s.world.start(s.modelHost) })
 }
 
 func (s *session) install(change model.PackageChange) error {
 	switch {
 	case change.Way.Revert:
 		return s.revert()
-	case change.Way.Fetch && !s.kept.ready:
-		s.world.violate("%s installs packages that were not fetched", s.name)
 	case change.Discard && !change.Way.Fetch:
 		if err := s.discard(); err != nil || !change.TouchesMinion {
 			return err
 		}
 	}
-	return s.replacePackages("install", change.To.Exact())
+	return s.replacePackages("install", change.To.Exact(), change.Way.Fetch)
 }
 
 func (s *session) revert() error {
-	if !s.kept.ready {
-		s.world.violate("%s goes back without packages", s.name)
-	}
-	return s.replacePackages("revert", s.kept.from)
+	return s.replacePackages("revert", s.kept.from, true)
 }
 
 func (s *session) discard() error {

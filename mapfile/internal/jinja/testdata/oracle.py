@@ -4,6 +4,7 @@ import json
 import pathlib
 import sys
 import tempfile
+import types
 from typing import Any
 
 import salt.config
@@ -22,7 +23,7 @@ def render(case: dict[str, Any], opts: dict[str, Any]) -> str | None:
 
     context = {
         "opts": {**opts, "jinja_env": env, "allow_undefined": case["AllowUndefined"]},
-        "salt": {"environ.get": get, "environ": {"get": get}},
+        "salt": {"environ.get": get, "environ": types.SimpleNamespace(get=get)},
         "saltenv": "base",
         "tpldir": ".",
         "pillar": {"z": 1, "a": ["x", 2.5, None, True]},

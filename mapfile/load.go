@@ -42,7 +42,8 @@ type Options struct {
 	// Lenient makes a missing key file or an unset variable a warning, and asks Vault, gpg and commands for nothing.
 	Lenient bool
 	// SecretsFor picks the hosts whose values are fetched from Vault, gpg and commands; nil means all.
-	// The others have their ids, masters and requires, but are not fit to be worked on.
+	// The hosts that they require are added. The others have their ids, masters and requires,
+	// but are not fit to be worked on.
 	SecretsFor func(*Fleet) []Host
 	// MayBeEmpty allows a file without hosts.
 	MayBeEmpty bool

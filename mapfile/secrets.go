@@ -23,8 +23,15 @@ func (r *resolver) withSecrets(ctx context.Context, fleet *Fleet) (*Fleet, []str
 	// Resolving those hosts alone shows which values they use.
 	part, listed := *r.sources, *r.inventory
 	part.inventory, listed.Entries, listed.Blocks = &listed, nil, r.ownBlocks
+	ids := make(map[string]bool, len(wanted))
 	for i := range wanted {
-		if entry, found := fleet.entry(wanted[i].ID); found {
+		ids[wanted[i].ID] = true
+		for _, id := range wanted[i].Requires { // A run logs in to these too, to see that they answer.
+			ids[id] = true
+		}
+	}
+	for _, entry := range r.entries {
+		if ids[entry.id] {
 			listed.Entries = append(listed.Entries, entry.Entry)
 		}
 	}

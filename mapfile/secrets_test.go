@@ -38,7 +38,8 @@ func TestOnlyWhatSelectedHostsUseIsFetchedAndOnce(t *testing.T) {
 			"unused: {provider: s, password: sdb://c/unused, saltstrap: {masters: {x: {password: sdb://c/unused}}}}",
 		"map": `p:
 - a: {sudo_password: sdb://c/a, saltstrap: {masters: {m: {password: sdb://c/master}}}}
-- b: {sudo_password: sdb://c/shared, requires: a}
+- b: {sudo_password: sdb://c/shared}
+- d: {sudo_password: sdb://c/d, requires: a}
 - c@x: {ssh_host: sdb://c/c.lan, gateway: {ssh_gateway: sdb://c/jump, ssh_gateway_password: sdb://c/hop}}`,
 	}.withProfile().byCommand(noting)
 
@@ -46,7 +47,7 @@ func TestOnlyWhatSelectedHostsUseIsFetchedAndOnce(t *testing.T) {
 	fleet := must(Load(options))(t)
 	same(t, asked(options), "c.lan etcd hop jump master pin shared")
 	same(t, fleet.Hosts[1].Login, Login{Host: "b", Password: "shared", SudoPassword: "shared"})
-	same(t, fleet.Hosts[1].Requires, []string{"a"})
+	same(t, fleet.Hosts[3].Requires, []string{"a"})
 	same(t, fleet.Hosts[2].Login, Login{Host: "c.lan", Password: "shared", Gateway: &Login{Host: "jump", Password: "hop"}})
 	sameYAML(t, fleet.Hosts[2].Grains, `{pin: pin}`)
 	same(t, fleet.Masters["m"].Machines[0].Password, "master")
@@ -54,7 +55,8 @@ func TestOnlyWhatSelectedHostsUseIsFetchedAndOnce(t *testing.T) {
 	same(t, len(fleet.Warnings), 0)
 
 	for want, options := range map[string]Options{
-		"a c.lan etcd hop jump master pin shared": {}, "etcd master": {SecretsFor: only()}, "": {Lenient: true},
+		"a c.lan d etcd hop jump master pin shared": {}, "a d etcd master pin shared": {SecretsFor: only("d")},
+		"etcd master": {SecretsFor: only()}, "": {Lenient: true},
 	} {
 		options = f.write(t, options)
 		same(t, len(must(Load(options))(t).Warnings), 0)

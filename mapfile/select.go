@@ -42,6 +42,23 @@ func (f *Fleet) Select(names, exclude []string) ([]Host, error) {
 	return hosts, nil
 }
 
+// Matcher is Select for ids that need not be in the map, so only an unknown group is an error.
+func (f *Fleet) Matcher(names []string) (func(id string) bool, error) {
+	selected := map[string]bool{}
+	for _, name := range names {
+		hosts, err := f.Select([]string{name}, nil)
+		if err != nil && strings.HasPrefix(name, "@") {
+			return nil, err
+		}
+		for _, host := range hosts {
+			selected[host.ID] = true
+		}
+	}
+	return func(id string) bool {
+		return len(names) == 0 || selected[id] || slices.ContainsFunc(names, func(name string) bool { return matches(name, id) })
+	}, nil
+}
+
 func (f *Fleet) match(patterns []string, excluding bool, byName map[string][]int, mistakes *multierror.Error) []bool {
 	var searches report.Report
 	matched := make([]bool, len(f.Hosts))

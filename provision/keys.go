@@ -3,18 +3,21 @@ package provision
 import (
 	"context"
 
+	"saltstrap/internal/actor"
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/follower"
 	"saltstrap/mapfile"
 	"saltstrap/provision/internal/keys"
 )
 
-// KeyTable and the rest are what ListKeys, PlanKeySync and SyncKeys take and return.
+// KeyTable and the rest are what ListKeys, KeyHistory, PlanKeySync and SyncKeys take and return.
 type (
 	KeyTable      = keys.Table
 	KeyRow        = keys.Row
 	KeyFile       = keys.File
 	KeyRecord     = keys.Record
+	KeyHistory    = keys.History
+	PastKeyChange = keys.Change
 	KeySync       = keys.Sync
 	KeySyncReport = keys.SyncReport
 	MasterSync    = keys.MasterSync
@@ -32,6 +35,16 @@ func (r *Run) keys() keys.Fleet {
 // fleet. It pings nothing. A master that cannot be read has an Error in the table.
 func (r *Run) ListKeys(ctx context.Context, addresses []string) (KeyTable, error) {
 	return r.keys().List(ctx, addresses)
+}
+
+// KeyHistory merges the logs of the same masters as ListKeys. names are as for
+// mapfile.Fleet.Matcher. A master that cannot be read has an Error in the result.
+func (r *Run) KeyHistory(ctx context.Context, addresses, names []string) (KeyHistory, error) {
+	wanted, err := r.fleet.Matcher(names)
+	if err != nil {
+		return KeyHistory{}, err
+	}
+	return r.keys().History(ctx, addresses, wanted), nil
 }
 
 // PlanKeySync changes nothing. It pings the minions whose keys would be removed, where that is safe.
@@ -59,7 +72,7 @@ func (r *Run) WatchKeys(ctx context.Context, address string, log func(line strin
 	if machines := r.fleet.Masters[address].Machines; len(machines) > 0 {
 		here.Exec, here.ConfigDir, here.NoSudo = machines[0].Exec, machines[0].ConfigDir, machines[0].NoSudo
 	}
-	watcher := follower.Watcher{Store: store, Address: address, Log: log, Open: func(ctx context.Context) (master.Master, error) {
+	watcher := follower.Watcher{Store: store, Address: address, By: actor.For("keys sync --watch"), Log: log, Open: func(ctx context.Context) (master.Master, error) {
 		return r.world.openMaster(ctx, here)
 	}}
 	return watcher.Run(ctx)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"saltstrap/bootstrap"
+	"saltstrap/internal/actor"
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/registry"
 	"saltstrap/mapfile"
@@ -132,6 +133,7 @@ func (r *Run) survey(ctx context.Context, goal Goal, hosts []*hostrun.Host) (_ R
 	}
 	r.goal, r.hosts = goal, hosts
 	r.shared.Masters.Expect(len(hosts))
+	r.shared.Masters.By, r.shared.Masters.Final = actor.For(string(goal)), goal == Destroy
 	r.shared.Survey(ctx, hosts)
 	r.waves = rollout.Waves(hosts, r.opts.waveSizes(), r.requirable())
 	return r.report(), nil

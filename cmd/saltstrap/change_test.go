@@ -245,11 +245,15 @@ func TestFlagsReachTheRun(t *testing.T) {
 }
 
 func TestRemoteOutputIsCleanAndOffStdout(t *testing.T) {
+	t.Setenv("SALTSTRAP_OPERATOR", "ann")
 	const line = `new | Unpacking \x1b[2Jsalt-minion`
 	_, stdout, stderr := new(scripted).play(t, "apply -y new -v --log-file run.log")
 	log, err := os.ReadFile("run.log")
 	if err != nil || !strings.Contains(string(log), line) || !strings.Contains(string(log), "Result: 1 changed") {
 		t.Errorf("log: %v\n%s", err, log)
+	}
+	if first, _, _ := strings.Cut(string(log), "\n"); !strings.Contains(first, " ann@") || !strings.HasSuffix(first, ": saltstrap apply --yes --verbose --log-file run.log --config-dir . --map 'my map' new") {
+		t.Errorf("the log starts with %s", first)
 	}
 	if !strings.Contains(stderr, line) || strings.Contains(stdout, "Unpacking") {
 		t.Errorf("stdout:\n%s\nstderr:\n%s", stdout, stderr)

@@ -17,7 +17,7 @@ import (
 func (s *session) keysCommand() *cli.Command {
 	return &cli.Command{
 		Name: "keys", Usage: "compare and synchronise the masters' keys, or replace their own",
-		Subcommands: []*cli.Command{s.keysListCommand(), s.keysSyncCommand(), s.keysRotateCommand()},
+		Subcommands: []*cli.Command{s.keysListCommand(), s.keysSyncCommand(), s.keysHistoryCommand(), s.keysRotateCommand()},
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"saltstrap/cmd/saltstrap/internal/metrics"
 	"saltstrap/cmd/saltstrap/internal/progress"
 	"saltstrap/cmd/saltstrap/internal/view"
+	"saltstrap/internal/actor"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/text"
 	"saltstrap/mapfile"
@@ -261,6 +262,9 @@ func (s *session) openLog() error {
 		return usageError("--log-file: %w", err)
 	}
 	s.logFile = file
+	who := actor.For("")
+	dir, _ := os.Getwd()
+	s.log(text.Printable(fmt.Sprintf("run %s: %s@%s ran, with version %s in %s: %s", who.Run, who.Operator, who.Machine, s.app.Version, dir, commandLine(s.call))))
 	return nil
 }
 

@@ -12,6 +12,10 @@ import (
 type Change struct {
 	ID       string
 	From, To pki.Entry
+	// By is for the master's history and events.
+	By Actor `json:",omitzero"`
+	// Final means that the id is being retired, so no other key is about to follow.
+	Final bool `json:",omitzero"`
 	// Guard, if set, is asked just before each attempt, and its error calls the change off.
 	// Only a change that has one is sent again after a lost connection.
 	Guard func(context.Context) error `json:"-"`

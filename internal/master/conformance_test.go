@@ -38,7 +38,7 @@ func conform(t *testing.T, bed *testbed.Bed, machine *testbed.Master, open func(
 		run  func(suite)
 	}{
 		{"facts", suite.facts}, {"reads", suite.reads}, {"writes", suite.writes}, {"guards", suite.guards},
-		{"races", suite.races}, {"bus", suite.bus}, {"revocation", suite.revocation},
+		{"races", suite.races}, {"bus", suite.bus}, {"revocation", suite.revocation}, {"audit", suite.audit},
 		{"read-only", suite.readOnly}, {"frozen", suite.frozen},
 	} {
 		t.Run(check.name, func(t *testing.T) {

@@ -1,6 +1,7 @@
 package follower
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ type Watcher struct {
 	Open func(context.Context) (master.Master, error)
 	// Address is the master's name in records.
 	Address string
+	// By is on record for the changes that follow the registry, which does not say whose they are.
+	By master.Actor
 	// Log gets a line for each change and each trouble, from several goroutines.
 	Log func(line string)
 
@@ -57,6 +60,9 @@ func (w *Watcher) Run(ctx context.Context) (err error) {
 	jobs.Go(func() { stop(w.persist(running, "listening for requests", w.serve)) })
 	for wait.Sleep(running, rotateEvery) == nil {
 		w.rotate(running)
+		if note := master.MissedEvents(w.local); note != "" {
+			w.Log(note)
+		}
 	}
 	jobs.Wait()
 	if ctx.Err() != nil {
@@ -176,6 +182,9 @@ func (w *Watcher) read(ctx context.Context, ids []string) (keys map[string]pki.E
 func (w *Watcher) write(ctx context.Context, changes []master.Change) []error {
 	if len(changes) == 0 {
 		return nil
+	}
+	for i := range changes {
+		changes[i].By = cmp.Or(changes[i].By, w.By)
 	}
 	results := w.local.Write(ctx, changes...)
 	for i, change := range changes {

@@ -105,7 +105,7 @@ func (p *Pool) Accepted(ctx context.Context, addresses []string) ([]string, erro
 // guard is as in master.Change.
 func (p *Pool) Write(ctx context.Context, id string, expect map[string]pki.Entry, to pki.Entry, guard func(context.Context) error) error {
 	return cmp.Or(parallel.Map(slices.Sorted(maps.Keys(expect)), func(name string) error {
-		return Blame(name, p.get(name).swap(ctx, master.Change{ID: id, From: expect[name], To: to, Guard: guard}))
+		return Blame(name, p.get(name).swap(ctx, master.Change{ID: id, From: expect[name], To: to, By: p.By, Final: p.Final, Guard: guard}))
 	})...)
 }
 

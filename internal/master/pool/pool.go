@@ -26,6 +26,10 @@ type Target struct {
 
 // Pool is safe for concurrent use.
 type Pool struct {
+	// By and Final go into each master.Change. Set them before the first Write.
+	By    master.Actor
+	Final bool
+
 	// targets returns the machines behind a minion.master entry.
 	targets func(address string) []Target
 	// patience is how long a master gets to show that it works.
@@ -100,6 +104,11 @@ func (p *Pool) Opened() []*Machine {
 // rotation. Until then, a revoked minion could still read what the master publishes.
 func (p *Pool) Finish(ctx context.Context) {
 	p.events.Wait()
+	for _, m := range p.Opened() {
+		if note := master.MissedEvents(m.Master); note != "" {
+			m.note(note)
+		}
+	}
 	owed := slices.DeleteFunc(p.Opened(), func(m *Machine) bool { return m.Err != nil || !m.revoked && !m.Info().RotationOwed })
 	parallel.Map(owed, func(m *Machine) bool {
 		asked, err := m.Rotate(ctx)

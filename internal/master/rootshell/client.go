@@ -63,6 +63,7 @@ func (m *machine) client(ctx context.Context) *saltClient {
 }
 
 func (m *machine) Close() error {
+	m.Wait()
 	m.stopClient()
 	return m.link.Close()
 }

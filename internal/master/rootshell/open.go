@@ -14,6 +14,7 @@ import (
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/master"
+	"saltstrap/internal/master/internal/announce"
 	"saltstrap/internal/master/internal/batch"
 	"saltstrap/internal/master/internal/settings"
 	"saltstrap/internal/model"
@@ -42,6 +43,7 @@ type machine struct {
 	events   batch.Queue[master.Event, struct{}]
 	clients  clientSlot
 	pings    *pinger
+	announce.Queue
 }
 
 // Open connects to a master and reads its configuration and public keys. An empty
@@ -50,6 +52,7 @@ func Open(ctx context.Context, dial Dial, configDir string) (master.Master, erro
 	m := &machine{link: &link{dial: dial}, vars: map[string]string{"config_dir": path.Clean(cmp.Or(configDir, "/etc/salt"))}}
 	m.reads.Run, m.searches.Run, m.probes.Run, m.events.Run = m.readAll, m.searchAll, m.probeAll, m.fireAll
 	m.writes.Run, m.writes.Writes = m.writeAll, true
+	m.Send = m.sendKeyEvents
 	m.pings = newPinger(m.publishPing)
 	if err := m.inspect(ctx); err != nil {
 		_ = m.Close() // The first error is the one that matters.

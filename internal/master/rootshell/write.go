@@ -3,6 +3,8 @@ package rootshell
 import (
 	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,13 +23,33 @@ func (m *machine) Write(ctx context.Context, changes ...master.Change) []error {
 	return errs
 }
 
-// writeAll makes a second attempt if the connection breaks under the first. In that, a
-// change without a guard only asks whether the first has landed.
+// errAlready is the outcome of a change that found its entry as wanted.
+var errAlready = errors.New("the key files are as wanted already")
+
 func (m *machine) writeAll(ctx context.Context, changes []master.Change) ([]error, error) {
-	errs, lost := m.write(ctx, changes)
-	if !fault.Is(lost, fault.ConnectionLost) {
-		return errs, lost
+	errs, err := m.write(ctx, changes)
+	lost := fault.Is(err, fault.ConnectionLost)
+	if lost {
+		errs, err = m.writeAgain(ctx, slices.Clone(changes), err)
 	}
+	for i := range errs {
+		already := errors.Is(errs[i], errAlready)
+		if errs[i] == nil || already && lost {
+			m.announce(ctx, changes[i])
+		}
+		if already {
+			errs[i] = nil
+		}
+	}
+	if m.info.Cluster != "" && slices.ContainsFunc(changes, func(change master.Change) bool { return change.Final }) {
+		m.Wait() // See announce.
+	}
+	return errs, err
+}
+
+// writeAgain follows an attempt under which the connection broke. A change without a
+// guard only asks whether that one has landed.
+func (m *machine) writeAgain(ctx context.Context, changes []master.Change, lost error) ([]error, error) {
 	for i, change := range changes {
 		if change.Guard == nil {
 			changes[i].From = change.To
@@ -62,6 +84,7 @@ func (m *machine) write(ctx context.Context, changes []master.Change) ([]error, 
 		}
 		sent, ids = append(sent, i), append(ids, change.ID)
 		encodeChange(&request, change)
+		encodeRecords(&request, change)
 		if change.Accepts() {
 			accepted = append(accepted, change.To.Accepted)
 		}
@@ -69,7 +92,7 @@ func (m *machine) write(ctx context.Context, changes []master.Change) ([]error, 
 	if len(sent) == 0 {
 		return errs, nil
 	}
-	cmd := m.command("write minion keys", script("write.sh"), map[string]string{"decide": script("write.awk"), "fragments": fragments(accepted)}, keyFiles(ids)...)
+	cmd := m.command("write minion keys", script("stage.sh")+script("write.sh"), map[string]string{"decide": script("write.awk"), "fragments": fragments(accepted)}, keyFiles(ids)...)
 	cmd.Stdin = request.Bytes()
 	result, err := m.runOn(ctx, shell, cmd)
 	if err := failure(cmd, result, err); err != nil {
@@ -91,7 +114,7 @@ func (m *machine) CheckWrite(ctx context.Context) error {
 }
 
 func (m *machine) probeAll(ctx context.Context, callers []struct{}) ([]struct{}, error) {
-	_, err := m.check(ctx, m.command("write in "+m.vars["keys_dir"]+" and "+m.vars["cache_dir"], script("check-write.sh"), nil))
+	_, err := m.check(ctx, m.command("write in "+m.vars["keys_dir"]+" and "+m.vars["cache_dir"], script("stage.sh")+script("check-write.sh"), nil))
 	return callers, err
 }
 
@@ -140,6 +163,8 @@ func verdictError(line string) error {
 	switch verdict {
 	case "done":
 		return nil
+	case "already":
+		return errAlready
 	case "in-use":
 		return master.ErrCloned(id, holder)
 	default:
@@ -148,7 +173,8 @@ func verdictError(line string) error {
 }
 
 func (m *machine) Rotate(ctx context.Context) (bool, error) {
-	cmd := m.command("ask for an AES rotation", script("rotate.sh"), map[string]string{"program": script("rotate.py")})
+	includes, _ := json.Marshal([]string{m.vars["config_dir"] + "/master", m.vars["config_dir"] + "/master.d/*.conf", "no-events"})
+	cmd := m.command("ask for an AES rotation", script("rotate.sh"), map[string]string{"program": script("rotate.py"), "includes": string(includes)})
 	// Any valid key will do for the id that salt-key is to delete.
 	cmd.Stdin = m.info.PublicKey.File()
 	output, err := m.check(ctx, cmd)

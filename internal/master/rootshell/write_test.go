@@ -22,10 +22,10 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 // start returns a test master, and a way to open it as one more run would.
-func start(t *testing.T) (*testbed.Bed, *testbed.Master, func() master.Master) {
+func start(t *testing.T, options ...testbed.Option) (*testbed.Bed, *testbed.Master, func() master.Master) {
 	t.Parallel()
 	bed := testbed.NewStandIn(t)
-	machine, dialer := bed.Master("m1"), &sshconn.Dialer{HostKeyPolicy: "off"}
+	machine, dialer := bed.Master("m1", options...), &sshconn.Dialer{HostKeyPolicy: "off"}
 	t.Cleanup(func() { dialer.Close() })
 	return bed, machine, func() master.Master {
 		opened, err := rootshell.Open(t.Context(), func(ctx context.Context) (rootshell.Shell, error) {

@@ -9,6 +9,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/master/internal/announce"
 	"saltstrap/internal/master/internal/batch"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
@@ -24,6 +25,7 @@ type machine struct {
 	pings  batch.Queue[string, bool]
 	events batch.Queue[master.Event, error]
 	master.HolderCache
+	announce.Queue
 	// noEvents is why salt-api refused an event. Only fireAll uses it.
 	noEvents error
 	// mayWrite is set once CheckWrite has passed.
@@ -43,6 +45,7 @@ func Open(ctx context.Context, api model.API) (master.Master, error) {
 	}
 	m := &machine{session: s, info: model.MasterFacts{PublishPort: 4505, NoPreseed: true, NoDates: true}}
 	m.reads.Run, m.pings.Run, m.events.Run, m.ReadAll = m.readAll, m.pingAll, m.fireAll, m.Keys
+	m.Send = m.sendKeyEvents
 	m.writes.Run, m.writes.Writes = m.writeAll, true
 	m.pings.Gather = 100 * time.Millisecond
 
@@ -63,6 +66,7 @@ func (m *machine) Info() model.MasterFacts { return m.info }
 
 // Close logs out, so that the token does not outlive the run.
 func (m *machine) Close() error {
+	m.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	m.mu.Lock()

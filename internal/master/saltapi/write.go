@@ -74,6 +74,9 @@ func (m *machine) write(ctx context.Context, changes []master.Change) ([]error, 
 		if errs[i] = err; err == nil {
 			errs[i] = m.verify(ctx, changes[i], after[changes[i].ID], failed)
 		}
+		if errs[i] == nil {
+			m.announce(ctx, changes[i])
+		}
 	}
 	return errs, nil
 }

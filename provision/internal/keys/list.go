@@ -143,8 +143,8 @@ func (s *keyStore) isReachedBy(m *pool.Machine) bool {
 	return s.err == nil && m.Err == nil && s.master.Info().SharesKeysWith(m.Info())
 }
 
-// readKeyStores reads each store behind the addresses once, all at the same time.
-func (f Fleet) readKeyStores(ctx context.Context, addresses []string) []*keyStore {
+// keyStores finds each store behind the addresses once.
+func (f Fleet) keyStores(ctx context.Context, addresses []string) []*keyStore {
 	behind := parallel.Map(addresses, func(address string) []*pool.Machine { return f.Masters.Behind(ctx, address) })
 	var stores []*keyStore
 	for i, address := range addresses {
@@ -161,7 +161,12 @@ func (f Fleet) readKeyStores(ctx context.Context, addresses []string) []*keyStor
 			}
 		}
 	}
-	return parallel.Map(stores, func(store *keyStore) *keyStore {
+	return stores
+}
+
+// readKeyStores reads them, all at the same time.
+func (f Fleet) readKeyStores(ctx context.Context, addresses []string) []*keyStore {
+	return parallel.Map(f.keyStores(ctx, addresses), func(store *keyStore) *keyStore {
 		if store.err == nil {
 			keys, err := store.master.Keys(ctx)
 			store.Keys, store.err = keys, pool.Blame(store.name(), err)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"saltstrap/internal/actor"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
@@ -158,7 +159,7 @@ type keyPlanner struct {
 }
 
 func (p keyPlanner) plan(store *keyStore) *keysync.Target {
-	target := &keysync.Target{Name: store.name(), Master: store.master, Err: store.err}
+	target := &keysync.Target{Name: store.name(), Master: store.master, By: actor.For("keys sync"), Err: store.err}
 	if target.Err != nil {
 		return target
 	}

@@ -16,6 +16,7 @@ import (
 type Target struct {
 	Name   string
 	Master master.Master
+	By     master.Actor
 	// SourceDates dates the keys that would replace this master's.
 	SourceDates Dates
 	Items       []Item
@@ -124,7 +125,7 @@ func (t *Target) write(ctx context.Context, order []int) (revoked bool) {
 	}
 	changes := make([]master.Change, len(order))
 	for n, i := range order {
-		changes[n] = master.Change{ID: t.Items[i].ID, From: t.Items[i].From, To: t.Items[i].To}
+		changes[n] = master.Change{ID: t.Items[i].ID, From: t.Items[i].From, To: t.Items[i].To, By: t.By}
 	}
 	for n, err := range t.Master.Write(ctx, changes...) {
 		if item := &t.Items[order[n]]; err != nil {
@@ -132,6 +133,9 @@ func (t *Target) write(ctx context.Context, order []int) (revoked bool) {
 		} else {
 			revoked = revoked || item.removesKey()
 		}
+	}
+	if note := master.MissedEvents(t.Master); note != "" {
+		t.Notes = append(t.Notes, note)
 	}
 	return revoked
 }

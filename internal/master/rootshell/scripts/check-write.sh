@@ -3,6 +3,7 @@
 # rotations need the cache. Salt takes no directory for a key.
 set -e
 lock_keys
+[ ! -e "$history" ] || : >>"$history"
 probe=.saltstrap-probe
 for dir in . minions minions_pre minions_rejected minions_denied "$cache_dir"; do
 	[ -d "$dir" ] || continue

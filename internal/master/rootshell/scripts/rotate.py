@@ -21,8 +21,10 @@ if gone and not opts["preserve_minion_cache"]:
     cache = salt.cache.factory(opts)
     for minion in gone:
         cache.flush("minions/" + minion)
-    # 3008 has a bank for each kind of data, and keeps pillar under ID or ID:PILLARENV.
-    for bank in ("grains", "pillar", "mine"):
-        for key in cache.list(bank):
-            if key in gone or (bank == "pillar" and key.rpartition(":")[0] in gone):
-                cache.flush(bank, key)
+        # 3008 has a bank for each kind of data.
+        for bank in ("grains", "pillar", "mine"):
+            cache.flush(bank, minion)
+    # It also keeps pillar under ID:PILLARENV, which only a listing shows.
+    for key in cache.list("pillar"):
+        if key.rpartition(":")[0] in gone:
+            cache.flush("pillar", key)

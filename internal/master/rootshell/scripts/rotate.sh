@@ -15,10 +15,15 @@ deleted_ids() {
 if ! deleted_ids | salt_python >&2 8>&-; then
 	# salt-key asks for one whenever it deletes a key, but it reads every key to do so.
 	id=saltstrap-rotation-request
-	trap 'rm -f "minions_pre/$id"' EXIT
+	quiet=$(mktemp -d)
+	trap 'rm -rf "minions_pre/$id" "$quiet"' EXIT
+	# With its sockets elsewhere, no reactor hears of this id.
+	chmod 755 "$quiet"
+	printf 'include: %s\n' "$includes" >"$quiet/master"
+	printf 'sock_dir: %s\n' "$quiet" >"$quiet/no-events"
 	cat >"minions_pre/$id"
 	give_to_master "minions_pre/$id"
-	salt-key ${rotation_off:+--rotate-aes-key=True} -y -d "$id" >&2 8>&-
+	salt-key -c "$quiet" ${rotation_off:+--rotate-aes-key=True} -y -d "$id" >&2 8>&-
 	# salt-key exits 0 even when it did nothing.
 	[ ! -e "minions_pre/$id" ]
 fi

@@ -4,6 +4,7 @@
 #   change ID FROM TO      FROM and TO are digests of the four files, joined by commas
 #   put DIR, then |LINE    a file to write for the change above
 #   unlink DIR             a file to remove for it
+#   record HOW DIR JSON    the history's line for that put or unlink, less its time
 
 # A key's base64 digits are enough to tell it from any other. See digest in write.go.
 function digest(file,    line, text, status) {
@@ -35,7 +36,7 @@ $1 == "change" {
 	split($4, to, ",")
 	applies = 0
 	if (found != $3) {
-		print (found == $4 ? "done" : "changed"), id
+		print (found == $4 ? "already" : "changed"), id
 	} else if (to[1] != "-" && to[1] != accepted && (to[1] in holder)) {
 		print "in-use", id, holder[to[1]]
 	} else {
@@ -50,6 +51,10 @@ $1 == "change" {
 
 $1 == "put" && applies { staged = stage "/" $2 "/" id }
 
-$1 == "unlink" && applies { print $2 "/" id > (stage "/unlink") }
+$1 == "unlink" && applies { print $2 "/" id > (stage "/unlink." $2) }
+
+$1 == "record" && applies {
+	print $2, $3 "/" id, "{\"time\":\"" now "\"," substr($0, index($0, "{") + 1) > (stage "/records.new")
+}
 
 END { finish_file() }

@@ -3,16 +3,20 @@
 # staged outside the state directories, so the master never sees half a key.
 set -e
 lock_keys
-stage=.saltstrap-stage
 states='minions_rejected minions minions_pre minions_denied'
-trap 'rm -rf "$stage"' EXIT
-rm -rf "$stage"
+close_stage
+trap close_stage EXIT
 # shellcheck disable=SC2046,SC2086 # The names are fixed words.
-mkdir -p $(printf "$stage/%s " $states)
+mkdir -p $(printf "$stage/%s " $states) $(printf "$stage/removed/%s " $states)
 
-verdicts=$({ list_links "$@" && list_holders | sed 's/^/holder /' && cat; } | awk -v stage="$stage" "$decide")
+verdicts=$({ list_links "$@" && list_holders | sed 's/^/holder /' && cat; } | awk -v stage="$stage" -v now="$(date -u +%Y-%m-%dT%H:%M:%SZ)" "$decide")
 
 give_to_master "$stage"
+if [ -e "$stage/records.new" ]; then
+	: >>"$history"
+	sync "$stage/records.new" 2>/dev/null || :
+	mv "$stage/records.new" "$stage/records"
+fi
 if [ -e "$stage/revoked" ]; then cat "$stage/revoked" >>.saltstrap-rotation-owed; fi
 if [ -e "$stage/links" ]; then xargs rm -f <"$stage/links"; fi
 for state in $states; do
@@ -22,5 +26,11 @@ for state in $states; do
 	# shellcheck disable=SC2016 # The inner shell expands these.
 	printf '%s\n' "$@" | xargs sh -c 'sync "$@" 2>/dev/null; mv -f "$@" "$0"' "$state"
 done
-if [ -e "$stage/unlink" ]; then xargs rm -f <"$stage/unlink"; fi
+for state in $states; do
+	[ -e "$stage/unlink.$state" ] || continue
+	# shellcheck disable=SC2016 # The inner shell expands these. A file may have gone meanwhile.
+	xargs sh -c 'mv -f "$@" "$0" || for file; do [ ! -e "$file" ] || exit; done' "$stage/removed/$state" <"$stage/unlink.$state"
+done
+trap - EXIT
+close_stage
 printf '%s\n' "$verdicts"

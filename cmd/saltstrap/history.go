@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/cmd/saltstrap/internal/view"
+	"saltstrap/internal/text"
+	"saltstrap/provision"
+)
+
+func (s *session) keysHistoryCommand() *cli.Command {
+	return &cli.Command{
+		Name: "history", Usage: "show who changed which key, and when", ArgsUsage: hostArgs,
+		Description: `Show each key that saltstrap accepted, rejected or deleted, from the logs on the
+masters, oldest first. A name may be an id that has left the map.`,
+		UsageText: `saltstrap keys history -m map.yml web1
+saltstrap keys history --master 192.0.2.10 'db*' --json`,
+		Flags:  slices.Concat([]cli.Flag{unneededYesFlag()}, s.fileFlags(), s.loginFlags(), s.outputFlags()),
+		Action: func(c *cli.Context) error { return s.showHistory(c.Context) },
+	}
+}
+
+func (s *session) showHistory(ctx context.Context) error {
+	run, err := s.openKeys(ctx, "")
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	history, err := run.KeyHistory(ctx, s.opts.masters.Value(), s.call.Names)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return err
+	}
+	s.result = history
+	s.print(historyTable(s.con.Out, history))
+	if slices.ContainsFunc(history.Masters, func(m provision.MasterReport) bool { return m.Error != nil }) {
+		return errFailed
+	}
+	return nil
+}
+
+func historyTable(style console.Style, history provision.KeyHistory) string {
+	var b strings.Builder
+	rows := [][]string{{"TIME", "ID", "ACT", "OLD", "NEW", "VERB", "BY", "MASTERS"}}
+	for _, c := range history.Changes {
+		act := string(c.Act)
+		if c.New == "" && c.State != "accepted" {
+			act += " " + string(c.State)
+		}
+		rows = append(rows, []string{
+			c.Time.UTC().Format(time.RFC3339), c.ID, act, cmp.Or(shortFingerprint(c.Old), "-"), cmp.Or(shortFingerprint(c.New), "-"),
+			c.Verb, c.Operator + "@" + c.Machine, strings.Join(c.Masters, ", "),
+		})
+	}
+	if len(history.Changes) > 0 {
+		b.WriteString(view.Table(rows) + "\n")
+	}
+	for _, m := range history.Masters {
+		b.WriteString(masterFailure(style, m))
+		for _, note := range m.Notes {
+			b.WriteString(text.Printable("Master "+m.Master+": "+note) + "\n")
+		}
+	}
+	fmt.Fprintf(&b, "%s on record.\n", console.Count(len(history.Changes), "key change"))
+	return b.String()
+}

@@ -1,0 +1,23 @@
+package saltapi
+
+import (
+	"cmp"
+	"context"
+
+	"saltstrap/internal/master"
+)
+
+// recordTag carries what another master would log. Salt fires salt/key itself, and a
+// second event under that tag would run every reactor twice.
+const recordTag = "saltstrap/key"
+
+func (m *machine) announce(ctx context.Context, change master.Change) {
+	for _, record := range change.Records() {
+		m.Announce(ctx, record.Event(recordTag))
+	}
+}
+
+func (m *machine) sendKeyEvents(ctx context.Context, events []master.Event) error {
+	errs, err := m.events.Do(ctx, events...)
+	return cmp.Or(append(errs, err)...)
+}

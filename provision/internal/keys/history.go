@@ -1,0 +1,92 @@
+package keys
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
+	"saltstrap/internal/master/pool"
+	"saltstrap/internal/model"
+	"saltstrap/internal/parallel"
+)
+
+// History is the masters' logs, merged.
+type History struct {
+	// Masters has one entry for each machine, or for each cluster.
+	Masters []model.MasterReport `json:"masters"`
+	// Changes is sorted by time.
+	Changes []Change `json:"changes"`
+}
+
+// Change is one act of one run, with the time of the first master that recorded it.
+type Change struct {
+	master.Record
+	Masters []string `json:"masters"`
+}
+
+type masterLog struct {
+	model.MasterReport
+	records []master.Record
+}
+
+// History is provision.Run.KeyHistory.
+func (f Fleet) History(ctx context.Context, addresses []string, wanted func(id string) bool) History {
+	logs := parallel.Map(f.keyStores(ctx, f.addresses(addresses)), func(store *keyStore) masterLog {
+		log := readLog(ctx, store)
+		log.records = slices.DeleteFunc(log.records, func(record master.Record) bool { return !wanted(record.ID) })
+		return log
+	})
+	history := History{Masters: []model.MasterReport{}, Changes: merge(logs)}
+	for _, log := range logs {
+		history.Masters = append(history.Masters, log.MasterReport)
+	}
+	return history
+}
+
+func readLog(ctx context.Context, store *keyStore) masterLog {
+	log := masterLog{MasterReport: model.MasterReport{Master: store.name(), Error: fault.Report(store.err)}}
+	historian, keepsLog := store.master.(master.Historian)
+	switch {
+	case store.err != nil:
+	case keepsLog:
+		records, unreadable, err := historian.History(ctx)
+		if log.records, log.Error = records, fault.Report(pool.Blame(store.name(), err)); unreadable > 0 {
+			log.Notes = []string{fmt.Sprintf("lines of its log that are damaged, or of a later release, and are left out: %d", unreadable)}
+		}
+	case store.master.Info().NoPreseed:
+		log.Notes = []string{"salt-api can keep no log; each change was fired there as a saltstrap/key event"}
+	default:
+		log.Notes = []string{"the registry does not carry its log; run keys history --master localhost on that master"}
+	}
+	return log
+}
+
+func merge(logs []masterLog) []Change {
+	// A run may do the same thing twice, as when it deletes a pending key that comes back.
+	type occurrence struct {
+		record master.Record
+		nth    int
+	}
+	changes, places := []Change{}, map[occurrence]int{}
+	for _, log := range logs {
+		counts := map[master.Record]int{}
+		for _, record := range log.records {
+			timeless := record
+			timeless.Time = time.Time{}
+			counts[timeless]++
+			this := occurrence{timeless, counts[timeless]}
+			at, known := places[this]
+			if !known {
+				at, places[this], changes = len(changes), len(changes), append(changes, Change{Record: record})
+			}
+			if changes[at].Masters = append(changes[at].Masters, log.Master); record.Time.Before(changes[at].Time) {
+				changes[at].Time = record.Time
+			}
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b Change) int { return a.Time.Compare(b.Time) })
+	return changes
+}

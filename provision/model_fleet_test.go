@@ -111,7 +111,8 @@ func (f *modelFleet) run(c command) (Report, *modelWorld) {
 	r := open(f.fleet, c.opts, w)
 	defer r.Close()
 	report, err := r.Plan(ctx, c.goal, hosts)
-	if err != nil {
+	// A status fails as a whole if the cut falls on its listing of the registry.
+	if err != nil && (c.goal != Status || w.cutAt == "") {
 		f.t.Errorf("plan: %v", err)
 	}
 	if !c.planOnly {

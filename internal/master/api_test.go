@@ -102,7 +102,7 @@ func mishaps(t *testing.T, machine *testbed.Master, api model.API) {
 
 	// A stranger's key takes the place of ours just after we have compared it.
 	onAccept <- func(*http.Request) { s.put("id2", pki.Entry{Pending: key(9)}) }
-	s.gives(s.Write(t.Context(), s.accept("id2", key(2))), fault.MasterChanged)
+	s.gives(s.Write(t.Context(), s.accept("id2", key(2))), fault.OtherKeyPending)
 	s.holds("id2", pki.Entry{})
 
 	// The key is accepted, but the answer is lost.

@@ -103,5 +103,5 @@ func (b blamed) Unwrap() error { return b.error }
 // AtFault reports whether a master failed in a way that the next host would meet too.
 func AtFault(err error) bool {
 	_, ofMaster := errors.AsType[blamed](err)
-	return ofMaster && !fault.Is(err, fault.MasterChanged, fault.ClonedKey, fault.KeyRevoked, fault.UnsafeID, fault.BadKey)
+	return ofMaster && !fault.Is(err, fault.MasterChanged, fault.OtherKeyPending, fault.ClonedKey, fault.KeyRevoked, fault.UnsafeID, fault.BadKey)
 }

@@ -91,7 +91,8 @@ func (m *machine) verify(ctx context.Context, change master.Change, found pki.En
 		if err := m.move(ctx, moves{deleted: byDirectory{accepted: {change.ID}}}); err != nil {
 			return fmt.Errorf("a stranger's key %s was accepted for %s, and must be deleted: %w", found.Accepted.Fingerprint(), change.ID, err)
 		}
-		return master.ErrChanged(change.ID)
+		return fault.New(fault.OtherKeyPending, "another machine's key %s was accepted for %s for a moment, and has been deleted", found.Accepted.Fingerprint(), change.ID).
+			WithHint("it may have read this id's pillar; find that machine and stop its minion, then run again")
 	}
 	return cmp.Or[error](failed, fault.New(fault.MasterFailed, "Salt reported no error, but did not change the key of %s", change.ID).
 		WithHint("check that the master can write in its pki_dir"))

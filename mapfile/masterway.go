@@ -6,6 +6,7 @@ import (
 
 	"saltstrap/internal/model"
 	"saltstrap/mapfile/internal/option"
+	"saltstrap/mapfile/internal/report"
 )
 
 // masterWay reads the settings that say where Salt is on a master, or that it is reached through salt-api.
@@ -19,6 +20,9 @@ func (r *resolver) masterWay(s option.Reader, login *Login) {
 	}
 	block := s.Mapping("api")
 	if block == nil {
+		if s.Lookup("api") != nil && !s.Written("api") {
+			s.Refuse("api", "is empty", "indent its settings below it, or write api: {} to take all from the SALTAPI_* variables")
+		}
 		return
 	}
 	for _, other := range []string{"exec", "config_dir"} {
@@ -37,6 +41,21 @@ func (r *resolver) masterWay(s option.Reader, login *Login) {
 	}
 	if cause, hint := login.API.CheckURL(); login.API.URL != "" && cause != "" {
 		s.Refuse("url", cause, hint)
+	}
+}
+
+// urlFromVariable is the key in definedAt of the machine whose url is SALTAPI_URL.
+const urlFromVariable = "SALTAPI_URL"
+
+// claimURLVariable keeps one salt-api from answering for two masters, of which the second would never get a key.
+func (r *resolver) claimURLVariable(s option.Reader, machine string) {
+	if s.In(s.Lookup("api")).Written("url") {
+		return
+	}
+	if first, claimed := r.definedAt[urlFromVariable]; !claimed {
+		r.definedAt[urlFromVariable], r.urlClaimant = s.At("api"), machine
+	} else if r.urlClaimant != machine {
+		s.Refuse("api", "has no url, and SALTAPI_URL already stands for the master at "+report.Where(first), "give each master its url")
 	}
 }
 

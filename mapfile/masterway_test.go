@@ -17,6 +17,8 @@ saltstrap:
 		"m3":  {Machines: []Login{{Host: "m3", API: &API{}}}},
 		"vip": {Machines: []Login{{Host: "vip", API: &API{URL: "http://a", AllowHTTP: true}}, {Host: "b"}}},
 	})
+	f["map"] = "g:\n- a: {saltstrap: {masters: {m3: {api: {}}}}}"
+	same(t, len(f.load(t, Options{}).Masters), 4)
 
 	for settings, want := range map[string]string{
 		"api: 'https://m'":                    "must be a mapping",
@@ -24,6 +26,8 @@ saltstrap:
 		"api: {url: 'http://m'}":              "plain http",
 		"api: {url: 'https://ops:hunter2@m'}": "holds a login",
 		"api: {pasword: x}":                   `did you mean "password"?`,
+		"api: ":                               "api is empty",
+		"api: {}}, n: {api: {username: ops}":  "SALTAPI_URL already stands for the master at",
 		"api: {}, exec: x":                    "no effect with api",
 		"api: {}, fed_by_registry: true":      "no effect with fed_by_registry",
 		`exec: "a\nb"`:                        "exec",

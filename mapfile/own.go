@@ -1,6 +1,7 @@
 package mapfile
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -113,7 +114,9 @@ func (r *resolver) master(pair saltyaml.Pair) Master {
 			r.definedAt[fedMaster] = s.At("fed_by_registry")
 		}
 		login := r.login(s, name)
-		r.masterWay(s, &login)
+		if r.masterWay(s, &login); login.API != nil {
+			r.claimURLVariable(s, fmt.Sprintf("%s %d", pair.Key.Text, i))
+		}
 		master.Machines = append(master.Machines, login)
 	}
 	return master

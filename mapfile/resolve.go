@@ -31,6 +31,8 @@ type resolver struct {
 	keyHolders map[Secret]string
 	// ownBlocks holds the saltstrap blocks of every layer in use.
 	ownBlocks []*saltyaml.Node
+	// urlClaimant is the master machine that takes its url from SALTAPI_URL.
+	urlClaimant string
 }
 
 func newResolver(s *sources, r *report.Report) *resolver {

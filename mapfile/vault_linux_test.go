@@ -99,6 +99,10 @@ func vaultLogins(t *testing.T, server *vaulttest.Server) {
 
 	t.Setenv("VAULT_CACERT", "")
 	inVault(vaultPassword, "").refused(t, Options{}, "Vault's certificate is not trusted")
+	t.Setenv("VAULT_SKIP_VERIFY", "true")
+	same(t, inVault(vaultPassword, "").host(t).Login.Password, secret)
+	inVault(vaultPassword, "vault: {server: {verify: true}}").refused(t, Options{}, "Vault's certificate is not trusted")
+	t.Setenv("VAULT_SKIP_VERIFY", "")
 	t.Setenv("VAULT_ADDR", "")
 	inVault(vaultPassword, "").refused(t, Options{}, "Vault's address is not set")
 

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"os"
 	"strings"
@@ -71,6 +72,8 @@ func (l VaultLogin) newClient() (*api.Client, error) {
 		if err := config.ConfigureTLS(l.TLS); err != nil {
 			return nil, err
 		}
+		// ConfigureTLS never takes back what VAULT_SKIP_VERIFY has set.
+		config.HttpClient.Transport.(*http.Transport).TLSClientConfig.InsecureSkipVerify = l.TLS.Insecure
 	}
 	client, err := api.NewClient(config)
 	if err != nil {

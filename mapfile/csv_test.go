@@ -84,6 +84,28 @@ func TestCellsInALocalFormat(t *testing.T) {
 	}
 }
 
+func TestSerialDatesAndFullWidthUsers(t *testing.T) {
+	ansible := func(vars string) files {
+		return files{"cloud": "minion: {master: m}", "inventory.json": `{"_meta": {"hostvars": {"a": ` + vars + `}}}`}
+	}
+	for want, sources := range map[string][]files{
+		"for the date, write 2031-01-30": {
+			sheet("name,grains.warranty_end\na,47878"), sheet("name,minion.grains.hw.PurchaseDate\na,47878.5"),
+			ansible(`{"saltstrap": {"grains": {"racked_on": 47878}}}`),
+		},
+		"holds full-width letters": {
+			sheet("name,ssh_username\na,ｏｐｓ"), sheet("name,ssh_username\na,ops１"), ansible(`{"ansible_user": "ｏｐｓ"}`),
+		},
+	} {
+		for _, f := range sources {
+			f.warned(t, Options{}, want)
+			same(t, len(f.load(t, Options{}).Warnings), 1)
+		}
+	}
+	plain := sheet("name,minion.id,ssh_username,grains.update_port,grains.asset,grains.date,grains.eol\n" + `a,17,jörg,47878,47878,"=""47878""",2031`)
+	same(t, plain.load(t, Options{}).Warnings, nil)
+}
+
 func TestSheetMistakes(t *testing.T) {
 	for text, want := range map[string]string{
 		"Hosts\n\nname,grains.a,SSH Port\na,\"1\n2\",\nb,,x": "inventory.csv:5:3: SSH Port must be a whole number",
@@ -91,6 +113,7 @@ func TestSheetMistakes(t *testing.T) {
 		"name,password\na,\"" + secret + "\nb,c":             "inventory.csv:2:2: a cell has a stray or unclosed quote",
 		"host,port\na,22":                                    "a column called name or id",
 		"name,IP Address\na,b":                               `inventory.csv:1:2: unknown column "IP_Address" (did you mean "ssh_host"?`,
+		"ID,Name\n17,web":                                    "inventory.csv:2:1: ID holds a bare number",
 		"name,master\na,b":                                   `did you mean "minion.master"?`,
 		"name,ssh_host,SSH_HOST\na,b,c":                      "inventory.csv:1:3: column \"SSH_HOST\" sets what an earlier column sets",
 		"name,grains.a.b,grains.a\na,b,c":                    "sets what an earlier column sets",

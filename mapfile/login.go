@@ -78,6 +78,8 @@ func user(s option.Reader, name string) string {
 	text := s.Word(name)
 	if text != "" && !userName.MatchString(text) {
 		s.Refuse(name, "is not a user name", "")
+	} else if strings.ContainsFunc(text, func(r rune) bool { return '！' <= r && r <= '～' }) {
+		s.Warn(s.At(name), s.Called(name)+" holds full-width letters or digits, so it names another user than it seems to", "type it again in ASCII")
 	}
 	return text
 }

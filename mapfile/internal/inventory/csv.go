@@ -158,6 +158,9 @@ func (t *table) sound(cell string, c column, at saltyaml.Place) bool {
 		t.report.Error(at, c.heading+" is not in UTF-8", "save the sheet as CSV UTF-8")
 	case (cell[0] == '#' || strings.Contains(cell, "E+")) && damaged.MatchString(cell):
 		t.report.Error(at, c.heading+" holds a spreadsheet's error value or rounded number", "format the column as text, and enter the value again")
+	// A CMDB's export numbers its rows in a column called ID.
+	case len(c.keys) > 1 && strings.EqualFold(c.heading, "id") && strings.Trim(cell, "0123456789") == "":
+		t.report.Error(at, c.heading+" holds a bare number, which would become the minion's id", "head the column #id to leave it out, or minion.id if that is meant")
 	default:
 		return true
 	}

@@ -19,9 +19,10 @@ var (
 
 // checkLocale warns, once a column, of a cell that a spreadsheet may have rewritten in its user's style.
 // What was meant cannot be known: 1,250 may be a thousand, a fraction or two ports.
+// A user name is judged where it is read, whatever its source.
 func (t *table) checkLocale(cell string, column int, at saltyaml.Place) {
 	c := t.columns[column]
-	if t.localised[column] || strings.Contains(c.keys[0].Text, "pass") {
+	if t.localised[column] || strings.Contains(c.keys[0].Text, "pass") || c.keys[0].Text == "ssh_username" {
 		return
 	}
 	what, hint := "", ""

@@ -54,7 +54,7 @@ func (v *Inventory) recognise(path string) Source {
 	// A pipe cannot be read again by Ansible.
 	case !isFile || extension == ".csv" || extension == ".tsv":
 		return sheet{ShownPath(path), text}
-	case strings.HasPrefix(text, "#!/"):
+	case strings.HasPrefix(text, "#!/") || strings.HasPrefix(text, "#! /"):
 		return ansibleSource{path: path, script: true}
 	}
 	// Spreadsheets save tab-separated text as .txt, and Ansible would take its header for a host.
@@ -68,6 +68,8 @@ var externalListing = &Listing{Profile: "inventory", NamesProfiles: true}
 
 // addExternal adds a host whose profile and saltstrap block stand among its settings.
 func (v *Inventory) addExternal(name, settings *saltyaml.Node) {
+	v.checkSerialDates(settings.Get("grains"))
+	v.checkSerialDates(settings.Get("minion").Get("grains"))
 	v.config.SDB.Resolve(settings)
 	var profile, block *saltyaml.Node
 	settings.Pairs = slices.DeleteFunc(settings.Pairs, func(pair saltyaml.Pair) bool {

@@ -114,6 +114,7 @@ func TestSheetMistakes(t *testing.T) {
 		"host,port\na,22":                                    "a column called name or id",
 		"name,IP Address\na,b":                               `inventory.csv:1:2: unknown column "IP_Address" (did you mean "ssh_host"?`,
 		"ID,Name\n17,web":                                    "inventory.csv:2:1: ID holds a bare number",
+		"name,password\na,$ANSIBLE_VAULT;1.1":                "password is encrypted with ansible-vault",
 		"name,master\na,b":                                   `did you mean "minion.master"?`,
 		"name,ssh_host,SSH_HOST\na,b,c":                      "inventory.csv:1:3: column \"SSH_HOST\" sets what an earlier column sets",
 		"name,grains.a.b,grains.a\na,b,c":                    "sets what an earlier column sets",

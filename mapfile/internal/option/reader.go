@@ -104,6 +104,8 @@ func (r Reader) Secret(name string) string {
 	case n != nil && strings.Contains(n.Text, secret.PGPHeader):
 		r.Refuse(name, "is a PGP message, and nothing decrypts it",
 			"start a map or roster with #!jinja|yaml|gpg; elsewhere, use an sdb profile with driver: yaml and gpg: true")
+	case n != nil && strings.HasPrefix(strings.TrimSpace(n.Text), "$ANSIBLE_VAULT;"):
+		r.Refuse(name, "is encrypted with ansible-vault, and nothing decrypts it", "encrypt Ansible's whole file of variables instead, or use an sdb:// address")
 	case !r.blank(n):
 	case n.Anchored:
 		r.Refuse(name, "starts with &, which YAML reads as an anchor", hint)

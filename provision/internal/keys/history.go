@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"container/list"
 	"context"
 	"fmt"
 	"slices"
@@ -64,28 +65,44 @@ func readLog(ctx context.Context, store *keyStore) masterLog {
 	return log
 }
 
-func merge(logs []masterLog) []Change {
-	// A run may do the same thing twice, as when it deletes a pending key that comes back.
-	type occurrence struct {
-		record master.Record
-		nth    int
+// An occurrence is a record less its time. A run may do the same thing twice, as when it
+// deletes a pending key that comes back.
+type occurrence struct {
+	record master.Record
+	nth    int
+}
+
+func occurrences(records []master.Record) []occurrence {
+	all, counts := make([]occurrence, len(records)), map[master.Record]int{}
+	for i, record := range records {
+		record.Time = time.Time{}
+		counts[record]++
+		all[i] = occurrence{record, counts[record]}
 	}
-	changes, places := []Change{}, map[occurrence]int{}
+	return all
+}
+
+// merge keeps each log's order within a second, so that a rekey never seems to end with its deletion.
+func merge(logs []masterLog) []Change {
+	order, places := list.New(), map[occurrence]*list.Element{}
+	end := order.PushBack(nil)
 	for _, log := range logs {
-		counts := map[master.Record]int{}
-		for _, record := range log.records {
-			timeless := record
-			timeless.Time = time.Time{}
-			counts[timeless]++
-			this := occurrence{timeless, counts[timeless]}
-			at, known := places[this]
-			if !known {
-				at, places[this], changes = len(changes), len(changes), append(changes, Change{Record: record})
+		next := end
+		for i, this := range slices.Backward(occurrences(log.records)) {
+			record := log.records[i]
+			if places[this] == nil {
+				places[this] = order.InsertBefore(&Change{Record: record}, next)
 			}
-			if changes[at].Masters = append(changes[at].Masters, log.Master); record.Time.Before(changes[at].Time) {
-				changes[at].Time = record.Time
+			next = places[this]
+			change := next.Value.(*Change)
+			if change.Masters = append(change.Masters, log.Master); record.Time.Before(change.Time) {
+				change.Time = record.Time
 			}
 		}
+	}
+	changes := []Change{}
+	for place := order.Front(); place != end; place = place.Next() {
+		changes = append(changes, *place.Value.(*Change))
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return a.Time.Compare(b.Time) })
 	return changes

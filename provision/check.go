@@ -23,17 +23,23 @@ func (r *Run) check(ctx context.Context, hosts []mapfile.Host, report Report) (_
 		return Report{}, err
 	}
 	for _, m := range report.MasterHealth {
-		if m.Up {
+		if m.Up && !m.Rotating {
 			continue
 		}
 		at, listed := slices.BinarySearchFunc(report.Masters, m.Master, func(entry MasterReport, name string) int { return strings.Compare(entry.Master, name) })
 		if !listed {
 			report.Masters = slices.Insert(report.Masters, at, MasterReport{Master: m.Master})
 		}
-		if m.Standby || r.opts.AllowDownMasters && fault.Is(m.Err, fault.MasterStopped, fault.MasterUnreachable) {
-			report.Masters[at].Notes = []string{m.Err.Error()}
-		} else {
-			report.Masters[at].Error = fault.Report(m.Err)
+		entry := &report.Masters[at]
+		switch {
+		case m.Up:
+		case m.Standby || r.opts.AllowDownMasters && fault.Is(m.Err, fault.MasterStopped, fault.MasterUnreachable):
+			entry.Notes = []string{m.Err.Error()}
+		default:
+			entry.Error = fault.Report(m.Err)
+		}
+		if m.Rotating {
+			entry.Notes = append(entry.Notes, "a rotation of its key is open, so it holds two pairs: saltstrap keys rotate-master finishes it")
 		}
 	}
 	return report, nil

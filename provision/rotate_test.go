@@ -256,6 +256,29 @@ func TestApplyCatchesUpAHostThatAForcedRotationMissed(t *testing.T) {
 	})
 }
 
+func TestAnOpenRotationDoesNotGoUnnoticed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := rotationFleet(t)
+		f.hosts["b"].off = true
+		first := f.wantRotation(RotationJob{Force: true}, "").Rotation
+		f.repin()
+		f.reboot(f.hosts["b"])
+		f.run(command{goal: Apply})
+
+		status, _ := f.run(command{goal: Status, planOnly: true})
+		if !status.MasterHealth[0].Rotating || len(status.Masters) != 3 || !strings.Contains(fmt.Sprint(status.Masters[0].Notes), "rotate-master") || status.Totals() != (Totals{Hosts: 3, Unchanged: 3}) {
+			f.violate("status does not tell of the rotation, or fails for it: %+v, %+v", status.Masters, status.Totals())
+		}
+		if second := f.wantRotation(RotationJob{}, "").Rotation; second.To != first.To || !strings.Contains(fmt.Sprint(second.Notes), "an earlier run") {
+			f.violate("the run does not say that it made no key: %+v", second)
+		}
+		if status, _ = f.run(command{goal: Status, planOnly: true}); len(status.Masters) > 0 {
+			f.violate("status still says %+v", status.Masters)
+		}
+		f.verdict()
+	})
+}
+
 func TestARotationTakesOnePairAndAllItsMasters(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := rotationFleet(t)

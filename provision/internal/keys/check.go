@@ -32,6 +32,8 @@ type MasterHealth struct {
 	Err error `json:"-"`
 	// Standby marks a stopped machine that shares its address with one that is up, outside a cluster.
 	Standby bool `json:"standby,omitempty"`
+	// Rotating means that a rotation of its key pair is open, so it still holds the former private key.
+	Rotating bool `json:"rotating,omitempty"`
 }
 
 // Orphan is an id that is in no map, is not somebody else's, and is accepted.
@@ -73,7 +75,7 @@ func (f Fleet) masterHealth(ctx context.Context, addresses []string, stores []*k
 			err = f.Masters.CheckRunning(ctx, m.Name)
 		}
 		standby := fault.Is(err, fault.MasterStopped) && m.Info().Cluster == ""
-		return MasterHealth{Master: m.Name, Up: err == nil, Version: m.Info().Version, Err: err, Standby: standby}
+		return MasterHealth{Master: m.Name, Up: err == nil, Version: m.Info().Version, Err: err, Standby: standby, Rotating: m.Info().Rotating}
 	}
 	all := []MasterHealth{}
 	for _, behind := range parallel.Map(addresses, func(address string) []MasterHealth { return parallel.Map(f.Masters.Behind(ctx, address), judge) }) {

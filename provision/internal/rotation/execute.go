@@ -43,6 +43,10 @@ func (r *Rotation) Execute(interrupted context.Context) error {
 	order := rollout.Rollout{Shared: r.Shared, Waves: [][]*hostrun.Host{changing}}
 	order.Run(ctx, r.enrolled)
 	r.Report.Stranded = r.stranded()
+	if r.Report.Resumed {
+		// After a break-in, the operator must not take this for a fresh key.
+		r.note("this key was made by an earlier run; once its rotation is finished, the same command makes another")
+	}
 	if slices.ContainsFunc(r.enrolled, func(h *hostrun.Host) bool { return trouble(h) != "" }) {
 		r.note("the former pair stays on the masters until every host has answered: run this command again once they can")
 		return nil

@@ -18,10 +18,8 @@ type (
 )
 
 // check adds the masters of these hosts to the report of their survey.
-func (r *Run) check(ctx context.Context, hosts []mapfile.Host, report Report) (_ Report, err error) {
-	if report.Check, err = r.keys().Check(ctx, keys.MastersOf(hosts)); err != nil {
-		return Report{}, err
-	}
+func (r *Run) check(ctx context.Context, hosts []mapfile.Host, report Report) Report {
+	report.Check = r.keys().Check(ctx, keys.MastersOf(hosts))
 	for _, m := range report.MasterHealth {
 		if m.Up && !m.Rotating {
 			continue
@@ -42,7 +40,7 @@ func (r *Run) check(ctx context.Context, hosts []mapfile.Host, report Report) (_
 			entry.Notes = append(entry.Notes, "a rotation of its key is open, so it holds two pairs: saltstrap keys rotate-master finishes it")
 		}
 	}
-	return report, nil
+	return report
 }
 
 // PlanPrune plans a Destroy of the orphans: the accepted ids that are in no map and are not

@@ -83,7 +83,7 @@ func (r *Run) Plan(ctx context.Context, goal Goal, hosts []mapfile.Host) (Report
 	if err != nil || goal != Status {
 		return report, err
 	}
-	return r.check(ctx, hosts, report)
+	return r.check(ctx, hosts, report), nil
 }
 
 // PlanRetire plans a Destroy of ids that are in no map, on the masters alone.

@@ -151,6 +151,7 @@ func TestExitCodes(t *testing.T) {
 		{line: "status good --detailed-exitcode", run: scripted{check: &provision.Check{Disagreements: []string{"new"}}}, code: 2},
 		{line: "status new down --detailed-exitcode", run: scripted{check: &provision.Check{}}, code: 1},
 		{line: "status new --detailed-exitcode", run: scripted{check: &provision.Check{}, masters: failedMaster}, code: 1},
+		{line: "status good", run: scripted{check: &provision.Check{RegistryError: &provision.Failure{Code: "registry-format"}}}, code: 1},
 		{line: "apply -y new --metrics absent/saltstrap.prom", code: 64},
 		{line: "apply -y new --metrics .", code: 64},
 		{line: "destroy --orphans --dry-run"},

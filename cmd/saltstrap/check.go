@@ -11,6 +11,9 @@ import (
 // concludeStatus ends a status. A failure wins over a difference from the map.
 func (s *session) concludeStatus(status provision.Report) error {
 	err := s.conclude(status, view.Status)
+	if status.Check != nil && status.RegistryError != nil {
+		return errFailed
+	}
 	if found := status.Totals(); err == nil && s.opts.detailed && found.Drifted+found.Orphans+found.Disagreements > 0 {
 		return errPending
 	}

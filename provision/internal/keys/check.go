@@ -20,6 +20,8 @@ type Check struct {
 	Orphans []Orphan `json:"orphans"`
 	// Disagreements holds the ids of the map for which the masters, or they and the registry, do not trust the same key.
 	Disagreements []string `json:"disagreements"`
+	// RegistryError is why the masters could be compared only with each other.
+	RegistryError *fault.Failure `json:"registry_error,omitempty"`
 }
 
 // MasterHealth is one master machine.
@@ -56,13 +58,10 @@ func MastersOf(hosts []mapfile.Host) []string {
 }
 
 // Check looks at the masters behind the addresses. It asks nothing of any minion.
-func (f Fleet) Check(ctx context.Context, addresses []string) (*Check, error) {
+func (f Fleet) Check(ctx context.Context, addresses []string) *Check {
 	records, err := f.records(ctx)
-	if err != nil {
-		return nil, err
-	}
 	stores := f.readKeyStores(ctx, addresses)
-	return &Check{f.masterHealth(ctx, addresses, stores), f.orphans(stores), f.disagreements(stores, records)}, nil
+	return &Check{f.masterHealth(ctx, addresses, stores), f.orphans(stores), f.disagreements(stores, records), fault.Report(err)}
 }
 
 func (f Fleet) masterHealth(ctx context.Context, addresses []string, stores []*keyStore) []MasterHealth {

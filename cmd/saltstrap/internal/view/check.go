@@ -31,6 +31,11 @@ func (p *page) differences(status provision.Report) {
 		p.idBlock("Masters disagree on:", status.Disagreements)
 		p.line(1, "hint: saltstrap keys list shows the keys")
 	}
+	if failure := status.RegistryError; failure != nil {
+		p.block(p.style.Red("Failed ("+text.Printable(failure.Code)+"):") + " comparing the masters with the registry")
+		p.text(1, "", failure.Cause)
+		p.text(1, "hint: ", failure.Hint)
+	}
 }
 
 func (p *page) orphans(orphans []provision.Orphan) {

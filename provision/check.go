@@ -10,11 +10,13 @@ import (
 	"saltstrap/provision/internal/keys"
 )
 
-// What the Status goal adds to a Report.
 type (
-	Check        = keys.Check
+	// Check is what the Status goal adds to a Report.
+	Check = keys.Check
+	// MasterHealth is one master machine in a Check.
 	MasterHealth = keys.MasterHealth
-	Orphan       = keys.Orphan
+	// Orphan is an accepted id that is in no map.
+	Orphan = keys.Orphan
 )
 
 // check adds the masters of these hosts to the report of their survey.

@@ -6,9 +6,10 @@ import (
 	"saltstrap/provision/internal/discover"
 )
 
-// What Import returns.
 type (
-	Imported       = discover.Fleet
+	// Imported is what Import returns.
+	Imported = discover.Fleet
+	// ImportedMinion is what could be found out about one minion.
 	ImportedMinion = discover.Minion
 )
 

@@ -10,18 +10,27 @@ import (
 	"saltstrap/provision/internal/keys"
 )
 
-// KeyTable and the rest are what ListKeys, KeyHistory, PlanKeySync and SyncKeys take and return.
 type (
-	KeyTable      = keys.Table
-	KeyRow        = keys.Row
-	KeyFile       = keys.File
-	KeyRecord     = keys.Record
-	KeyHistory    = keys.History
+	// KeyTable is what ListKeys returns.
+	KeyTable = keys.Table
+	// KeyRow is one id in a KeyTable.
+	KeyRow = keys.Row
+	// KeyFile is one key that a master holds for an id.
+	KeyFile = keys.File
+	// KeyRecord is what the registry holds for an id.
+	KeyRecord = keys.Record
+	// KeyHistory is the masters' logs, merged.
+	KeyHistory = keys.History
+	// PastKeyChange is one entry of a KeyHistory.
 	PastKeyChange = keys.Change
-	KeySync       = keys.Sync
+	// KeySync says what to sync from where.
+	KeySync = keys.Sync
+	// KeySyncReport is the plan or the outcome of a KeySync.
 	KeySyncReport = keys.SyncReport
-	MasterSync    = keys.MasterSync
-	KeyStep       = keys.Step
+	// MasterSync is one master's part of a KeySyncReport.
+	MasterSync = keys.MasterSync
+	// KeyStep is what a sync does about one id.
+	KeyStep = keys.Step
 )
 
 // FromRegistry is the KeySync.From that names the registry.

@@ -52,15 +52,21 @@ type HostReport struct {
 	Seconds float64 `json:"duration_seconds"`
 }
 
-// Step and the rest are the parts of a report.
 type (
-	Step          = plan.Line
-	KeyChange     = plan.KeyChange
+	// Step is one thing done to a host or, for it, to its masters.
+	Step = plan.Line
+	// KeyChange is a key file that a Step adds or removes.
+	KeyChange = plan.KeyChange
+	// SettingChange is a minion setting that a Step changes.
 	SettingChange = plan.SettingChange
-	HostStatus    = plan.HostStatus
-	MasterStatus  = plan.MasterStatus
-	MasterReport  = model.MasterReport
-	Failure       = fault.Failure
+	// HostStatus is a host's state, for the Status goal.
+	HostStatus = plan.HostStatus
+	// MasterStatus is a host's key and ping on one master.
+	MasterStatus = plan.MasterStatus
+	// MasterReport is a master's failure and notes.
+	MasterReport = model.MasterReport
+	// Failure is an error with its code, cause and hint.
+	Failure = fault.Failure
 )
 
 // CodeUnreachable is the code of a host that did not answer SSH at all.

@@ -9,12 +9,15 @@ import (
 	"saltstrap/provision/internal/rotation"
 )
 
-// What PlanRotation takes, and the parts of a RotationReport.
 type (
-	RotationJob    = rotation.Job
+	// RotationJob is what PlanRotation takes.
+	RotationJob = rotation.Job
+	// MasterRotation is the masters' side of a rotation.
 	MasterRotation = rotation.Report
-	MasterStep     = masterkey.Line
-	Stranded       = masterkey.Stranded
+	// MasterStep is one thing that a rotation does on the masters.
+	MasterStep = masterkey.Line
+	// Stranded is a minion that a rotation would leave with the former key.
+	Stranded = masterkey.Stranded
 )
 
 // RotationReport is a plan to replace the masters' key pair, or the outcome of one.

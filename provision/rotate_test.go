@@ -118,7 +118,7 @@ func (f *modelFleet) cutRotation(kind faultKind, at int, failing, reboot bool) b
 	_, w, _ := f.rotate(RotationJob{}, command{fault: kind, faultAt: at}, func() {
 		// One run finishes the work, and the next replaces the key once more.
 		for range 2 {
-			f.rotate(RotationJob{}, command{}, nil)
+			_, _, _ = f.rotate(RotationJob{}, command{}, nil) // What the two leave is judged below.
 			f.repin()
 		}
 	})

@@ -237,12 +237,12 @@ func (v *Inventory) pipeline(path, text string) (body string, use stages, ok boo
 		renderers = setting
 	}
 	for name := range strings.SplitSeq(oldPipeline.ReplaceAllString(strings.TrimSpace(renderers.Text), "$2|$1"), "|") {
-		switch name = strings.TrimSpace(name); {
-		case name == "jinja":
+		switch name = strings.TrimSpace(name); name {
+		case "jinja":
 			use.jinja = true
-		case name == "gpg":
+		case "gpg":
 			use.gpg = true
-		case name == "yaml" || name == "json":
+		case "yaml", "json":
 			if use.gpg && strings.Contains(text, secret.PGPHeader) {
 				v.report.Error(renderers.Place, "gpg comes before "+name+", so the hosts could not be listed without the key",
 					"encrypt single values and write #!jinja|yaml|gpg, or pipe gpg --decrypt into saltstrap "+v.flag+" -")

@@ -58,7 +58,7 @@ func (v *Vault) Get(ctx context.Context, key string) (*saltyaml.Node, *Failure) 
 	path, field := splitKey(key)
 	fields, failed := v.secret(ctx, path)
 	if failed == nil && fields == nil && !strings.Contains(key, "?") {
-		if fields, failed = v.secret(ctx, path+"/"+field); fields != nil {
+		if fields, _ = v.secret(ctx, path+"/"+field); fields != nil {
 			return node(fields), nil
 		}
 		// A policy may well cover the path alone, and then it is the missing secret that matters.

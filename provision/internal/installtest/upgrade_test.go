@@ -23,10 +23,10 @@ func (m *machine) do(ops ...op.OnHost) {
 	}
 }
 
-// fetch plans a change of a minion in use, and fetches it.
-func (m *machine) fetch(want Want, version string) model.PackageChange {
+// fetch3008 plans a change of a minion in use, and fetches it.
+func (m *machine) fetch3008(want Want) model.PackageChange {
 	m.t.Helper()
-	want.Version, want.InUse = version, true
+	want.Version, want.InUse = "3008", true
 	before, change := m.facts().Installed, m.plan(want)
 	m.do(op.Fetch{Change: change})
 	m.expectOutput("salt-minion --version", before)
@@ -43,7 +43,7 @@ func (m *machine) upgradeAndRevert(want Want, source *repos.Server) {
 	want.Version = "3007.1"
 	before := m.Run(sources)
 
-	change := m.fetch(want, "3008")
+	change := m.fetch3008(want)
 	if source != nil {
 		source.Fail(http.StatusServiceUnavailable)
 		defer source.Fail(0)
@@ -68,11 +68,11 @@ func TestAptGoesBackWithoutItsSource(t *testing.T) {
 		m.expectOutput("dpkg --verify salt-common && dpkg --audit && echo whole", "whole")
 
 		// A fetch that no install follows gives its pin back.
-		m.fetch(want, "3008")
+		m.fetch3008(want)
 		m.install(want, "3007.1")
 		m.expectCandidate("3007.1")
 
-		m.do(op.Install{Change: m.fetch(Want{Directory: directory(m.t, m.debs("3008.0"))}, "3008")}, op.Discard{})
+		m.do(op.Install{Change: m.fetch3008(Want{Directory: directory(m.t, m.debs("3008.0"))})}, op.Discard{})
 		m.expectConverged(Want{}, "3008.0")
 		m.expectOutput("cat /etc/salt/minion", "master: mine")
 	})
@@ -120,7 +120,7 @@ func TestAPowerCutDuringAnUpgradeIsUndoneWhenNoVersionIsNamed(t *testing.T) {
 	m := newMachine(t)
 	want := Want{Install: options{Version: "3007.1"}, Directory: directory(t, m.debs("3007.1", "3008.0"))}
 	m.install(want, "3007.1")
-	change := m.fetch(want, "3008")
+	change := m.fetch3008(want)
 	m.Run("mv /usr/sbin/update-rc.d /root")
 	m.WriteFile("/usr/sbin/update-rc.d", "#!/bin/sh\n"+pause+`exec /root/update-rc.d "$@"`, 0o755)
 	host := m.host

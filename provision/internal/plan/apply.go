@@ -133,11 +133,12 @@ func (a *applying) register() {
 		if a.has(Revoke) && a.inTheWay(m) {
 			m.Entry = pki.Entry{}
 		}
-		if a.mustBeOffered(m) {
+		switch {
+		case a.mustBeOffered(m):
 			a.awaited = append(a.awaited, m)
-		} else if a.key == "" || m.Entry.Accepted != a.key {
+		case a.key == "" || m.Entry.Accepted != a.key:
 			lacking = append(lacking, m)
-		} else if m.Entry != (pki.Entry{Accepted: a.key}) {
+		case m.Entry != pki.Entry{Accepted: a.key}:
 			withLeftovers = append(withLeftovers, m)
 		}
 	}

@@ -22,19 +22,19 @@ func (a *applying) decideFinger(d *setupDecision, masters []Master) error {
 	if len(others) == 0 {
 		if hashType, key := d.config.String("hash_type", "sha256"), masters[0].Info.PublicKey; key.FingerprintBy(hashType) != finger {
 			return fault.New(fault.MasterFinger, "master_finger is the masters' key under another hash than the minion's hash_type, which is %s", hashType).
-				WithHint("set master_finger to %s in %s", key.FingerprintBy(hashType), a.describeSource(d, fingerSetting))
+				WithHint("set master_finger to %s in %s", key.FingerprintBy(hashType), a.fingerSource(d))
 		}
 		return nil
 	}
 	key := others[0].Info.PublicKey
 	refusal := wrongFinger(finger, others[0])
 	if !hasFingerprint(rotatedKeys(masters), finger) {
-		return refusal.WithHint("if that is the right master, correct master_finger in %s", a.describeSource(d, fingerSetting))
+		return refusal.WithHint("if that is the right master, correct master_finger in %s", a.fingerSource(d))
 	}
 	// A host that moves may have to go back to masters that still have the former key.
 	moves := len(without(a.who.configured(), a.masters))+len(without(a.masters, a.who.configured())) > 0
 	if pinned := a.pinned(); moves || pinned != "" && !key.HasFingerprint(pinned) || !a.replaceFinger(d, finger, key) {
-		return refusal.WithHint("its key was rotated: set master_finger to %s in %s", key.FingerprintLike(finger), a.describeSource(d, fingerSetting))
+		return refusal.WithHint("its key was rotated: set master_finger to %s in %s", key.FingerprintLike(finger), a.fingerSource(d))
 	}
 	return nil
 }
@@ -85,9 +85,9 @@ func (a *applying) replaceFinger(d *setupDecision, finger string, key pki.Public
 	return true
 }
 
-// describeSource names where a setting in force comes from.
-func (a *applying) describeSource(d *setupDecision, name string) string {
-	sources := d.config.Sources[name]
+// fingerSource names where the master_finger in force comes from.
+func (a *applying) fingerSource(d *setupDecision) string {
+	sources := d.config.Sources[fingerSetting]
 	if last := sources[len(sources)-1]; last != a.host.Layout.DropIn {
 		return last + " on the host"
 	}

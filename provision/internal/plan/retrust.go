@@ -116,7 +116,7 @@ func (a *applying) decideNewTrust(masters []Master) error {
 	finger := d.config.String(fingerSetting, "")
 	if finger != "" && !trust.To.HasFingerprint(finger) && (!hasFingerprint(known, finger) || !a.replaceFinger(d, finger, trust.To)) {
 		return fault.New(fault.MasterFinger, "master_finger is %s on the host, which is not its masters' or is not spelt out there", finger).
-			WithHint("correct it in %s", a.describeSource(d, fingerSetting))
+			WithHint("correct it in %s", a.fingerSource(d))
 	}
 	if trust.To == "" || a.host.MasterKey != trust.To {
 		d.files.MasterKey, d.trustChanges = trust.To, true

@@ -66,7 +66,7 @@ func (a *applying) wayBack(opening model.Journal, reloaded bool) Undo {
 			undo.Note = "the minion went back to its previous masters and configuration"
 		}
 	}
-	if (a.host.Running() || a.host.Journal.WasRunning) && a.safeToStart() {
+	if a.startsOnWayBack() {
 		// The previous masters may be out of our reach, so a connection has to do for a ping.
 		undo.Ops = append(undo.Ops, op.Start{
 			Restart: reloaded || a.host.Journal.Operation != "", Connections: 1, PublishPorts: append([]int{4505}, a.start.PublishPorts...),
@@ -74,13 +74,17 @@ func (a *applying) wayBack(opening model.Journal, reloaded bool) Undo {
 	}
 	undo.Ops = append(undo.Ops, op.Unblock{})
 	// A syndic that would be denied now is owed its start until the keys are mended.
-	if journal.SyndicWasRunning = a.owesSyndic() && !a.safeToStart(); journal.SyndicWasRunning {
+	if journal.SyndicWasRunning = opening.SyndicWasRunning && !a.safeToStart(); journal.SyndicWasRunning {
 		journal.ID = cmp.Or(journal.ID, opening.ID)
-	} else if a.owesSyndic() {
+	} else if opening.SyndicWasRunning {
 		undo.Ops = append(undo.Ops, op.StartSyndic{PublishPorts: append([]int{4505}, a.start.PublishPorts...)})
 	}
 	undo.Ops = append(undo.Ops, write(journal))
 	return undo
+}
+
+func (a *applying) startsOnWayBack() bool {
+	return (a.host.Running() || a.host.Journal.WasRunning) && a.safeToStart()
 }
 
 // wayOn starts the stopped minion for the masters that work, after one has failed in the

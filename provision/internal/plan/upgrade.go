@@ -130,6 +130,9 @@ func (a *applying) revertingPackages(opening model.Journal, trial []Step) Undo {
 
 // reverting goes back to the former packages, and then as far as wayBack does.
 func (a *applying) reverting(opening model.Journal) Undo {
+	// A minion that is to stay stopped is blocked meanwhile, which stops a syndic too.
+	blocks := !a.startsOnWayBack()
+	opening.SyndicWasRunning = opening.SyndicWasRunning || blocks && a.host.Syndic.Running
 	rest := a.wayBack(opening, true).Ops
 	for i, next := range rest {
 		if entry, writes := next.(op.WriteJournal); writes && entry.Journal.Operation == model.Configure {
@@ -138,7 +141,7 @@ func (a *applying) reverting(opening model.Journal) Undo {
 		}
 	}
 	undo := Undo{Note: "the minion went back to " + a.change.Way.Back + " and its previous configuration"}
-	if !slices.ContainsFunc(rest, isStart) {
+	if blocks {
 		undo.Ops = []op.Op{op.Block{Journal: opening.Clone(), Stop: true}}
 	}
 	undo.Ops = slices.Concat(undo.Ops, []op.Op{op.Revert{Change: a.change}}, rest, []op.Op{op.Discard{}})

@@ -91,13 +91,22 @@ func (a *startup) serveRequest() string {
 	return fmt.Sprintf("%s %d\n%s", a.nonce, len(script), script)
 }
 
-// opening is the first input: on pipes, all of it. On a terminal a password prompt
-// discards what was typed ahead, so converse sends the other parts when they are asked for.
+// opening is the input that can go ahead; converse sends the rest when it is asked for.
 func (a *startup) opening() string {
-	if a.terminal {
-		return a.elevateRequest()
+	request := a.elevateRequest()
+	if !a.terminal {
+		request += a.usablePassword() + "\n"
 	}
-	return a.elevateRequest() + a.usablePassword() + "\n" + a.serveRequest()
+	if !a.waitsForRoot() {
+		request += a.serveRequest()
+	}
+	return request
+}
+
+// waitsForRoot is true where asking for a password can swallow the input behind it: a
+// prompt on a terminal discards it, and sudo-rs reads past the password's line.
+func (a *startup) waitsForRoot() bool {
+	return a.terminal || a.usablePassword() != "" && a.user != "root"
 }
 
 // converse returns nil once the root shell is ready.
@@ -116,7 +125,7 @@ func (a *startup) converse() error {
 			a.answered = true
 			send(a.usablePassword() + "\n")
 		case line == a.nonce+" root":
-			if a.terminal {
+			if a.waitsForRoot() {
 				send(a.serveRequest())
 			}
 		default:

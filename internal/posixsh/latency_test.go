@@ -16,7 +16,7 @@ func TestRoundTrips(t *testing.T) {
 	o := newOperator(t)
 	h := o.Host("web", testbed.Setup(`echo 'Defaults timestamp_timeout=0' >/etc/sudoers.d/ticket`))
 	// A stall of this process can add trips to a count, but never take one away.
-	o.Eventually("a run takes three round trips after the login, and an upload one more", func() bool {
+	o.Eventually("a run with a sudo password takes four round trips after the login, and an upload one more", func() bool {
 		link := &slowlink.Link{OneWay: 100 * time.Millisecond}
 		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		must(t, err)
@@ -40,7 +40,7 @@ func TestRoundTrips(t *testing.T) {
 		first := link.Trips() - login
 		must(t, shell.Upload(t.Context(), fileOf("/opt/small", noise(1000))))
 		t.Logf("round trips: %d, then %d", first, link.Trips()-login)
-		return first == 3 && link.Trips()-login == 4
+		return first == 4 && link.Trips()-login == 5
 	})
 }
 

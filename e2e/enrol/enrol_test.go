@@ -88,7 +88,7 @@ func TestRepairWithoutMakingItWorse(t *testing.T) {
 	doomed.Enrol(masters...)
 	masters[0].PutKey(testbed.Accepted, "doomed", testbed.NewKeyPair().Public)
 	s.Map(site.On(masters...), dead, doomed, healthy)
-	keys, doomedBefore, healthyBefore := dead.MinionKey()+doomed.MinionKey(), site.Snapshot(doomed), site.Snapshot(healthy)
+	keys, doomedBefore, healthyBefore := dead.MinionKey()+doomed.MinionKey(), site.Snapshot(doomed), site.SnapshotOfSalt(healthy)
 
 	for _, verb := range []string{"plan", "status", "apply"} {
 		s.Run(1, verb).Has("dead", "failed key-mismatch").Has("doomed", "failed key-mismatch").Has("healthy", "unchanged").
@@ -101,7 +101,7 @@ func TestRepairWithoutMakingItWorse(t *testing.T) {
 	s.Run(0, "apply --repair").Has("healthy", "unchanged").
 		Has("dead", "changed block check-id register start ping").Has("doomed", "changed stop check-id register start ping")
 	s.Serves(masters, dead, doomed, healthy)
-	if dead.MinionKey()+doomed.MinionKey() != keys || site.Snapshot(healthy) != healthyBefore {
+	if dead.MinionKey()+doomed.MinionKey() != keys || site.SnapshotOfSalt(healthy) != healthyBefore {
 		t.Error("a host lost its key, or the healthy one was touched")
 	}
 	if got := [2]int{masters[0].Rotations(), masters[1].Rotations()}; got != [2]int{1, 0} {
@@ -125,7 +125,7 @@ func TestHostsFailAlone(t *testing.T) {
 	s.Write("cloud", site.On(masters...)+"\n")
 	s.Write("map.yml", "hosts:\n"+entries.String()+site.Entry(locked, "ssh_username: nobody, password: not-the-password")+
 		strings.Replace(site.Entry(off, ""), "off", `"off"`, 1))
-	before := site.Snapshot(healthy)
+	before := site.SnapshotOfSalt(healthy)
 
 	report := s.Run(1, "apply").Has("healthy", "unchanged").Has("fresh", site.Enrolled).
 		Has("locked", "failed login-refused").Has("off", "failed unreachable").
@@ -136,7 +136,7 @@ func TestHostsFailAlone(t *testing.T) {
 	if strings.Contains(report.Output, "not-the-password") {
 		t.Error("the output shows a password")
 	}
-	if site.Snapshot(healthy) != before || masters[0].Key(testbed.Accepted, "rebuilt") != old || rebuilt.Exists("/etc/salt") {
+	if site.SnapshotOfSalt(healthy) != before || masters[0].Key(testbed.Accepted, "rebuilt") != old || rebuilt.Exists("/etc/salt") {
 		t.Error("a failure cost somebody a key or changed a refused host")
 	}
 	for _, m := range masters {

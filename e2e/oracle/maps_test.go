@@ -23,7 +23,7 @@ type host struct {
 }
 
 // beyondSaltCloud are the samples that saltstrap reads, and in which salt-cloud finds no host.
-var beyondSaltCloud = []string{"old-provider-key", "under-indented"}
+var beyondSaltCloud = []string{"jinja-relative-import", "old-provider-key", "under-indented"}
 
 // mapfile's tests hold saltstrap to the same expected.json.
 func TestSampleMapsResolveAsInSaltCloud(t *testing.T) {

@@ -160,8 +160,13 @@ func (s *Site) Serves(masters []*testbed.Master, hosts ...*testbed.Host) {
 }
 
 // Snapshot describes a host's Salt files, packages and minion daemon, so that any change shows.
-func Snapshot(h *testbed.Host) string {
-	files := h.Run(`find /etc/salt /var/lib/saltstrap /var/lib/dpkg/status -type f ! -name _schedule.conf -printf '%p %i %s %T@\n' 2>/dev/null | sort`)
+func Snapshot(h *testbed.Host) string { return snapshot(h, "/var/lib/saltstrap") }
+
+// SnapshotOfSalt leaves out saltstrap's own files, which the adoption of a healthy minion writes.
+func SnapshotOfSalt(h *testbed.Host) string { return snapshot(h) }
+
+func snapshot(h *testbed.Host, more ...string) string {
+	files := h.Run(`find /etc/salt /var/lib/dpkg/status "$@" -type f ! -name _schedule.conf -printf '%p %i %s %T@\n' 2>/dev/null | sort`, more...)
 	// Later processes are jobs, which come and go.
 	pids := h.MinionPIDs()
 	return fmt.Sprint(files, "\nminion: ", pids[:min(1, len(pids))])

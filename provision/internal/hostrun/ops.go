@@ -34,6 +34,7 @@ func (x *execution) do(ctx context.Context, ops ...op.Op) (err error) {
 		case op.Accept:
 			err = x.accept(ctx, do)
 		case op.CheckMasters:
+			x.Doing("check the masters")
 			err = x.run.Masters.Check(x.interrupted, do.Writers, do.Publishers)
 			err = cmp.Or(x.interrupted.Err(), err)
 		case op.AcceptPending:

@@ -34,8 +34,8 @@ type Shell struct {
 	proc  sshconn.Process
 	// uid is the login user's and pid the root shell's.
 	uid, pid string
-	// restarted says that the first attempt failed, so what was written to early is lost.
-	restarted bool
+	// resend says that what was written to early is lost.
+	resend bool
 
 	// sending keeps the parts of one request together.
 	sending sync.Mutex

@@ -60,7 +60,9 @@ func (s *Shell) start(ctx context.Context, launch launcher, how privilege, timeo
 	if err != nil {
 		return err
 	}
-	s.early = first.proc.Stdin
+	if s.early = first.proc.Stdin; first.waitsForRoot() {
+		s.early = io.Discard
+	}
 	go func() {
 		ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
 		defer cancel()
@@ -75,7 +77,7 @@ func (s *Shell) start(ctx context.Context, launch launcher, how privilege, timeo
 			s.end(func(string) error { return err })
 			return
 		}
-		s.proc, s.uid, s.pid, s.restarted = attempt.proc, attempt.uid, attempt.pid, attempt != first
+		s.proc, s.uid, s.pid, s.resend = attempt.proc, attempt.uid, attempt.pid, attempt.waitsForRoot()
 		close(s.ready)
 		go s.beat()
 		s.receive(attempt.answers)
@@ -125,11 +127,11 @@ func (s *Shell) awaitReady(ctx context.Context, name string) error {
 }
 
 // deliver writes one request. Before the shell is ready it goes to the first attempt,
-// which reads it only on success, and is written again if a second attempt was needed.
+// which reads it only on success, and is written again if nothing could go ahead of a password.
 func (s *Shell) deliver(write func(io.Writer) error) {
 	if !wait.IsDone(s.ready) {
 		_ = write(s.early)
-		if s.awaitReady(context.Background(), "") != nil || !s.restarted {
+		if s.awaitReady(context.Background(), "") != nil || !s.resend {
 			return
 		}
 	}

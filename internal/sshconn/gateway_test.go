@@ -57,7 +57,7 @@ func TestGatewayIsShared(t *testing.T) {
 	equal(t, strings.Contains(h.SSHDLog(), "MaxStartups"), false)
 	conn := o.login(d, target)
 	equal(t, clientOf(t, conn), bastion.Addr)
-	o.refused(d, asRoot(bastion), "no-conn", "MaxSessions")
+	o.refused(d, asRoot(bastion), "no-shell", "MaxSessions")
 
 	bastion.Run(`pkill -P "$(cat /run/sshd.pid)"; pkill -u vagrant || :`)
 	o.Eventually("the login behind the gateway has ended", func() bool { return wait.IsDone(conn.closed) })

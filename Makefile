@@ -23,7 +23,7 @@ setup:
 # The timeout includes the wait for a turn at real Salt.
 test: setup
 	@scripts/test-scope.sh
-	go test -count=1 -timeout=$(if $(SALT),4h,1h) -parallel=6 $(TESTFLAGS) $(PKGS)
+	go test -count=1 -timeout=$(if $(SALT),4h,1h) -parallel=6 $(if $(SALT),-tags=long) $(TESTFLAGS) $(PKGS)
 
 test-vm:
 	@scripts/setup.sh scripts/deps/testbed.apt scripts/vm.apt

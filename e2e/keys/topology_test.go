@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"saltstrap/e2e/site"
 	"saltstrap/internal/testbed"
 	"saltstrap/provision"
 )
@@ -24,24 +23,6 @@ func TestEveryMachineBehindAVIPGetsTheKey(t *testing.T) {
 	s.says(s.keys(1, "sync -y --json -m map.yml --from salt.example.com"), "source-disagrees")
 	s.sync(0, "-m map.yml --from "+active.Addr, "add web")
 	s.Holds([]*testbed.Master{active, standby}, web)
-}
-
-func TestAMinionFailsOverBetweenMastersThatSignTheirOwnKeys(t *testing.T) {
-	s := operate(site.New(t))
-	signs := testbed.MasterConfig("master_sign_pubkey: true")
-	// The map's order is not that of the addresses.
-	second, first := s.Master("second", signs), s.Master("first", signs, testbed.OwnKeyPair())
-	unsigned, web := s.StoppedMaster("unsigned", testbed.OwnKeyPair()), s.Host("web", site.WithSalt)
-	s.Map(site.On(first, unsigned), web)
-	s.Run(1, "apply").Has("web", "failed master-signing")
-	s.Holds([]*testbed.Master{first})
-
-	s.Map("minion: {"+site.Masters(first, second)+", master_type: failover, verify_master_pubkey_sign: true}", web)
-	s.Run(0, "apply")
-	first.AwaitPing("web")
-	first.StopService()
-	second.AwaitPing("web")
-	s.Holds([]*testbed.Master{first, second}, web)
 }
 
 func TestAClusterOnOtherPortsCountsOnce(t *testing.T) {

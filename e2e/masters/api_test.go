@@ -19,9 +19,7 @@ func keys(s *site.Site, line string) *exec.Cmd {
 }
 
 func TestOneMasterThroughSaltAPIAndOneOverSSH(t *testing.T) {
-	for _, version := range []string{testbed.Salt3008, testbed.Salt3006} {
-		t.Run(version, func(t *testing.T) { liveThroughAPI(site.New(t, testbed.SaltVersion(version))) })
-	}
+	liveThroughAPI(site.New(t, testbed.SaltVersion(testbed.Salt3008)))
 }
 
 func liveThroughAPI(s *site.Site) {

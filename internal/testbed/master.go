@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -200,7 +201,12 @@ func (m *Master) PutKey(state KeyState, id, publicKey string) {
 
 // EverDenied lists the ids that have had a denied key written, however briefly,
 // since the master was made or ForgetDenied was called.
-func (m *Master) EverDenied() []string { return slices.Sorted(maps.Keys(m.denials.counts())) }
+func (m *Master) EverDenied() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.denials.counts())), saltsTempFile.MatchString)
+}
+
+// saltsTempFile is the name under which Salt 3008 writes a key before it renames it.
+var saltsTempFile = regexp.MustCompile(`^tmp[a-z0-9_]{8}$`)
 
 // ForgetDenied empties EverDenied, for a test that has caused a denial on purpose.
 func (m *Master) ForgetDenied() {

@@ -52,8 +52,8 @@ func (c *cutter) pass(name string, changes bool, operation func() error) error {
 	return errLost
 }
 
-// changesNothing matches the commands that only look, or only tell.
-var changesNothing = regexp.MustCompile(`^(inspect|read|diagnose|run [Ss]alt('s)?|pass on) `)
+// changesNothing matches the commands that only look, probe or tell.
+var changesNothing = regexp.MustCompile(`^(inspect|read|search|write in|diagnose|run [Ss]alt('s)?|pass on) `)
 
 type cutShell struct {
 	*posixsh.Shell

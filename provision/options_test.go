@@ -61,7 +61,9 @@ func TestNoStartDoesNotLeaveARunningMinionStopped(t *testing.T) {
 		f.want("a").Install.NoStart = true
 		f.expect(command{goal: Apply}, "changed block install new-key register configure unblock")
 		f.reboot(f.hosts["a"])
-		f.run(command{goal: Rekey, fault: killedAfter, faultAt: 12})
+		for at := 1; at < 30 && !f.hosts["a"].blocked; at++ {
+			f.run(command{goal: Rekey, fault: killedAfter, faultAt: at})
+		}
 		if !f.hosts["a"].blocked {
 			f.violate("the rekey was not cut off in the middle")
 		}

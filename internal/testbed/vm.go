@@ -40,14 +40,12 @@ func (b *Bed) VM(name string, masters ...*Master) *VM {
 	dir := b.tempDir("vm")
 	kernel, disk := vm.makeDisk(dir)
 	vm.console = filepath.Join(dir, "console")
+	// Some nested machines offer a KVM on which the kernel never starts.
 	vm.qemuArgs = []string{
 		"-accel", "tcg", "-m", "1024", "-nodefaults", "-no-reboot", "-display", "none", "-serial", "file:" + vm.console,
 		"-kernel", kernel, "-append", "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet systemd.show_status=1 mitigations=off cryptomgr.notests",
 		"-drive", "if=none,id=disk,format=raw,cache=unsafe,file=" + disk, "-device", "nvme,drive=disk,serial=disk",
 		"-netdev", vm.network(masters), "-device", "virtio-net-pci,netdev=net,romfile=",
-	}
-	if _, err := os.Stat("/dev/kvm"); err == nil {
-		vm.qemuArgs = append([]string{"-accel", "kvm"}, vm.qemuArgs...) // QEMU takes the first that works.
 	}
 	b.t.Cleanup(func() {
 		if b.t.Failed() {

@@ -3,37 +3,21 @@ package mapfile
 import "saltstrap/internal/model"
 
 type (
-	// // is the masters' side of a rotation.
 	// Host is one machine with every layer of settings resolved.
-	// Host is the masters' side of a rotation.
 	Host = model.Host
-	// // is the masters' side of a rotation.
 	// Login says how to reach a machine and become root on it.
-	// Login is the masters' side of a rotation.
 	Login = model.Login
-	// // is the masters' side of a rotation.
 	// Install says which Salt a host gets, and from where.
-	// Install is the masters' side of a rotation.
 	Install = model.Install
-	// // is the masters' side of a rotation.
 	// Script is a user's own deploy script, already rendered.
-	// Script is the masters' side of a rotation.
 	Script = model.Script
-	// // is the masters' side of a rotation.
 	// Hooks run once, on enrolment.
-	// Hooks is the masters' side of a rotation.
 	Hooks = model.Hooks
-	// // is the masters' side of a rotation.
 	// File is one entry of file_map.
-	// File is the masters' side of a rotation.
 	File = model.File
-	// // is the masters' side of a rotation.
 	// Wake describes wake-on-LAN. It is off when MAC is empty.
-	// Wake is the masters' side of a rotation.
 	Wake = model.Wake
-	// // is the masters' side of a rotation.
 	// Secret is text that prints and marshals as a mask. Convert it to string to use it.
-	// Secret is the masters' side of a rotation.
 	Secret = model.Secret
 )
 

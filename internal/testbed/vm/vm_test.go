@@ -133,7 +133,12 @@ func (s scene) acceptedKey() string { return strings.TrimSpace(s.master.Key(test
 
 func (s scene) wantHealthy() {
 	s.Helper()
-	s.master.AwaitPing(id)
+	// Quick pings would pile up on an emulated minion, so one patient ping follows its subscription.
+	s.vm.Run("until grep -q ':1199 01 ' /proc/net/tcp; do sleep 2; done")
+	s.bed.Eventually(id+" answers", func() bool {
+		answer, _ := s.master.Try("salt --out=txt -t 90 " + id + " test.ping")
+		return strings.Contains(answer, id+": True")
+	})
 	s.wantKeys(testbed.Keys{Accepted: []string{id}})
 	s.want("unit and key on the machine",
 		s.vm.Run("systemctl is-active salt-minion && cat "+testbed.MinionKeyPath+".pub"), "active\n"+s.acceptedKey())

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
 	"testing"
 
 	"saltstrap/e2e/site"
@@ -18,12 +17,24 @@ const release = "53a4659"
 
 // released is the release's source tree, with the program built in it.
 var released struct {
-	once sync.Once
-	dir  string
-	err  error
+	dir string
+	err error
 }
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+// The release may need modules that today's program does not, so it is built while there is a network.
+func TestMain(m *testing.M) {
+	cache, _ := os.UserCacheDir()
+	released.dir = filepath.Join(cache, "saltstrap-"+release)
+	build := exec.Command("sh", "-ec", `
+		[ ! -x "$1/saltstrap" ] || exit 0
+		mkdir -p "$1"
+		git -C ../.. archive "$2" | tar -x -C "$1"
+		CGO_ENABLED=0 go -C "$1" build -trimpath -buildvcs=false -o saltstrap ./cmd/saltstrap`, "sh", released.dir, release)
+	if output, err := build.CombinedOutput(); err != nil {
+		released.err = fmt.Errorf("building %s: %w\n%s", release, err, output)
+	}
+	testbed.Main(m)
+}
 
 // releasedTree skips the test where the history lacks the release, or fails it in CI.
 func releasedTree(t *testing.T) string {
@@ -35,18 +46,6 @@ func releasedTree(t *testing.T) string {
 		}
 		stop("git does not find the released commit %s; in a shallow clone, git fetch --unshallow gets it: %v: %s", release, err, said)
 	}
-	released.once.Do(func() {
-		cache, _ := os.UserCacheDir()
-		released.dir = filepath.Join(cache, "saltstrap-"+release)
-		build := exec.Command("sh", "-ec", `
-			[ ! -x "$1/saltstrap" ] || exit 0
-			mkdir -p "$1"
-			git -C ../.. archive "$2" | tar -x -C "$1"
-			CGO_ENABLED=0 go -C "$1" build -trimpath -buildvcs=false -o saltstrap ./cmd/saltstrap`, "sh", released.dir, release)
-		if output, err := build.CombinedOutput(); err != nil {
-			released.err = fmt.Errorf("building %s: %w\n%s", release, err, output)
-		}
-	})
 	if released.err != nil {
 		t.Fatal(released.err)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/master/rootshell"
 	"saltstrap/internal/testbed"
 )
 
@@ -129,8 +130,10 @@ func TestEventsAndPingsGoOnAfterTheConnectionBreaks(t *testing.T) {
 	hangUp := func() { r.machine.Run(`pkill -f '^sshd: root@'`) }
 
 	hangUp()
+	// An event that meets the break is not sent again, since it may have arrived.
+	rootshell.AwaitClientEnd(r.Master)
 	if err := r.fire("after", ""); err != nil {
-		t.Error(err)
+		t.Fatal(err)
 	}
 	r.awaitEvent("after")
 	hangUp()

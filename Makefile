@@ -20,10 +20,11 @@ setup:
 	@scripts/setup.sh scripts/deps/*
 
 # Go's test cache cannot see the programs that tests build and run, hence -count.
-# The timeout includes the wait for a turn at real Salt.
+# The timeout includes the wait for a turn at real Salt. One package more than there
+# are cores fills the time in which a package's last test only waits.
 test: setup
 	@scripts/test-scope.sh
-	go test -count=1 -timeout=$(if $(SALT),4h,1h) -parallel=6 $(if $(SALT),-tags=long) $(TESTFLAGS) $(PKGS)
+	go test -count=1 -timeout=$(if $(SALT),4h,1h) -p=$$(($$(nproc) + 1)) -parallel=4 $(if $(SALT),-tags=long) $(TESTFLAGS) $(PKGS)
 
 test-vm:
 	@scripts/setup.sh scripts/deps/testbed.apt scripts/vm.apt

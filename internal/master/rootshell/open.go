@@ -41,6 +41,7 @@ type machine struct {
 	writes   batch.Queue[master.Change, error]
 	probes   batch.Queue[struct{}, struct{}]
 	events   batch.Queue[master.Event, struct{}]
+	index    keyIndex
 	clients  clientSlot
 	pings    *pinger
 	announce.Queue

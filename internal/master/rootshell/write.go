@@ -27,11 +27,16 @@ func (m *machine) Write(ctx context.Context, changes ...master.Change) []error {
 var errAlready = errors.New("the key files are as wanted already")
 
 func (m *machine) writeAll(ctx context.Context, changes []master.Change) ([]error, error) {
+	m.index.Lock()
+	if slices.ContainsFunc(changes, master.Change.Accepts) {
+		m.prepareIndex(ctx)
+	}
 	errs, err := m.write(ctx, changes)
 	lost := fault.Is(err, fault.ConnectionLost)
 	if lost {
 		errs, err = m.writeAgain(ctx, slices.Clone(changes), err)
 	}
+	m.index.Unlock()
 	for i := range errs {
 		already := errors.Is(errs[i], errAlready)
 		if errs[i] == nil || already && lost {
@@ -92,19 +97,26 @@ func (m *machine) write(ctx context.Context, changes []master.Change) ([]error, 
 	if len(sent) == 0 {
 		return errs, nil
 	}
-	cmd := m.command("write minion keys", script("stage.sh")+script("write.sh"), map[string]string{"decide": script("write.awk"), "fragments": fragments(accepted)}, keyFiles(ids)...)
+	cmd := m.command("write minion keys", script("stage.sh")+script("write.sh"), map[string]string{
+		"decide": script("write.awk"), "fragments": fragments(accepted), "stamp": m.index.stamp, "indexed_holders": m.index.holders(accepted),
+	}, keyFiles(ids)...)
 	cmd.Stdin = request.Bytes()
 	result, err := m.runOn(ctx, shell, cmd)
 	if err := failure(cmd, result, err); err != nil {
 		return nil, err
 	}
-	verdicts := strings.FieldsFunc(result.Stdout, func(r rune) bool { return r == '\n' })
+	answers, _, _ := strings.Cut(result.Stdout, "\nstamp=")
+	verdicts := strings.FieldsFunc(answers, func(r rune) bool { return r == '\n' })
 	if len(verdicts) != len(sent) {
 		return nil, fault.Script(fault.MasterFailed, cmd.Name, fmt.Sprintf("%d answers to %d changes", len(verdicts), len(sent)))
 	}
+	var done []master.Change
 	for n, i := range sent {
-		errs[i] = verdictError(verdicts[n])
+		if errs[i] = verdictError(verdicts[n]); errs[i] == nil {
+			done = append(done, changes[i])
+		}
 	}
+	m.index.advance(result.Stdout, done...)
 	return errs, nil
 }
 
@@ -114,7 +126,16 @@ func (m *machine) CheckWrite(ctx context.Context) error {
 }
 
 func (m *machine) probeAll(ctx context.Context, callers []struct{}) ([]struct{}, error) {
-	_, err := m.check(ctx, m.command("write in "+m.vars["keys_dir"]+" and "+m.vars["cache_dir"], script("stage.sh")+script("check-write.sh"), nil))
+	index := &keyIndex{}
+	// A probe moves the stamp too, but need not wait for writes in a run that has no index.
+	if m.index.begun.Load() {
+		index = &m.index
+	}
+	index.Lock()
+	defer index.Unlock()
+	name := "write in " + m.vars["keys_dir"] + " and " + m.vars["cache_dir"]
+	output, err := m.check(ctx, m.command(name, script("stage.sh")+script("check-write.sh"), map[string]string{"stamp": index.stamp}))
+	index.advance(output)
 	return callers, err
 }
 

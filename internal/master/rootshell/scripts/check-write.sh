@@ -3,6 +3,7 @@
 # rotations need the cache. Salt takes no directory for a key.
 set -e
 lock_keys
+check_index
 [ ! -e "$history" ] || : >>"$history"
 probe=.saltstrap-probe
 for dir in . minions minions_pre minions_rejected minions_denied "$cache_dir"; do
@@ -12,3 +13,4 @@ for dir in . minions minions_pre minions_rejected minions_denied "$cache_dir"; d
 	rm -r "${dir:?}/$probe"
 	[ -z "${failed-}" ]
 done
+renew_index

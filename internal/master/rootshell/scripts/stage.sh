@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154
 # A change of keys is a file that leaves the stage, or one that is moved to its removed/.
 # The stage's records were stored before, so after a kill it still shows which came true.
 stage=.saltstrap-stage
@@ -19,3 +19,16 @@ close_stage() {
 	fi
 	rm -rf "$stage"
 }
+
+# keys_stamp prints the number of accepted keys, then what changes with each that comes or
+# goes. They are counted last, so that a change which the dates take in shows in the number.
+keys_stamp() {
+	dates=$(stat -L -c %i,%s,%z minions "$history" 2>/dev/null || :)
+	# shellcheck disable=SC2046,SC2086 # Splitting makes one line of it.
+	echo $(find minions/ -maxdepth 1 | wc -l) $dates
+}
+
+# check_index leaves $stamp set only if the run's index of the keys is up to date. It needs the lock.
+check_index() { [ -z "$stamp" ] || [ "$stamp" = "$(keys_stamp)" ] || stamp=; }
+
+renew_index() { [ -z "$stamp" ] || echo "stamp=$(keys_stamp)"; }

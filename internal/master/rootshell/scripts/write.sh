@@ -3,13 +3,15 @@
 # staged outside the state directories, so the master never sees half a key.
 set -e
 lock_keys
+check_index
 states='minions_rejected minions minions_pre minions_denied'
 close_stage
 trap close_stage EXIT
 # shellcheck disable=SC2046,SC2086 # The names are fixed words.
 mkdir -p $(printf "$stage/%s " $states) $(printf "$stage/removed/%s " $states)
 
-verdicts=$({ list_links "$@" && list_holders | sed 's/^/holder /' && cat; } | awk -v stage="$stage" -v now="$(date -u +%Y-%m-%dT%H:%M:%SZ)" "$decide")
+holders() { if [ -n "$stamp" ]; then printf '%s\n' "$indexed_holders"; else list_holders; fi; }
+verdicts=$({ list_links "$@" && holders | sed -n 's/^./holder &/p' && cat; } | awk -v stage="$stage" -v now="$(date -u +%Y-%m-%dT%H:%M:%SZ)" "$decide")
 
 give_to_master "$stage"
 if [ -e "$stage/records.new" ]; then
@@ -34,3 +36,4 @@ done
 trap - EXIT
 close_stage
 printf '%s\n' "$verdicts"
+renew_index

@@ -93,12 +93,12 @@ func newRace(l *lab, size int) *race {
 		})
 	}
 	must(os.CopyFS(l.Home, rivalFiles))
-	// salt-cloud runs on the first master, and needs an SSH client there.
-	first := []testbed.Option{testbed.With("openssh-client")}
+	// salt-cloud runs on the first master, and needs an SSH client there. Ansible needs Python on both.
+	first := []testbed.Option{testbed.With("openssh-client", "python3")}
 	if l.RealSalt() {
 		first = append(first, testbed.SaltInstalled("salt-cloud"))
 	}
-	r.masters = []*testbed.Master{l.Master("master1", first...), l.Master("master2")}
+	r.masters = []*testbed.Master{l.Master("master1", first...), l.Master("master2", testbed.With("python3"))}
 	for _, m := range r.masters {
 		m.Upload(filepath.Join(l.Home, "rivals"), "/root/rivals")
 		m.Ping("nobody") // Returns once the workers have started.

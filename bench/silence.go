@@ -14,6 +14,14 @@ import (
 //go:embed pinger.py
 var pinger string
 
+//go:embed rivals/restart.sh
+var restart string
+
+// install leaves the packages' own restart to restart.sh.
+const install = `printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d && chmod +x /usr/sbin/policy-rc.d
+DEBIAN_FRONTEND=noninteractive apt-get -qqy -o Dpkg::Options::=--force-confold install salt-common salt-minion || exit
+`
+
 // silentMinions takes a minion through an upgrade, a rekey and a rotation, while its master keeps pinging it.
 func silentMinions(l *lab) {
 	if !l.RealSalt() {
@@ -22,8 +30,6 @@ func silentMinions(l *lab) {
 	}
 	m := l.Master("master")
 	m.WriteFile("/root/pinger.py", pinger, 0o644)
-	const restart = "service salt-minion restart"
-	install := "DEBIAN_FRONTEND=noninteractive apt-get -qqy install salt-common salt-minion && " + restart
 	silences := map[string]samples{}
 	measure := func(work string, h *testbed.Host, cmd *exec.Cmd) {
 		from := l.awaitAnswer(m, h.Name)
@@ -43,8 +49,8 @@ func silentMinions(l *lab) {
 	m.Run("setsid /opt/saltstack/salt/bin/python3 /root/pinger.py </dev/null >/root/pinger.log 2>&1 &")
 	for repeat := range *repeats {
 		alone(fmt.Sprint("bare", repeat), func(h *testbed.Host) {
-			measure("apt-get", h, h.Command("sh", "-c", install+" </dev/null >/dev/null 2>&1"))
-			measure("restart", h, h.Command("sh", "-c", restart+" </dev/null >/dev/null 2>&1"))
+			measure("apt-get", h, h.Command("sh", "-c", install+restart))
+			measure("restart", h, h.Command("sh", "-c", restart))
 		})
 		alone(fmt.Sprint("web", repeat), func(h *testbed.Host) {
 			measure("upgrade", h, l.saltstrap("apply -y --salt-version "+l.Version()))

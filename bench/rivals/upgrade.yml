@@ -3,9 +3,9 @@
   strategy: free
   tasks:
     - name: Install
-      ansible.builtin.apt: {name: ["salt-common={{ version }}", "salt-minion={{ version }}"], install_recommends: false}
+      ansible.builtin.apt: {name: ["salt-common={{ version }}", "salt-minion={{ version }}"], install_recommends: false, policy_rc_d: 101}
     - name: Restart
-      ansible.builtin.sysvinit: {name: salt-minion, state: restarted}
+      ansible.builtin.shell: "{{ lookup('file', 'restart.sh') }}"
     - name: Wait for the sign-in
       ansible.builtin.raw: "set -- {{ groups.masters | length }}\n{{ lookup('file', 'await.sh') }}"
       changed_when: false

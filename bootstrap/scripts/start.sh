@@ -12,6 +12,13 @@ subscribed() {
 		END { exit found < wanted }' "$@"
 }
 
+sockets=
+sockets_changed() {
+	before=$sockets
+	read -r sockets </proc/net/sockstat
+	[ "$sockets" != "$before" ]
+}
+
 # is_alive PID starts no process, unlike daemon_pids. A zombie has no root.
 is_alive() { [ -n "$1" ] && [ -e "/proc/$1/root/." ]; }
 
@@ -40,7 +47,7 @@ fi
 # The rounds take eight seconds, and are closest while a minion is most likely to get ready.
 absent=0 round=0 pause=0.1 watched=''
 while [ $((round += 1)) -le 50 ]; do
-	if subscribed; then exit; fi
+	if { sockets_changed || [ $((round % 4)) -eq 0 ]; } && subscribed; then exit; fi
 	[ $round -le 30 ] || pause=0.25
 	sleep $pause
 	if [ $((round % 4)) -ne 0 ] || is_alive "$watched"; then continue; fi

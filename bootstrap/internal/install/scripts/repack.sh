@@ -3,7 +3,7 @@
 # shellcheck disable=SC2154 # The variables come from common.sh and upgrade.sh.
 
 repack() {
-	work=$run/private/$1 data=$kept/data.tar
+	work=$run/private/$1 archive=$kept/former/$1.deb
 	must mkdir -p "$work/control"
 	dpkg-query -s "$1" | awk '/^[^ ]/ { skip = /^(Status|Conffiles|Config-Version|Triggers-)/ } !skip' >"$work/control/control"
 	for name in $(dpkg-query --control-list "$1"); do
@@ -22,21 +22,20 @@ repack() {
 	done
 	dpkg-query -L "$1" | grep -Fxv -e /. -f "$work/edited" | sed -n 's|^/|./|p' >"$work/files"
 
-	must tar -cf "$work/control.tar" --format=gnu -C "$work/control" .
-	must tar -cf "$data" --format=gnu -C / --no-recursion --ignore-failed-read --no-unquote ./ -T "$work/files"
-	echo 2.0 >"$work/debian-binary"
-	must write_archive "$kept/former/$1.deb" "$work/debian-binary" "$work/control.tar" "$data"
-	rm -f "$data"
+	echo '!<arch>' >"$archive" || die "cannot write $archive"
+	must add_member debian-binary echo 2.0
+	must add_member control.tar tar -cf - --format=gnu -C "$work/control" .
+	must add_member data.tar tar -cf - --format=gnu -C / --no-recursion --ignore-failed-read --no-unquote ./ -T "$work/files"
 }
 
-# write_archive does the work of ar, which few hosts have. Each member's size must be even.
-write_archive() {
-	archive=$1
+# add_member NAME COMMAND... does the work of ar, which few hosts have. The output's size
+# must be even. It goes straight into the archive, so its header is filled in afterwards.
+add_member() {
+	member=$1 offset=$(wc -c <"$archive")
 	shift
-	echo '!<arch>' >"$archive" || return
-	for member; do
-		printf '%-16s%-12s%-6s%-6s%-8s%-10s`\n' "${member##*/}" 0 0 0 100644 "$(wc -c <"$member")" | cat - "$member" >>"$archive" || return
-	done
+	{ printf '%60s' '' && "$@"; } >>"$archive" || return
+	printf '%-16s%-12s%-6s%-6s%-8s%-10s`\n' "$member" 0 0 0 100644 $(($(wc -c <"$archive") - offset - 60)) |
+		dd of="$archive" bs=1 seek="$offset" conv=notrunc 2>/dev/null
 }
 
 install_former() {

@@ -61,20 +61,23 @@ func (l *lab) simulate(keys []string) []*testbed.Master {
 		m.WriteFile("/opt/saltstack/salt/bin/python3", simulatedPython, 0o755)
 		masters = append(masters, m)
 	}
+	listener, err := net.Listen("tcp4", ":0")
+	must(err)
+	l.Cleanup(func() { _ = listener.Close() })
+	fleet, port := simhost.Fleet{}, listener.Addr().(*net.TCPAddr).Port
 	var text, known strings.Builder
 	for i, key := range keys {
 		address := fmt.Sprintf("127.1.%d.%d", i/250, 1+i%250)
-		listener, err := net.Listen("tcp", address+":0")
-		must(err)
-		l.Cleanup(func() { _ = listener.Close() })
+		endpoint := net.JoinHostPort(address, strconv.Itoa(port))
 		_, private, err := ed25519.GenerateKey(nil)
 		must(err)
 		hostKey, err := ssh.NewSignerFromKey(private)
 		must(err)
-		go simhost.Serve(listener, hostKey, testbed.Version(), key)
-		known.WriteString(knownhosts.Line([]string{knownhosts.HashHostname(knownhosts.Normalize(listener.Addr().String()))}, hostKey.PublicKey()) + "\n")
-		text.WriteString(mapEntry(fmt.Sprint("web", i), address, listener.Addr().(*net.TCPAddr).Port, masters))
+		fleet.Add(endpoint, hostKey, testbed.Version(), key)
+		known.WriteString(knownhosts.Line([]string{knownhosts.HashHostname(knownhosts.Normalize(endpoint))}, hostKey.PublicKey()) + "\n")
+		text.WriteString(mapEntry(fmt.Sprint("web", i), address, port, masters))
 	}
+	go fleet.Serve(listener)
 	l.write("map.yml", "hosts:\n"+text.String())
 	l.trust()
 	l.write(".ssh/known_hosts", known.String())

@@ -31,13 +31,13 @@ func Keys(n int) ([]string, error) {
 	for _, source := range sources {
 		primes = append(primes, source.Primes...)
 	}
-	var keys []string
+	keys := make([]string, len(primes)*(len(primes)-1)/2)
 	for i, p := range primes {
-		for _, q := range primes[:i] {
-			keys = append(keys, keyOf(p, q))
+		for j, q := range primes[:i] {
+			group.Go(func() error { keys[i*(i-1)/2+j] = keyOf(p, q); return nil })
 		}
 	}
-	return keys[:n], nil
+	return keys[:n], group.Wait()
 }
 
 func keyOf(p, q *big.Int) string {

@@ -15,21 +15,28 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// Serve is one host until the listener closes. It has that version of Salt installed and
-// never started, and newKey is what its openssl would make. It lets anybody in, so it
-// belongs in a private network namespace.
-func Serve(listener net.Listener, hostKey ssh.Signer, version, newKey string) {
+// Fleet holds the hosts by address. They share a listener, since a process may not get a file for each.
+type Fleet map[string]func(net.Conn)
+
+// Add makes a host that has that version of Salt installed and never started.
+// newKey is what its openssl would make.
+func (f Fleet) Add(address string, hostKey ssh.Signer, version, newKey string) {
 	config := &ssh.ServerConfig{PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) {
 		return &ssh.Permissions{}, nil
 	}}
 	config.AddHostKey(hostKey)
 	h := &host{version: version, newKey: newKey, files: map[string]string{}}
+	f[address] = func(conn net.Conn) { login(conn, config, h) }
+}
+
+// Serve runs until the listener closes. It lets anybody in, so it belongs in a private network namespace.
+func (f Fleet) Serve(listener net.Listener) {
 	for {
 		conn, err := listener.Accept()
 		if err != nil {
 			return
 		}
-		go login(conn, config, h)
+		go f[conn.LocalAddr().String()](conn)
 	}
 }
 

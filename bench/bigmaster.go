@@ -47,6 +47,11 @@ func oneHostOfMany(l *lab) {
 		}
 	}
 	for i, work := range works {
-		row{fmt.Sprintf("%s, %d keys", work.name, many), l.SaltInUse(), "s", seconds[many][i]}.within(fmt.Sprintf("%d keys", few), seconds[few][i], 1.5)
+		big, small := row{fmt.Sprintf("%s, %d keys", work.name, many), l.SaltInUse(), "s", seconds[many][i]}, fmt.Sprintf("%d keys", few)
+		if work.line == "" {
+			big.beside(small, seconds[few][i])
+		} else {
+			big.within(small, seconds[few][i], 1.5)
+		}
 	}
 }

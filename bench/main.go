@@ -1,5 +1,5 @@
 // Bench measures saltstrap beside a plain script, Ansible and salt-cloud, and prints
-// the table of docs/performance.md.
+// the figures of docs/performance.md.
 package main
 
 import (

@@ -75,6 +75,7 @@ func (x *execution) lockAndPlan() (plan.Plan, error) {
 	}
 	p, err := plan.Within(x.surveyed, x.Want, x.facts)
 	if p.NeedsKey && x.facts.NewKey.Public == "" {
+		x.Doing("generate a key")
 		if x.facts.NewKey, err = newKey(); err == nil {
 			p, err = plan.Within(x.surveyed, x.Want, x.facts)
 		}

@@ -7,7 +7,7 @@ import (
 )
 
 // ToAdopt reports whether the survey found a healthy host whose journal does not say so yet.
-func (h *Host) ToAdopt() bool { return len(h.surveyed.Steps) == 0 && len(h.surveyed.Closing) > 0 }
+func (h *Host) ToAdopt() bool { return h.surveyed.Adopts }
 
 // Adopt writes that journal and nothing else, so the host stays unchanged. The caller holds a slot.
 func (h *Host) Adopt(ctx context.Context) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"saltstrap/internal/model"
-	"saltstrap/internal/op"
 	"saltstrap/provision/internal/plan"
 )
 
@@ -18,14 +17,17 @@ func (h *Host) Execute(interrupted context.Context) {
 	defer h.Disconnect()
 	x := &execution{Host: h, interrupted: interrupted}
 	p, err := x.lockAndPlan()
+	lines, notes := p.Lines(), p.Notes
 	if err == nil {
 		err = x.carryOut(context.WithoutCancel(interrupted), p)
+	} else if x.woken == nil {
+		lines, notes = h.surveyed.Lines, h.surveyed.Notes
 	}
 	if h.machine != nil {
 		h.notes = append(h.notes, h.machine.JobNotes()...)
 	}
-	outcome := Outcome{Result: model.Unchanged, Steps: x.woken, Err: err, Notes: p.Notes}
-	for i, line := range p.Lines() {
+	outcome := Outcome{Result: model.Unchanged, Steps: x.woken, Err: err, Notes: notes}
+	for i, line := range lines {
 		if slices.Contains(x.done, i) {
 			outcome.Steps = append(outcome.Steps, line)
 		} else {
@@ -57,21 +59,20 @@ type execution struct {
 }
 
 // lockAndPlan observes again under the lock, since the confirmed plan may be old.
-// With an error it returns what is left of that plan.
 func (x *execution) lockAndPlan() (plan.Plan, error) {
-	ctx, left := x.interrupted, x.surveyed
-	if wake, asleep := left.Steps[0].Op.(op.Wake); asleep {
-		if err := x.wake(ctx, wake); err != nil {
-			return left, err
+	ctx := x.interrupted
+	if wake := x.surveyed.Wake; wake != nil {
+		if err := x.wake(ctx, *wake); err != nil {
+			return plan.Plan{}, err
 		}
-		if x.woken, left = left.Lines(), (plan.Plan{}); x.Want.Host.LoginOnly {
-			return left, nil
+		if x.woken = x.surveyed.Lines; x.Want.Host.LoginOnly {
+			return plan.Plan{}, nil
 		}
 	}
 	newKey := x.keyMaker(ctx)
 	var err error
 	if x.facts, err = x.observe(ctx, x.lock, true); err != nil {
-		return left, err
+		return plan.Plan{}, err
 	}
 	p, err := plan.Within(x.surveyed, x.Want, x.facts)
 	if p.NeedsKey && x.facts.NewKey.Public == "" {
@@ -81,7 +82,7 @@ func (x *execution) lockAndPlan() (plan.Plan, error) {
 		}
 	}
 	if err = errors.Join(err, ctx.Err()); err != nil {
-		return left, err
+		return plan.Plan{}, err
 	}
 	return p, nil
 }

@@ -114,7 +114,7 @@ type Host struct {
 	// kept and working say which slots the host holds.
 	kept, working bool
 	// surveyed is the plan that the operator gets to confirm.
-	surveyed plan.Plan
+	surveyed plan.Shown
 	// silentPID is the minion process that did not answer during the survey.
 	silentPID int
 	// notes outlast a plan's own.
@@ -160,5 +160,5 @@ func (h *Host) conclude(ctx context.Context, outcome Outcome) {
 // Forgo ends a surveyed host's run before it has changed anything, with an error or a reason.
 func (h *Host) Forgo(ctx context.Context, err error, reason ...string) {
 	h.Disconnect()
-	h.conclude(ctx, Outcome{Result: model.Skipped, Left: h.surveyed.Lines(), Err: err, Notes: slices.Concat(h.surveyed.Notes, reason)})
+	h.conclude(ctx, Outcome{Result: model.Skipped, Left: h.surveyed.Lines, Err: err, Notes: slices.Concat(h.surveyed.Notes, reason)})
 }

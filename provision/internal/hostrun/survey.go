@@ -78,10 +78,10 @@ func (h *Host) survey(ctx context.Context) {
 	case len(p.Steps) > 0:
 		outcome.Result = model.Changed
 	}
-	if h.surveyed = p; outcome.Result != model.Changed && !h.ToAdopt() {
+	if h.surveyed = p.Show(); outcome.Result != model.Changed && !h.ToAdopt() {
 		h.Disconnect()
 	}
-	outcome.Steps, outcome.Notes = p.Lines(), append(outcome.Notes, p.Notes...)
+	outcome.Steps, outcome.Notes = h.surveyed.Lines, append(outcome.Notes, p.Notes...)
 	h.conclude(ctx, outcome)
 }
 
@@ -154,7 +154,7 @@ func refuseTwins(ctx context.Context, hosts []*Host) {
 		for i, h := range twins {
 			twin := twins[(i+1)%len(twins)]
 			if err := h.surveyed.RefuseTwin(h.ID(), twin.ID()); err != nil && twin != h {
-				h.surveyed = plan.Plan{}
+				h.surveyed = plan.Shown{}
 				h.Forgo(ctx, err)
 			}
 		}

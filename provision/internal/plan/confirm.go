@@ -1,16 +1,96 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 	"saltstrap/internal/op"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/saltversion"
 )
 
+// Shown is what the operator gets to confirm of a Plan. A run keeps one for every host,
+// so it leaves out the ops, which are planned again anyway.
+type Shown struct {
+	Lines []Line
+	Notes []string
+	// Wake is set for a host that is switched off.
+	Wake *op.Wake
+	// Adopts is set for a healthy host whose journal does not say so yet.
+	Adopts bool
+	// NeedsKey, Kept, found and enrols are the Plan's.
+	NeedsKey    bool
+	Kept, found pki.PublicKey
+	enrols      bool
+	// scopes has an element for each line.
+	scopes []scope
+}
+
+// Show returns the part of the plan that is confirmed.
+func (p Plan) Show() Shown {
+	shown := Shown{
+		Lines: p.Lines(), Notes: p.Notes, Adopts: len(p.Steps) == 0 && len(p.Closing) > 0,
+		NeedsKey: p.NeedsKey, Kept: p.Kept, found: p.Found, enrols: p.enrols, scopes: make([]scope, len(p.Steps)),
+	}
+	for i, step := range p.Steps {
+		if wake, ok := step.Op.(op.Wake); ok {
+			shown.Wake = new(wake)
+		}
+		shown.scopes[i] = scopeOf(step)
+	}
+	return shown
+}
+
+func (s Shown) has(actions ...string) bool {
+	return slices.ContainsFunc(s.Lines, func(line Line) bool { return slices.Contains(actions, line.Action) })
+}
+
+func (s Shown) find(action, hook string) (Line, scope, bool) {
+	for i, line := range s.Lines {
+		if line.Action == action && s.scopes[i].hook == hook {
+			return line, s.scopes[i], true
+		}
+	}
+	return Line{}, scope{}, false
+}
+
+// scope holds the values of a step that its Line states only in words.
+type scope struct {
+	hook, id   string
+	masters    []string
+	change     *model.PackageChange
+	repository bool
+}
+
+func scopeOf(step Step) scope {
+	s := scope{hook: step.hook}
+	switch do := step.Op.(type) {
+	case op.Install:
+		s.change = new(do.Change)
+	case op.Purge:
+		s.repository = do.Repository
+	case op.Accept:
+		s.masters = slices.Collect(maps.Keys(do.Expect))
+	case op.Leave:
+		s.masters = slices.Collect(maps.Keys(do.Expect))
+	case op.AcceptPending:
+		s.masters = do.Masters
+	case op.RevokeID:
+		s.id, s.masters = do.ID, do.Masters
+	}
+	return s
+}
+
+// admits compares the scopes of two steps with one action.
+func (s scope) admits(now scope) bool {
+	return s.id == now.id && len(without(now.masters, s.masters)) == 0 && (s.repository || !now.repository) &&
+		(now.change == nil || s.change.Covers(*now.change))
+}
+
 // Within plans a locked host again, and refuses to go beyond what the operator confirmed.
-func Within(confirmed Plan, want Want, facts Facts) (Plan, error) {
+func Within(confirmed Shown, want Want, facts Facts) (Plan, error) {
 	if want.Trust != nil {
 		return For(want, facts) // Its steps are always the same few, and the new key was not there to be shown.
 	}
@@ -18,7 +98,7 @@ func Within(confirmed Plan, want Want, facts Facts) (Plan, error) {
 	if host := facts.Host; host != nil {
 		key = host.Key
 		// Another run has made the new key meanwhile, and one is enough.
-		if key != "" && (key != confirmed.Found || !confirmed.NeedsKey) && host.Journal.Operation == "" && host.Journal.Key == key.Fingerprint() {
+		if key != "" && (key != confirmed.found || !confirmed.NeedsKey) && host.Journal.Operation == "" && host.Journal.Key == key.Fingerprint() {
 			want.Rekey = false
 		}
 	}
@@ -32,74 +112,43 @@ func Within(confirmed Plan, want Want, facts Facts) (Plan, error) {
 	return p, err
 }
 
-// covers reports whether confirming p agreed to the step, values included.
-func (p Plan) covers(step Step, hostKey pki.PublicKey) bool {
+// covers reports whether confirming s agreed to the step, values included.
+func (s Shown) covers(step Step, hostKey pki.PublicKey) bool {
 	switch step.Action {
 	case Tidy, HealthCheck, Block, CheckID, Clear, MendPublicKey, Record, Start, StartSyndic, Enable, Unblock, Ping, Retire:
 		// These destroy nothing, and finish what a run that was cut off meanwhile has left.
 		return true
 	case Stop, Restart:
-		return p.has(Wake, Stop, Start, Restart, Ping)
+		return s.has(Wake, Stop, Start, Restart, Ping)
 	}
-	if accept, ok := step.Op.(op.Accept); ok {
+	now := scopeOf(step)
+	if _, ok := step.Op.(op.Accept); ok {
 		// The minion may have offered its key since, which leaves only the accept to do.
-		if accept.Expect = p.notAwaited(accept.Expect); len(accept.Expect) == 0 {
+		_, awaited, _ := s.find(Accept, "")
+		if now.masters = without(now.masters, awaited.masters); len(now.masters) == 0 {
 			return true
 		}
-		step.Op = accept
 	}
-	var agreed Step
-	if at := slices.IndexFunc(p.Steps, func(s Step) bool { return s.Action == step.Action && s.hook == step.hook }); at >= 0 {
-		agreed = p.Steps[at]
-	}
+	agreed, agreedScope, wasShown := s.find(step.Action, step.hook)
 	for _, key := range step.Keys {
 		decided := key.State == string(pki.Accepted) || key.State == string(pki.Rejected)
 		if key.Removed && decided && key.Fingerprint != hostKey.Fingerprint() && !slices.Contains(agreed.Keys, key) {
 			return false
 		}
 	}
-	if p.has(Wake) {
+	if s.has(Wake) {
 		install, _ := step.Op.(op.Install)
 		return step.Action != Revoke && !downgrades(install)
 	}
 	for _, change := range step.Settings {
 		// What a host has before it is enrolled is of no account.
 		if !slices.ContainsFunc(agreed.Settings, func(c SettingChange) bool {
-			return c == change || p.enrols && c.Name == change.Name && c.To == change.To
+			return c == change || s.enrols && c.Name == change.Name && c.To == change.To
 		}) {
 			return false
 		}
 	}
-	return agreed.Op != nil && admits(agreed.Op, step.Op)
-}
-
-// admits compares the values of two ops of one type.
-func admits(agreed, now op.Op) bool {
-	switch now := now.(type) {
-	case op.Install:
-		return agreed.(op.Install).Change.Covers(now.Change)
-	case op.Purge:
-		return agreed.(op.Purge).Repository || !now.Repository
-	case op.Accept:
-		return within(agreed.(op.Accept).Expect, now.Expect)
-	case op.AcceptPending:
-		return len(without(now.Masters, agreed.(op.AcceptPending).Masters)) == 0
-	case op.RevokeID:
-		shown := agreed.(op.RevokeID)
-		return shown.ID == now.ID && len(without(now.Masters, shown.Masters)) == 0
-	case op.Leave:
-		return within(agreed.(op.Leave).Expect, now.Expect)
-	}
-	return true
-}
-
-func within(agreed, now op.Expected) bool {
-	for name := range now {
-		if _, shown := agreed[name]; !shown {
-			return false
-		}
-	}
-	return true
+	return wasShown && agreedScope.admits(now)
 }
 
 func downgrades(install op.Install) bool {

@@ -64,8 +64,8 @@ func (a *applying) decideKey() (keyDecision, error) {
 }
 
 // RefuseTwin refuses a plan that would register a key that the host twin of the same run has too.
-func (p Plan) RefuseTwin(id, twin string) error {
-	if p.has(Register, Accept) {
+func (s Shown) RefuseTwin(id, twin string) error {
+	if s.has(Register, Accept) {
 		return cloned(id, twin)
 	}
 	return nil

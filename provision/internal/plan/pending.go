@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 
 	"saltstrap/internal/fault"
@@ -80,15 +79,4 @@ func (a *applying) acceptOffers() {
 	}
 	do := op.AcceptPending{Key: a.key, Masters: names(cleared), Endpoints: a.Proof.Endpoints}
 	a.addKeyStep(Accept, "wait for the minion's key, compare it and accept it on", cleared, a.key, do)
-}
-
-// notAwaited leaves out the machines where p waits for the minion's key.
-func (p Plan) notAwaited(expect op.Expected) op.Expected {
-	rest := maps.Clone(expect)
-	for _, step := range p.Steps {
-		if do, ok := step.Op.(op.AcceptPending); ok {
-			maps.DeleteFunc(rest, func(name string, _ pki.Entry) bool { return slices.Contains(do.Masters, name) })
-		}
-	}
-	return rest
 }

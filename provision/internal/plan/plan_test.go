@@ -176,7 +176,7 @@ func checkCase(t *testing.T, c planCase) {
 	if got, want := asJSON(openingOf(p)), asJSON(c.Journal); got != want {
 		t.Errorf("the journal is\n%s, want\n%s", got, want)
 	}
-	if again, err := Within(p, want, facts); c.Refusal == "" && !want.Rekey && (err != nil || !reflect.DeepEqual(again, p)) {
+	if again, err := Within(p.Show(), want, facts); c.Refusal == "" && !want.Rekey && (err != nil || !reflect.DeepEqual(again, p)) {
 		t.Errorf("the plan does not cover itself: %v", err)
 	}
 	if fmt.Sprintf("%#v %#v %#v", want, facts.Masters, *facts.Host) != before {

@@ -59,7 +59,8 @@ func (b *Bed) VM(name string, masters ...*Master) *VM {
 func (vm *VM) boot() {
 	b := vm.bed
 	b.t.Helper()
-	qemu, off := tool("qemu-system-x86_64", vm.qemuArgs...), make(chan struct{})
+	// With less than a whole core, an emulated minion gets pings faster than it can answer them.
+	qemu, off := tool("nice", append([]string{"-n", "-15", "qemu-system-x86_64"}, vm.qemuArgs...)...), make(chan struct{})
 	qemu.Stderr = os.Stderr
 	b.check(qemu.Start())
 	vm.off = off

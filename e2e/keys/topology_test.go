@@ -27,15 +27,14 @@ func TestEveryMachineBehindAVIPGetsTheKey(t *testing.T) {
 
 func TestAClusterOnOtherPortsCountsOnce(t *testing.T) {
 	s := newOperator(t)
-	config := "cluster_id: east\ncluster_pki_dir: /srv/cluster-pki\ncluster_peers: []\nret_port: 14506\npublish_port: 14505"
-	m, web := s.Master("m", testbed.MasterConfig(config)), s.Host("web")
+	nodes := s.Cluster("m", "peer", "ret_port: 14506", "publish_port: 14505")
+	m, peer, web := nodes[0], nodes[1], s.Host("web")
 	s.Map("minion: {master: '"+m.Addr+":14506'}", web)
 	s.Run(0, "apply")
-	s.Holds([]*testbed.Master{m}, web)
+	s.Holds(nodes, web)
 	if strings.TrimSpace(web.ReadFile("/etc/salt/pki/minion/minion_master.pub")) != strings.TrimSpace(m.PublicKey()) || m.Exists("/etc/salt/pki/master/minions/web") {
 		t.Error("the master's own pki_dir was used in place of the cluster's")
 	}
-	peer := s.Master("peer", testbed.MasterConfig(config))
 	if table := document[provision.KeyTable](s, 0, "list --check"+flagsOf(m, peer)); len(table.Masters) != 1 {
 		t.Errorf("listed %+v", table.Masters)
 	}

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
 // Cluster starts two masters that are one cluster, with its keys and cache on a file system that they share.
-func (b *Bed) Cluster(first, second string) []*Master {
+func (b *Bed) Cluster(first, second string, config ...string) []*Master {
 	b.t.Helper()
 	shared := b.tempDir("cluster")
 	b.check(os.Chmod(shared, 0o755))
@@ -19,8 +20,8 @@ func (b *Bed) Cluster(first, second string) []*Master {
 		b.check(syscall.Mount(shared, filepath.Join(h.root(), "srv/shared"), "", syscall.MS_BIND, ""))
 		b.check(h.powerOn())
 	})
-	config := MasterConfig("cluster_id: east\ncluster_pki_dir: /srv/shared/pki\ncachedir: /srv/shared/cache")
-	nodes := []*Master{b.StoppedMaster(first, mount, config), b.StoppedMaster(second, mount, config)}
+	member := MasterConfig("cluster_id: east\ncluster_pki_dir: /srv/shared/pki\ncachedir: /srv/shared/cache\n" + strings.Join(config, "\n"))
+	nodes := []*Master{b.StoppedMaster(first, mount, member), b.StoppedMaster(second, mount, member)}
 	for i, m := range nodes {
 		m.WriteFile("/etc/salt/master.d/peers.conf", fmt.Sprintf("id: %s\ninterface: %[1]s\ncluster_peers: [%s]\n", m.Addr, nodes[1-i].Addr), 0o644)
 		m.Run("/etc/init.d/salt-master start")

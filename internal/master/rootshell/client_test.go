@@ -36,9 +36,12 @@ func newRig(t *testing.T) rig {
 
 func (r rig) saltRuns() int { return len(r.machine.ReadFile("/run/salt-runs")) }
 
+// anyProgram also matches the resource tracker that Python 3.14 starts beside a client.
+const anyProgram = `^[^ ]*python3[^ ]* (-[A-Z]+ )?-c`
+
 // clients returns their process ids and pipes.
 func (r rig) clients() []string {
-	return strings.Fields(r.machine.Run(`pgrep -f '^[^ ]*python3[^ ]* (-[A-Z]+ )?-c' || true; find /run -maxdepth 1 -type p`))
+	return strings.Fields(r.machine.Run(`pgrep -f "$1 #" || true; find /run -maxdepth 1 -type p`, anyProgram))
 }
 
 func (r rig) fire(name, text string) error {
@@ -97,6 +100,7 @@ func TestPingsAndEventsShareOneProcessThatEndsWithTheRun(t *testing.T) {
 	if left := r.clients(); len(left) > 0 {
 		t.Errorf("left on the master: %v", left)
 	}
+	r.bed.Eventually("the client's helpers have ended", func() bool { return r.machine.Run(`pgrep -f "$1" || true`, anyProgram) == "" })
 }
 
 func TestPingsAndEventsGoOnAfterTheMasterRestarts(t *testing.T) {

@@ -65,8 +65,10 @@ func wantEvents(t *testing.T, bed *testbed.Bed, machine *testbed.Master, want ..
 }
 
 func TestAClusterHearsOfNoDeletionThatAKeyMayFollow(t *testing.T) {
-	bed, machine, open := start(t, testbed.MasterConfig("cluster_id: east\ncluster_pki_dir: /srv/cluster-pki\ncluster_peers: []"))
-	m, k, j := open(), accepted("k"), accepted("j")
+	t.Parallel()
+	bed := testbed.NewStandIn(t)
+	machine := bed.Cluster("m1", "m2")[0]
+	m, k, j := opener(t, bed, machine)(), accepted("k"), accepted("j")
 	for _, change := range []master.Change{{To: k}, {From: k}, {To: j}, {From: j, To: k}, {From: k, Final: true}} {
 		change.ID = "a"
 		wantCodes(t, m.Write(t.Context(), change), "done")

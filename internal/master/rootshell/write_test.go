@@ -25,9 +25,14 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 func start(t *testing.T, options ...testbed.Option) (*testbed.Bed, *testbed.Master, func() master.Master) {
 	t.Parallel()
 	bed := testbed.NewStandIn(t)
-	machine, dialer := bed.Master("m1", options...), &sshconn.Dialer{HostKeyPolicy: "off"}
+	machine := bed.Master("m1", options...)
+	return bed, machine, opener(t, bed, machine)
+}
+
+func opener(t *testing.T, bed *testbed.Bed, machine *testbed.Master) func() master.Master {
+	dialer := &sshconn.Dialer{HostKeyPolicy: "off"}
 	t.Cleanup(func() { dialer.Close() })
-	return bed, machine, func() master.Master {
+	return func() master.Master {
 		opened, err := rootshell.Open(t.Context(), func(ctx context.Context) (rootshell.Shell, error) {
 			return posixsh.Dial(ctx, dialer, sshconn.Target{Login: model.Login{Host: machine.Addr, User: "root", KeyFile: bed.Key, KnownHostsFile: bed.Home + "/known_hosts"}})
 		}, "")

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/master"
@@ -67,6 +68,12 @@ func (x *keyIndex) advance(output string, done ...master.Change) {
 	if x.stamp = filedump.Parse(output).Facts["stamp"]; filesIn(x.stamp) != count {
 		x.stamp, x.files = "", nil
 	}
+}
+
+// gather is how long the next writes wait for others. Each batch has the master count its
+// keys, so batches must grow with the keys if the cost of a host is to stay the same.
+func (x *keyIndex) gather() time.Duration {
+	return min(time.Duration(max(filesIn(x.stamp), 0))*20*time.Microsecond, maxGather)
 }
 
 func filesIn(stamp string) int {

@@ -36,6 +36,7 @@ func (m *machine) writeAll(ctx context.Context, changes []master.Change) ([]erro
 	if lost {
 		errs, err = m.writeAgain(ctx, slices.Clone(changes), err)
 	}
+	m.writes.Gather = m.index.gather()
 	m.index.Unlock()
 	for i := range errs {
 		already := errors.Is(errs[i], errAlready)

@@ -39,6 +39,7 @@ func (h *Host) Execute(interrupted context.Context) {
 	} else if len(outcome.Steps) > 0 {
 		outcome.Result = model.Changed
 	}
+	h.surveyed = plan.Shown{} // It is used up, and a big run needs the memory.
 	h.conclude(interrupted, outcome)
 }
 

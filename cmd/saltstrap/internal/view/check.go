@@ -12,11 +12,11 @@ import (
 
 // differences shows where the fleet is not as the map says.
 func (p *page) differences(status provision.Report) {
-	var drifted []provision.HostReport
+	var drifted []*provision.HostReport
 	for _, host := range status.Hosts {
 		if host.Drifted() {
 			host.Steps = host.Status.Drift
-			drifted = append(drifted, host)
+			drifted = append(drifted, &host)
 		}
 	}
 	for _, same := range foldBy(drifted, work) {
@@ -57,7 +57,7 @@ func (p *page) orphans(orphans []provision.Orphan) {
 }
 
 func (p *page) idBlock(label string, ids []string) {
-	hosts := make([]provision.HostReport, len(ids))
+	hosts := make([]*provision.HostReport, len(ids))
 	for i, id := range ids {
 		hosts[i].ID = id
 	}

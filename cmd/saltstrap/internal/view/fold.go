@@ -9,12 +9,12 @@ import (
 // A fold is a text and the hosts of which it is true.
 type fold struct {
 	text  string
-	hosts []provision.HostReport
+	hosts []*provision.HostReport
 }
 
 // foldBy groups hosts whose texts differ only by their own id and address, which
 // then read NAME and ADDRESS. Folds are in the order of their first hosts.
-func foldBy(hosts []provision.HostReport, texts func(provision.HostReport) []string) []fold {
+func foldBy(hosts []*provision.HostReport, texts func(*provision.HostReport) []string) []fold {
 	var folds []fold
 	index := map[string]int{}
 	for _, host := range hosts {

@@ -19,7 +19,7 @@ func Outcome(style console.Style, outcome, shown provision.Report) string {
 		p.hostBlock(style.Green, "Changed:", changed)
 	}
 	p.troubles(outcome)
-	for _, same := range foldBy(outcome.Hosts, left) {
+	for _, same := range foldBy(all(outcome), left) {
 		p.hostBlock(style.Yellow, "Left to do on", same.hosts)
 		for _, line := range console.Lines(same.text) {
 			p.line(1, line)
@@ -29,7 +29,7 @@ func Outcome(style console.Style, outcome, shown provision.Report) string {
 	return p.String()
 }
 
-func left(host provision.HostReport) []string {
+func left(host *provision.HostReport) []string {
 	if len(host.Left) == 0 {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (p *page) notes(r, seen provision.Report) {
 	for _, host := range seen.Hosts {
 		known[host.ID] = host.Notes
 	}
-	folds := foldBy(r.Hosts, func(h provision.HostReport) []string {
+	folds := foldBy(all(r), func(h *provision.HostReport) []string {
 		return slices.DeleteFunc(slices.Clone(h.Notes), func(note string) bool {
 			return h.Result == provision.Skipped || slices.Contains(known[h.ID], note)
 		})
@@ -85,7 +85,7 @@ func (p *page) notes(r, seen provision.Report) {
 
 // troubles lists skipped hosts and failures, the worst last, since the end is read first.
 func (p *page) troubles(r provision.Report) {
-	for _, same := range foldBy(With(r, provision.Skipped), func(h provision.HostReport) []string { return []string{strings.Join(h.Notes, "\n")} }) {
+	for _, same := range foldBy(With(r, provision.Skipped), func(h *provision.HostReport) []string { return []string{strings.Join(h.Notes, "\n")} }) {
 		p.hostBlock(p.style.Yellow, "Skipped:", same.hosts)
 		p.text(1, "", same.text)
 	}
@@ -111,12 +111,12 @@ func (p *page) master(master provision.MasterReport) {
 
 // failures makes one block of the hosts that share a code and a remedy, even
 // where the details of their causes differ.
-func (p *page) failures(failed []provision.HostReport) {
-	failure := func(h provision.HostReport) *provision.Failure { return cmp.Or(h.Error, &provision.Failure{}) }
-	for _, same := range foldBy(failed, func(h provision.HostReport) []string { return []string{failure(h).Code + "\n" + failure(h).Hint} }) {
+func (p *page) failures(failed []*provision.HostReport) {
+	failure := func(h *provision.HostReport) *provision.Failure { return cmp.Or(h.Error, &provision.Failure{}) }
+	for _, same := range foldBy(failed, func(h *provision.HostReport) []string { return []string{failure(h).Code + "\n" + failure(h).Hint} }) {
 		code, hint, _ := strings.Cut(same.text, "\n")
 		p.hostBlock(p.style.Red, "Failed ("+text.Printable(code)+"):", same.hosts)
-		causes := foldBy(same.hosts, func(h provision.HostReport) []string { return []string{failure(h).Cause} })
+		causes := foldBy(same.hosts, func(h *provision.HostReport) []string { return []string{failure(h).Cause} })
 		if len(causes) == 1 {
 			p.text(1, "", causes[0].text)
 		} else {

@@ -4,6 +4,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -43,7 +44,7 @@ func (p *page) text(depth int, label, text string) {
 }
 
 // hostBlock starts a block with a label and every name, and their number unless it is plain to see.
-func (p *page) hostBlock(paint func(string) string, label string, hosts []provision.HostReport) {
+func (p *page) hostBlock(paint func(string) string, label string, hosts []*provision.HostReport) {
 	const countable, indent = 3, 2
 	lines := Names(IDs(hosts), len(label)+1, 2*indent)
 	for i := range lines {
@@ -59,7 +60,7 @@ func (p *page) hostBlock(paint func(string) string, label string, hosts []provis
 }
 
 // IDs gives the ids of hosts.
-func IDs(hosts []provision.HostReport) []string {
+func IDs(hosts []*provision.HostReport) []string {
 	ids := make([]string, len(hosts))
 	for i, host := range hosts {
 		ids[i] = host.ID
@@ -83,12 +84,15 @@ func Table(rows [][]string) string {
 }
 
 // With selects the hosts that have the given result.
-func With(r provision.Report, result provision.Result) []provision.HostReport {
-	var hosts []provision.HostReport
-	for _, host := range r.Hosts {
-		if host.Result == result {
-			hosts = append(hosts, host)
-		}
+func With(r provision.Report, result provision.Result) []*provision.HostReport {
+	return slices.DeleteFunc(all(r), func(host *provision.HostReport) bool { return host.Result != result })
+}
+
+// all gives pointers, since a page groups a big fleet's hosts many times over.
+func all(r provision.Report) []*provision.HostReport {
+	hosts := make([]*provision.HostReport, len(r.Hosts))
+	for i := range r.Hosts {
+		hosts[i] = &r.Hosts[i]
 	}
 	return hosts
 }

@@ -26,7 +26,7 @@ func Plan(style console.Style, plan provision.Report) string {
 }
 
 // work describes a host's steps but for their keys and settings, which hosts seldom share.
-func work(host provision.HostReport) []string {
+func work(host *provision.HostReport) []string {
 	var b strings.Builder
 	for _, step := range host.Steps {
 		b.WriteString(text.Printable(step.Summary) + "\n")
@@ -49,9 +49,9 @@ func (p *page) steps(same fold) {
 }
 
 // settings shows the changes that all hosts share, and then the others under their hosts' names.
-func (p *page) settings(hosts []provision.HostReport, step int) {
+func (p *page) settings(hosts []*provision.HostReport, step int) {
 	own := map[string]string{}
-	for _, same := range foldBy(hosts, func(h provision.HostReport) []string { return settingDiffs(h.Steps[step].Settings) }) {
+	for _, same := range foldBy(hosts, func(h *provision.HostReport) []string { return settingDiffs(h.Steps[step].Settings) }) {
 		if len(same.hosts) == len(hosts) {
 			p.diffs(2, same.text)
 			continue
@@ -60,7 +60,7 @@ func (p *page) settings(hosts []provision.HostReport, step int) {
 			own[host.ID] += same.text
 		}
 	}
-	for _, same := range foldBy(hosts, func(h provision.HostReport) []string { return []string{own[h.ID]} }) {
+	for _, same := range foldBy(hosts, func(h *provision.HostReport) []string { return []string{own[h.ID]} }) {
 		if same.text != "" {
 			for _, line := range Names(IDs(same.hosts), 4, 4) {
 				p.line(2, line)
@@ -85,7 +85,7 @@ func settingDiffs(settings []provision.SettingChange) []string {
 }
 
 // waves lists the hosts in the order in which they change, if they do not all go at once.
-func (p *page) waves(hosts []provision.HostReport) {
+func (p *page) waves(hosts []*provision.HostReport) {
 	ids := map[int][]string{}
 	for _, host := range hosts {
 		ids[host.Wave] = append(ids[host.Wave], host.ID)

@@ -51,10 +51,10 @@ func (p *page) stranded(label string, minions []provision.Stranded) {
 	if len(minions) == 0 {
 		return
 	}
-	hosts := make([]provision.HostReport, len(minions))
+	hosts := make([]*provision.HostReport, len(minions))
 	for i, minion := range minions {
-		hosts[i] = provision.HostReport{ID: minion.ID, Notes: []string{minion.Reason}}
+		hosts[i] = &provision.HostReport{ID: minion.ID, Notes: []string{minion.Reason}}
 	}
 	p.block(p.style.Red(label))
-	p.folds(foldBy(hosts, func(h provision.HostReport) []string { return h.Notes }))
+	p.folds(foldBy(hosts, func(h *provision.HostReport) []string { return h.Notes }))
 }

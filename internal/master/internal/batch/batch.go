@@ -14,7 +14,7 @@ type Queue[In, Out any] struct {
 	// Writes makes a batch that has begun run to its end, and its callers wait for that:
 	// they must not move on while their write may still land.
 	Writes bool
-	// Gather is how long a batch waits for more calls before it begins.
+	// Gather is how long a batch waits for more calls before it begins. Run may change it.
 	Gather time.Duration
 
 	mu      sync.Mutex

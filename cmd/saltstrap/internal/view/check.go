@@ -59,7 +59,7 @@ func (p *page) orphans(orphans []provision.Orphan) {
 func (p *page) idBlock(label string, ids []string) {
 	hosts := make([]*provision.HostReport, len(ids))
 	for i, id := range ids {
-		hosts[i].ID = id
+		hosts[i] = &provision.HostReport{ID: id}
 	}
 	p.hostBlock(p.style.Yellow, label, hosts)
 }

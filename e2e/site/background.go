@@ -57,7 +57,11 @@ func (b *Background) PID() int { return b.cmd.Process.Pid }
 // Await waits until the command has said something on stderr.
 func (b *Background) Await(text string) {
 	b.site.T.Helper()
-	b.Until("it says "+text, func() bool { return strings.Contains(b.stderr.String(), text) })
+	b.Until("it says "+text, func() bool {
+		// A run that fails lists the steps that it did not get to.
+		said, _, _ := strings.Cut(b.stderr.String(), "Left to do on")
+		return strings.Contains(said, text)
+	})
 }
 
 // Until waits for something that must happen before the command ends.

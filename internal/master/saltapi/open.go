@@ -39,8 +39,7 @@ func Open(ctx context.Context, api model.API) (master.Master, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Only an API that has answered once is waited for.
-	if _, err := s.login(ctx, ""); err != nil {
+	if err := s.firstLogin(ctx); err != nil {
 		return nil, err
 	}
 	m := &machine{session: s, info: model.MasterFacts{PublishPort: 4505, NoPreseed: true, NoDates: true}}

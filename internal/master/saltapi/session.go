@@ -32,6 +32,8 @@ const (
 	// Hosts may be waiting with their minions stopped, so an API that restarts gets a while to come back.
 	restartPatience = 30 * time.Second
 	retryPause      = 500 * time.Millisecond
+	// maxTries bounds the requests for a fault that may be lasting.
+	maxTries = 4
 	// maxReply holds about 500,000 keys.
 	maxReply = 256 << 20
 )
@@ -40,6 +42,8 @@ var (
 	// errNotSent and errDenied mark requests that the master has not carried out.
 	errNotSent = errors.New("salt-api does not answer")
 	errDenied  = errors.New("401 Unauthorized")
+	// errInternal often passes: each request rewrites salt-api's own key file, so two at once can collide.
+	errInternal = errors.New("500 Internal Server Error")
 )
 
 // session is one login to rest_cherrypy, renewed when its token is refused.
@@ -105,7 +109,7 @@ type lowstate struct {
 // call sends a request again only if it is safe to repeat or was certainly not carried out.
 func (s *session) call(ctx context.Context, low lowstate, repeatable bool, result any) error {
 	giveUp, stale := time.Now().Add(restartPatience), ""
-	for {
+	for failures := 0; ; {
 		token, err := s.login(ctx, stale)
 		sent := err == nil
 		if sent {
@@ -117,11 +121,26 @@ func (s *session) call(ctx context.Context, low lowstate, repeatable bool, resul
 		case errors.Is(err, errDenied):
 			// The token has expired, or salt-api has restarted and forgotten it.
 			stale = token
+		case errors.Is(err, errInternal) && (repeatable || !sent):
+			if failures++; failures == maxTries || wait.Sleep(ctx, retryPause) != nil {
+				return err
+			}
 		case fault.Is(err, fault.MasterUnreachable) && (repeatable || !sent || errors.Is(err, errNotSent)) && time.Now().Before(giveUp):
 			if wait.Sleep(ctx, retryPause) != nil {
 				return err
 			}
 		default:
+			return err
+		}
+	}
+}
+
+// firstLogin does not wait for an API that is down, but tries again where one has dropped or failed the request.
+func (s *session) firstLogin(ctx context.Context) error {
+	for try := 1; ; try++ {
+		_, err := s.login(ctx, "")
+		passing := errors.Is(err, errInternal) || fault.Is(err, fault.MasterUnreachable) && !errors.Is(err, errNotSent)
+		if !passing || try == maxTries || wait.Sleep(ctx, retryPause) != nil {
 			return err
 		}
 	}
@@ -187,6 +206,8 @@ func (s *session) post(ctx context.Context, path, token string, body, result any
 	case status == http.StatusBadRequest && strings.Contains(said, "Client disabled"):
 		return fault.New(fault.APIRefused, "salt-api refused the call%s", said).
 			WithHint("add to the master's configuration, then restart salt-api: netapi_enable_clients: [wheel, local, runner]")
+	case status == http.StatusInternalServerError:
+		return fault.New(fault.MasterFailed, "salt-api at %s answers %w%s", s.URL, errInternal, said).WithHint("check api.url, and salt-api's log")
 	case status > http.StatusInternalServerError && status <= http.StatusGatewayTimeout:
 		return fault.New(fault.MasterUnreachable, "salt-api at %s answers %s%s", s.URL, response.Status, said).WithHint("check that salt-master and salt-api run there")
 	case status != http.StatusOK:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -20,11 +21,16 @@ func (m *machine) Write(ctx context.Context, changes ...master.Change) []error {
 	return errs
 }
 
-// writeAll gives a guarded change a second attempt if the connection broke under the first.
+// writeAll gives a guarded change a second attempt if the connection broke under the first,
+// and any change a few if salt-api failed. Each attempt compares anew.
 func (m *machine) writeAll(ctx context.Context, changes []master.Change) ([]error, error) {
 	errs, err := m.write(ctx, changes)
 	for i := range errs {
 		if changes[i].Guard != nil && fault.Is(errs[i], fault.MasterUnreachable) {
+			again, err := m.write(ctx, changes[i:i+1])
+			errs[i] = append(again, err)[0]
+		}
+		for try := 1; try < maxTries && errors.Is(errs[i], errInternal); try++ {
 			again, err := m.write(ctx, changes[i:i+1])
 			errs[i] = append(again, err)[0]
 		}

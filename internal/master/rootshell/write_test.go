@@ -22,10 +22,10 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 // start returns a test master, and a way to open it as one more run would.
-func start(t *testing.T, options ...testbed.Option) (*testbed.Bed, *testbed.Master, func() master.Master) {
+func start(t *testing.T) (*testbed.Bed, *testbed.Master, func() master.Master) {
 	t.Parallel()
 	bed := testbed.NewStandIn(t)
-	machine := bed.Master("m1", options...)
+	machine := bed.Master("m1")
 	return bed, machine, opener(t, bed, machine)
 }
 

@@ -195,6 +195,21 @@ func TestExitCodes(t *testing.T) {
 	}
 }
 
+func TestMetricsTellADryRunFromARealOne(t *testing.T) {
+	for line, labels := range map[string]string{
+		"apply -y new":          `verb="apply"`,
+		"apply new --dry-run":   `verb="apply",dry_run="true"`,
+		"destroy new --dry-run": `verb="destroy",dry_run="true"`,
+		"plan new":              `verb="plan"`,
+		"status new":            `verb="status"`,
+	} {
+		new(scripted).play(t, line+" --metrics run.prom")
+		if got, err := os.ReadFile("run.prom"); !strings.Contains(string(got), "saltstrap_run_exit_code{"+labels+"} 0\n") {
+			t.Errorf("%s: want the labels %s, got %v:\n%s", line, labels, err, got)
+		}
+	}
+}
+
 func TestRetryCommand(t *testing.T) {
 	const files = " --config-dir . --map 'my map'"
 	for line, want := range map[string]string{

@@ -21,6 +21,8 @@ type Run struct {
 	Verb, Shard       string
 	Started, Finished time.Time
 	ExitCode          int
+	// DryRun labels every series too, so that planned changes are not counted as made.
+	DryRun bool
 	// Report is nil if the command ended before it had one.
 	Report *provision.Report
 }
@@ -30,6 +32,9 @@ func (r Run) Text() string {
 	p := &page{common: []string{"verb", r.Verb}}
 	if r.Shard != "" {
 		p.common = append(p.common, "shard", r.Shard)
+	}
+	if r.DryRun {
+		p.common = append(p.common, "dry_run", "true")
 	}
 	p.gauge("run_timestamp_seconds", "When the run ended.")(float64(r.Finished.Unix()))
 	p.gauge("run_duration_seconds", "How long the run took.")(r.Finished.Sub(r.Started).Round(time.Millisecond).Seconds())

@@ -27,15 +27,18 @@ func (m *machine) writeAll(ctx context.Context, changes []master.Change) ([]erro
 	errs, err := m.write(ctx, changes)
 	for i := range errs {
 		if changes[i].Guard != nil && fault.Is(errs[i], fault.MasterUnreachable) {
-			again, err := m.write(ctx, changes[i:i+1])
-			errs[i] = append(again, err)[0]
+			errs[i] = m.writeOne(ctx, changes[i])
 		}
 		for try := 1; try < maxTries && errors.Is(errs[i], errInternal); try++ {
-			again, err := m.write(ctx, changes[i:i+1])
-			errs[i] = append(again, err)[0]
+			errs[i] = m.writeOne(ctx, changes[i])
 		}
 	}
 	return errs, err
+}
+
+func (m *machine) writeOne(ctx context.Context, change master.Change) error {
+	errs, err := m.write(ctx, []master.Change{change})
+	return append(errs, err)[0]
 }
 
 // write compares, swaps and compares again, since salt-api has no call that does it all.

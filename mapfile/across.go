@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"saltstrap/internal/model"
 	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/report"
 )
@@ -18,7 +19,7 @@ type machine struct {
 	port          int
 }
 
-func machineOf(l Login) machine {
+func machineOf(l model.Login) machine {
 	m := machine{host: strings.ToLower(l.Host), port: cmp.Or(l.Port, sshPort)}
 	if l.Gateway != nil {
 		m.gateway = fmt.Sprint(machineOf(*l.Gateway))

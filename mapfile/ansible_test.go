@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"saltstrap/internal/model"
 )
 
 // fromAnsible loads one source through the real ansible-inventory.
@@ -70,8 +72,8 @@ echo '{"web": ["web1"], "db": ["db1"], "ungrouped": ["localhost"], "spare": {"ho
 			fleet := must(f.withProfile().fromAnsible(t, source))(t)
 			same(t, ids(fleet.Hosts), "db1 web1")
 			db, web := fleet.Hosts[0], fleet.Hosts[1]
-			same(t, db.Login, Login{Host: "db1", Port: 2200, User: "dba", Timeout: 5e9})
-			same(t, web.Login, Login{Host: "192.0.2.1", Port: 2222, User: "ops", SudoPassword: secret, Timeout: 5e9, Options: []string{"ProxyCommand=ssh -W %h:%p jump"}})
+			same(t, db.Login, model.Login{Host: "db1", Port: 2200, User: "dba", Timeout: 5e9})
+			same(t, web.Login, model.Login{Host: "192.0.2.1", Port: 2222, User: "ops", SudoPassword: secret, Timeout: 5e9, Options: []string{"ProxyCommand=ssh -W %h:%p jump"}})
 			same(t, []string{db.Profile, db.Hold, web.Profile, web.Hold}, []string{"inventory", "", "p", "saltstrap.hold is set"})
 			sameYAML(t, web.Grains, "{dc: eu, rack: 7}")
 			same(t, ids(must(fleet.Select([]string{"@prod"}, []string{"@spare"}))(t)), "web1")
@@ -125,7 +127,7 @@ func listed(variables string) files {
 
 func TestAnsibleValues(t *testing.T) {
 	t.Setenv("PW", secret)
-	for variables, want := range map[string]Login{
+	for variables, want := range map[string]model.Login{
 		`"ansible_host": "{{ inventory_hostname_short }}.{{dc}}", "dc": "{{ site }}", "site": "eu"`: {Host: "web.eu"},
 		`"ansible_password": {"__ansible_unsafe": "{{x"}, "ansible_port": "{{ p }}", "p": 23`:       {Host: "web.lan", Password: "{{x", Port: 23},
 		`"ansible_password": "sdb://env/PW", "ansible_sudo_pass": true, "ansible_user": null`:       {Host: "web.lan", Password: secret, SudoPassword: "True"},

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"saltstrap/internal/model"
 )
 
 func sheet(text string) files { return files{"cloud": "minion: {master: m}", "inventory.csv": text} }
@@ -13,8 +15,8 @@ func sheet(text string) files { return files{"cloud": "minion: {master: m}", "in
 func TestSheetsAsPeopleSaveThem(t *testing.T) {
 	const clean = "name,ssh_host,ssh_port,password,grains.rack\nweb1,192.0.2.1,,a b,007\nweb2,,2222,,NO\n"
 	want := sheet(clean).load(t, Options{}).Hosts
-	same(t, want[0].Login, Login{Host: "192.0.2.1", Password: "a b"})
-	same(t, want[1].Login, Login{Host: "web2", Port: 2222})
+	same(t, want[0].Login, model.Login{Host: "192.0.2.1", Password: "a b"})
+	same(t, want[1].Login, model.Login{Host: "web2", Port: 2222})
 	sameYAML(t, want[0].Grains, `{rack: "007"}`)
 	same(t, want[1].Grains, map[string]any{"rack": "NO"})
 
@@ -56,7 +58,7 @@ b,,,"web,db",,,,,,,,,,`).withProfile()
 	fleet := f.load(t, Options{})
 	a := fleet.Hosts[0]
 	same(t, []string{a.ID, a.Profile, a.Hold}, []string{"a.lan", "p", "moving"})
-	same(t, a.Login, Login{Host: "a", Password: "[x]", SudoPassword: secret, NoSudo: true})
+	same(t, a.Login, model.Login{Host: "a", Password: "[x]", SudoPassword: secret, NoSudo: true})
 	sameYAML(t, a.Minion, "{id: a.lan, ipv6: false, master: [m1, m2]}")
 	sameYAML(t, a.Grains, `{RackID: "12", a: {b: true, c: [x]}, "n": 5}`)
 	for pattern, want := range map[string]string{"@web": "a.lan b", "@eu": "a.lan", "@p": "a.lan", "@d?": "b"} {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"saltstrap/internal/model"
 )
 
 // keyring is a real gpg's home directory.
@@ -58,7 +60,7 @@ func TestGPG(t *testing.T) {
 	inURL := fmt.Sprintf("%q", "db://app:"+strings.TrimSpace(k.encrypt("0123"))+"@db")
 	fleet := k.host("password: "+block(message)+"\nsudo_password: "+oneLine+"\ngrains: {db: ["+inURL+"]}").load(t, Options{})
 	h := fleet.Hosts[0]
-	same(t, h.Login, Login{Host: "web", Password: secret, SudoPassword: secret})
+	same(t, h.Login, model.Login{Host: "web", Password: secret, SudoPassword: secret})
 	sameYAML(t, h.Grains, `{db: ["db://app:0123@db"]}`)
 	same(t, h.FromSDB, []string{"grains.db"})
 	same(t, len(fleet.Warnings), 0)
@@ -83,7 +85,7 @@ func TestGPG(t *testing.T) {
 		"inventory.csv": "name,grains.all,password,sudo_password\nweb,sdb://file/ssh,sdb://file/ssh:pw,sdb://file/ssh:pw",
 	}
 	h = f.host(t)
-	same(t, h.Login, Login{Host: "web", Password: secret, SudoPassword: secret})
+	same(t, h.Login, model.Login{Host: "web", Password: secret, SudoPassword: secret})
 	sameYAML(t, h.Grains, `{all: {pw: hunter2, user: ops}}`)
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/option"
@@ -27,10 +28,10 @@ var (
 		proxymodules renderers returners sdb serializers states thorium utils`)
 )
 
-func (r *resolver) hooks(s option.Reader) Hooks {
-	hooks := Hooks{Preflight: r.commands(s, "preflight_cmds"), Inline: r.commands(s, "inline_script"), Sync: syncKind(s)}
+func (r *resolver) hooks(s option.Reader) model.Hooks {
+	hooks := model.Hooks{Preflight: r.commands(s, "preflight_cmds"), Inline: r.commands(s, "inline_script"), Sync: syncKind(s)}
 	if files := s.Mapping("file_map"); files != nil {
-		hooks.Files = once(r, "file_map", files, func() []File { return r.fileMap(s, files) })
+		hooks.Files = once(r, "file_map", files, func() []model.File { return r.fileMap(s, files) })
 	}
 	if n := s.Node("start_action"); n != nil && n.Value() != false {
 		hooks.StartAction = once(r, "start_action", n, func() []string { return startAction(s) })
@@ -46,8 +47,8 @@ func (r *resolver) commands(s option.Reader, name string) []string {
 	return once(r, "commands", n, func() []string { return s.Texts(name) })
 }
 
-func (r *resolver) fileMap(s option.Reader, mapping *saltyaml.Node) []File {
-	var files []File
+func (r *resolver) fileMap(s option.Reader, mapping *saltyaml.Node) []model.File {
+	var files []model.File
 	targets := map[string]bool{}
 	for _, pair := range mapping.Pairs {
 		local, remote := localPath(pair.Key.Text), strings.TrimSpace(s.Scalar("each target of file_map", pair.Value))
@@ -67,9 +68,9 @@ func (r *resolver) fileMap(s option.Reader, mapping *saltyaml.Node) []File {
 			s.Error(pair.Value.Place, "file_map has two sources for "+report.Quote(remote), "set the inherited one to null")
 		}
 		targets[remote] = true
-		files = append(files, File{Local: local, Remote: remote})
+		files = append(files, model.File{Local: local, Remote: remote})
 	}
-	slices.SortFunc(files, func(a, b File) int { return cmp.Compare(a.Remote, b.Remote) })
+	slices.SortFunc(files, func(a, b model.File) int { return cmp.Compare(a.Remote, b.Remote) })
 	return files
 }
 
@@ -105,10 +106,10 @@ func startAction(s option.Reader) []string {
 	return words
 }
 
-func wake(s option.Reader) Wake {
+func wake(s option.Reader) model.Wake {
 	text := s.Word("wake_on_lan_mac")
 	if text == "" {
-		return Wake{}
+		return model.Wake{}
 	}
 	mac, err := net.ParseMAC(text)
 	if err != nil {
@@ -121,5 +122,5 @@ func wake(s option.Reader) Wake {
 	if sender != "" && !pki.SafeID(sender) {
 		s.Refuse("wol_sender_node", "is not a minion id", "")
 	}
-	return Wake{MAC: mac.String(), Sender: sender, BootWait: s.Seconds("wol_boot_wait", defaultBootWait)}
+	return model.Wake{MAC: mac.String(), Sender: sender, BootWait: s.Seconds("wol_boot_wait", defaultBootWait)}
 }

@@ -2,24 +2,8 @@ package mapfile
 
 import "saltstrap/internal/model"
 
-type (
-	// Host is one machine with every layer of settings resolved.
-	Host = model.Host
-	// Login says how to reach a machine and become root on it.
-	Login = model.Login
-	// Install says which Salt a host gets, and from where.
-	Install = model.Install
-	// Script is a user's own deploy script, already rendered.
-	Script = model.Script
-	// Hooks run once, on enrolment.
-	Hooks = model.Hooks
-	// File is one entry of file_map.
-	File = model.File
-	// Wake describes wake-on-LAN. It is off when MAC is empty.
-	Wake = model.Wake
-	// Secret is text that prints and marshals as a mask. Convert it to string to use it.
-	Secret = model.Secret
-)
+// Host is one machine with every layer of settings resolved.
+type Host = model.Host
 
 // Fleet is everything that the operator's files and flags describe.
 type Fleet struct {
@@ -28,7 +12,7 @@ type Fleet struct {
 	// Masters says how to reach each master named under saltstrap.masters.
 	Masters map[string]Master
 	// Registry is nil unless saltstrap.registry is set.
-	Registry *Registry
+	Registry *model.Registry
 	// Unmanaged holds the globs of saltstrap.unmanaged, and Skipped the names of listed hosts
 	// that are not among Hosts, such as those of another cloud.
 	Unmanaged, Skipped []string
@@ -42,7 +26,7 @@ type Fleet struct {
 	QuerySelection []string
 	Warnings       []Problem
 	// Secrets holds what came from Vault, gpg and commands, so that output can be masked.
-	Secrets []Secret
+	Secrets []model.Secret
 
 	sources *sources
 }
@@ -53,20 +37,9 @@ type Provider struct{ Alias, Driver string }
 // Master says how to reach the machines behind one master address.
 type Master struct {
 	// Machines has one entry, or several behind a VIP. Host is always set.
-	Machines []Login
+	Machines []model.Login
 	// FedByRegistry marks a master that runs "keys sync --watch" and needs no SSH.
 	FedByRegistry bool
 }
-
-type (
-	// Registry is saltstrap.registry. One of its two fields is set.
-	Registry = model.Registry
-	// Etcd says how to reach a registry in etcd.
-	Etcd = model.Etcd
-	// MongoDB says how to reach a registry in MongoDB.
-	MongoDB = model.MongoDB
-	// TLS holds the paths of PEM files.
-	TLS = model.TLS
-)
 
 const mask = model.Mask

@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/option"
@@ -15,7 +16,7 @@ import (
 
 // installer is what script_args and script_env mean for the built-in installer.
 type installer struct {
-	Install
+	model.Install
 	force bool
 	// versionError counts only if nothing else names the version.
 	versionError *scriptargs.Note
@@ -27,7 +28,7 @@ func (r *resolver) install(h *Host, s option.Reader) installer {
 	var in installer
 	script := r.findScript(s)
 	if script.path != "" {
-		in.Script = &Script{Name: path.Base(script.path), Text: Secret(script.text), Args: s.Word("script_args"), Env: r.scriptEnv(s)}
+		in.Script = &model.Script{Name: path.Base(script.path), Text: model.Secret(script.text), Args: s.Word("script_args"), Env: r.scriptEnv(s)}
 	} else if args, env := s.Node("script_args"), s.Mapping("script_env"); args != nil || env != nil {
 		in = once(r, "installer", [2]*saltyaml.Node{args, env}, func() installer { return r.builtIn(s) })
 		if note := in.versionError; note != nil && r.options.SaltVersion == "" && !s.In(s.Lookup("saltstrap")).Written("version") {
@@ -54,8 +55,8 @@ func (r *resolver) builtIn(s option.Reader) installer {
 	for _, note := range args.Warnings {
 		s.Warn(s.At("script_args"), "script_args "+note.Message, note.Hint)
 	}
-	in := installer{force: args.Force, versionError: args.VersionError, Install: Install{
-		Version: args.Version, HostSources: args.HostSources, Mirror: args.Mirror, Proxy: Secret(args.Proxy),
+	in := installer{force: args.Force, versionError: args.VersionError, Install: model.Install{
+		Version: args.Version, HostSources: args.HostSources, Mirror: args.Mirror, Proxy: model.Secret(args.Proxy),
 		SkipTLSVerify: args.Insecure, ExtraPackages: args.Packages, UpgradeSystem: args.Upgrade,
 		ConfigureOnly: args.ConfigureOnly, NoStart: args.NoStart,
 	}}
@@ -101,7 +102,7 @@ func (in *installer) variable(s option.Reader, pair saltyaml.Pair) {
 		in.minion = layer.With(in.minion, "master", pair.Value)
 	case "http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY":
 		if proxy, ok := scriptargs.ProxyURL(value); ok {
-			in.Proxy = cmp.Or(in.Proxy, Secret(proxy))
+			in.Proxy = cmp.Or(in.Proxy, model.Secret(proxy))
 		} else if value != "" {
 			s.Error(pair.Value.Place, name+" is not the URL of a proxy", "write http://HOST:PORT")
 		}

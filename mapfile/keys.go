@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile/internal/option"
 	"saltstrap/mapfile/internal/report"
@@ -44,7 +45,7 @@ func signingKey(s option.Reader, path string) string {
 	return text
 }
 
-func (r *resolver) privateKey(id string, s option.Reader) Secret {
+func (r *resolver) privateKey(id string, s option.Reader) model.Secret {
 	text := s.Text("priv_key")
 	pair := once(r, "priv_key", text, func() pki.Pair {
 		pair, err := pki.ParsePair([]byte(text))
@@ -53,7 +54,7 @@ func (r *resolver) privateKey(id string, s option.Reader) Secret {
 		}
 		return pair
 	})
-	key := Secret(pair.Private)
+	key := model.Secret(pair.Private)
 	if key == "" {
 		return ""
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/go-multierror"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/saltyaml"
 	"saltstrap/internal/text"
 	"saltstrap/mapfile/internal/address"
@@ -93,7 +94,7 @@ func LoadContext(ctx context.Context, options Options) (*Fleet, error) {
 	}
 	fleet.Warnings = problems(r.Warnings(), secrets)
 	for _, secret := range secrets {
-		fleet.Secrets = append(fleet.Secrets, Secret(secret))
+		fleet.Secrets = append(fleet.Secrets, model.Secret(secret))
 	}
 	return fleet, nil
 }

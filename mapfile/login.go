@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/address"
 	"saltstrap/mapfile/internal/option"
@@ -24,15 +25,15 @@ var (
 )
 
 // login reads how to reach a host or a master. name, if not nil, stands in for ssh_host.
-func (r *resolver) login(s option.Reader, name *saltyaml.Node) Login {
-	l := Login{
+func (r *resolver) login(s option.Reader, name *saltyaml.Node) model.Login {
+	l := model.Login{
 		Host:           sshHost(s, name),
 		Port:           s.Int("ssh_port", 1, maxPort),
 		User:           user(s, "ssh_username"),
-		Password:       Secret(s.Secret(s.First("password", "ssh_password"))),
-		SudoPassword:   Secret(s.Secret("sudo_password")),
+		Password:       model.Secret(s.Secret(s.First("password", "ssh_password"))),
+		SudoPassword:   model.Secret(s.Secret("sudo_password")),
 		KeyFile:        r.keyFile(s, s.First("key_filename", "ssh_keyfile")),
-		Passphrase:     Secret(s.Secret("key_passphrase")),
+		Passphrase:     model.Secret(s.Secret("key_passphrase")),
 		NoSudo:         !s.Flag("sudo", true),
 		HostKey:        pinnedKey(s, "ssh_host_key"),
 		KnownHostsFile: source.Home(s.Word("known_hosts_file")),
@@ -46,7 +47,7 @@ func (r *resolver) login(s option.Reader, name *saltyaml.Node) Login {
 		l.Options = once(r, "ssh_options", n, func() []string { return sshOptions(s) })
 	}
 	if nested := s.Mapping("gateway"); nested != nil {
-		l.Gateway = once(r, "gateway", nested, func() *Login { return r.nestedGateway(s, nested) })
+		l.Gateway = once(r, "gateway", nested, func() *model.Login { return r.nestedGateway(s, nested) })
 	} else if s.Node("ssh_gateway") != nil {
 		l.Gateway = r.gateway(s)
 	}
@@ -152,7 +153,7 @@ func unreadable(path string) string {
 	return ""
 }
 
-func (r *resolver) nestedGateway(s option.Reader, nested *saltyaml.Node) *Login {
+func (r *resolver) nestedGateway(s option.Reader, nested *saltyaml.Node) *model.Login {
 	s.Only(nested, "gateway", option.Gateway...)
 	if len(nested.Pairs) > 0 && !s.In(nested).Written("ssh_gateway") {
 		s.Refuse("gateway", "has no ssh_gateway", "add the jump host's address")
@@ -160,7 +161,7 @@ func (r *resolver) nestedGateway(s option.Reader, nested *saltyaml.Node) *Login 
 	return r.gateway(s.In(nested))
 }
 
-func (r *resolver) gateway(s option.Reader) *Login {
+func (r *resolver) gateway(s option.Reader) *model.Login {
 	text := s.Word("ssh_gateway")
 	if text == "" {
 		return nil
@@ -172,11 +173,11 @@ func (r *resolver) gateway(s option.Reader) *Login {
 	if command := s.Word("ssh_gateway_command"); command != "" && !plainHop.MatchString(command) {
 		s.Warn(s.At("ssh_gateway_command"), "ssh_gateway_command has no effect: the jump host forwards the connection, as with ssh -J", "")
 	}
-	return &Login{
+	return &model.Login{
 		Host:     host,
 		Port:     cmp.Or(port, s.Int("ssh_gateway_port", 1, maxPort)),
 		User:     user(s, s.First("ssh_gateway_user", "ssh_gateway_username")),
-		Password: Secret(s.Secret("ssh_gateway_password")),
+		Password: model.Secret(s.Secret("ssh_gateway_password")),
 		KeyFile:  r.keyFile(s, s.First("ssh_gateway_key", "ssh_gateway_private_key")),
 		HostKey:  pinnedKey(s, "ssh_gateway_host_key"),
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // masterWay reads the settings that say where Salt is on a master, or that it is reached through salt-api.
-func (r *resolver) masterWay(s option.Reader, login *Login) {
+func (r *resolver) masterWay(s option.Reader, login *model.Login) {
 	login.Exec, login.ConfigDir = s.Word("exec"), s.Word("config_dir")
 	if strings.ContainsAny(login.Exec, "\r\n\x00") {
 		s.Refuse("exec", "must be one line", "")
@@ -35,8 +35,8 @@ func (r *resolver) masterWay(s option.Reader, login *Login) {
 	}
 	s = r.read.In(block)
 	s.Only(block, "api", "url", "username", "password", "eauth", "ca", "allow_http")
-	login.API = &API{
-		URL: s.Word("url"), Username: s.Word("username"), Password: Secret(s.Secret("password")), Eauth: s.Word("eauth"),
+	login.API = &model.API{
+		URL: s.Word("url"), Username: s.Word("username"), Password: model.Secret(s.Secret("password")), Eauth: s.Word("eauth"),
 		CA: r.localFile(s, "ca"), AllowHTTP: s.Flag("allow_http", false),
 	}
 	if cause, hint := login.API.CheckURL(); login.API.URL != "" && cause != "" {
@@ -58,6 +58,3 @@ func (r *resolver) claimURLVariable(s option.Reader, machine string) {
 		s.Refuse("api", "has no url, and SALTAPI_URL already stands for the master at "+report.Where(first), "give each master its url")
 	}
 }
-
-// API is a master's api setting.
-type API = model.API

@@ -1,6 +1,10 @@
 package mapfile
 
-import "testing"
+import (
+	"testing"
+
+	"saltstrap/internal/model"
+)
 
 func TestWaysToAMaster(t *testing.T) {
 	t.Setenv("API_PASS", secret)
@@ -12,10 +16,10 @@ saltstrap:
     m3: {api: {}}
     vip: [{api: {url: "http://a", allow_http: true}}, {ssh_host: b}]`}
 	same(t, f.load(t, Options{}).Masters, map[string]Master{
-		"m1":  {Machines: []Login{{Host: "m1", API: &API{URL: "https://m1:8000", Username: "ops", Password: secret, Eauth: "ldap"}}}},
-		"m2":  {Machines: []Login{{Host: "m2", Exec: "podman exec -i salt", ConfigDir: "/opt/etc"}}},
-		"m3":  {Machines: []Login{{Host: "m3", API: &API{}}}},
-		"vip": {Machines: []Login{{Host: "vip", API: &API{URL: "http://a", AllowHTTP: true}}, {Host: "b"}}},
+		"m1":  {Machines: []model.Login{{Host: "m1", API: &model.API{URL: "https://m1:8000", Username: "ops", Password: secret, Eauth: "ldap"}}}},
+		"m2":  {Machines: []model.Login{{Host: "m2", Exec: "podman exec -i salt", ConfigDir: "/opt/etc"}}},
+		"m3":  {Machines: []model.Login{{Host: "m3", API: &model.API{}}}},
+		"vip": {Machines: []model.Login{{Host: "vip", API: &model.API{URL: "http://a", AllowHTTP: true}}, {Host: "b"}}},
 	})
 	f["map"] = "g:\n- a: {saltstrap: {masters: {m3: {api: {}}}}}"
 	same(t, len(f.load(t, Options{}).Masters), 4)

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/saltyaml"
 )
 
@@ -79,7 +80,7 @@ func TestDropInsJoinEachOtherAndReplaceTheMainFile(t *testing.T) {
 	}.host(t)
 	sameYAML(t, h.Minion, "{id: web, master: [a, b, c], x: 1}")
 	sameYAML(t, h.Grains, "{dc: eu}")
-	same(t, h.Login, Login{Host: "web", Port: 2200})
+	same(t, h.Login, model.Login{Host: "web", Port: 2200})
 	same(t, h.KeySize, 4096)
 }
 
@@ -154,7 +155,7 @@ func TestMapAloneNeedsNoConfigurationDirectory(t *testing.T) {
 	h := fleet.Hosts[0]
 	same(t, []string{h.Profile, h.Provider, h.Hold}, []string{"rack1", "saltify:saltify", "moving"})
 	sameYAML(t, h.Minion, "{id: a, master: m}")
-	same(t, fleet.Masters["m"], Master{Machines: []Login{{Host: "m", User: "ops"}}})
+	same(t, fleet.Masters["m"], Master{Machines: []model.Login{{Host: "m", User: "ops"}}})
 }
 
 func TestMapNamedByTheCloudFileOrInFileRoots(t *testing.T) {
@@ -188,7 +189,7 @@ func TestSDB(t *testing.T) {
 		"cloud.profiles": "p: {provider: s, minion: 'sdb://vault/site:minion', sudo_password: sdb://env/UNSET}",
 		"map":            "p: [a: {password: sdb://env/PW, sudo: sdb://env/OFF, ssh_port: 'sdb://vault/site:ports:1', minion: {z: 2}, sudo_password: x}]",
 	}.withProfile().host(t)
-	same(t, h.Login, Login{Host: "a", Port: 2222, Password: "0123", SudoPassword: "x", NoSudo: true})
+	same(t, h.Login, model.Login{Host: "a", Port: 2222, Password: "0123", SudoPassword: "x", NoSudo: true})
 	sameYAML(t, h.Minion, "{id: a, master: m2, x: 1, z: 2}")
 }
 
@@ -236,8 +237,8 @@ b: {host: 192.0.2.2, port: 22, user: root, passwd: 0123, priv: agent-forwarding,
 	if !strings.HasSuffix(a.KeyFile, "/salt-ssh.rsa") {
 		t.Errorf("key file %q", a.KeyFile)
 	}
-	same(t, a, Login{Host: "192.0.2.1", Port: 2200, User: "ops", KeyFile: a.KeyFile, Timeout: 5e9})
-	same(t, b, Login{Host: "192.0.2.2", Port: 22, User: "root", Password: "0123", Passphrase: "pp", NoSudo: true, Options: []string{"ProxyJump=hop"}, Timeout: 5e9})
+	same(t, a, model.Login{Host: "192.0.2.1", Port: 2200, User: "ops", KeyFile: a.KeyFile, Timeout: 5e9})
+	same(t, b, model.Login{Host: "192.0.2.2", Port: 22, User: "root", Password: "0123", Passphrase: "pp", NoSudo: true, Options: []string{"ProxyJump=hop"}, Timeout: 5e9})
 	sameYAML(t, fleet.Hosts[1].Grains, "{x: 1}")
 }
 

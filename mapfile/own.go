@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/saltyaml"
 	"saltstrap/internal/text"
 	"saltstrap/mapfile/internal/address"
@@ -131,25 +132,25 @@ func (r *resolver) checkFed() {
 	}
 }
 
-func (r *resolver) readRegistry(n *saltyaml.Node) *Registry {
+func (r *resolver) readRegistry(n *saltyaml.Node) *model.Registry {
 	s := r.read.In(n)
 	s.Only(n, "registry", "etcd", "mongodb")
 	etcd, mongo := s.Mapping("etcd"), s.Mapping("mongodb")
 	switch {
 	case etcd != nil && mongo == nil:
-		return &Registry{Etcd: r.etcd(etcd)}
+		return &model.Registry{Etcd: r.etcd(etcd)}
 	case mongo != nil && etcd == nil:
-		return &Registry{MongoDB: r.mongoDB(mongo)}
+		return &model.Registry{MongoDB: r.mongoDB(mongo)}
 	default:
 		s.Error(n.Place, "registry needs the settings of either etcd or mongodb", "")
-		return &Registry{}
+		return &model.Registry{}
 	}
 }
 
-func (r *resolver) etcd(n *saltyaml.Node) *Etcd {
+func (r *resolver) etcd(n *saltyaml.Node) *model.Etcd {
 	s := r.read.In(n)
 	s.Only(n, "etcd", "endpoints", "prefix", "ca", "cert", "key", "username", "password")
-	etcd := &Etcd{Prefix: s.Word("prefix"), TLS: r.tls(s), Username: s.Word("username"), Password: Secret(s.Secret("password"))}
+	etcd := &model.Etcd{Prefix: s.Word("prefix"), TLS: r.tls(s), Username: s.Word("username"), Password: model.Secret(s.Secret("password"))}
 	for _, text := range s.Texts("endpoints") {
 		if strings.Contains(text, "@") {
 			s.Refuse("endpoints", "holds a login", "move it to username and password")
@@ -163,7 +164,7 @@ func (r *resolver) etcd(n *saltyaml.Node) *Etcd {
 	return etcd
 }
 
-func (r *resolver) mongoDB(n *saltyaml.Node) *MongoDB {
+func (r *resolver) mongoDB(n *saltyaml.Node) *model.MongoDB {
 	s := r.read.In(n)
 	s.Only(n, "mongodb", "uri", "database", "collection", "id_field", "field", "ca", "cert", "key")
 	require(s, n, "mongodb", "uri", "database", "collection")
@@ -171,8 +172,8 @@ func (r *resolver) mongoDB(n *saltyaml.Node) *MongoDB {
 	if uri != "" && !strings.HasPrefix(uri, "mongodb://") && !strings.HasPrefix(uri, "mongodb+srv://") {
 		s.Refuse("uri", "must start with mongodb:// or mongodb+srv://", "")
 	}
-	return &MongoDB{
-		URI: Secret(uri), Database: s.Word("database"), Collection: s.Word("collection"),
+	return &model.MongoDB{
+		URI: model.Secret(uri), Database: s.Word("database"), Collection: s.Word("collection"),
 		IDField: s.Word("id_field"), Field: s.Word("field"), TLS: r.tls(s),
 	}
 }
@@ -185,9 +186,9 @@ func require(s option.Reader, n *saltyaml.Node, what string, names ...string) {
 	}
 }
 
-func (r *resolver) tls(s option.Reader) TLS {
+func (r *resolver) tls(s option.Reader) model.TLS {
 	if s.Written("key") && !s.Written("cert") {
 		s.Refuse("key", "is set without cert", "")
 	}
-	return TLS{CA: r.localFile(s, "ca"), Cert: r.localFile(s, "cert"), Key: r.localFile(s, "key")}
+	return model.TLS{CA: r.localFile(s, "ca"), Cert: r.localFile(s, "cert"), Key: r.localFile(s, "key")}
 }

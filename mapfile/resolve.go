@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/cloud"
 	"saltstrap/mapfile/internal/inventory"
@@ -25,10 +26,10 @@ type resolver struct {
 	memo    map[memoKey]any
 
 	masters    map[string]Master
-	registry   *Registry
+	registry   *model.Registry
 	unmanaged  map[string]bool
 	definedAt  map[string]saltyaml.Place
-	keyHolders map[Secret]string
+	keyHolders map[model.Secret]string
 	// ownBlocks holds the saltstrap blocks of every layer in use.
 	ownBlocks []*saltyaml.Node
 	// urlClaimant is the master machine that takes its url from SALTAPI_URL.
@@ -39,7 +40,7 @@ func newResolver(s *sources, r *report.Report) *resolver {
 	return &resolver{
 		sources: s, report: r, read: option.Reader{Report: r, SDB: s.config.SDB},
 		groups: map[groupKey]*group{}, checked: map[*saltyaml.Node]bool{}, memo: map[memoKey]any{},
-		masters: map[string]Master{}, unmanaged: map[string]bool{}, definedAt: map[string]saltyaml.Place{}, keyHolders: map[Secret]string{},
+		masters: map[string]Master{}, unmanaged: map[string]bool{}, definedAt: map[string]saltyaml.Place{}, keyHolders: map[model.Secret]string{},
 	}
 }
 

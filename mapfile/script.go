@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/inventory"
 	"saltstrap/mapfile/internal/layer"
@@ -71,18 +72,18 @@ func (r *resolver) searchScript(name string) string {
 	return ""
 }
 
-func (r *resolver) scriptEnv(s option.Reader) map[string]Secret {
+func (r *resolver) scriptEnv(s option.Reader) map[string]model.Secret {
 	env := s.Mapping("script_env")
 	if env == nil {
 		return nil
 	}
-	return once(r, "script_env", env, func() map[string]Secret {
-		values := map[string]Secret{}
+	return once(r, "script_env", env, func() map[string]model.Secret {
+		values := map[string]model.Secret{}
 		for _, pair := range env.Pairs {
 			if !variableName.MatchString(pair.Key.Text) {
 				s.Error(pair.Key.Place, "a key of script_env is not the name of a variable", "use letters, digits and _")
 			}
-			values[pair.Key.Text] = Secret(s.Scalar("each value of script_env", pair.Value))
+			values[pair.Key.Text] = model.Secret(s.Scalar("each value of script_env", pair.Value))
 		}
 		return values
 	})
@@ -117,5 +118,5 @@ func (r *resolver) renderScript(h *Host, s option.Reader, g *group, entry invent
 	if !ok {
 		r.memo[memoKey{"broken script", script.path}] = true
 	}
-	h.Install.Script.Text = Secret(text)
+	h.Install.Script.Text = model.Secret(text)
 }

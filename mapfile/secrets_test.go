@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"saltstrap/internal/model"
 )
 
 // byCommand adds the sdb profile c, which runs script with the key as $1.
@@ -46,9 +48,9 @@ func TestOnlyWhatSelectedHostsUseIsFetchedAndOnce(t *testing.T) {
 	options := f.write(t, Options{SecretsFor: only("b", "c@x")})
 	fleet := must(Load(options))(t)
 	same(t, asked(options), "c.lan etcd hop jump master pin shared")
-	same(t, fleet.Hosts[1].Login, Login{Host: "b", Password: "shared", SudoPassword: "shared"})
+	same(t, fleet.Hosts[1].Login, model.Login{Host: "b", Password: "shared", SudoPassword: "shared"})
 	same(t, fleet.Hosts[3].Requires, []string{"a"})
-	same(t, fleet.Hosts[2].Login, Login{Host: "c.lan", Password: "shared", Gateway: &Login{Host: "jump", Password: "hop"}})
+	same(t, fleet.Hosts[2].Login, model.Login{Host: "c.lan", Password: "shared", Gateway: &model.Login{Host: "jump", Password: "hop"}})
 	sameYAML(t, fleet.Hosts[2].Grains, `{pin: pin}`)
 	same(t, fleet.Masters["m"].Machines[0].Password, "master")
 	same(t, fleet.Registry.Etcd.Password, "etcd")
@@ -85,7 +87,7 @@ func TestCommands(t *testing.T) {
 		return f
 	}
 	const odd = `a b/$(id) "x";*`
-	for profile, want := range map[string]Secret{
+	for profile, want := range map[string]model.Secret{
 		`command: [printf, '<%s>']`:                         "<" + odd + ">",
 		`command: [printf, '<%s>', 'op://{key}', last]`:     "<op://" + odd + "><last>",
 		`command: [printf, ' %s \n2\r\n\n']`:                " " + odd + " \n2",

@@ -8,13 +8,14 @@ import (
 	"testing"
 	"time"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile/internal/option"
 )
 
 func TestDefaults(t *testing.T) {
 	same(t, oneHost("").host(t), Host{
-		ID: "web", Name: "web", Profile: "g", Provider: "saltify:saltify", CloudGrain: true, Login: Login{Host: "web"},
+		ID: "web", Name: "web", Profile: "g", Provider: "saltify:saltify", CloudGrain: true, Login: model.Login{Host: "web"},
 		Masters: []string{"m"}, Minion: map[string]any{"id": "web", "master": "m"}, KeySize: 4096, RemoveConfigOnDestroy: true,
 	})
 }
@@ -23,8 +24,8 @@ func TestLogin(t *testing.T) {
 	home := files{"id": "key"}.write(t, Options{}).ConfigDir
 	t.Setenv("HOME", home)
 	finger := "SHA256:" + strings.Repeat("a", 43)
-	hop := &Login{Host: "hop", Port: 2200, User: "j", KeyFile: home + "/id"}
-	for settings, want := range map[string]Login{
+	hop := &model.Login{Host: "hop", Port: 2200, User: "j", KeyFile: home + "/id"}
+	for settings, want := range map[string]model.Login{
 		"ssh_host: '[2001:db8::1]'\nssh_port: '22'":                                                        {Host: "2001:db8::1", Port: 22},
 		"ssh_host: ' 192.0.2.1 '\nssh_password: ' a '":                                                     {Host: "192.0.2.1", Password: " a "},
 		"ssh_keyfile: ~/id\nsudo: off\nhard_timeout: 1.5":                                                  {Host: "web", KeyFile: home + "/id", NoSudo: true, Timeout: 1500 * time.Millisecond},
@@ -48,7 +49,7 @@ func TestMasters(t *testing.T) {
 }
 
 func TestInstall(t *testing.T) {
-	for settings, want := range map[string]Install{
+	for settings, want := range map[string]model.Install{
 		"script_args: git v2016.3.1":                               {Version: "2016.3.1", VersionFromArgs: true},
 		"script_args: -XUr -p vim -pjq stable 3006.10":             {Version: "3006.10", VersionFromArgs: true, NoStart: true, UpgradeSystem: true, HostSources: true, ExtraPackages: []string{"vim", "jq"}},
 		"script_args: -I -R m.example/s/ -H p:3128":                {SkipTLSVerify: true, Mirror: "https://m.example/s", Proxy: "http://p:3128"},
@@ -79,8 +80,8 @@ func TestFlagsAgainstFiles(t *testing.T) {
 func TestOwnScript(t *testing.T) {
 	f := oneHost("script: mine\nscript_args: a | b\nscript_env: {PIN: 0123}\ngrains: {x: 1}")
 	f["cloud.deploy.d/mine.sh"] = "echo {{ vm.name }} {{ vm['grains'].x }} {{ opts.minion.master }}{{ nothing }}\r\n{{ minion }}"
-	same(t, f.host(t).Install, Install{Script: &Script{
-		Name: "mine.sh", Args: "a | b", Env: map[string]Secret{"PIN": "0123"},
+	same(t, f.host(t).Install, model.Install{Script: &model.Script{
+		Name: "mine.sh", Args: "a | b", Env: map[string]model.Secret{"PIN": "0123"},
 		Text: "echo web 1 m\ngrains:\n  x: 1\nhash_type: sha256\nid: web\nlog_level: info\nmaster: m\n",
 	}})
 	f["cloud.deploy.d/mine.sh"] = "\necho ${#list}"
@@ -101,11 +102,11 @@ enable_cloud_grains: false
 remove_config_on_destroy: false
 shutdown_on_destroy: true
 saltstrap: {hold: true, config: enrol-only}`).host(t)
-	same(t, h.Hooks, Hooks{
-		Files: []File{{Local: "a", Remote: "/etc/a"}, {Local: "d", Remote: "/srv/d"}}, Preflight: []string{"uptime", "true"}, Inline: []string{"date"},
+	same(t, h.Hooks, model.Hooks{
+		Files: []model.File{{Local: "a", Remote: "/etc/a"}, {Local: "d", Remote: "/srv/d"}}, Preflight: []string{"uptime", "true"}, Inline: []string{"date"},
 		Sync: "all", StartAction: []string{"state.apply", "base", `pillar={"a":1}`},
 	})
-	same(t, h.Wake, Wake{MAC: "52:54:00:aa:bb:cc", Sender: "relay", BootWait: 30 * time.Second})
+	same(t, h.Wake, model.Wake{MAC: "52:54:00:aa:bb:cc", Sender: "relay", BootWait: 30 * time.Second})
 	same(t, []bool{h.LoginOnly, !h.CloudGrain, !h.RemoveConfigOnDestroy, h.ShutdownOnDestroy, h.EnrolOnly, h.Hold != ""}, []bool{true, true, true, true, true, true})
 }
 
@@ -147,20 +148,20 @@ saltstrap:
 		"cloud.profiles": "p: {provider: s, saltstrap: {masters: {far: {fed_by_registry: true}, 'm1:4516': {ssh_username: ops}}}}",
 	}.withProfile()
 	want := map[string]Master{
-		"m1:4516": {Machines: []Login{{Host: "m1", User: "ops"}}},
-		"vip":     {Machines: []Login{{Host: "192.0.2.2"}, {Host: "192.0.2.3", Port: 2}}},
-		"far":     {Machines: []Login{{Host: "far"}}, FedByRegistry: true},
+		"m1:4516": {Machines: []model.Login{{Host: "m1", User: "ops"}}},
+		"vip":     {Machines: []model.Login{{Host: "192.0.2.2"}, {Host: "192.0.2.3", Port: 2}}},
+		"far":     {Machines: []model.Login{{Host: "far"}}, FedByRegistry: true},
 	}
 	fleet := f.load(t, Options{})
 	same(t, fleet.Masters, want)
-	same(t, fleet.Registry.Etcd, &Etcd{Endpoints: []string{"a:2379", "b:2379"}, Prefix: "/k", Username: "u", Password: "0123"})
+	same(t, fleet.Registry.Etcd, &model.Etcd{Endpoints: []string{"a:2379", "b:2379"}, Prefix: "/k", Username: "u", Password: "0123"})
 	same(t, fleet.PoolSize, 7)
 
-	f["map"], want["old"] = "p: [a: {saltstrap: {masters: {old: }}}]", Master{Machines: []Login{{Host: "old"}}}
+	f["map"], want["old"] = "p: [a: {saltstrap: {masters: {old: }}}]", Master{Machines: []model.Login{{Host: "old"}}}
 	same(t, f.load(t, Options{}).Masters, want)
 
 	mongo := files{"cloud": "saltstrap: {registry: {mongodb: {uri: 'mongodb://h', database: d, collection: c, id_field: i, field: f}}}"}
-	same(t, mongo.load(t, Options{}).Registry.MongoDB, &MongoDB{URI: "mongodb://h", Database: "d", Collection: "c", IDField: "i", Field: "f"})
+	same(t, mongo.load(t, Options{}).Registry.MongoDB, &model.MongoDB{URI: "mongodb://h", Database: "d", Collection: "c", IDField: "i", Field: "f"})
 }
 
 func TestExplain(t *testing.T) {

@@ -3,6 +3,7 @@ package mapfile
 import (
 	"cmp"
 
+	"saltstrap/internal/model"
 	"saltstrap/mapfile/internal/option"
 	"saltstrap/mapfile/internal/scriptargs"
 )
@@ -10,7 +11,7 @@ import (
 const versionHint = "give a line such as 3008, a release such as 3008.5, master or keep"
 
 // upgradeSettings lays saltstrap.version and saltstrap.health_check, then the flags, over what script_args said.
-func (r *resolver) upgradeSettings(install *Install, s option.Reader) {
+func (r *resolver) upgradeSettings(install *model.Install, s option.Reader) {
 	own := s.In(s.Lookup("saltstrap"))
 	written, ok := saltVersion(own.Word("version"))
 	if !ok {

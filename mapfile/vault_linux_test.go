@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/testbed/vaulttest"
 )
 
@@ -62,10 +63,10 @@ ssh_port: sdb://v/secret/hosts/web?port
 key_passphrase: sdb://v/secret/data/hosts/web/pw
 grains: {all: sdb://v/secret/hosts/web, odd: 'sdb://v/old/hosts/web?a/b'}`, "").load(t, Options{})
 	h := fleet.Hosts[0]
-	same(t, h.Login, Login{Host: "web", Port: 2200, Password: secret, SudoPassword: secret + "-old", Passphrase: secret})
+	same(t, h.Login, model.Login{Host: "web", Port: 2200, Password: secret, SudoPassword: secret + "-old", Passphrase: secret})
 	sameYAML(t, h.Grains, `{all: {list: [a, 1], "on": true, pin: "0123", port: 2200, pw: hunter2}, odd: slash}`)
 	same(t, h.FromSDB, []string{"grains.all", "grains.odd"})
-	same(t, fleet.Secrets, []Secret{secret, secret + "-old"})
+	same(t, fleet.Secrets, []model.Secret{secret, secret + "-old"})
 	same(t, len(fleet.Warnings), 0)
 	if shown := fmt.Sprint(must(fleet.Explain("web"))(t)); strings.Contains(shown, secret) || !strings.Contains(shown, "sdb://v/old/hosts/web/pw") {
 		t.Error(shown)
@@ -136,7 +137,7 @@ func vaultAppRole(t *testing.T, server *vaulttest.Server) {
 	// The gateway's password is found to matter only once its address is known, which takes a second round.
 	f := inVault("ssh_gateway: sdb://v/secret/hosts/jump/name\nssh_gateway_password: sdb://v/secret/hosts/web/pw",
 		"vault: {auth: {method: approle, approle_mount: machines, role_id: ci-role, secret_id: sdb://env/SECRET_ID}}")
-	same(t, f.host(t).Login.Gateway, &Login{Host: "jump.lan", Password: secret})
+	same(t, f.host(t).Login.Gateway, &model.Login{Host: "jump.lan", Password: secret})
 	server.Await("the login's token is revoked", func() bool { return tokens() == before })
 	f.refused(t, Options{}, "Vault refuses the AppRole login")
 }

@@ -11,6 +11,7 @@ import (
 	"saltstrap/bootstrap"
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/rootshell"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/posixsh"
 	"saltstrap/internal/sshconn"
@@ -79,7 +80,7 @@ func (c *cutter) Dial(ctx context.Context, want mapfile.Host, wait time.Duration
 	return connectedHost{bootstrap.New(cutShell{shell, c}, bootstrap.Options{}), shell}, nil
 }
 
-func (c *cutter) openMaster(ctx context.Context, login mapfile.Login) (master.Master, error) {
+func (c *cutter) openMaster(ctx context.Context, login model.Login) (master.Master, error) {
 	return rootshell.Open(ctx, func(ctx context.Context) (rootshell.Shell, error) {
 		shell, err := posixsh.Dial(ctx, c.dialer, sshconn.Target{Login: login})
 		return cutShell{shell, c}, err
@@ -91,8 +92,8 @@ func TestEveryCutOnLightHosts(t *testing.T) {
 	t.Parallel()
 	bed := testbed.NewStandIn(t)
 	masters, packages := []*testbed.Master{bed.Master("m1"), bed.Master("m2")}, bed.Packages()
-	login := func(h *testbed.Host) mapfile.Login {
-		return mapfile.Login{Host: h.Addr, User: "root", KeyFile: bed.Key}
+	login := func(h *testbed.Host) model.Login {
+		return model.Login{Host: h.Addr, User: "root", KeyFile: bed.Key}
 	}
 	// More than any verb has, with a rotation that another host's run owes. The last place must go unreached.
 	const places = 14
@@ -106,7 +107,7 @@ func TestEveryCutOnLightHosts(t *testing.T) {
 			Minion: map[string]any{"id": h.Name, "master": []any{masters[0].Addr, masters[1].Addr}},
 		}}}
 		for _, m := range masters {
-			fleet.Masters[m.Addr] = mapfile.Master{Machines: []mapfile.Login{login(m.Host)}}
+			fleet.Masters[m.Addr] = mapfile.Master{Machines: []model.Login{login(m.Host)}}
 		}
 		wg.Go(func() {
 			atOnce <- struct{}{}

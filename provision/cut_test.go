@@ -7,13 +7,12 @@ import (
 
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/mapfile"
 )
 
 // journeys are the changes that a run can be cut off in.
 var journeys = map[string]func(f *modelFleet) command{
 	"enrol": func(f *modelFleet) command {
-		f.want("a").Hooks = mapfile.Hooks{Preflight: []string{"before"}, Inline: []string{"after"}}
+		f.want("a").Hooks = model.Hooks{Preflight: []string{"before"}, Inline: []string{"after"}}
 		return command{goal: Apply}
 	},
 	"enrol an image's idle minion": func(f *modelFleet) command {
@@ -85,7 +84,7 @@ func cutEverywhere(t *testing.T, prepare func(*modelFleet) command, withRegistry
 }
 
 func (f *modelFleet) useRegistry() {
-	f.fleet.Registry, f.records = &mapfile.Registry{}, map[string]model.KeyRecord{}
+	f.fleet.Registry, f.records = &model.Registry{}, map[string]model.KeyRecord{}
 }
 
 // cutAndResume reports whether the run got as far as the operation to cut.

@@ -38,7 +38,7 @@ func TestAFaultyMasterEndsTheRolloutBeforeAnyMinionStops(t *testing.T) {
 					f.run(command{goal: Apply})
 					spoil(f.masters["m2"])
 					began, changes := time.Now(), f.changes
-					report, _ := f.run(command{goal: goal, opts: Options{Batch: 1}})
+					report, _ := f.run(command{goal: goal, opts: Options{Waves: []int{1}}})
 					f.wantResults(report, Failed, Skipped)
 					if failure := report.Hosts[0].Error; failure == nil || failure.Code != code || !strings.Contains(failure.Cause, "master m2") {
 						f.violate("failed with %+v", failure)

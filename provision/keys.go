@@ -6,7 +6,7 @@ import (
 	"saltstrap/internal/actor"
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/follower"
-	"saltstrap/mapfile"
+	"saltstrap/internal/model"
 	"saltstrap/provision/internal/keys"
 )
 
@@ -15,14 +15,8 @@ type (
 	KeyTable = keys.Table
 	// KeyRow is one id in a KeyTable.
 	KeyRow = keys.Row
-	// KeyFile is one key that a master holds for an id.
-	KeyFile = keys.File
-	// KeyRecord is what the registry holds for an id.
-	KeyRecord = keys.Record
 	// KeyHistory is the masters' logs, merged.
 	KeyHistory = keys.History
-	// PastKeyChange is one entry of a KeyHistory.
-	PastKeyChange = keys.Change
 	// KeySync says what to sync from where.
 	KeySync = keys.Sync
 	// KeySyncReport is the plan or the outcome of a KeySync.
@@ -77,7 +71,7 @@ func (r *Run) WatchKeys(ctx context.Context, address string, log func(line strin
 	if store == nil {
 		return keys.ErrNoRegistry
 	}
-	here := mapfile.Login{Host: "127.0.0.1"}
+	here := model.Login{Host: "127.0.0.1"}
 	if machines := r.fleet.Masters[address].Machines; len(machines) > 0 {
 		here.Exec, here.ConfigDir, here.NoSudo = machines[0].Exec, machines[0].ConfigDir, machines[0].NoSudo
 	}

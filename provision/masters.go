@@ -28,7 +28,7 @@ func (r *Run) machinesBehind(address string) []pool.Target {
 	logins := entry.Machines
 	if len(logins) == 0 {
 		name, _ := model.SplitMaster(address)
-		logins = []mapfile.Login{{Host: name}}
+		logins = []model.Login{{Host: name}}
 	}
 	targets := make([]pool.Target, len(logins))
 	for i, login := range logins {
@@ -40,7 +40,7 @@ func (r *Run) machinesBehind(address string) []pool.Target {
 	return targets
 }
 
-func machineName(login mapfile.Login) string {
+func machineName(login model.Login) string {
 	if login.API != nil {
 		return cmp.Or(login.API.URL, login.Host)
 	}

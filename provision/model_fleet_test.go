@@ -31,11 +31,11 @@ func newModelFleet(t *testing.T, ids ...string) *modelFleet {
 	shared := f.newKey()
 	for name, key := range map[string]pki.PublicKey{"m1": shared, "m2": shared, "m3": shared, "m4": f.newKey()} {
 		f.masters[name] = &modelMaster{key: key, entries: map[string]pki.Entry{}}
-		f.fleet.Masters[name] = mapfile.Master{Machines: []mapfile.Login{{Host: name}}}
+		f.fleet.Masters[name] = mapfile.Master{Machines: []model.Login{{Host: name}}}
 	}
 	for _, id := range ids {
 		f.hosts[id] = &modelHost{name: id, hookRuns: map[string]int{}}
-		f.fleet.Hosts = append(f.fleet.Hosts, mapfile.Host{ID: id, Login: mapfile.Login{Host: id}, RemoveConfigOnDestroy: true})
+		f.fleet.Hosts = append(f.fleet.Hosts, mapfile.Host{ID: id, Login: model.Login{Host: id}, RemoveConfigOnDestroy: true})
 		f.assign(id, nil, "m1", "m2")
 	}
 	return f

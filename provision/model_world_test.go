@@ -171,7 +171,7 @@ func (w *modelWorld) Dial(_ context.Context, want mapfile.Host, _ time.Duration)
 	return &session{modelHost: h, world: w}, nil
 }
 
-func (w *modelWorld) openMaster(_ context.Context, login mapfile.Login) (master.Master, error) {
+func (w *modelWorld) openMaster(_ context.Context, login model.Login) (master.Master, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	m := w.masters[login.Host]
@@ -181,7 +181,7 @@ func (w *modelWorld) openMaster(_ context.Context, login mapfile.Login) (master.
 	return masterLink{w: w, address: login.Host, m: m, owedAtOpen: m.owed, keyAtOpen: m.key, pairAtOpen: m.pair}, nil
 }
 
-func (w *modelWorld) openRegistry(context.Context, mapfile.Registry) (registry.Store, error) {
+func (w *modelWorld) openRegistry(context.Context, model.Registry) (registry.Store, error) {
 	return modelStore{w: w}, nil
 }
 

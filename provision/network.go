@@ -24,8 +24,8 @@ import (
 // Salt here, or the real thing with faults injected.
 type world interface {
 	hostrun.World
-	openMaster(ctx context.Context, login mapfile.Login) (master.Master, error)
-	openRegistry(ctx context.Context, config mapfile.Registry) (registry.Store, error)
+	openMaster(ctx context.Context, login model.Login) (master.Master, error)
+	openRegistry(ctx context.Context, config model.Registry) (registry.Store, error)
 	close()
 }
 
@@ -73,7 +73,7 @@ func (n network) hostTarget(want mapfile.Host, wait time.Duration) sshconn.Targe
 }
 
 // openMaster never uses the passwords that were typed in for hosts.
-func (n network) openMaster(ctx context.Context, login mapfile.Login) (master.Master, error) {
+func (n network) openMaster(ctx context.Context, login model.Login) (master.Master, error) {
 	if login.API != nil {
 		return saltapi.Open(ctx, *login.API)
 	}
@@ -87,7 +87,7 @@ func (n network) openMaster(ctx context.Context, login mapfile.Login) (master.Ma
 	}, login.ConfigDir)
 }
 
-func (network) openRegistry(ctx context.Context, config mapfile.Registry) (registry.Store, error) {
+func (network) openRegistry(ctx context.Context, config model.Registry) (registry.Store, error) {
 	return registry.Open(ctx, config)
 }
 

@@ -35,12 +35,10 @@ type Options struct {
 	// AllowDownMasters lets a run go on without the masters that it cannot reach.
 	AllowDownMasters bool
 
-	// Batch is how many hosts change before the next ones start. Zero means no batches.
-	Batch int
-	// Waves takes the place of Batch with a size for each wave; the last one repeats.
-	// Unless MaxFailures is set, a failure ends the rollout after its wave.
+	// Waves holds the number of hosts in each wave; the last one repeats. With none, all hosts go at once.
+	// With several, a failure ends the rollout after its wave, unless MaxFailures is set.
 	Waves []int
-	// Pause is the time between one batch or wave and the next.
+	// Pause is the time between one wave and the next.
 	Pause time.Duration
 	// MaxFailures is how many hosts may fail before no more are started. Nil means any number.
 	MaxFailures *int
@@ -73,12 +71,4 @@ type Event struct {
 	// the host's part of Plan or Execute is over; Result then says how it went.
 	Doing  string
 	Result Result
-}
-
-// waveSizes is empty when all hosts go at once.
-func (o Options) waveSizes() []int {
-	if len(o.Waves) == 0 && o.Batch > 0 {
-		return []int{o.Batch}
-	}
-	return o.Waves
 }

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/saltconf"
-	"saltstrap/mapfile"
 )
 
 func TestAHostThatIsOnlyToBeLoggedInToIsNotEnrolledOnWaking(t *testing.T) {
@@ -108,7 +108,7 @@ func TestASuppliedKeyThatIsInUseIsRefusedBeforeTheOldOneGoes(t *testing.T) {
 	inModel(t, []string{"a"}, func(f *modelFleet) {
 		f.deploy("a", "a", "m1", "m2")
 		f.masters["m2"].entries["renamed"] = pki.Entry{Accepted: pair.Public}
-		f.want("a").PrivateKey = mapfile.Secret(pair.Private)
+		f.want("a").PrivateKey = model.Secret(pair.Private)
 		if f.expect(command{goal: Rekey}, "failed cloned-key"); f.changes != 0 {
 			f.violate("something was changed")
 		}

@@ -12,7 +12,6 @@ import (
 
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
-	"saltstrap/mapfile"
 )
 
 const sequences = 10_000
@@ -52,7 +51,7 @@ func playSequence(t *testing.T, seed uint64) {
 			h.syndic = h.syndicEnabled
 		}
 		if s.oneIn(4) {
-			s.want(id).Hooks = mapfile.Hooks{Preflight: []string{"before"}, Inline: []string{"after"}}
+			s.want(id).Hooks = model.Hooks{Preflight: []string{"before"}, Inline: []string{"after"}}
 		}
 	}
 	for range 2 + s.IntN(3) {

@@ -69,13 +69,10 @@ type (
 	Failure = fault.Failure
 )
 
-// CodeUnreachable is the code of a host that did not answer SSH at all.
-const CodeUnreachable = "unreachable"
-
 func (r *Run) report() Report {
 	report := Report{Hosts: make([]HostReport, len(r.hosts))}
 	waveOf := map[string]int{}
-	if len(r.opts.waveSizes()) > 0 {
+	if len(r.opts.Waves) > 0 {
 		for i, wave := range r.waves {
 			for _, h := range wave {
 				waveOf[h.ID()] = i + 1

@@ -135,7 +135,7 @@ func (r *Run) survey(ctx context.Context, goal Goal, hosts []*hostrun.Host) (_ R
 	r.shared.Masters.Expect(len(hosts))
 	r.shared.Masters.By, r.shared.Masters.Final = actor.For(string(goal)), goal == Destroy
 	r.shared.Survey(ctx, hosts)
-	r.waves = rollout.Waves(hosts, r.opts.waveSizes(), r.requirable())
+	r.waves = rollout.Waves(hosts, r.opts.Waves, r.requirable())
 	return r.report(), nil
 }
 
@@ -146,7 +146,7 @@ func (r *Run) Execute(ctx context.Context) Report {
 	if r.goal != Status {
 		order := rollout.Rollout{
 			Shared: &r.shared, Fleet: r.requirable(), Waves: r.waves, Pause: r.opts.Pause,
-			MaxFailures: r.opts.MaxFailures, EndAfterFailedWave: len(r.opts.Waves) > 0 && r.opts.MaxFailures == nil,
+			MaxFailures: r.opts.MaxFailures, EndAfterFailedWave: len(r.opts.Waves) > 1 && r.opts.MaxFailures == nil,
 		}
 		order.Run(ctx, r.hosts)
 		r.shared.Masters.Finish(context.WithoutCancel(ctx))

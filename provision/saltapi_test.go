@@ -15,7 +15,6 @@ import (
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry/registrytest"
-	"saltstrap/mapfile"
 )
 
 func TestEveryCutIsSafeWithMastersThatCannotPreseed(t *testing.T) {
@@ -54,7 +53,7 @@ func TestAKeyThatTurnsPendingAfterThePlanIsAccepted(t *testing.T) {
 
 func TestMastersOnOneMachineAreKeptApart(t *testing.T) {
 	names := map[string]bool{}
-	logins := []mapfile.Login{{}, {Exec: "enter a"}, {Exec: "enter b"}, {ConfigDir: "/a"}, {API: &mapfile.API{URL: "https://a"}}, {API: &mapfile.API{URL: "https://b"}}}
+	logins := []model.Login{{}, {Exec: "enter a"}, {Exec: "enter b"}, {ConfigDir: "/a"}, {API: &model.API{URL: "https://a"}}, {API: &model.API{URL: "https://b"}}}
 	for _, login := range logins {
 		login.Host = "m"
 		names[machineName(login)] = true
@@ -70,7 +69,7 @@ type apiWorld struct {
 	url string
 }
 
-func (w apiWorld) openMaster(ctx context.Context, _ mapfile.Login) (master.Master, error) {
+func (w apiWorld) openMaster(ctx context.Context, _ model.Login) (master.Master, error) {
 	return saltapi.Open(ctx, model.API{URL: w.url, Username: "ops", Password: "x", AllowHTTP: true})
 }
 

@@ -46,7 +46,7 @@ func TestABadChangeStopsAfterItsBatch(t *testing.T) {
 		for id := range f.hosts {
 			f.assign(id, map[string]any{"deaf": true}, "m1", "m2")
 		}
-		report, _ := f.run(command{goal: Apply, opts: Options{Batch: 1, MaxFailures: new(1)}})
+		report, _ := f.run(command{goal: Apply, opts: Options{Waves: []int{1}, MaxFailures: new(1)}})
 		f.wantResults(report, Failed, Failed, Skipped)
 		if !f.serves("a") || !f.serves("b") || len(report.Hosts[2].Left) == 0 {
 			f.violate("the silenced hosts did not go back, or the skipped one has nothing left")

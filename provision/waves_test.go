@@ -39,7 +39,7 @@ func TestAFailureEndsTheRolloutAfterItsWave(t *testing.T) {
 	}{
 		"waves":            {Options{Waves: []int{1, 2}, Parallel: 1}, []Result{Changed, Failed, Changed, Skipped}},
 		"a failure is let": {Options{Waves: []int{1, 2}, MaxFailures: new(1)}, []Result{Changed, Failed, Changed, Changed}},
-		"one size":         {Options{Batch: 1}, []Result{Changed, Failed, Changed, Changed}},
+		"one size":         {Options{Waves: []int{1}}, []Result{Changed, Failed, Changed, Changed}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inModel(t, []string{"a", "b", "c", "d"}, func(f *modelFleet) {
@@ -53,7 +53,7 @@ func TestAFailureEndsTheRolloutAfterItsWave(t *testing.T) {
 
 func TestAnInterruptEndsAPause(t *testing.T) {
 	inModel(t, []string{"a", "b"}, func(f *modelFleet) {
-		r := open(f.fleet, Options{Batch: 1, Pause: 24 * time.Hour}, &modelWorld{simulation: f.simulation})
+		r := open(f.fleet, Options{Waves: []int{1}, Pause: 24 * time.Hour}, &modelWorld{simulation: f.simulation})
 		defer r.Close()
 		ctx, cancel := context.WithTimeout(f.t.Context(), time.Hour)
 		defer cancel()

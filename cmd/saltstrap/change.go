@@ -159,7 +159,7 @@ func (s *session) conclude(r provision.Report, render func(console.Style, provis
 
 	failed, unreachable := false, 0
 	for _, host := range r.Hosts {
-		if host.Error != nil && host.Error.Code == provision.CodeUnreachable && host.Result == provision.Failed {
+		if host.Error != nil && host.Error.Code == string(fault.Unreachable) && host.Result == provision.Failed {
 			unreachable++
 		} else if unfinished(host) {
 			failed = true

@@ -88,7 +88,7 @@ func (r *scripted) report() provision.Report {
 		case kind == "held":
 			h.Result = provision.Skipped
 		case kind == "down":
-			h.Result, h.Error = provision.Failed, &provision.Failure{Code: provision.CodeUnreachable, Cause: "no route"}
+			h.Result, h.Error = provision.Failed, &provision.Failure{Code: string(fault.Unreachable), Cause: "no route"}
 		case kind == "crash" && r.executed:
 			h.Result, h.Error = provision.Failed, &provision.Failure{Code: "minion-silent", Cause: "it \u009b2Jcrashed"}
 		case kind == "late" && r.executed:
@@ -246,8 +246,8 @@ func TestAConflictOfKeysGetsItsRemedyAndNoRetry(t *testing.T) {
 func TestFlagsReachTheRun(t *testing.T) {
 	none := 0
 	for line, want := range map[string]provision.Options{
-		"apply -y --repair --batch 25% --max-failures 0 --parallel 010 --packages debs": {Repair: true, Batch: 2, MaxFailures: &none, Parallel: 10, Packages: "debs"},
-		"rekey -y new --force --older-than 1.5d --batch 1% --replace-host-key 'new*'":   {Force: true, OlderThan: 36 * time.Hour, Batch: 1, ReplaceHostKey: []string{"new", "new2"}},
+		"apply -y --repair --batch 25% --max-failures 0 --parallel 010 --packages debs": {Repair: true, Waves: []int{2}, MaxFailures: &none, Parallel: 10, Packages: "debs"},
+		"rekey -y new --force --older-than 1.5d --batch 1% --replace-host-key 'new*'":   {Force: true, OlderThan: 36 * time.Hour, Waves: []int{1}, ReplaceHostKey: []string{"new", "new2"}},
 		"destroy -y new --purge --allow-down-masters --host-key-policy strict":          {Purge: true, AllowDownMasters: true, HostKeyPolicy: "strict"},
 		"apply -y --batch '1, 25%,50%' --pause 2m --max-failures 12%":                   {Waves: []int{1, 2, 4}, Pause: 2 * time.Minute, MaxFailures: new(1)},
 		"status --wait 10m --ping-timeout 5s":                                           {Wait: 10 * time.Minute, PingTimeout: 5 * time.Second},

@@ -9,10 +9,8 @@ func (s *session) pace(opts *provision.Options, hosts int) error {
 		sizes = append(sizes, max(batch.of(hosts), 1))
 	}
 	switch {
-	case len(sizes) > 1:
+	case len(sizes) > 0:
 		opts.Waves = sizes
-	case len(sizes) == 1:
-		opts.Batch = sizes[0]
 	case opts.Pause > 0:
 		return usageError("--pause waits between batches, and there are none").WithHint("add their sizes, such as --batch 1,10%%,50%%")
 	}

@@ -181,7 +181,7 @@ func (m *machine) debs(versions ...string) repos.Files {
 
 func (m *machine) serve(files repos.Files) string { return repos.Serve(m.t, files).URL }
 
-func directory(t *testing.T, files repos.Files) *bootstrap.Directory {
+func directory(t *testing.T, files repos.Files) *model.PackageDirectory {
 	t.Helper()
 	dir, err := bootstrap.OpenDirectory(files.Save(t, t.TempDir()))
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 
 	"saltstrap/internal/actor"
 	"saltstrap/internal/master"
-	"saltstrap/internal/master/follower"
+	"saltstrap/internal/master/fed"
 	"saltstrap/internal/model"
 	"saltstrap/provision/internal/keys"
 )
@@ -75,7 +75,7 @@ func (r *Run) WatchKeys(ctx context.Context, address string, log func(line strin
 	if machines := r.fleet.Masters[address].Machines; len(machines) > 0 {
 		here.Exec, here.ConfigDir, here.NoSudo = machines[0].Exec, machines[0].ConfigDir, machines[0].NoSudo
 	}
-	watcher := follower.Watcher{Store: store, Address: address, By: actor.For("keys sync --watch"), Log: log, Open: func(ctx context.Context) (master.Master, error) {
+	watcher := fed.Watcher{Store: store, Address: address, By: actor.For("keys sync --watch"), Log: log, Open: func(ctx context.Context) (master.Master, error) {
 		return r.world.openMaster(ctx, here)
 	}}
 	return watcher.Run(ctx)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"saltstrap/internal/master"
-	"saltstrap/internal/master/follower"
+	"saltstrap/internal/master/fed"
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
 	"saltstrap/mapfile"
@@ -22,7 +22,7 @@ func (r *Run) machinesBehind(address string) []pool.Target {
 			if err != nil {
 				return nil, err
 			}
-			return follower.Open(ctx, store, address)
+			return fed.Open(ctx, store, address)
 		}}}
 	}
 	logins := entry.Machines

@@ -210,7 +210,7 @@ type masterLink struct {
 
 func (l masterLink) Info() model.MasterFacts {
 	return model.MasterFacts{
-		Version: "3007.8", PublicKey: l.keyAtOpen, Store: l.address, RotationOwed: l.owedAtOpen, MinimumAuthVersion: l.m.minimumAuthVersion, NoPreseed: l.m.noPreseed,
+		Version: "3007.8", PublicKey: l.keyAtOpen, Store: l.address, AESRotationOwed: l.owedAtOpen, MinimumAuthVersion: l.m.minimumAuthVersion, NoPreseed: l.m.noPreseed,
 		FormerKeys: l.pairAtOpen.formerKeys, Rotating: l.pairAtOpen.Staged.To != "",
 	}
 }
@@ -325,7 +325,7 @@ func (l masterLink) Ping(ctx context.Context, id string) (answered bool, err err
 
 func (masterLink) Fire(context.Context, master.Event) error { return nil }
 
-func (l masterLink) Rotate(context.Context) (asked bool, err error) {
+func (l masterLink) RotateAES(context.Context) (asked bool, err error) {
 	err = l.w.do(nil, l.address+" rotate", func() {
 		if asked, l.m.owed = l.m.owed, false; asked {
 			l.m.rotations++

@@ -241,11 +241,11 @@ func (s suite) bus() {
 
 func (s suite) revocation() {
 	ctx := s.Context()
-	_, err := s.Rotate(ctx)
+	_, err := s.RotateAES(ctx)
 	s.must(err)
 	s.bed.Eventually("no rotation is waiting", func() bool { return !s.machine.Exists("/var/cache/salt/master/.dfn") })
-	if asked, err := s.Rotate(ctx); asked || err != nil {
-		s.Errorf("with nothing revoked, Rotate gives %t, %v", asked, err)
+	if asked, err := s.RotateAES(ctx); asked || err != nil {
+		s.Errorf("with nothing revoked, RotateAES gives %t, %v", asked, err)
 	}
 
 	before := s.machine.Rotations()
@@ -256,7 +256,7 @@ func (s suite) revocation() {
 		master.Change{ID: "id2", From: pki.Entry{Accepted: key(2)}, To: pki.Entry{Rejected: key(2)}})...)
 	s.holds("id1", pki.Entry{})
 	s.holds("id2", pki.Entry{Rejected: key(2)})
-	_, err = s.Rotate(ctx)
+	_, err = s.RotateAES(ctx)
 	s.must(err)
 	// The master removes a request only when it carries it out.
 	s.bed.Eventually("the master rotates", func() bool {

@@ -7,7 +7,7 @@ import (
 	"saltstrap/internal/pki"
 )
 
-// HistoryVersion numbers the format of a Record. Fields may be added within a version.
+// HistoryVersion numbers the format of a HistoryLine. Fields may be added within a version.
 const HistoryVersion = 1
 
 // Actor is who changes keys, as they describe themselves.
@@ -29,8 +29,8 @@ const (
 	Delete Act = "delete"
 )
 
-// Record is one line of a master's history.
-type Record struct {
+// HistoryLine is one line of a master's history.
+type HistoryLine struct {
 	// Time is by the master's clock.
 	Time    time.Time `json:"time,omitzero"`
 	Version int       `json:"version"`
@@ -44,10 +44,10 @@ type Record struct {
 	New string `json:"new"`
 }
 
-// Historian is a Master that records each change of a key as part of the change.
+// Historian is a Master that logs each change of a key as part of the change.
 type Historian interface {
-	// History returns the records in the order of their changes, and the number of lines that are none.
-	History(ctx context.Context) (records []Record, unreadable int, err error)
+	// History returns the lines in the order of their changes, and the number of lines that are none.
+	History(ctx context.Context) (lines []HistoryLine, unreadable int, err error)
 }
 
 // Announcer is a Master that fires events about its Writes in the background.
@@ -66,11 +66,11 @@ func MissedEvents(m Master) string {
 	return ""
 }
 
-// Records describes the change. A key that only moves to accepted or rejected is not deleted.
-func (c Change) Records() []Record {
-	var records []Record
+// HistoryLines describes the change. A key that only moves to accepted or rejected is not deleted.
+func (c Change) HistoryLines() []HistoryLine {
+	var lines []HistoryLine
 	add := func(act Act, state pki.State, from, to pki.PublicKey) {
-		records = append(records, Record{Version: HistoryVersion, Actor: c.By, Act: act, ID: c.ID, State: state, Old: from.Fingerprint(), New: to.Fingerprint()})
+		lines = append(lines, HistoryLine{Version: HistoryVersion, Actor: c.By, Act: act, ID: c.ID, State: state, Old: from.Fingerprint(), New: to.Fingerprint()})
 	}
 	rejects := c.To.Rejected != "" && c.To.Rejected != c.From.Rejected
 	staying := map[pki.State]bool{}
@@ -90,13 +90,13 @@ func (c Change) Records() []Record {
 	if c.Accepts() {
 		add(Accept, pki.Accepted, c.From.Accepted, c.To.Accepted)
 	}
-	return records
+	return lines
 }
 
-// Event is the record as the data of an event. Salt adds the time.
-func (r Record) Event(tag string) Event {
+// Event is the line as the data of an event. Salt adds the time.
+func (l HistoryLine) Event(tag string) Event {
 	return Event{Tag: tag, Data: map[string]any{
-		"result": true, "act": r.Act, "id": r.ID, "state": r.State, "old": r.Old, "new": r.New,
-		"operator": r.Operator, "machine": r.Machine, "verb": r.Verb, "run": r.Run,
+		"result": true, "act": l.Act, "id": l.ID, "state": l.State, "old": l.Old, "new": l.New,
+		"operator": l.Operator, "machine": l.Machine, "verb": l.Verb, "run": l.Run,
 	}}
 }

@@ -64,8 +64,8 @@ type KeyStore interface {
 	Write(ctx context.Context, changes ...Change) []error
 	// CheckWrite shows, without changing a key, that Write can work.
 	CheckWrite(ctx context.Context) error
-	// Rotate asks for one AES rotation if any run has left one owed.
-	Rotate(ctx context.Context) (asked bool, err error)
+	// RotateAES asks for one AES rotation if any run has left one owed.
+	RotateAES(ctx context.Context) (asked bool, err error)
 }
 
 // Bus publishes jobs and events. Never publish to a running minion from a master that

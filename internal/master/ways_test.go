@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"saltstrap/internal/master"
-	"saltstrap/internal/master/follower"
+	"saltstrap/internal/master/fed"
 	"saltstrap/internal/master/rootshell"
 	"saltstrap/internal/model"
 	"saltstrap/internal/posixsh"
@@ -59,19 +59,19 @@ func TestEveryWayOnSalt3008(t *testing.T) {
 		}))
 	})
 	t.Run("salt-api", func(t *testing.T) { throughAPI(t, bed, machine) })
-	t.Run("follower", func(t *testing.T) {
+	t.Run("fed", func(t *testing.T) {
 		store, err := registry.Open(t.Context(), registrytest.StartEtcd(t, 1).Config(""))
 		if err != nil {
 			t.Fatal(err)
 		}
 		ended := make(chan error)
-		watcher := &follower.Watcher{Store: store, Address: "m1", Open: shell, Log: func(string) {}}
+		watcher := &fed.Watcher{Store: store, Address: "m1", Open: shell, Log: func(string) {}}
 		go func() { ended <- watcher.Run(t.Context()) }()
 		t.Cleanup(func() {
 			if err := errors.Join(<-ended, store.Close()); err != nil {
 				t.Error(err)
 			}
 		})
-		conform(t, bed, machine, opener(func(ctx context.Context) (master.Master, error) { return follower.Open(ctx, store, "m1") }))
+		conform(t, bed, machine, opener(func(ctx context.Context) (master.Master, error) { return fed.Open(ctx, store, "m1") }))
 	})
 }

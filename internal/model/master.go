@@ -17,8 +17,8 @@ type MasterFacts struct {
 	Store string `json:"store,omitempty"`
 	// Stopped is true when salt-master was not running. Its keys can still be changed.
 	Stopped bool `json:"stopped,omitempty"`
-	// RotationOwed is true when an earlier run revoked a key and did not call Rotate.
-	RotationOwed bool `json:"rotation_owed,omitempty"`
+	// AESRotationOwed is true when an earlier run revoked a key and did not call RotateAES.
+	AESRotationOwed bool `json:"rotation_owed,omitempty"`
 	// Rotating is true while the master's own key pair is being replaced, and FormerKeys holds those that were.
 	Rotating   bool            `json:"-"`
 	FormerKeys []pki.PublicKey `json:"-"`
@@ -32,8 +32,8 @@ type MasterFacts struct {
 	// FIPS is set by fips_mode or the kernel. It rules out the minion's default, SHA-1 algorithms.
 	FIPS               bool `json:"fips,omitempty"`
 	MinimumAuthVersion int  `json:"minimum_auth_version,omitempty"`
-	// RotationOff is rotate_aes_key: False.
-	RotationOff bool `json:"rotation_off,omitempty"`
+	// AESRotationOff is rotate_aes_key: False.
+	AESRotationOff bool `json:"rotation_off,omitempty"`
 
 	// What the way to this master cannot do. The zero values are those of a root shell.
 

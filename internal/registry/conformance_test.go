@@ -170,16 +170,16 @@ func testRefusals(t *testing.T, store registry.Store) {
 	}
 }
 
-// follower keeps a copy of the records by watching, as a fed master does.
-type follower struct {
+// mirror keeps a copy of the records by watching, as a fed master does.
+type mirror struct {
 	mu         sync.Mutex
 	records    map[string]model.KeyRecord
 	unreadable []error
 }
 
-func follow(t *testing.T, store registry.Store) *follower {
+func mirrorOf(t *testing.T, store registry.Store) *mirror {
 	t.Helper()
-	f := &follower{records: map[string]model.KeyRecord{}}
+	f := &mirror{records: map[string]model.KeyRecord{}}
 	var watching sync.WaitGroup
 	t.Cleanup(watching.Wait)
 	watching.Go(func() {
@@ -199,7 +199,7 @@ func follow(t *testing.T, store registry.Store) *follower {
 	return f
 }
 
-func (f *follower) await(t *testing.T, want model.KeyRecord) {
+func (f *mirror) await(t *testing.T, want model.KeyRecord) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		f.mu.Lock()
@@ -214,7 +214,7 @@ func (f *follower) await(t *testing.T, want model.KeyRecord) {
 
 func testWatch(t *testing.T, store registry.Store) {
 	before := set(t, store, "web1", model.RecordAccepted, key(1), "a")
-	f := follow(t, store)
+	f := mirrorOf(t, store)
 	f.await(t, before)
 	f.await(t, set(t, store, "web2", model.RecordAccepted, key(2), "a"))
 	f.await(t, set(t, store, "web1", model.RecordRevoked, key(1), "a"))
@@ -267,7 +267,7 @@ func testForeignRecords(t *testing.T, b backend) {
 	wantFault(t, err, fault.RegistryFormat, "newer")
 
 	good := set(t, store, "web1", model.RecordAccepted, key(1))
-	f := follow(t, store)
+	f := mirrorOf(t, store)
 	f.await(t, good)
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -278,7 +278,7 @@ func testForeignRecords(t *testing.T, b backend) {
 
 func testCrash(t *testing.T, b backend) {
 	store := open(t, b.config("crash"))
-	f := follow(t, store)
+	f := mirrorOf(t, store)
 	const count = 40
 	underway, done := make(chan struct{}), make(chan error, 1)
 	go func() {

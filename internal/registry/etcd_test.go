@@ -50,7 +50,7 @@ func TestEtcdWatchEndsWhenItsHistoryIsCompacted(t *testing.T) {
 		return err
 	})
 	wantFault(t, err, fault.RegistryUnreachable, "compacted")
-	follow(t, store).await(t, revoked)
+	mirrorOf(t, store).await(t, revoked)
 }
 
 func TestEtcdPermissions(t *testing.T) {
@@ -76,7 +76,7 @@ func TestEtcdPermissions(t *testing.T) {
 	writer := open(t, as("writer", registrytest.Password, ""))
 	testSwap(t, writer)
 	// A restart forgets the tokens that logins were given.
-	f := follow(t, writer)
+	f := mirrorOf(t, writer)
 	f.await(t, set(t, writer, "db", model.RecordAccepted, key(3)))
 	etcd.Members[0].Kill()
 	etcd.Members[0].Start(t)

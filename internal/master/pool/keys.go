@@ -41,8 +41,7 @@ func (p *Pool) View(ctx context.Context, addresses []string, id string, key pki.
 				return view
 			}
 			var holders []string
-			// salt-api cannot search, and gives all keys for the price of one.
-			searches := p.few && !m.Info().NoPreseed
+			searches := p.few && m.Info().ReadsKeysSingly()
 			if searches {
 				holders, view.Down = m.search(ctx, key)
 			} else if view.Down = m.snapshot(ctx); view.Down == nil {

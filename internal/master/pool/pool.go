@@ -109,12 +109,12 @@ func (p *Pool) Finish(ctx context.Context) {
 			m.note(note)
 		}
 	}
-	owed := slices.DeleteFunc(p.Opened(), func(m *Machine) bool { return m.Err != nil || !m.revoked && !m.Info().RotationOwed })
+	owed := slices.DeleteFunc(p.Opened(), func(m *Machine) bool { return m.Err != nil || !m.revoked && !m.Info().AESRotationOwed })
 	parallel.Map(owed, func(m *Machine) bool {
-		asked, err := m.Rotate(ctx)
+		asked, err := m.RotateAES(ctx)
 		if m.Failure = Blame(m.Name, err); asked {
 			m.note("asked for an AES rotation, which follows within a minute")
-		} else if m.Info().NoPreseed {
+		} else if m.Info().RotatesAESItself() {
 			m.note("Salt rotates its AES key within a minute, unless rotate_aes_key is False there: then restart salt-master")
 		}
 		return asked

@@ -18,7 +18,7 @@ var directories = map[pki.State]string{
 
 // encodeRecords follows encodeChange.
 func encodeRecords(request *bytes.Buffer, change master.Change) {
-	for _, record := range change.Records() {
+	for _, record := range change.HistoryLines() {
 		how := "put"
 		if record.Act == master.Delete {
 			how = "unlink"
@@ -28,14 +28,14 @@ func encodeRecords(request *bytes.Buffer, change master.Change) {
 	}
 }
 
-func (m *machine) History(ctx context.Context) (records []master.Record, unreadable int, err error) {
+func (m *machine) History(ctx context.Context) (records []master.HistoryLine, unreadable int, err error) {
 	cmd := m.command("read the history of keys", script("stage.sh")+script("history.sh"), nil)
 	cmd.Private = true
 	output, err := m.check(ctx, cmd)
 	// A kill just after the lines were added has them added again.
 	seen := map[string]bool{"": true}
 	for line := range strings.SplitSeq(output, "\n") {
-		var record master.Record
+		var record master.HistoryLine
 		switch {
 		case seen[line]:
 		case json.Unmarshal([]byte(line), &record) != nil || record.Version != master.HistoryVersion:
@@ -55,7 +55,7 @@ func (m *machine) announce(ctx context.Context, change master.Change) {
 	// then. So it is fired only where no key follows, and before the host's lock is given up.
 	clustered := m.info.Cluster != ""
 	mayDelete := !clustered || gone && change.Final
-	for _, record := range change.Records() {
+	for _, record := range change.HistoryLines() {
 		if record.Act == master.Accept && record.Old != "" && mayDelete {
 			replaced := record
 			replaced.Act, replaced.New = master.Delete, ""

@@ -83,7 +83,7 @@ func (m *machine) inspect(ctx context.Context) error {
 		"publish_port_hex": fmt.Sprintf("%04X", m.info.PublishPort),
 		"ignores_links":    flag(version != "" && saltversion.Compare(version, "3008.0") >= 0),
 		"sudo_acl":         flag(config.Bool("sudo_acl")),
-		"rotation_off":     flag(m.info.RotationOff),
+		"rotation_off":     flag(m.info.AESRotationOff),
 	})
 
 	publicFile, signFile := path.Join(pkiDir, "master.pub"), path.Join(pkiDir, config.String("master_sign_key_name", "master_sign")+".pub")
@@ -112,7 +112,7 @@ func (m *machine) inspect(ctx context.Context) error {
 			WithHint("check the address and config_dir; a new master makes its keys when salt-master first starts")
 	}
 	m.info.Stopped = dump.Facts["running"] == ""
-	m.info.RotationOwed = dump.Facts["rotation_owed"] != ""
+	m.info.AESRotationOwed = dump.Facts["rotation_owed"] != ""
 	m.info.FIPS = m.info.FIPS || dump.Facts["fips"] != ""
 	return nil
 }

@@ -194,7 +194,7 @@ func verdictError(line string) error {
 	}
 }
 
-func (m *machine) Rotate(ctx context.Context) (bool, error) {
+func (m *machine) RotateAES(ctx context.Context) (bool, error) {
 	includes, _ := json.Marshal([]string{m.vars["config_dir"] + "/master", m.vars["config_dir"] + "/master.d/*.conf", "no-events"})
 	cmd := m.command("ask for an AES rotation", script("rotate.sh"), map[string]string{"program": script("rotate.py"), "includes": string(includes)})
 	// Any valid key will do for the id that salt-key is to delete.

@@ -78,13 +78,13 @@ func TestAWriteComparesBeforeItSwaps(t *testing.T) {
 	// A write whose answer was lost is sent again.
 	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: k}), "done")
 	wantKeys(t, m, map[string]pki.Entry{"a": k})
-	if asked, err := m.Rotate(ctx); asked || err != nil {
-		t.Errorf("with nothing revoked, Rotate gives %t, %v", asked, err)
+	if asked, err := m.RotateAES(ctx); asked || err != nil {
+		t.Errorf("with nothing revoked, RotateAES gives %t, %v", asked, err)
 	}
 
 	wantCodes(t, m.Write(ctx, master.Change{ID: "a", From: k}, master.Change{ID: "b", To: k}), "done", "done")
 	later := open()
-	if asked, err := later.Rotate(ctx); !later.Info().RotationOwed || !asked || err != nil || machine.Rotations() != 1 || open().Info().RotationOwed {
+	if asked, err := later.RotateAES(ctx); !later.Info().AESRotationOwed || !asked || err != nil || machine.Rotations() != 1 || open().Info().AESRotationOwed {
 		t.Errorf("the revoked key did not lead to one rotation: %t, %v", asked, err)
 	}
 	wantKeys(t, m, map[string]pki.Entry{"b": k})

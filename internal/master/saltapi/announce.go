@@ -7,13 +7,13 @@ import (
 	"saltstrap/internal/master"
 )
 
-// recordTag carries what another master would log. Salt fires salt/key itself, and a
+// historyTag carries what another master would log. Salt fires salt/key itself, and a
 // second event under that tag would run every reactor twice.
-const recordTag = "saltstrap/key"
+const historyTag = "saltstrap/key"
 
 func (m *machine) announce(ctx context.Context, change master.Change) {
-	for _, record := range change.Records() {
-		m.Announce(ctx, record.Event(recordTag))
+	for _, line := range change.HistoryLines() {
+		m.Announce(ctx, line.Event(historyTag))
 	}
 }
 

@@ -60,8 +60,8 @@ func (m *machine) readAll(ctx context.Context, ids []string) ([]pki.Entry, error
 
 func (*machine) Written(context.Context, ...string) (map[string]time.Time, error) { return nil, nil }
 
-// Rotate has nothing to do: Salt asks for a rotation as it deletes or rejects a key.
-func (*machine) Rotate(context.Context) (bool, error) { return false, nil }
+// RotateAES has nothing to do: Salt asks for a rotation as it deletes or rejects a key.
+func (*machine) RotateAES(context.Context) (bool, error) { return false, nil }
 
 // CheckWrite shows only that we are permitted to write. A function that is called without
 // its argument passes the permission check, and then fails before it does anything.

@@ -24,20 +24,20 @@ type History struct {
 
 // Change is one act of one run, with the time of the first master that recorded it.
 type Change struct {
-	master.Record
+	master.HistoryLine
 	Masters []string `json:"masters"`
 }
 
 type masterLog struct {
 	model.MasterReport
-	records []master.Record
+	lines []master.HistoryLine
 }
 
 // History is provision.Run.KeyHistory.
 func (f Fleet) History(ctx context.Context, addresses []string, wanted func(id string) bool) History {
 	logs := parallel.Map(f.keyStores(ctx, f.addresses(addresses)), func(store *keyStore) masterLog {
 		log := readLog(ctx, store)
-		log.records = slices.DeleteFunc(log.records, func(record master.Record) bool { return !wanted(record.ID) })
+		log.lines = slices.DeleteFunc(log.lines, func(line master.HistoryLine) bool { return !wanted(line.ID) })
 		return log
 	})
 	history := History{Masters: []model.MasterReport{}, Changes: merge(logs)}
@@ -53,11 +53,11 @@ func readLog(ctx context.Context, store *keyStore) masterLog {
 	switch {
 	case store.err != nil:
 	case keepsLog:
-		records, unreadable, err := historian.History(ctx)
-		if log.records, log.Error = records, fault.Report(pool.Blame(store.name(), err)); unreadable > 0 {
+		lines, unreadable, err := historian.History(ctx)
+		if log.lines, log.Error = lines, fault.Report(pool.Blame(store.name(), err)); unreadable > 0 {
 			log.Notes = []string{fmt.Sprintf("lines of its log that are damaged, or of a later release, and are left out: %d", unreadable)}
 		}
-	case store.master.Info().NoPreseed:
+	case !store.master.Info().KeepsFiles():
 		log.Notes = []string{"salt-api can keep no log; each change was fired there as a saltstrap/key event"}
 	default:
 		log.Notes = []string{"the registry does not carry its log; run keys history --master localhost on that master"}
@@ -65,19 +65,19 @@ func readLog(ctx context.Context, store *keyStore) masterLog {
 	return log
 }
 
-// An occurrence is a record less its time. A run may do the same thing twice, as when it
+// An occurrence is a line less its time. A run may do the same thing twice, as when it
 // deletes a pending key that comes back.
 type occurrence struct {
-	record master.Record
-	nth    int
+	line master.HistoryLine
+	nth  int
 }
 
-func occurrences(records []master.Record) []occurrence {
-	all, counts := make([]occurrence, len(records)), map[master.Record]int{}
-	for i, record := range records {
-		record.Time = time.Time{}
-		counts[record]++
-		all[i] = occurrence{record, counts[record]}
+func occurrences(lines []master.HistoryLine) []occurrence {
+	all, counts := make([]occurrence, len(lines)), map[master.HistoryLine]int{}
+	for i, line := range lines {
+		line.Time = time.Time{}
+		counts[line]++
+		all[i] = occurrence{line, counts[line]}
 	}
 	return all
 }
@@ -88,15 +88,15 @@ func merge(logs []masterLog) []Change {
 	end := order.PushBack(nil)
 	for _, log := range logs {
 		next := end
-		for i, this := range slices.Backward(occurrences(log.records)) {
-			record := log.records[i]
+		for i, this := range slices.Backward(occurrences(log.lines)) {
+			line := log.lines[i]
 			if places[this] == nil {
-				places[this] = order.InsertBefore(&Change{Record: record}, next)
+				places[this] = order.InsertBefore(&Change{HistoryLine: line}, next)
 			}
 			next = places[this]
 			change := next.Value.(*Change)
-			if change.Masters = append(change.Masters, log.Master); record.Time.Before(change.Time) {
-				change.Time = record.Time
+			if change.Masters = append(change.Masters, log.Master); line.Time.Before(change.Time) {
+				change.Time = line.Time
 			}
 		}
 	}

@@ -10,18 +10,18 @@ import (
 )
 
 func TestMerge(t *testing.T) {
-	at := func(second int64, act master.Act) master.Record {
-		return master.Record{Time: time.Unix(second, 0), Act: act, ID: "web1"}
+	at := func(second int64, act master.Act) master.HistoryLine {
+		return master.HistoryLine{Time: time.Unix(second, 0), Act: act, ID: "web1"}
 	}
 	for _, c := range []struct {
 		name   string
-		m1, m2 []master.Record
+		m1, m2 []master.HistoryLine
 		want   string
 	}{
-		{"the earliest time", []master.Record{at(2, master.Accept)}, []master.Record{at(1, master.Accept)}, "1 accept [m1 m2]; "},
-		{"by time", []master.Record{at(2, master.Delete)}, []master.Record{at(1, master.Accept)}, "1 accept [m2]; 2 delete [m1]; "},
-		{"twice in a run", []master.Record{at(1, master.Delete), at(5, master.Delete)}, []master.Record{at(1, master.Delete)}, "1 delete [m1 m2]; 5 delete [m1]; "},
-		{"only m2 had the former key", []master.Record{at(1, master.Accept)}, []master.Record{at(1, master.Delete), at(1, master.Accept)}, "1 delete [m2]; 1 accept [m1 m2]; "},
+		{"the earliest time", []master.HistoryLine{at(2, master.Accept)}, []master.HistoryLine{at(1, master.Accept)}, "1 accept [m1 m2]; "},
+		{"by time", []master.HistoryLine{at(2, master.Delete)}, []master.HistoryLine{at(1, master.Accept)}, "1 accept [m2]; 2 delete [m1]; "},
+		{"twice in a run", []master.HistoryLine{at(1, master.Delete), at(5, master.Delete)}, []master.HistoryLine{at(1, master.Delete)}, "1 delete [m1 m2]; 5 delete [m1]; "},
+		{"only m2 had the former key", []master.HistoryLine{at(1, master.Accept)}, []master.HistoryLine{at(1, master.Delete), at(1, master.Accept)}, "1 delete [m2]; 1 accept [m1 m2]; "},
 	} {
 		got := ""
 		for _, change := range merge([]masterLog{{model.MasterReport{Master: "m1"}, c.m1}, {model.MasterReport{Master: "m2"}, c.m2}}) {

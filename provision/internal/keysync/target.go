@@ -111,9 +111,9 @@ func (t *Target) Write(ctx context.Context, confirmed func(Item) bool) {
 			others = append(others, i)
 		}
 	}
-	if t.write(ctx, slices.Concat(prunes, others)) || t.Master.Info().RotationOwed {
+	if t.write(ctx, slices.Concat(prunes, others)) || t.Master.Info().AESRotationOwed {
 		var asked bool
-		if asked, t.Err = t.Master.Rotate(ctx); asked {
+		if asked, t.Err = t.Master.RotateAES(ctx); asked {
 			t.Notes = append(t.Notes, "asked for an AES rotation")
 		}
 	}

@@ -47,7 +47,7 @@ func (s *spy) Write(_ context.Context, changes ...master.Change) []error {
 	return make([]error, len(changes))
 }
 
-func (s *spy) Rotate(context.Context) (bool, error) {
+func (s *spy) RotateAES(context.Context) (bool, error) {
 	s.rotations++
 	return true, nil
 }

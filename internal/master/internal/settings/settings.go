@@ -21,7 +21,7 @@ func Facts(config saltconf.Config, version string) (model.MasterFacts, error) {
 		SigningAlgorithm:   config.String("publish_signing_algorithm", "PKCS1v15-SHA1"),
 		FIPS:               config.Bool("fips_mode"),
 		MinimumAuthVersion: config.Int("minimum_auth_version", defaultAuthVersion(version)),
-		RotationOff:        config.Settings["rotate_aes_key"] == false,
+		AESRotationOff:     config.Settings["rotate_aes_key"] == false,
 	}
 	if config.Settings["transport_opts"] != nil {
 		facts.Transport = "" // It serves several.

@@ -1,4 +1,4 @@
-package follower
+package fed
 
 import (
 	"cmp"
@@ -42,7 +42,7 @@ func TestFollow(t *testing.T) {
 		"moved, another key":  {moved, entry{Accepted: j}, entry{Accepted: j}, ""},
 		"never ours":          {elsewhere, entry{Accepted: k}, entry{Accepted: k}, ""},
 	} {
-		got, why := follow(c.record, "m", c.have)
+		got, why := wantedEntry(c.record, "m", c.have)
 		if code := cmp.Or(why, &fault.Error{}).Code; got != c.want || code != c.heldBack {
 			t.Errorf("%s: %v, held back by %q", name, got.Files(), code)
 		}

@@ -1,4 +1,4 @@
-package follower
+package fed
 
 import (
 	"cmp"
@@ -26,7 +26,8 @@ const (
 	pause          = 250 * time.Millisecond
 )
 
-type follower struct {
+// remote is the operator's end.
+type remote struct {
 	store   registry.Store
 	address string
 	info    model.MasterFacts
@@ -42,7 +43,7 @@ type follower struct {
 // "master-unreachable" unless the master's watcher answers. The store stays the caller's.
 func Open(ctx context.Context, store registry.Store, address string) (master.Master, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	f := &follower{store: store, address: address, stop: stop}
+	f := &remote{store: store, address: address, stop: stop}
 	f.ReadAll = f.Keys
 	defer context.AfterFunc(ctx, stop)()
 	inbox, err := store.Listen(life, replies(address))
@@ -58,14 +59,14 @@ func Open(ctx context.Context, store registry.Store, address string) (master.Mas
 }
 
 // greet repeats itself, as a watcher that is just starting misses what came before.
-func (f *follower) greet(ctx context.Context) error {
+func (f *remote) greet(ctx context.Context) error {
 	hello, err := f.exchange(ctx, request{Verb: verbInfo}, greetings, time.Second)
 	f.info, f.ahead = hello.Info, time.Until(hello.Now)
 	f.info.NoCalls = true
 	return err
 }
 
-func (f *follower) collect(ctx context.Context, inbox registry.Inbox) {
+func (f *remote) collect(ctx context.Context, inbox registry.Inbox) {
 	for ctx.Err() == nil {
 		if inbox != nil {
 			_ = receive(inbox, f.deliver)
@@ -76,7 +77,7 @@ func (f *follower) collect(ctx context.Context, inbox registry.Inbox) {
 	}
 }
 
-func (f *follower) deliver(call string, answer reply) {
+func (f *remote) deliver(call string, answer reply) {
 	waiter, _ := f.waiting.LoadAndDelete(call)
 	if answered, ok := waiter.(chan reply); ok {
 		answered <- answer
@@ -84,13 +85,13 @@ func (f *follower) deliver(call string, answer reply) {
 }
 
 // ask repeats a request that went unanswered, as the watcher may have been reconnecting.
-func (f *follower) ask(ctx context.Context, req request) (reply, error) {
+func (f *remote) ask(ctx context.Context, req request) (reply, error) {
 	const tries = 4
 	req.Expires = time.Now().Add(f.ahead + requestTimeout)
 	return f.exchange(ctx, req, tries, requestTimeout/tries)
 }
 
-func (f *follower) exchange(ctx context.Context, req request, tries int, wait time.Duration) (reply, error) {
+func (f *remote) exchange(ctx context.Context, req request, tries int, wait time.Duration) (reply, error) {
 	req.Protocol = protocol
 	call, answered := rand.Text(), make(chan reply, 1)
 	f.waiting.Store(call, answered)
@@ -115,39 +116,39 @@ func (f *follower) exchange(ctx context.Context, req request, tries int, wait ti
 		WithHint("on that master, check that this runs: saltstrap keys sync --from registry --watch --master %s", f.address)
 }
 
-func (f *follower) Info() model.MasterFacts { return f.info }
+func (f *remote) Info() model.MasterFacts { return f.info }
 
-func (f *follower) Keys(ctx context.Context) (map[string]pki.Entry, error) {
+func (f *remote) Keys(ctx context.Context) (map[string]pki.Entry, error) {
 	answer, err := f.ask(ctx, request{Verb: verbKeys})
 	return answer.Keys, err
 }
 
-func (f *follower) Read(ctx context.Context, id string) (pki.Entry, error) {
+func (f *remote) Read(ctx context.Context, id string) (pki.Entry, error) {
 	answer, err := f.ask(ctx, request{Verb: verbRead, IDs: []string{id}})
 	return answer.Keys[id], err
 }
 
-func (f *follower) CheckWrite(ctx context.Context) error { return f.check(ctx, verbCheckWrite) }
+func (f *remote) CheckWrite(ctx context.Context) error { return f.check(ctx, verbCheckWrite) }
 
-func (f *follower) CheckPublish(ctx context.Context) error {
+func (f *remote) CheckPublish(ctx context.Context) error {
 	return master.Unresponsive(f.check(ctx, verbCheckPublish))
 }
 
 // check passes on a watcher that is too old to know the verb.
-func (f *follower) check(ctx context.Context, what verb) error {
+func (f *remote) check(ctx context.Context, what verb) error {
 	if _, err := f.ask(ctx, request{Verb: what}); !fault.Is(err, fault.FedMaster) {
 		return err
 	}
 	return nil
 }
 
-func (f *follower) Written(ctx context.Context, ids ...string) (map[string]time.Time, error) {
+func (f *remote) Written(ctx context.Context, ids ...string) (map[string]time.Time, error) {
 	answer, err := f.ask(ctx, request{Verb: verbWritten, IDs: ids})
 	return answer.Written, err
 }
 
 // Write returns once the watcher has acknowledged that the files are in place.
-func (f *follower) Write(ctx context.Context, changes ...master.Change) []error {
+func (f *remote) Write(ctx context.Context, changes ...master.Change) []error {
 	results := master.Admit(ctx, changes)
 	var (
 		admitted []master.Change
@@ -172,28 +173,28 @@ func (f *follower) Write(ctx context.Context, changes ...master.Change) []error 
 	return results
 }
 
-func (f *follower) Ping(ctx context.Context, id string) (bool, error) {
+func (f *remote) Ping(ctx context.Context, id string) (bool, error) {
 	answer, err := f.ask(ctx, request{Verb: verbPing, IDs: []string{id}})
 	return answer.Yes, err
 }
 
 // Call is refused: whoever can write to the registry must not be able to run commands on minions.
-func (f *follower) Call(_ context.Context, _ []string, function ...string) (map[string]json.RawMessage, error) {
+func (f *remote) Call(_ context.Context, _ []string, function ...string) (map[string]json.RawMessage, error) {
 	return nil, fault.New(fault.FedMaster, "master %s is fed by the registry, which carries no Salt jobs such as %s", f.address, strings.Join(function[:min(1, len(function))], "")).
 		WithHint("run it on that master, use startup_states, or reach the master over SSH")
 }
 
-func (f *follower) Fire(ctx context.Context, event master.Event) error {
+func (f *remote) Fire(ctx context.Context, event master.Event) error {
 	_, err := f.ask(ctx, request{Verb: verbFire, Event: event})
 	return err
 }
 
-func (f *follower) Rotate(ctx context.Context) (bool, error) {
+func (f *remote) RotateAES(ctx context.Context) (bool, error) {
 	answer, err := f.ask(ctx, request{Verb: verbRotate})
 	return answer.Yes, err
 }
 
-func (f *follower) Close() error {
+func (f *remote) Close() error {
 	f.stop()
 	return nil
 }

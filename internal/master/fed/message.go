@@ -1,6 +1,6 @@
-// Package follower is both ends of a master that follows the registry: the watcher
+// Package fed is both ends of a master that is fed by the registry: the watcher
 // that runs on it, and the master.Master through which an operator reaches it.
-package follower
+package fed
 
 import (
 	"bytes"

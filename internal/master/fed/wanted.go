@@ -1,4 +1,4 @@
-package follower
+package fed
 
 import (
 	"saltstrap/internal/fault"
@@ -6,9 +6,9 @@ import (
 	"saltstrap/internal/pki"
 )
 
-// follow gives the entry that a record calls for. It removes only
+// wantedEntry gives the entry that a record calls for. It removes only
 // keys that the record names. The fault says why the record's key is held back.
-func follow(record model.KeyRecord, address string, have pki.Entry) (pki.Entry, *fault.Error) {
+func wantedEntry(record model.KeyRecord, address string, have pki.Entry) (pki.Entry, *fault.Error) {
 	if !record.Concerns(address) {
 		return have, nil
 	}

@@ -1,4 +1,4 @@
-package follower
+package fed
 
 import (
 	"context"
@@ -31,11 +31,11 @@ type memory struct {
 }
 
 func (m *memory) Info() model.MasterFacts {
-	return model.MasterFacts{Version: "3007.8", RotationOwed: true}
+	return model.MasterFacts{Version: "3007.8", AESRotationOwed: true}
 }
 func (m *memory) Close() error { return nil }
 
-func (m *memory) Rotate(context.Context) (bool, error) { return false, nil }
+func (m *memory) RotateAES(context.Context) (bool, error) { return false, nil }
 
 func (m *memory) Keys(context.Context) (map[string]pki.Entry, error) {
 	m.mu.Lock()
@@ -221,7 +221,7 @@ func testRequests(r rig) {
 	r.local.keys["mistake"] = pki.Entry{Accepted: pki.Clean(string(pair.Private))}
 	r.watch()
 	m := r.open()
-	if info := m.Info(); info.Version != "3007.8" || info.RotationOwed {
+	if info := m.Info(); info.Version != "3007.8" || info.AESRotationOwed {
 		r.Errorf("info %+v", info)
 	}
 	for id, want := range map[string]bool{"up": true, "down": false} {

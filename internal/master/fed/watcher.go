@@ -1,4 +1,4 @@
-package follower
+package fed
 
 import (
 	"cmp"
@@ -54,9 +54,9 @@ func (w *Watcher) Run(ctx context.Context) (err error) {
 	defer func() { _ = w.local.Close() }()
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	w.owed.Store(w.local.Info().RotationOwed)
+	w.owed.Store(w.local.Info().AESRotationOwed)
 	var jobs sync.WaitGroup
-	jobs.Go(func() { stop(w.persist(running, "following the records", w.followRecords)) })
+	jobs.Go(func() { stop(w.persist(running, "watching the records", w.watchRecords)) })
 	jobs.Go(func() { stop(w.persist(running, "listening for requests", w.serve)) })
 	for wait.Sleep(running, rotateEvery) == nil {
 		w.rotate(running)
@@ -96,7 +96,7 @@ func (w *Watcher) rotate(ctx context.Context) {
 	if !w.owed.Swap(false) {
 		return
 	}
-	if asked, err := w.local.Rotate(ctx); err != nil {
+	if asked, err := w.local.RotateAES(ctx); err != nil {
 		w.owed.Store(true)
 		w.logf("asking for an AES rotation: %v", err)
 	} else if asked {
@@ -104,8 +104,8 @@ func (w *Watcher) rotate(ctx context.Context) {
 	}
 }
 
-// followRecords begins with every record, so whatever was missed is made up for.
-func (w *Watcher) followRecords(ctx context.Context) error {
+// watchRecords begins with every record, so whatever was missed is made up for.
+func (w *Watcher) watchRecords(ctx context.Context) error {
 	applied, first := map[string]model.Revision{}, true
 	return w.Store.Watch(ctx, func(update registry.Update) error {
 		for _, err := range update.Unreadable {
@@ -142,7 +142,7 @@ func (w *Watcher) apply(ctx context.Context, records []model.KeyRecord) error {
 	// Removals go first, so that a key can pass from one id to another.
 	var removals, others []master.Change
 	for _, record := range records {
-		to, heldBack := follow(record, w.Address, have[record.ID])
+		to, heldBack := wantedEntry(record, w.Address, have[record.ID])
 		if heldBack != nil {
 			w.logf("%s: left as it is: %s; %s", record.ID, heldBack.Cause, heldBack.Hint)
 		}

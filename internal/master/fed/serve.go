@@ -1,4 +1,4 @@
-package follower
+package fed
 
 import (
 	"context"
@@ -95,7 +95,7 @@ func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err er
 	case req.Verb == verbFire && cloudTag.MatchString(req.Event.Tag):
 		err = w.local.Fire(ctx, req.Event)
 	case req.Verb == verbRotate:
-		answer.Yes, err = w.local.Rotate(ctx)
+		answer.Yes, err = w.local.RotateAES(ctx)
 	case req.Verb == verbCheckWrite:
 		err = w.local.CheckWrite(ctx)
 	case req.Verb == verbCheckPublish:
@@ -117,7 +117,7 @@ func (w *Watcher) inspect(ctx context.Context) (model.MasterFacts, error) {
 		return model.MasterFacts{}, err
 	}
 	info := fresh.Info()
-	info.RotationOwed = false // The watcher sees to that itself.
+	info.AESRotationOwed = false // The watcher sees to that itself.
 	return info, fresh.Close()
 }
 
@@ -163,7 +163,7 @@ func (w *Watcher) acknowledge(ctx context.Context, changes []master.Change) ([]*
 	)
 	for i, change := range changes {
 		record, now := records[change.ID], have[change.ID]
-		if followed, _ := follow(record, w.Address, change.From); now == followed {
+		if followed, _ := wantedEntry(record, w.Address, change.From); now == followed {
 			change.From = now
 		}
 		if results[i] = checkKey(change, record); results[i] == nil && now != change.To {

@@ -36,7 +36,8 @@ func (m *Master) StartAPI(bundle string) string {
 	m.bed.t.Helper()
 	m.Upload(bundle, "/etc/salt/api.pem")
 	m.WriteFile("/etc/salt/api-users", APIUser+":"+Password+"\n"+APIReader+":"+Password+"\n", 0o644)
-	m.Run("chmod 644 /etc/salt/api.pem; /etc/init.d/salt-api start")
+	m.Run("chmod 644 /etc/salt/api.pem")
+	m.launch("salt-api")
 	m.bed.Eventually(m.Name+"'s salt-api listens", func() bool { return strings.Contains(m.Run("ss -Hltn"), ":8000 ") })
 	return "https://" + m.Addr + ":8000"
 }

@@ -24,7 +24,7 @@ func (b *Bed) Cluster(first, second string, config ...string) []*Master {
 	nodes := []*Master{b.StoppedMaster(first, mount, member), b.StoppedMaster(second, mount, member)}
 	for i, m := range nodes {
 		m.WriteFile("/etc/salt/master.d/peers.conf", fmt.Sprintf("id: %s\ninterface: %[1]s\ncluster_peers: [%s]\n", m.Addr, nodes[1-i].Addr), 0o644)
-		m.Run("/etc/init.d/salt-master start")
+		m.launch("salt-master")
 	}
 	for _, m := range nodes {
 		m.awaitService()

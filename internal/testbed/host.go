@@ -24,6 +24,7 @@ type Host struct {
 	number   uint32
 	dir      string
 	image    image
+	cgroup   cgroup
 	settings settings
 
 	boots   atomic.Int32
@@ -36,6 +37,7 @@ type Option func(*settings)
 
 type settings struct {
 	suite    string
+	systemd  bool
 	packages []string
 	setup    []func(*Host)
 
@@ -64,7 +66,7 @@ func With(packages ...string) Option {
 	return func(s *settings) { s.packages = append(s.packages, packages...) }
 }
 
-// Setup runs a script on the new host before sshd starts, and again after Reinstall.
+// Setup runs a script on the new host before its init system starts anything, and again after Reinstall.
 func Setup(script string) Option {
 	return SetupFunc(func(h *Host) { h.Run(script) })
 }
@@ -106,14 +108,22 @@ func (b *Bed) newHost(name string, options []Option) *Host {
 	}
 	base, err := baseImage(h.settings.suite)
 	b.check(err)
+	if h.settings.systemd {
+		base, err = base.withSystemd()
+		b.check(err)
+	}
 	if s := h.settings; s.saltPackages != nil && isReal(s.version) {
 		base, err = base.withSalt(b.debs(s.version), s.saltPackages)
 		b.check(err)
 	}
 	h.image, err = base.with(h.settings.packages)
 	b.check(err)
+	h.cgroup, err = newCgroup(fmt.Sprint("host", n))
+	b.check(err)
 	b.t.Cleanup(func() {
 		h.Stop()
+		b.cpu.Add(int64(h.cgroup.cpuTime()))
+		h.cgroup.remove()
 		unmount(h.root())
 	})
 	return h
@@ -185,7 +195,8 @@ func (h *Host) Clone(name string) *Host {
 // RestartSSHD makes sshd read its configuration again. Sessions stay open.
 func (h *Host) RestartSSHD() {
 	h.bed.t.Helper()
-	h.Run("/etc/init.d/ssh restart\n" + scriptText("await-sshd.sh"))
+	h.Service("ssh", "restart")
+	h.Run(scriptText("await-sshd.sh"))
 }
 
 // SSHDLog returns all that sshd has logged since the host was installed.

@@ -41,7 +41,7 @@ func want[V comparable](t *testing.T, what string, got, want V) {
 func TestLogins(t *testing.T) {
 	t.Parallel()
 	bed := testbed.NewStandIn(t)
-	h := bed.Host("web1")
+	h := bed.Host("web1", testbed.Systemd())
 	want(t, "host name over IPv6", overSSH(t, h, h.Addr6, "root", ssh.PublicKeys(bed.Signer), "hostname"), "web1")
 	want(t, "user under sudo",
 		overSSH(t, h, h.Addr, testbed.User, ssh.Password(testbed.Password), "echo vagrant | sudo -S -p '' whoami"), "root")
@@ -71,7 +71,7 @@ func TestNothingLeadsOut(t *testing.T) {
 func TestLifeOfAHost(t *testing.T) {
 	t.Parallel()
 	bed := testbed.NewStandIn(t)
-	h := bed.Host("web1")
+	h := bed.Host("web1", testbed.Systemd())
 	h.Run("touch /etc/kept /run/lost; sleep 1234 &")
 
 	h.Reboot()

@@ -69,7 +69,7 @@ func (b *Bed) Masters(names []string, options ...Option) []*Master {
 	var masters []*Master
 	for _, name := range names {
 		m := b.StoppedMaster(name, options...)
-		m.Run("/etc/init.d/salt-master start")
+		m.launch("salt-master")
 		masters = append(masters, m)
 	}
 	for _, m := range masters {
@@ -88,7 +88,7 @@ func (b *Bed) StoppedMaster(name string, options ...Option) *Master {
 	m := &Master{Host: b.Host(name, options...), options: masterOptions{
 		PKIDir: "/etc/salt/pki/master", CacheDir: "/var/cache/salt/master", User: "salt", RequestPort: "4506", PublishPort: "4505",
 	}}
-	m.Run("update-rc.d salt-master defaults")
+	m.EnableService("salt-master")
 	m.configure()
 	m.placeKeys()
 	m.denials = b.watch(path.Join(m.root(), m.KeyDir, string(Denied)))
@@ -132,7 +132,7 @@ func (m *Master) placeKeys() {
 // StartService starts salt-master, and returns once it listens.
 func (m *Master) StartService() {
 	m.bed.t.Helper()
-	m.Run("/etc/init.d/salt-master start")
+	m.launch("salt-master")
 	m.awaitService()
 }
 

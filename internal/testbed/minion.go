@@ -19,7 +19,7 @@ const CrashLine = "Invalid keyword 'crash' for variable 'master_type'"
 func IdleMinion() Option {
 	return func(s *settings) {
 		SaltInstalled("salt-minion")(s)
-		Setup("update-rc.d salt-minion defaults")(s)
+		SetupFunc(func(h *Host) { h.EnableService("salt-minion") })(s)
 	}
 }
 
@@ -41,7 +41,7 @@ func (b *Bed) Minion(name string, masters []*Master, options ...Option) *Host {
 func (h *Host) InstallMinion(masters ...*Master) {
 	h.bed.t.Helper()
 	h.installSalt("salt-minion")
-	h.Run("update-rc.d salt-minion defaults")
+	h.EnableService("salt-minion")
 	config := fmt.Sprintf("id: %q\n", h.Name)
 	if len(masters) == 1 {
 		config += "master: " + masters[0].Addr + "\n"
@@ -83,7 +83,7 @@ func (h *Host) Enrol(masters ...*Master) {
 // StartMinion starts the service, and does not wait for a sign-in.
 func (h *Host) StartMinion() {
 	h.bed.t.Helper()
-	h.Run("/etc/init.d/salt-minion start")
+	h.Service("salt-minion", "start")
 }
 
 // StopMinion returns once every process of the minion has ended.

@@ -3,6 +3,7 @@ package testbed
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -15,23 +16,42 @@ const rebootStatus = 10
 // A system is one boot of a host.
 type system struct {
 	init *os.Process
-	gone chan struct{}
+	// proceed takes the line on which systemd starts.
+	proceed io.Writer
+	gone    chan struct{}
 }
+
+// dropCapabilities is the option of setpriv that takes away what would reach the kernel that all hosts share.
+// sudo complains without audit_write.
+const dropCapabilities = "--bounding-set=-sys_boot,-sys_module,-sys_rawio,-sys_time,-syslog,-audit_control,-audit_read"
 
 // contain prepares a command that runs under root in namespaces of its own.
 func contain(root string, args ...string) *exec.Cmd {
-	cmd := script("contain.sh", append([]string{root}, args...)...)
+	return asInit(root, append([]string{"tini", "--"}, args...)...)
+}
+
+// asInit is contain for a command that can be PID 1.
+func asInit(root string, args ...string) *exec.Cmd {
+	cmd := script("contain.sh", append([]string{root, "setpriv", dropCapabilities}, args...)...)
 	cmd.Env = hostEnv()
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Setsid: true,
 		Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID |
-			syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,
+			syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC | syscall.CLONE_NEWCGROUP,
 	}
 	return cmd
 }
 
 func (h *Host) powerOn() error {
 	cmd := contain(h.root(), "/sbin/init")
+	if h.settings.systemd {
+		cmd = asInit(h.root(), "sh", "-c", scriptText("boot.sh"))
+	}
+	h.cgroup.adopt(cmd.SysProcAttr)
+	proceed, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
 	console, err := cmd.StdoutPipe()
 	if err != nil {
 		return err
@@ -43,7 +63,7 @@ func (h *Host) powerOn() error {
 	if line, _ := bufio.NewReader(console).ReadString('\n'); line != "up\n" {
 		return fmt.Errorf("%s did not boot: %s", h.Name, line)
 	}
-	booted := &system{init: cmd.Process, gone: make(chan struct{})}
+	booted := &system{init: cmd.Process, proceed: proceed, gone: make(chan struct{})}
 	h.setRunning(booted)
 	go h.supervise(cmd, booted)
 	return h.plugIn(cmd.Process.Pid)
@@ -76,6 +96,9 @@ func (h *Host) supervise(cmd *exec.Cmd, booted *system) {
 	defer close(booted.gone)
 	_ = cmd.Wait()
 	_ = run(tool("ip", "link", "delete", h.port())) // It may have gone with the namespace.
+	if err := h.cgroup.clear(); err != nil {
+		h.bed.t.Logf("clearing up after %s: %v", h.Name, err)
+	}
 	if cmd.ProcessState.ExitCode() != rebootStatus {
 		h.setRunning(nil)
 		return
@@ -98,7 +121,14 @@ func (h *Host) boot() error {
 }
 
 func (h *Host) startServices() error {
-	out, err := h.Try("(\n" + scriptText("services.sh") + ")\n" + scriptText("await-sshd.sh"))
+	script := "(\n" + scriptText("services.sh") + ")\n" + scriptText("await-sshd.sh")
+	if s := h.current(); s != nil && h.settings.systemd {
+		if _, err := fmt.Fprintln(s.proceed); err != nil {
+			return fmt.Errorf("starting systemd on %s: %w", h.Name, err)
+		}
+		script = scriptText("await-systemd.sh")
+	}
+	out, err := h.Try(script)
 	if err != nil {
 		return fmt.Errorf("starting services on %s: %w\n%s", h.Name, err, out)
 	}
@@ -127,14 +157,13 @@ func (h *Host) Boots() int { return int(h.boots.Load()) }
 // Stop kills every process on the host at once, and keeps the disk.
 func (h *Host) Stop() {
 	for s := h.current(); s != nil; s = h.current() {
-		h.bed.cpu.Add(int64(s.cpuTime()))
 		_ = s.init.Kill()
 		<-s.gone
 	}
 }
 
 // Reboot is a power cut: it stops the host if it is on, empties /run and starts
-// the enabled init scripts.
+// the enabled services.
 func (h *Host) Reboot() {
 	h.bed.t.Helper()
 	h.Stop()

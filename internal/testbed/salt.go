@@ -175,7 +175,7 @@ func (h *Host) signalDaemon(daemon, signal string) {
 	_, _ = h.Try(`kill "$@"`, append([]string{"-" + signal}, h.daemonPIDs(daemon)...)...) // Some end by themselves.
 }
 
-// stopDaemon does without the init script, whose stop looks for a process name that real Salt does not have.
+// stopDaemon kills a daemon, which is quicker than its own stop and takes its jobs too.
 func (h *Host) stopDaemon(daemon string) {
 	h.bed.t.Helper()
 	h.bed.Eventually(h.Name+"'s "+daemon+" has ended", func() bool {
@@ -183,4 +183,7 @@ func (h *Host) stopDaemon(daemon string) {
 		return len(h.daemonPIDs(daemon)) == 0
 	})
 	h.Run(`rm -f "/run/$1.pid"`, daemon)
+	if h.settings.systemd {
+		_, _ = h.Try(`systemctl stop "$1"; systemctl reset-failed "$1"`, daemon) // There may be no such unit.
+	}
 }

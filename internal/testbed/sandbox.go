@@ -69,8 +69,15 @@ func enterSandbox() (int, error) {
 	}
 	defer network.Close()
 
+	cgroupDir, removeCgroup, err := newSandboxCgroup()
+	if err != nil {
+		return 0, err
+	}
+	defer removeCgroup()
+
 	runtime.LockOSThread() // Pdeathsig follows the thread, not the process.
 	cmd := reexec(stageInit)
+	cmd.Env = append(cmd.Env, cgroupVariable+"="+cgroupDir)
 	cmd.ExtraFiles = []*os.File{network}
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID,

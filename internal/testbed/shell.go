@@ -24,14 +24,14 @@ func (h *Host) command(ctx context.Context, name string, args ...string) *exec.C
 	if s == nil {
 		return &exec.Cmd{Path: name, Err: fmt.Errorf("%s is off", h.Name)}
 	}
-	// The dropped capabilities would reach the kernel that all hosts share.
 	enter := []string{
-		"--target", fmt.Sprint(s.init.Pid), "--net", "--mount", "--pid", "--uts", "--ipc",
-		"setpriv", "--bounding-set=-sys_boot,-sys_module,-sys_rawio,-sys_time", name,
+		"--target", fmt.Sprint(s.init.Pid), "--net", "--mount", "--pid", "--uts", "--ipc", "--cgroup",
+		"setpriv", dropCapabilities, name,
 	}
 	cmd := exec.CommandContext(ctx, "nsenter", append(enter, args...)...)
 	cmd.Env = hostEnv()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	h.cgroup.adopt(cmd.SysProcAttr)
 	return cmd
 }
 
@@ -51,9 +51,6 @@ func (h *Host) Try(script string, args ...string) (string, error) {
 	cmd := h.command(ctx, "sh", append([]string{"-ec", script, "sh"}, args...)...)
 	cmd.Stdout, cmd.Stderr = output, output
 	runErr := cmd.Run()
-	if state := cmd.ProcessState; state != nil {
-		h.bed.cpu.Add(int64(state.UserTime() + state.SystemTime()))
-	}
 	text, err := os.ReadFile(output.Name())
 	if err != nil {
 		return "", err

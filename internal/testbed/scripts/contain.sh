@@ -19,4 +19,4 @@ pivot_root . mnt
 cd /
 hash -r
 umount -l /mnt
-exec tini -- "$@"
+exec "$@"

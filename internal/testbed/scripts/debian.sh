@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the release $2 of Debian into $1, from the mirror and through the proxy that this machine uses.
+# Installs the release $2 of Debian into $1, with this machine's mirror, proxy and checks of apt.
 set -eu
 root=$1 suite=$2
 
@@ -12,7 +12,7 @@ mmdebstrap --quiet --mode=root --variant=apt \
 	--include=ca-certificates,init-system-helpers,iproute2,mount,netbase,openssh-server,procps \
 	--include=sudo,sysv-rc,sysvinit-utils,tini,util-linux,xz-utils \
 	--include=dctrl-tools,libexpat1,libffi8,libsqlite3-0 \
-	--aptopt="$(apt-config dump | grep -i '^Acquire::https\{0,1\}::Proxy' || echo '// no proxy')" \
+	--aptopt="$(apt-config dump | grep -iE '^Acquire::(https?::Proxy|Check-)' || echo '// none')" \
 	--dpkgopt='path-exclude=/usr/share/doc/*' \
 	--dpkgopt='path-exclude=/usr/share/locale/*' \
 	--dpkgopt='path-exclude=/usr/share/man/*' \

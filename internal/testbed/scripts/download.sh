@@ -11,10 +11,11 @@ apt() {
 		-o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=srcpkgcache.bin \
 		-o Acquire::Languages=none -o Acquire::Retries=3 "$@"
 }
-# systemd must not come in as somebody's dependency: it runs in virtual machines only.
+# systemd must not come in as somebody's dependency where another init was chosen.
+set -- "$depends"
 case $depends in
-*systemd*) set -- "$depends" ;;
-*) set -- "$depends" 'Conflicts: systemd' ;;
+*systemd*) ;;
+*) [ -e "$root/usr/bin/systemctl" ] || set -- "$depends" 'Conflicts: systemd' ;;
 esac
 download() { apt satisfy -y --download-only --no-install-recommends "$@"; }
 

@@ -26,7 +26,9 @@ func (r *Run) check(ctx context.Context, hosts []mapfile.Host, report Report) Re
 		if m.Up && !m.Rotating {
 			continue
 		}
-		at, listed := slices.BinarySearchFunc(report.Masters, m.Master, func(entry MasterReport, name string) int { return strings.Compare(entry.Master, name) })
+		at, listed := slices.BinarySearchFunc(report.Masters, m.Master, func(entry MasterReport, name string) int {
+			return strings.Compare(entry.Master, name)
+		})
 		if !listed {
 			report.Masters = slices.Insert(report.Masters, at, MasterReport{Master: m.Master})
 		}
@@ -39,7 +41,8 @@ func (r *Run) check(ctx context.Context, hosts []mapfile.Host, report Report) Re
 			entry.Error = fault.Report(m.Err)
 		}
 		if m.Rotating {
-			entry.Notes = append(entry.Notes, "a rotation of its key is open, so it holds two pairs: saltstrap keys rotate-master finishes it")
+			entry.Notes = append(entry.Notes,
+				"a rotation of its key is open, so it holds two pairs; to finish it: saltstrap keys rotate-master")
 		}
 	}
 	return report

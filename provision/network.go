@@ -67,7 +67,8 @@ type connectedHost struct {
 
 func (n network) hostTarget(want mapfile.Host, wait time.Duration) sshconn.Target {
 	to := sshconn.Target{Login: want.Login, DefaultUser: "root", Label: want.ID, Wait: wait}
-	to.Password, to.SudoPassword = cmp.Or(to.Password, model.Secret(n.opts.Password)), cmp.Or(to.SudoPassword, model.Secret(n.opts.SudoPassword))
+	to.Password = cmp.Or(to.Password, model.Secret(n.opts.Password))
+	to.SudoPassword = cmp.Or(to.SudoPassword, model.Secret(n.opts.SudoPassword))
 	to.ReplaceHostKey = slices.Contains(n.opts.ReplaceHostKey, want.ID)
 	return to
 }

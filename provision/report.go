@@ -82,7 +82,8 @@ func (r *Run) report() Report {
 	for i, h := range r.hosts {
 		report.Hosts[i] = HostReport{
 			ID: h.ID(), Host: h.Want.Host.Login.Host, Port: h.Port, User: h.User, Masters: h.Want.Host.Masters,
-			Result: h.Result, Wave: waveOf[h.ID()], Steps: append([]Step{}, h.Steps...), Left: h.Left, Error: fault.Report(h.Err), Notes: h.Notes, Status: h.Status,
+			Result: h.Result, Wave: waveOf[h.ID()], Steps: append([]Step{}, h.Steps...), Left: h.Left, Error: fault.Report(h.Err),
+			Notes: h.Notes, Status: h.Status,
 			Seconds: float64(h.Took.Milliseconds()) / 1000,
 		}
 		if failure := report.Hosts[i].Error; failure != nil { // It may quote what a minion logged or returned.

@@ -9,8 +9,8 @@ import (
 	"saltstrap/internal/text"
 )
 
-// warnOfSlips notes the ids to retire that no master knows, or that are still in the map.
-func (r *Run) warnOfSlips(ctx context.Context, masters []string) {
+// noteLikelyMistakes notes the ids to retire that no master knows, or that are still in the map.
+func (r *Run) noteLikelyMistakes(ctx context.Context, masters []string) {
 	var accepted []string
 	for _, h := range r.hosts {
 		switch {
@@ -24,7 +24,8 @@ func (r *Run) warnOfSlips(ctx context.Context, masters []string) {
 			}
 			h.Note(note)
 		case h.Result == Changed && r.mapped[h.ID()]:
-			h.Note("it is still in the map: any other master keeps its key, and apply may register it again; to remove the host: saltstrap destroy " + h.ID())
+			h.Note("it is still in the map: any other master keeps its key, and apply may register it again; " +
+				"to remove the host: saltstrap destroy " + h.ID())
 		}
 	}
 }

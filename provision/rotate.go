@@ -35,9 +35,9 @@ func (r *Run) PlanRotation(ctx context.Context, job RotationJob) (_ RotationRepo
 	return r.rotationReport(), err
 }
 
-// Rotate carries out the last PlanRotation, which must not have refused. The error is the
-// masters'; a host's own is in the report. Once a master has been restarted, the end of ctx no longer stops it.
-func (r *Run) Rotate(ctx context.Context) (RotationReport, error) {
+// ExecuteRotation carries out the last PlanRotation, which must not have refused. The error is the masters';
+// a host's own is in the report. Once a master has been restarted, the end of ctx no longer stops it.
+func (r *Run) ExecuteRotation(ctx context.Context) (RotationReport, error) {
 	err := r.rotation.Execute(ctx)
 	return r.rotationReport(), err
 }

@@ -44,7 +44,7 @@ func (f *modelFleet) rotate(job RotationJob, c command, meanwhile func()) (Rotat
 	defer r.Close()
 	report, err := r.PlanRotation(ctx, job)
 	if err == nil && ctx.Err() == nil && !c.planOnly {
-		report, err = r.Rotate(ctx)
+		report, err = r.ExecuteRotation(ctx)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -189,7 +189,9 @@ func TestAMasterThatDoesNotComeUpTakesAllBack(t *testing.T) {
 		f := rotationFleet(t)
 		former, pid := f.masters["m1"].key, f.hosts["a"].process.pid
 		f.masters["m2"].pair.refusesNew = true
-		f.wantRotation(RotationJob{}, fault.MasterFailed)
+		if report := f.wantRotation(RotationJob{}, fault.MasterFailed).Rotation; report.InUse != former.Fingerprint() {
+			f.violate("the report does not name the key in use: %+v", report)
+		}
 		for name, restarts := range map[string]int{"m1": 2, "m2": 1, "m3": 0} {
 			if m := f.masters[name]; m.key != former || m.pair.Staged.To != "" || m.pair.restarts != restarts {
 				f.violate("%s is not as it was", name)

@@ -99,7 +99,7 @@ func (r *Run) PlanRetire(ctx context.Context, ids, masters []string) (Report, er
 	if _, err := r.survey(ctx, Destroy, hosts); err != nil {
 		return Report{}, err
 	}
-	r.warnOfSlips(ctx, masters)
+	r.noteLikelyMistakes(ctx, masters)
 	return r.report(), nil
 }
 
@@ -108,7 +108,8 @@ func (r *Run) begin(goal Goal, wanted []mapfile.Host) []*hostrun.Host {
 	for i, host := range wanted {
 		h := r.shared.Host(plan.Want{
 			Host: host, Rekey: goal == Rekey, Destroy: goal == Destroy,
-			Repair: r.opts.Repair, Force: r.opts.Force, Purge: r.opts.Purge, AllowDown: r.opts.AllowDownMasters, OlderThan: r.opts.OlderThan,
+			Repair: r.opts.Repair, Force: r.opts.Force, Purge: r.opts.Purge, AllowDown: r.opts.AllowDownMasters,
+			OlderThan: r.opts.OlderThan,
 		})
 		// A status judges each host by the masters that work, and reports the others by themselves.
 		h.Want.AllowDown = h.Want.AllowDown || goal == Status

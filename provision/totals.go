@@ -25,7 +25,8 @@ func (r Report) Totals() Totals {
 			totals.Drifted++
 		}
 	}
-	totals.Changed, totals.Unchanged, totals.Failed, totals.Skipped = results[Changed], results[Unchanged], results[Failed], results[Skipped]
+	totals.Changed, totals.Unchanged = results[Changed], results[Unchanged]
+	totals.Failed, totals.Skipped = results[Failed], results[Skipped]
 	if r.Check == nil {
 		return totals
 	}

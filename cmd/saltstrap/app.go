@@ -37,7 +37,7 @@ func (s *session) verbs() []*cli.Command {
 }
 
 func (s *session) newApp() *cli.App {
-	return &cli.App{
+	app := &cli.App{
 		Name:    program,
 		Version: buildVersion(),
 		Usage:   "turn machines that answer SSH into Salt minions",
@@ -48,6 +48,36 @@ saltstrap plan -m map.yml
 saltstrap apply -m map.yml
 saltstrap help apply`,
 		Commands: s.verbs(),
+		// Help, version and the exit code are ours to give.
+		HideHelp: true, HideVersion: true, ExitErrHandler: func(*cli.Context, error) {},
+	}
+	for _, group := range app.Commands {
+		group.HideHelp = true
+	}
+	for _, verb := range cmdline.Leaves(app.Commands) {
+		s.addCommonChecks(verb)
+	}
+	return app
+}
+
+func (s *session) addCommonChecks(verb cmdline.Verb) {
+	verb.HideHelp = true
+	verb.OnUsageError = func(_ *cli.Context, err error, _ bool) error {
+		s.opts.json = s.call.Has("json") // The parser stopped at the mistake.
+		return cmdline.BadFlag(s.app, verb, err)
+	}
+	ownChecks := verb.Before
+	verb.Before = func(c *cli.Context) error {
+		if s.opts.noColor {
+			s.con.Out, s.con.Err = false, false
+		}
+		if verb.ArgsUsage == "" && c.Args().Present() {
+			return usageError("%s takes no argument, but got %q", verb, c.Args().First())
+		}
+		if ownChecks == nil {
+			return nil
+		}
+		return ownChecks(c)
 	}
 }
 
@@ -58,59 +88,45 @@ func (s *session) run(ctx context.Context, args []string) int {
 		s.complete(args[1:])
 		return 0
 	}
-	// Known before parsing, so that a mistake in the other flags still yields a document.
-	s.opts.json = slices.Contains(args, "--json")
 	return s.finish(ctx, s.dispatch(ctx, args))
 }
 
+// dispatch puts the command line in the order that urfave/cli expects, and lets the library parse it and call the verb.
 func (s *session) dispatch(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		s.con.Say(s.manual().Overview())
 		return exitError(exitUsage)
 	}
-	switch args[0] {
-	case "-h", "--help":
-		args = slices.Concat([]string{"help"}, args[1:])
-	case "--version":
-		args = slices.Concat([]string{"version"}, args[1:])
+	if err := s.arrange(args); err != nil {
+		s.opts.json = slices.Contains(args, "--json") // A mistake still yields a document.
+		return err
 	}
+	if s.call.Has("h", "help") {
+		return s.help(s.call.Path)
+	}
+	return s.app.RunContext(ctx, append([]string{program}, s.call.Args()...))
+}
 
+// arrange sets s.verb and s.call.
+func (s *session) arrange(args []string) (err error) {
+	switch group := s.app.Command(args[0]); {
+	case args[0] == "-h" || args[0] == "--help":
+		args = slices.Concat([]string{"help"}, args[1:])
+	case args[0] == "--version":
+		args = slices.Concat([]string{"version"}, args[1:])
+	case group != nil && len(group.Subcommands) > 0 && len(args) > 1 && (args[1] == "-h" || args[1] == "--help"):
+		args = []string{"help", group.Name}
+	}
 	verb, rest, found := cmdline.Find(s.app.Commands, args)
 	if !found {
-		group := s.app.Command(args[0])
-		switch {
-		case group != nil && (slices.Contains(args, "-h") || slices.Contains(args, "--help")):
-			return s.help(args[:1])
-		case group != nil || !s.isSaltCloud(args):
+		if s.app.Command(args[0]) != nil || !s.isSaltCloud(args) {
 			return cmdline.UnknownVerb(s.app, args)
 		}
-		verb, rest, _ = cmdline.Find(s.app.Commands, slices.Concat([]string{saltcloud.Verb}, args))
+		verb, rest = cmdline.Verb{Path: []string{saltcloud.Verb}, Command: s.app.Command(saltcloud.Verb)}, args
 	}
-
-	var err error
-	if s.call, err = cmdline.Parse(s.app, verb, rest); err != nil {
-		return err
-	}
-	s.opts.json = false // From here on, only the verb's own flag sets it.
-	if s.call.Help {
-		return s.help(verb.Path)
-	}
-	if err := s.call.Store(verb.Flags); err != nil {
-		return err
-	}
-	if verb.ArgsUsage == "" && len(s.call.Names) > 0 {
-		return usageError("%s takes no argument, but got %q", verb, s.call.Names[0])
-	}
-	if s.opts.noColor {
-		s.con.Out, s.con.Err = false, false
-	}
-	c := &cli.Context{Context: ctx, App: s.app, Command: verb.Command}
-	if verb.Before != nil {
-		if err := verb.Before(c); err != nil {
-			return err
-		}
-	}
-	return verb.Action(c)
+	s.call, err = cmdline.Arrange(verb.Flags, rest)
+	s.verb, s.call.Path = verb, verb.Path
+	return err
 }
 
 func (s *session) manual() cmdline.Manual { return cmdline.Manual{App: s.app, Closing: exitCodes} }

@@ -20,7 +20,8 @@ One directory can serve a mixed fleet.`,
 		UsageText: `saltstrap bundle --salt-version 3008.6 packages
 saltstrap bundle --salt-version 3008.6 --format deb --arch amd64 packages`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "salt-version", Destination: &opts.Version, Usage: "the `VERSION` to download, such as 3008.6; it should not be newer than your masters (default: the newest)"},
+			&cli.StringFlag{Name: "salt-version", Destination: &opts.Version,
+				Usage: "the `VERSION` to download, such as 3008.6; it should not be newer than your masters (default: the newest)"},
 			&cli.StringSliceFlag{Name: "format", Destination: &formats, Usage: "only download `deb|rpm|onedir`; repeatable"},
 			&cli.StringSliceFlag{Name: "arch", Destination: &arches, Usage: "only download for `amd64|arm64`; repeatable"},
 			&cli.StringFlag{Name: "mirror", Destination: &opts.Mirror, Usage: "download from this `URL` in place of Salt's repository"},

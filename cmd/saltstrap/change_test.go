@@ -24,6 +24,7 @@ import (
 
 // scripted plays a run in which each host fares as its name says.
 type scripted struct {
+	runner
 	opts      provision.Options
 	hosts     []mapfile.Host
 	planError error
@@ -147,7 +148,8 @@ func TestExitCodes(t *testing.T) {
 		{line: "status good --detailed-exitcode", run: scripted{check: &provision.Check{}}},
 		{line: "status new", run: scripted{check: &provision.Check{Orphans: []provision.Orphan{{ID: "\x1b[2J"}}}}},
 		{line: "status new --detailed-exitcode", run: scripted{check: &provision.Check{}}, code: 2},
-		{line: "status good --detailed-exitcode", run: scripted{check: &provision.Check{Orphans: []provision.Orphan{{ID: "old"}}}}, code: 2},
+		{line: "status good --detailed-exitcode", run: scripted{check: &provision.Check{Orphans: []provision.Orphan{{ID: "old"}}}},
+			code: 2},
 		{line: "status good --detailed-exitcode", run: scripted{check: &provision.Check{Disagreements: []string{"new"}}}, code: 2},
 		{line: "status new down --detailed-exitcode", run: scripted{check: &provision.Check{}}, code: 1},
 		{line: "status new --detailed-exitcode", run: scripted{check: &provision.Check{}, masters: failedMaster}, code: 1},
@@ -213,13 +215,14 @@ func TestMetricsTellADryRunFromARealOne(t *testing.T) {
 func TestRetryCommand(t *testing.T) {
 	const files = " --config-dir . --map 'my map'"
 	for line, want := range map[string]string{
-		"apply -y new held":                                     "",
-		"apply -y --exclude 'down*' --repair":                   "saltstrap apply --yes --repair" + files + " crash late",
-		"rekey -y --all --shard 1/1 --batch 10%":                "saltstrap rekey --yes --batch 10%" + files + " crash down down2 late",
-		"destroy -y --orphans":                                  "saltstrap destroy --yes --orphans" + files,
-		"apply -y 'down*'":                                      "saltstrap apply --yes" + files + " 'down*'",
-		"destroy -y --id new --id crash --master m":             "saltstrap destroy --yes --master m" + files + " --id crash",
-		"-y --script-args '-H http://u:secret@proxy' new crash": `saltstrap salt-cloud --yes --script-args "$SCRIPT_ARGS"` + files + " crash",
+		"apply -y new held":                         "",
+		"apply -y --exclude 'down*' --repair":       "saltstrap apply --yes --repair" + files + " crash late",
+		"rekey -y --all --shard 1/1 --batch 10%":    "saltstrap rekey --yes --batch 10%" + files + " crash down down2 late",
+		"destroy -y --orphans":                      "saltstrap destroy --yes --orphans" + files,
+		"apply -y 'down*'":                          "saltstrap apply --yes" + files + " 'down*'",
+		"destroy -y --id new --id crash --master m": "saltstrap destroy --yes --master m" + files + " --id crash",
+		"-y --script-args '-H http://u:secret@proxy' new crash": `saltstrap salt-cloud --yes --script-args "$SCRIPT_ARGS"` +
+			files + " crash",
 	} {
 		_, stdout, stderr := new(scripted).play(t, line)
 		if _, got, _ := strings.Cut(stdout, "To retry:"); strings.TrimSpace(got) != want {
@@ -230,14 +233,18 @@ func TestRetryCommand(t *testing.T) {
 
 func TestAConflictOfKeysGetsItsRemedyAndNoRetry(t *testing.T) {
 	s := quietSession()
-	s.call = cmdline.Call{Path: []string{"apply"}, Options: []cmdline.Option{{Name: "yes"}, {Name: "map", Value: "m"}, {Name: "batch", Value: "1"}}}
+	if err := s.arrange(strings.Fields("apply -y -m m --batch 1")); err != nil {
+		t.Fatal(err)
+	}
 	var outcome provision.Report
 	for i, code := range []string{"revoked", "reinstalled-host", "key-mismatch", "unreachable"} {
-		outcome.Hosts = append(outcome.Hosts, provision.HostReport{ID: fmt.Sprint("web", i), Result: provision.Failed, Error: &provision.Failure{Code: code}})
+		outcome.Hosts = append(outcome.Hosts, provision.HostReport{ID: fmt.Sprint("web", i), Result: provision.Failed,
+			Error: &provision.Failure{Code: code}})
 	}
 	fleet := &mapfile.Fleet{}
-	got := append(s.remedyCommands(fleet, outcome), s.retryCommand(operation{goal: provision.Apply, fleet: fleet}, outcome))
-	want := []string{"saltstrap apply --repair --map m web0 web2", "saltstrap rekey --map m web1", "saltstrap apply --yes --map m --batch 1 web3"}
+	got := append(s.remedyCommands(outcome), s.retryCommand(provision.Apply, fleet, outcome))
+	want := []string{"saltstrap apply --repair --map m web0 web2", "saltstrap rekey --map m web1",
+		"saltstrap apply --yes --map m --batch 1 web3"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
@@ -246,11 +253,16 @@ func TestAConflictOfKeysGetsItsRemedyAndNoRetry(t *testing.T) {
 func TestFlagsReachTheRun(t *testing.T) {
 	none := 0
 	for line, want := range map[string]provision.Options{
-		"apply -y --repair --batch 25% --max-failures 0 --parallel 010 --packages debs": {Repair: true, Waves: []int{2}, MaxFailures: &none, Parallel: 10, Packages: "debs"},
-		"rekey -y new --force --older-than 1.5d --batch 1% --replace-host-key 'new*'":   {Force: true, OlderThan: 36 * time.Hour, Waves: []int{1}, ReplaceHostKey: []string{"new", "new2"}},
-		"destroy -y new --purge --allow-down-masters --host-key-policy strict":          {Purge: true, AllowDownMasters: true, HostKeyPolicy: "strict"},
-		"apply -y --batch '1, 25%,50%' --pause 2m --max-failures 12%":                   {Waves: []int{1, 2, 4}, Pause: 2 * time.Minute, MaxFailures: new(1)},
-		"status --wait 10m --ping-timeout 5s":                                           {Wait: 10 * time.Minute, PingTimeout: 5 * time.Second},
+		"apply -y --repair --batch 25% --max-failures 0 --parallel 010 --packages debs": {Repair: true, Waves: []int{2}, MaxFailures: &none,
+			Parallel: 10, Packages: "debs"},
+		"rekey -y new --force --older-than 1.5d --batch 1% --replace-host-key 'new*'": {Force: true, OlderThan: 36 * time.Hour,
+			Waves: []int{1}, ReplaceHostKey: []string{"new", "new2"}},
+		"destroy -y new --purge --allow-down-masters --host-key-policy strict": {Purge: true, AllowDownMasters: true,
+			HostKeyPolicy: "strict"},
+		"apply -y --batch '1, 25%,50%' --pause 2m --max-failures 12%": {Waves: []int{1, 2, 4}, Pause: 2 * time.Minute,
+			MaxFailures: new(1)},
+		"status --wait 10m --ping-timeout 5s": {Wait: 10 * time.Minute,
+			PingTimeout: 5 * time.Second},
 	} {
 		var run scripted
 		run.play(t, line)
@@ -268,7 +280,8 @@ func TestRemoteOutputIsCleanAndOffStdout(t *testing.T) {
 	if err != nil || !strings.Contains(string(log), line) || !strings.Contains(string(log), "Result: 1 changed") {
 		t.Errorf("log: %v\n%s", err, log)
 	}
-	if first, _, _ := strings.Cut(string(log), "\n"); !strings.Contains(first, " ann@") || !strings.HasSuffix(first, ": saltstrap apply --yes --verbose --log-file run.log --config-dir . --map 'my map' new") {
+	if first, _, _ := strings.Cut(string(log), "\n"); !strings.Contains(first, " ann@") ||
+		!strings.HasSuffix(first, ": saltstrap apply --yes --verbose --log-file run.log --config-dir . --map 'my map' new") {
 		t.Errorf("the log starts with %s", first)
 	}
 	if !strings.Contains(stderr, line) || strings.Contains(stdout, "Unpacking") {
@@ -282,10 +295,10 @@ func TestRetryOfManyHostsNeverRekeysTheRest(t *testing.T) {
 	for i := range 100 {
 		outcome.Hosts = append(outcome.Hosts, provision.HostReport{ID: fmt.Sprint("web", i), Result: provision.Failed})
 	}
-	if got := s.retryCommand(operation{goal: provision.Destroy, fleet: &mapfile.Fleet{}}, outcome); got != "saltstrap verb --all" {
+	if got := s.retryCommand(provision.Destroy, &mapfile.Fleet{}, outcome); got != "saltstrap verb --all" {
 		t.Errorf("destroy: %s", got)
 	}
-	got := strings.Fields(s.retryCommand(operation{goal: provision.Rekey, fleet: &mapfile.Fleet{}}, outcome))
+	got := strings.Fields(s.retryCommand(provision.Rekey, &mapfile.Fleet{}, outcome))
 	if len(got) != 102 || slices.Contains(got, "--all") || slices.Contains(got, "done") {
 		t.Errorf("rekey: %s", got)
 	}

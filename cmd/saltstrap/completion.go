@@ -2,7 +2,8 @@ package main
 
 import (
 	"embed"
-	"slices"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -37,16 +38,29 @@ saltstrap completion fish > ~/.config/fish/completions/saltstrap.fish`,
 
 // complete prints the candidates for the last of words, which is being typed.
 func (s *session) complete(words []string) {
-	for _, candidate := range cmdline.Complete(s.app, words, s.hostsToComplete) {
+	for _, candidate := range cmdline.Complete(s.app, words, hostsToComplete) {
 		s.con.Print(text.Printable(candidate) + "\n")
 	}
 }
 
-func (s *session) hostsToComplete() []string {
-	files := s.opts.files
-	files.Lenient = true
-	// A key press should not run an inventory script or query a CMDB.
-	files.Inventories = slices.DeleteFunc(s.opts.inventories.Value(), func(path string) bool { return !strings.HasSuffix(path, ".csv") })
+func hostsToComplete(call cmdline.Call) []string {
+	files := mapfile.Options{Lenient: true}
+	for _, option := range call.Options {
+		path := option.Value
+		if rest, ok := strings.CutPrefix(path, "~/"); ok { // The shell has expanded nothing yet.
+			path = filepath.Join(os.Getenv("HOME"), rest)
+		}
+		switch {
+		case option.Name == "map":
+			files.Map = path
+		case option.Name == "roster":
+			files.Roster = path
+		case option.Name == "config-dir":
+			files.ConfigDir = path
+		case option.Name == "inventory" && strings.HasSuffix(path, ".csv"): // A key press should not run a script or query a CMDB.
+			files.Inventories = append(files.Inventories, path)
+		}
+	}
 	fleet, err := mapfile.Load(files)
 	if err != nil {
 		return nil

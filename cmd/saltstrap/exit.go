@@ -94,8 +94,10 @@ func (s *session) finish(ctx context.Context, err error) int {
 
 func (s *session) explain(err error) int {
 	if s.doc.Problems = problemsIn(err); len(s.doc.Problems) > 0 {
-		for _, problem := range s.doc.Problems {
-			s.con.Say(view.Error(s.con.Err, problem.Error(), problem.Hint))
+		hints := s.hints()
+		for i, problem := range s.doc.Problems {
+			s.doc.Problems[i].Hint = hints.complete(problem.Hint)
+			s.con.Say(view.Error(s.con.Err, problem.Error(), s.doc.Problems[i].Hint))
 		}
 		first, code := s.doc.Problems[0], fault.BadFiles
 		if s.loaded {
@@ -105,6 +107,9 @@ func (s *session) explain(err error) int {
 		return exitUsage
 	}
 	s.doc.Error = fault.From(err)
+	if !fault.Is(err, fault.BadUsage, fault.NotConfirmed) { // Those hints are about this very command line.
+		s.hints().fitFailure(&s.doc.Error.Failure)
+	}
 	s.con.Say(view.Error(s.con.Err, s.doc.Error.Cause, s.doc.Error.Hint))
 	switch fault.CodeOf(err) {
 	case fault.BadUsage, fault.NotConfirmed, fault.TooManyChanges, fault.BadPackages, fault.BadBundle, fault.BadMirror:

@@ -67,14 +67,17 @@ const connecting = "Connecting"
 
 func (s *session) loginFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.BoolFlag{Name: "ask-pass", Category: connecting, Destination: &s.opts.askPass, Usage: "ask once for the SSH password of hosts whose files give none"},
-		&cli.BoolFlag{Name: "ask-sudo-pass", Category: connecting, Destination: &s.opts.askSudoPass, Usage: "likewise for the sudo password"},
+		&cli.BoolFlag{Name: "ask-pass", Category: connecting, Destination: &s.opts.askPass,
+			Usage: "ask once for the SSH password of hosts whose files give none"},
+		&cli.BoolFlag{Name: "ask-sudo-pass", Category: connecting, Destination: &s.opts.askSudoPass,
+			Usage: "likewise for the sudo password"},
 		s.hostKeyPolicyFlag(),
 	}
 }
 
 func (s *session) hostKeyPolicyFlag() cli.Flag {
-	return cmdline.Choice("host-key-policy", connecting, "which SSH host keys to trust: `strict|accept-new|off` (default accept-new)", &s.opts.run.HostKeyPolicy)
+	return cmdline.Choice("host-key-policy", connecting, "which SSH host keys to trust: `strict|accept-new|off` (default accept-new)",
+		&s.opts.run.HostKeyPolicy)
 }
 
 // reachFlags serve the verbs that log in to hosts.
@@ -82,9 +85,12 @@ func (s *session) reachFlags() []cli.Flag {
 	return slices.Concat(s.loginFlags(), []cli.Flag{
 		&cli.StringSliceFlag{Name: "replace-host-key", Category: connecting, Destination: &s.opts.replaceHostKey,
 			Usage: "accept a changed SSH host key from the reinstalled host `NAME`; repeatable"},
-		cmdline.Value("wait", connecting, "keep trying hosts that are still booting for this `TIME`, such as 10m", &s.opts.run.Wait, parseDuration),
-		cmdline.Value("ping-timeout", connecting, "give a minion this `TIME` to answer (default 60s)", &s.opts.run.PingTimeout, parseDuration),
-		cmdline.Value("tolerate-unreachable", connecting, "do not fail for up to `N|N%` hosts that do not answer SSH", &s.opts.tolerate, parseShare),
+		cmdline.Value("wait", connecting, "keep trying hosts that are still booting for this `TIME`, such as 10m", &s.opts.run.Wait,
+			parseDuration),
+		cmdline.Value("ping-timeout", connecting, "give a minion this `TIME` to answer (default 60s)", &s.opts.run.PingTimeout,
+			parseDuration),
+		cmdline.Value("tolerate-unreachable", connecting, "do not fail for up to `N|N%` hosts that do not answer SSH", &s.opts.tolerate,
+			parseShare),
 		&cli.BoolFlag{Name: "allow-down-masters", Category: connecting, Destination: &s.opts.run.AllowDownMasters,
 			Usage: "go on without the masters that cannot be reached"},
 	})
@@ -93,7 +99,8 @@ func (s *session) reachFlags() []cli.Flag {
 const changing = "Changing"
 
 func (s *session) yesFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y", "assume-yes"}, Category: changing, Destination: &s.opts.yes, Usage: "do not ask before changing things"}
+	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y", "assume-yes"}, Category: changing, Destination: &s.opts.yes,
+		Usage: "do not ask before changing things"}
 }
 
 func (s *session) dryRunFlag() cli.Flag {
@@ -105,7 +112,8 @@ func (s *session) maxChangesFlag() cli.Flag {
 }
 
 func (s *session) batchFlag() cli.Flag {
-	return cmdline.Value("batch", changing, "change `N|N%` hosts at a time; a list such as 1,10%,50% gives waves, which a failure ends", &s.opts.batches, parseBatches)
+	return cmdline.Value("batch", changing, "change `N|N%` hosts at a time; a list such as 1,10%,50% gives waves, which a failure ends",
+		&s.opts.batches, parseBatches)
 }
 
 func (s *session) rollingFlags() []cli.Flag {
@@ -116,7 +124,8 @@ func (s *session) rollingFlags() []cli.Flag {
 		s.batchFlag(),
 		cmdline.Value("pause", changing, "wait this `TIME` between batches", &s.opts.run.Pause, parseDuration),
 		cmdline.Value("max-failures", changing, "start no more hosts once over `N|N%` have failed", &s.opts.maxFailures, parseShare),
-		cmdline.Value("job-wait", changing, "give running jobs this `TIME` before a minion is stopped (default 60s)", &s.opts.run.JobWait, parseDuration),
+		cmdline.Value("job-wait", changing, "give running jobs this `TIME` before a minion is stopped (default 60s)", &s.opts.run.JobWait,
+			parseDuration),
 	}
 }
 

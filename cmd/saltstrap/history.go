@@ -35,12 +35,13 @@ func (s *session) showHistory(ctx context.Context) error {
 	}
 	defer run.Close()
 	history, err := run.KeyHistory(ctx, s.opts.masters.Value(), s.call.Names)
-	if err = cmp.Or(ctx.Err(), err); err != nil {
+	if err := unlessInterrupted(ctx, err); err != nil {
 		return err
 	}
+	s.hints().fitMasters(history.Masters)
 	s.result = history
 	s.print(historyTable(s.con.Out, history))
-	if slices.ContainsFunc(history.Masters, func(m provision.MasterReport) bool { return m.Error != nil }) {
+	if anyFailed(history.Masters) {
 		return errFailed
 	}
 	return nil

@@ -37,14 +37,17 @@ find out, and a host whose masters are unknown is put on hold.`,
 saltstrap import --master 192.0.2.10 'web*' --exclude web3 --ssh-username ops
 saltstrap import --master 192.0.2.10 --master 192.0.2.11 --profile metal`,
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringSliceFlag{Name: "master", Destination: &s.opts.masters, Usage: "import the minions of the master at `ADDRESS`; repeatable"},
+			&cli.StringSliceFlag{Name: "master", Destination: &s.opts.masters,
+				Usage: "import the minions of the master at `ADDRESS`; repeatable"},
 			&cli.StringSliceFlag{Name: "exclude", Destination: &s.opts.exclude, Usage: "leave out minions by `NAME` or glob; repeatable"},
 			&cli.StringFlag{Name: "config-dir", Aliases: []string{"c"}, Destination: &s.opts.files.ConfigDir,
 				Usage: "read profiles and the masters' logins from `DIR` (default: $SALT_CONFIG_DIR, or /etc/salt)"},
 			&cli.StringFlag{Name: "profile", Category: category, Destination: &style.profile, Usage: "put the hosts under this `PROFILE`"},
-			&cli.StringFlag{Name: "ssh-username", Category: category, Destination: &style.user, Usage: "have the hosts logged in to as `USER`"},
+			&cli.StringFlag{Name: "ssh-username", Category: category, Destination: &style.user,
+				Usage: "have the hosts logged in to as `USER`"},
 			cmdline.Value("ssh-port", category, "have them logged in to on `PORT`", &style.port, parsePositive),
-			&cli.StringFlag{Name: "key-filename", Category: category, Destination: &style.keyFile, Usage: "have them logged in to with the SSH key in `FILE`"},
+			&cli.StringFlag{Name: "key-filename", Category: category, Destination: &style.keyFile,
+				Usage: "have them logged in to with the SSH key in `FILE`"},
 			s.hostKeyPolicyFlag(), unneededYesFlag(),
 		}, s.outputFlags()),
 		Action: func(c *cli.Context) error { return s.importMinions(c.Context, style) },
@@ -87,9 +90,12 @@ func (s *session) importMinions(ctx context.Context, style importStyle) error {
 	for name, addresses := range found.Aliases {
 		_, known := fleet.Masters[name]
 		// An alias would not inherit the login that the files give for its address.
-		if login := slices.IndexFunc(addresses, func(address string) bool { _, given := fleet.Masters[address]; return given }); known || login >= 0 {
+		if login := slices.IndexFunc(addresses, func(address string) bool { _, given := fleet.Masters[address]; return given }); known ||
+			login >= 0 {
 			if delete(found.Aliases, name); !known {
-				found.Notes = append(found.Notes, fmt.Sprintf("minions call the master %s %s; give that name the same login under saltstrap.masters", addresses[login], name))
+				found.Notes = append(found.Notes,
+					fmt.Sprintf("minions call the master %s %s; give that name the same login under saltstrap.masters", addresses[login],
+						name))
 			}
 		}
 	}
@@ -97,14 +103,16 @@ func (s *session) importMinions(ctx context.Context, style importStyle) error {
 	s.result = found
 	s.print(style.render(found))
 	held := slices.DeleteFunc(slices.Clone(found.Minions), func(m provision.ImportedMinion) bool { return m.Hold == "" })
-	s.con.Say(fmt.Sprintf("Imported %s, %d on hold. Read the map's comments, then run saltstrap plan on it.", console.Count(len(found.Minions), "minion"), len(held)))
+	s.con.Say(fmt.Sprintf("Imported %s, %d on hold. Read the map's comments, then run saltstrap plan on it.",
+		console.Count(len(found.Minions), "minion"), len(held)))
 	return nil
 }
 
 // checkStyle loads a map of one host, so that a wrong flag shows before any master is asked.
 func (s *session) checkStyle(ctx context.Context, style importStyle) error {
 	sample := style.render(provision.Imported{Minions: []provision.ImportedMinion{{ID: "sample", Masters: s.opts.masters.Value()}}})
-	_, err := mapfile.LoadContext(ctx, mapfile.Options{ConfigDir: s.opts.files.ConfigDir, Map: "-", Stdin: strings.NewReader(sample), Lenient: true})
+	_, err := mapfile.LoadContext(ctx, mapfile.Options{ConfigDir: s.opts.files.ConfigDir, Map: "-", Stdin: strings.NewReader(sample),
+		Lenient: true})
 	if problems := problemsIn(err); len(problems) > 0 {
 		return usageError("the map would not load: %s", problems[0].Message).
 			WithHint("%s", strings.TrimPrefix(problems[0].Hint+"; check --profile and the flags of the login", "; "))

@@ -14,7 +14,8 @@ func TestAnImportedMapKeepsTextAsText(t *testing.T) {
 	found := provision.Imported{Notes: []string{odd}, Aliases: map[string][]string{"salt": {"192.0.2.10:4507"}}}
 	ids := []string{"007", "1e3", "a:b", "minion", "null", "yes"}
 	for _, id := range ids {
-		found.Minions = append(found.Minions, provision.ImportedMinion{ID: id, Address: "2001:db8::" + string(rune('1'+len(found.Minions))), Masters: []string{"salt"}, Notes: []string{odd}})
+		found.Minions = append(found.Minions, provision.ImportedMinion{ID: id, Address: "2001:db8::" + string(rune('1'+len(found.Minions))),
+			Masters: []string{"salt"}, Notes: []string{odd}})
 	}
 	text := importStyle{profile: "{{ rack }}", user: "ops", keyFile: "/keys/{{ a }} #b", port: 2222}.render(found)
 
@@ -23,7 +24,8 @@ func TestAnImportedMapKeepsTextAsText(t *testing.T) {
 		t.Fatalf("%v\n%s", err, text)
 	}
 	login := fleet.Hosts[0].Login
-	if !slices.Equal(idsOf(fleet.Hosts), ids) || login.User != "ops" || login.Port != 2222 || login.KeyFile != "/keys/{{ a }} #b" || strings.Contains(text, "\x1b") {
+	if !slices.Equal(idsOf(fleet.Hosts), ids) || login.User != "ops" || login.Port != 2222 || login.KeyFile != "/keys/{{ a }} #b" ||
+		strings.Contains(text, "\x1b") {
 		t.Errorf("the map gives %v and %+v:\n%s", idsOf(fleet.Hosts), login, text)
 	}
 	if machines := fleet.Masters["salt"].Machines; len(machines) != 1 || machines[0].Host != "192.0.2.10" {

@@ -53,6 +53,7 @@ func (s *session) writeFirstMap(path string) error {
 	if err = errors.Join(err, file.Close()); err != nil {
 		return usageError("%w", errors.Join(err, os.Remove(path)))
 	}
-	s.print(fmt.Sprintf("Wrote %s. Put your hosts and masters in it, then run:\n  saltstrap validate -m %[2]s\n  saltstrap plan -m %[2]s\n", text.Printable(path), text.Printable(shellescape.Quote(path))))
+	s.print(fmt.Sprintf("Wrote %s. Put your hosts and masters in it, then run:\n  saltstrap validate -m %[2]s\n  saltstrap plan -m %[2]s\n",
+		text.Printable(path), text.Printable(shellescape.Quote(path))))
 	return nil
 }

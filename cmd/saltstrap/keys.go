@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -55,14 +54,16 @@ saltstrap keys sync --from registry --watch --master 192.0.2.12`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "from", Destination: &request.From, Usage: "the source: a master's `ADDRESS`, or the word registry"},
 			&cli.BoolFlag{Name: "prune", Destination: &request.Prune, Usage: "delete the keys that the source does not accept"},
-			&cli.BoolFlag{Name: "force", Destination: &request.Force, Usage: "allow an empty source, a mass deletion, and cutting off minions that answer"},
+			&cli.BoolFlag{Name: "force", Destination: &request.Force,
+				Usage: "allow an empty source, a mass deletion, and cutting off minions that answer"},
 			&cli.BoolFlag{Name: "watch", Destination: &watch, Usage: "keep this machine's master in step with the registry until stopped"},
 			s.yesFlag(), s.dryRunFlag(),
 		}, s.fileFlags(), s.loginFlags(), s.outputFlags()),
 		Action: func(c *cli.Context) error {
 			switch request.Masters = s.opts.masters.Value(); {
 			case request.From == "":
-				return usageError("keys sync needs a source").WithHint("name the master whose keys are right with --from ADDRESS, or use --from registry")
+				return usageError("keys sync needs a source").
+					WithHint("name the master whose keys are right with --from ADDRESS, or use --from registry")
 			case watch:
 				return s.watchKeys(c.Context, request)
 			}
@@ -71,13 +72,25 @@ saltstrap keys sync --from registry --watch --master 192.0.2.12`,
 	}
 }
 
-// openKeys needs no map, but masters from somewhere.
-func (s *session) openKeys(ctx context.Context, from string) (*provision.Run, error) {
+// loadForKeys needs no map, but masters from somewhere.
+func (s *session) loadForKeys(ctx context.Context, from string) (*mapfile.Fleet, error) {
 	fleet, err := s.loadForMasters(ctx)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case from == provision.FromRegistry && fleet.Registry == nil:
+		return nil, usageError("--from registry needs saltstrap.registry, which no file sets").
+			WithHint("set it in the cloud file, and name that file's directory with -c")
+	case len(fleet.Hosts)+len(fleet.Masters)+len(s.opts.masters.Value()) == 0:
+		return nil, usageError("no master was named").WithHint("add --master ADDRESS for each, or a map with -m FILE")
 	}
-	if err := s.checkKeyFiles(fleet, from); err != nil {
+	return fleet, nil
+}
+
+// openKeys serves the verbs of keys that make no plan.
+func (s *session) openKeys(ctx context.Context, from string) (*provision.Run, error) {
+	fleet, err := s.loadForKeys(ctx, from)
+	if err != nil {
 		return nil, err
 	}
 	opts, err := s.runOptions(ctx, fleet, 0)
@@ -87,16 +100,6 @@ func (s *session) openKeys(ctx context.Context, from string) (*provision.Run, er
 	return provision.Open(fleet, opts), nil
 }
 
-func (s *session) checkKeyFiles(fleet *mapfile.Fleet, from string) error {
-	if from == provision.FromRegistry && fleet.Registry == nil {
-		return usageError("--from registry needs saltstrap.registry, which no file sets").WithHint("set it in the cloud file, and name that file's directory with -c")
-	}
-	if len(fleet.Hosts)+len(fleet.Masters)+len(s.opts.masters.Value()) == 0 {
-		return usageError("no master was named").WithHint("add --master ADDRESS for each, or a map with -m FILE")
-	}
-	return nil
-}
-
 func (s *session) listKeys(ctx context.Context, check bool) error {
 	run, err := s.openKeys(ctx, "")
 	if err != nil {
@@ -104,13 +107,14 @@ func (s *session) listKeys(ctx context.Context, check bool) error {
 	}
 	defer run.Close()
 	table, err := run.ListKeys(ctx, s.opts.masters.Value())
-	if err = cmp.Or(ctx.Err(), err); err != nil {
+	if err := unlessInterrupted(ctx, err); err != nil {
 		return err
 	}
+	s.hints().fitMasters(table.Masters)
 	s.result = table
 	s.print(keyTable(s.con.Out, table))
 	switch {
-	case slices.ContainsFunc(table.Masters, func(m provision.MasterReport) bool { return m.Error != nil }):
+	case anyFailed(table.Masters):
 		return errFailed
 	case check && slices.ContainsFunc(table.Keys, func(row provision.KeyRow) bool { return row.Disagree }):
 		return errPending
@@ -119,43 +123,39 @@ func (s *session) listKeys(ctx context.Context, check bool) error {
 }
 
 func (s *session) syncKeys(ctx context.Context, request provision.KeySync) error {
-	if err := s.mayAsk(); err != nil {
-		return err
-	}
-	run, err := s.openKeys(ctx, request.From)
+	fleet, err := s.loadForKeys(ctx, request.From)
 	if err != nil {
 		return err
 	}
-	defer run.Close()
-	plan, err := run.PlanKeySync(ctx, request)
-	if err = cmp.Or(ctx.Err(), err); err != nil {
-		return err
-	}
-	if s.opts.dryRun {
-		return s.concludeSync(plan, syncPlan)
-	}
-	if changes := countKeyChanges(plan); changes > 0 {
-		if err := s.confirm(ctx, syncPlan(s.con.Out, plan), fmt.Sprintf("Make %s?", console.Count(changes, "key change"))); err != nil {
-			return err
-		}
-		s.log(syncPlan(false, plan))
-	}
-	// Also with nothing to change, since a master may be owed an AES rotation.
-	outcome, err := run.SyncKeys(ctx, request, plan)
-	if err != nil {
-		return err
-	}
-	return s.concludeSync(outcome, syncOutcome)
+	return s.carryOut(ctx, job{fleet: fleet, plan: func(ctx context.Context, run runner) (proposal, error) {
+		plan, err := run.PlanKeySync(ctx, request)
+		return s.proposeSync(run, request, plan), err
+	}})
 }
 
-func (s *session) concludeSync(r provision.KeySyncReport, render func(console.Style, provision.KeySyncReport) string) error {
-	s.result = r
-	s.print(render(s.con.Out, r))
-	s.log(render(false, r))
-	if slices.ContainsFunc(r.Masters, func(m provision.MasterSync) bool { return m.Result == provision.Failed }) {
-		return errFailed
+func (s *session) proposeSync(run runner, request provision.KeySync, plan provision.KeySyncReport) proposal {
+	question := ""
+	if changes := countKeyChanges(plan); changes > 0 {
+		question = fmt.Sprintf("Make %s?", console.Count(changes, "key change"))
 	}
-	return nil
+	return proposal{result: s.syncResult(plan, syncPlan), question: question, execute: func(ctx context.Context) (*result, error) {
+		outcome, err := run.SyncKeys(ctx, request, plan)
+		if err != nil {
+			return nil, err
+		}
+		return new(s.syncResult(outcome, syncOutcome)), nil
+	}}
+}
+
+func (s *session) syncResult(report provision.KeySyncReport, render func(console.Style, provision.KeySyncReport) string) result {
+	s.hints().fitSync(report)
+	return result{page: func(style console.Style) string { return render(style, report) }, record: func() error {
+		s.result = report
+		if slices.ContainsFunc(report.Masters, func(m provision.MasterSync) bool { return m.Result == provision.Failed }) {
+			return errFailed
+		}
+		return nil
+	}}
 }
 
 func (s *session) watchKeys(ctx context.Context, request provision.KeySync) error {

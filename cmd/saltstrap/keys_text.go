@@ -48,7 +48,8 @@ func keyTable(style console.Style, table provision.KeyTable) string {
 			read++
 		}
 	}
-	return text + fmt.Sprintf("%s on %s, %s.\n", console.Count(len(table.Keys), "id"), console.Count(read, "master"), console.Count(disagreements, "disagreement"))
+	return text + fmt.Sprintf("%s on %s, %s.\n", console.Count(len(table.Keys), "id"), console.Count(read, "master"),
+		console.Count(disagreements, "disagreement"))
 }
 
 func keyCell(row provision.KeyRow, m provision.MasterReport) string {
@@ -98,12 +99,14 @@ func countKeyChanges(r provision.KeySyncReport) (count int) {
 
 // syncPlan names every key that would change.
 func syncPlan(style console.Style, plan provision.KeySyncReport) string {
-	return syncText(style, plan, true) + fmt.Sprintf("%s%s to match %s.\n", style.Bold("Plan: "), console.Count(countKeyChanges(plan), "key change"), text.Printable(plan.From))
+	return syncText(style, plan, true) + fmt.Sprintf("%s%s to match %s.\n", style.Bold("Plan: "),
+		console.Count(countKeyChanges(plan), "key change"), text.Printable(plan.From))
 }
 
 // syncOutcome names only the keys that still differ.
 func syncOutcome(style console.Style, outcome provision.KeySyncReport) string {
-	return syncText(style, outcome, false) + fmt.Sprintf("%s made to match %s.\n", console.Count(countKeyChanges(outcome), "key change"), text.Printable(outcome.From))
+	return syncText(style, outcome, false) + fmt.Sprintf("%s made to match %s.\n", console.Count(countKeyChanges(outcome), "key change"),
+		text.Printable(outcome.From))
 }
 
 func syncText(style console.Style, r provision.KeySyncReport, withChanges bool) string {

@@ -20,7 +20,8 @@ func (s *session) prepareMetrics() (err error) {
 		return nil
 	}
 	if s.metrics, err = metrics.Prepare(s.opts.metrics); err != nil {
-		return usageError("--metrics: %w", err).WithHint("name a regular file in a directory that you can write, such as node_exporter's textfile directory")
+		return usageError("--metrics: %w", err).
+			WithHint("name a regular file in a directory that you can write, such as node_exporter's textfile directory")
 	}
 	return nil
 }
@@ -30,7 +31,7 @@ func (s *session) writeMetrics(code int) error {
 	if s.metrics == "" {
 		return nil
 	}
-	run := metrics.Run{Verb: s.call.Path[0], Started: s.started, Finished: time.Now(), ExitCode: code, Report: s.report}
+	run := metrics.Run{Verb: s.verb.String(), Started: s.started, Finished: time.Now(), ExitCode: code, Report: s.report}
 	run.DryRun = s.opts.dryRun && run.Verb != "plan" && run.Verb != "status"
 	if part := s.opts.shard; part.count > 0 {
 		run.Shard = fmt.Sprintf("%d/%d", part.index, part.count)

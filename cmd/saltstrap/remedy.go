@@ -5,7 +5,6 @@ import (
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
 	"saltstrap/internal/fault"
-	"saltstrap/mapfile"
 	"saltstrap/provision"
 )
 
@@ -29,7 +28,7 @@ func (s *session) hasRemedy(host provision.HostReport) bool {
 
 // remedyCommands gives one command for each remedy that hosts need. Each replaces or
 // restores a key, so none has --yes.
-func (s *session) remedyCommands(fleet *mapfile.Fleet, outcome provision.Report) []string {
+func (s *session) remedyCommands(outcome provision.Report) []string {
 	var order []remedy
 	ids := map[remedy][]string{}
 	for _, host := range outcome.Hosts {
@@ -41,15 +40,10 @@ func (s *session) remedyCommands(fleet *mapfile.Fleet, outcome provision.Report)
 			ids[r] = append(ids[r], host.ID)
 		}
 	}
-	var kept []string
-	for _, flag := range slices.Concat(s.hostFlags(), s.reachFlags()) {
-		kept = append(kept, flag.Names()[0])
-	}
 	var commands []string
 	for _, r := range order {
-		call := narrow(s.call, fleet, ids[r])
-		call.Path = []string{r.verb}
-		call.Options = slices.DeleteFunc(call.Options, func(option cmdline.Option) bool { return !slices.Contains(kept, option.Name) })
+		verb := cmdline.Verb{Path: []string{r.verb}, Command: s.app.Command(r.verb)}
+		call := cmdline.Call{Path: verb.Path, Options: s.fleetOptions(verb), Names: ids[r]}
 		if r.flag != "" {
 			call.Options = slices.Insert(call.Options, 0, cmdline.Option{Name: r.flag})
 		}

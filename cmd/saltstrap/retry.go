@@ -13,7 +13,7 @@ import (
 )
 
 // retryCommand is this command line narrowed to the hosts that are not done, or "".
-func (s *session) retryCommand(work operation, outcome provision.Report) string {
+func (s *session) retryCommand(goal provision.Goal, fleet *mapfile.Fleet, outcome provision.Report) string {
 	var ids []string
 	for _, host := range outcome.Hosts {
 		if unfinished(host) && !s.hasRemedy(host) {
@@ -26,16 +26,26 @@ func (s *session) retryCommand(work operation, outcome provision.Report) string 
 	// A long list of names is needed only for rekey; the other verbs leave finished hosts alone.
 	const readable = 30
 	call := s.call
-	if len(ids) < len(outcome.Hosts) && !s.opts.orphans && (len(ids) <= readable || work.goal == provision.Rekey) {
-		call = narrow(call, work.fleet, ids)
+	if len(ids) < len(outcome.Hosts) && !s.opts.orphans && (len(ids) <= readable || goal == provision.Rekey) {
+		call = narrow(call, fleet, ids)
 	}
 	return commandLine(call)
 }
 
 // commandLine writes call for a shell.
 func commandLine(call cmdline.Call) string {
-	words := slices.Concat([]string{program}, call.Path)
-	for _, option := range call.Options {
+	words := slices.Concat([]string{program}, call.Path, shellWords(call.Options))
+	if slices.ContainsFunc(call.Names, func(name string) bool { return strings.HasPrefix(name, "-") }) {
+		words = append(words, "--")
+	}
+	for _, name := range call.Names {
+		words = append(words, shellescape.Quote(name))
+	}
+	return strings.Join(words, " ")
+}
+
+func shellWords(options []cmdline.Option) (words []string) {
+	for _, option := range options {
 		words = append(words, "--"+option.Name)
 		switch {
 		case option.Name == "script-args": // It may hold a proxy's password or a token.
@@ -44,13 +54,7 @@ func commandLine(call cmdline.Call) string {
 			words = append(words, shellescape.Quote(option.Value))
 		}
 	}
-	if slices.ContainsFunc(call.Names, func(name string) bool { return strings.HasPrefix(name, "-") }) {
-		words = append(words, "--")
-	}
-	for _, name := range call.Names {
-		words = append(words, shellescape.Quote(name))
-	}
-	return strings.Join(words, " ")
+	return words
 }
 
 // narrow replaces whatever selected hosts in call by ids.

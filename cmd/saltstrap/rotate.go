@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -15,10 +14,10 @@ import (
 )
 
 func (s *session) keysRotateCommand() *cli.Command {
-	var job provision.RotationJob
-	// A rotation installs nothing, and needs all hosts and masters at once.
-	shared := slices.DeleteFunc(slices.Concat(s.hostFlags(), s.reachFlags()), func(flag cli.Flag) bool {
-		return slices.Contains([]string{"shard", "salt-version", "packages", "health-check", "allow-down-masters"}, flag.Names()[0])
+	var request provision.RotationJob
+	// A rotation needs all hosts and masters at once, since a minion is silent until it has the new key.
+	shared := slices.DeleteFunc(s.changingFlags(), func(flag cli.Flag) bool {
+		return slices.Contains([]string{"shard", "batch", "pause", "max-failures", "allow-down-masters"}, flag.Names()[0])
 	})
 	return &cli.Command{
 		Name: "rotate-master", Usage: "replace the key pair that the masters share",
@@ -30,70 +29,60 @@ a kill or a failure, the same command finishes the work.`,
 saltstrap keys rotate-master -m map.yml
 saltstrap keys rotate-master -m map.yml --pair-of 192.0.2.10 --force --yes`,
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "pair-of", Destination: &job.PairOf, Usage: "where the masters have several pairs, replace that of the one at `ADDRESS`"},
-			&cli.BoolFlag{Name: "force", Destination: &job.Force, Usage: "go on although some minions stay silent until a later apply"},
-			s.yesFlag(), s.dryRunFlag(),
-		}, shared, s.outputFlags()),
-		Action: func(c *cli.Context) error { return s.rotateMasterKey(c.Context, job) },
+			&cli.StringFlag{Name: "pair-of", Destination: &request.PairOf,
+				Usage: "where the masters have several pairs, replace that of the one at `ADDRESS`"},
+			&cli.BoolFlag{Name: "force", Destination: &request.Force, Usage: "go on although some minions stay silent until a later apply"},
+		}, shared),
+		Action: func(c *cli.Context) error { return s.rotateMasterKey(c.Context, request) },
 	}
 }
 
-func (s *session) rotateMasterKey(ctx context.Context, job provision.RotationJob) error {
+func (s *session) rotateMasterKey(ctx context.Context, request provision.RotationJob) error {
 	fleet, hosts, err := s.loadHosts(ctx, false)
-	if err = cmp.Or(err, s.mayAsk()); err != nil {
-		return err
-	}
-	opts, err := s.runOptions(ctx, fleet, len(hosts))
 	if err != nil {
 		return err
 	}
-	run := provision.Open(fleet, opts)
-	defer run.Close()
-	job.Hosts, job.Say = hosts, func(doing string) {
+	request.Hosts, request.Say = hosts, func(doing string) {
 		s.con.Say(text.Printable("masters: " + doing))
 		s.log("masters: " + doing)
 	}
-
-	stop := s.track(progress.Phase{Title: "Looking at", IDs: idsOf(hosts), Brief: true})
-	plan, refusal := run.PlanRotation(ctx, job)
-	stop()
-	if ctx.Err() != nil || plan.Rotation == nil {
-		return cmp.Or(ctx.Err(), refusal)
-	}
-	showPlan := func(style console.Style, _ provision.Report) string { return view.RotationPlan(style, plan) }
-	if refusal != nil || s.opts.dryRun {
-		s.doc.Rotation = plan.Rotation
-		return cmp.Or(refusal, s.conclude(plan.Report, showPlan))
-	}
-	if err := s.confirm(ctx, view.RotationPlan(s.con.Out, plan), rotationQuestion(plan)); err != nil {
-		return err
-	}
-	s.log(view.RotationPlan(false, plan))
-	return s.executeRotation(ctx, run, plan)
+	return s.carryOut(ctx, job{fleet, idsOf(hosts), func(ctx context.Context, run runner) (proposal, error) {
+		plan, refusal := run.PlanRotation(ctx, request)
+		if plan.Rotation == nil {
+			return proposal{}, refusal
+		}
+		return s.proposeRotation(run, plan, refusal), nil
+	}})
 }
 
-func rotationQuestion(plan provision.RotationReport) string {
+func (s *session) proposeRotation(run runner, plan provision.RotationReport, refusal error) proposal {
+	changing := view.IDs(view.With(plan.Report, provision.Changed))
+	question := "Replace the masters' key, and restart them and " + console.Count(len(changing), "minion") + "?"
 	if plan.Rotation.Resumed {
-		return "Finish the rotation of the masters' key?"
+		question = "Finish the rotation of the masters' key?"
 	}
-	return "Replace the masters' key, and restart them and " + console.Count(len(view.With(plan.Report, provision.Changed)), "minion") + "?"
+	var shown provision.Report
+	if s.forPeople() {
+		shown = plan.Report
+	}
+	return proposal{
+		result:      s.rotationResult(plan, func(style console.Style) string { return view.RotationPlan(style, plan) }),
+		refusal:     refusal,
+		question:    question,
+		changing:    progress.Phase{Title: "Rotating for", IDs: changing},
+		onInterrupt: "Once a master has been restarted, the rotation goes on to its end.",
+		execute: func(ctx context.Context) (*result, error) {
+			outcome, err := run.ExecuteRotation(ctx)
+			return new(s.rotationResult(outcome,
+				func(style console.Style) string { return view.RotationOutcome(style, outcome, shown) })), err
+		},
+	}
 }
 
-func (s *session) executeRotation(ctx context.Context, run *provision.Run, plan provision.RotationReport) error {
-	stopWatching := context.AfterFunc(ctx, func() {
-		s.con.Say("Once a master has been restarted, the rotation goes on to its end. Interrupt again to quit at once.")
-	})
-	stop := s.track(progress.Phase{Title: "Rotating for", IDs: view.IDs(view.With(plan.Report, provision.Changed))})
-	outcome, err := run.Rotate(ctx)
-	stop()
-	stopWatching()
-
-	s.doc.Rotation = outcome.Rotation
-	err = cmp.Or(err, s.conclude(outcome.Report, func(style console.Style, _ provision.Report) string {
-		return view.RotationOutcome(style, outcome, plan.Report)
-	}))
-	if err != nil && !s.forPeople() {
-		s.con.Say(view.RotationOutcome(s.con.Err, outcome, provision.Report{})) // The log of a failed job should say why.
-	}
-	return err
+func (s *session) rotationResult(report provision.RotationReport, page func(console.Style) string) result {
+	s.hints().fitReport(report.Report)
+	return result{page: page, record: func() error {
+		s.doc.Rotation = report.Rotation
+		return s.recordHosts(report.Report)
+	}}
 }

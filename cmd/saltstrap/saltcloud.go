@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -24,8 +23,7 @@ func (s *session) saltCloudCommand() *cli.Command {
 		task    saltcloud.Task
 	)
 	// salt-cloud's --parallel is a switch.
-	shared := slices.DeleteFunc(slices.Concat(s.hostFlags(), []cli.Flag{s.yesFlag()}, s.reachFlags(), s.outputFlags()),
-		func(flag cli.Flag) bool { return flag.Names()[0] == "parallel" })
+	shared := slices.DeleteFunc(s.changingFlags(), func(flag cli.Flag) bool { return flag.Names()[0] == "parallel" })
 	return &cli.Command{
 		Name: saltcloud.Verb, Usage: "take salt-cloud's flags; this verb may be left out", ArgsUsage: "[NAME ...]",
 		Description: `Take salt-cloud's flags, so that a script works with the program's name swapped.
@@ -52,7 +50,7 @@ saltstrap -Q --out yaml`,
 
 // isSaltCloud tells a command line without a verb from one with a mistyped verb.
 func (s *session) isSaltCloud(args []string) bool {
-	call, _ := cmdline.Scan(s.app.Command(saltcloud.Verb).Flags, args)
+	call, _ := cmdline.Arrange(s.app.Command(saltcloud.Verb).Flags, args)
 	return strings.HasPrefix(args[0], "-") || call.Has("profile", "destroy", "action") && cmdline.NearVerb(s.app, args[0]) == ""
 }
 
@@ -70,7 +68,8 @@ func (s *session) translate(ctx context.Context, request saltcloud.Request, task
 	if request.Profile != "" {
 		// -p takes any name for a host and does not ask, so "-p metal plan web1" would enrol web1.
 		if i := slices.IndexFunc(s.call.Names, func(name string) bool { return s.app.Command(name) != nil }); i >= 0 {
-			return usageError("%q is a verb, and verbs do not take -p", s.call.Names[i]).WithHint("put the hosts in a map, and name it with -m")
+			return usageError("%q is a verb, and verbs do not take -p", s.call.Names[i]).
+				WithHint("put the hosts in a map, and name it with -m")
 		}
 		s.opts.files.Profile, s.opts.files.ProfileHosts = request.Profile, s.call.Names
 		s.opts.yes = s.opts.yes || task == saltcloud.Deploy
@@ -103,7 +102,7 @@ func (s *session) changeAsSaltCloud(ctx context.Context, fleet *mapfile.Fleet, t
 	if task == saltcloud.Destroy {
 		goal, shape = provision.Destroy, saltcloud.Destroyed
 	}
-	var work operation
+	var work job
 	if goal == provision.Destroy && s.lacksMap(fleet) {
 		if s.call.Has("exclude", "shard") {
 			return usageError("--exclude and --shard need a map").WithHint("name one with -m FILE")
@@ -115,28 +114,28 @@ func (s *session) changeAsSaltCloud(ctx context.Context, fleet *mapfile.Fleet, t
 		if len(masters) == 0 {
 			masters = []string{"localhost"} // salt-cloud runs on the master.
 		}
-		work = onIDs(ctx, fleet, s.call.Names, masters)
+		work = s.onIDs(fleet, s.call.Names, masters)
 	} else {
 		hosts, err := s.selectHosts(fleet)
 		if err != nil {
-			return cmp.Or(s.mistypedVerb(fleet), err)
+			return s.explainSelection(fleet, err)
 		}
-		work = onHosts(ctx, goal, fleet, hosts)
+		work = s.onHosts(goal, fleet, hosts)
 	}
-	outcome, err := s.carryOut(ctx, work)
-	if s.encode != nil && (err == nil || len(outcome.Hosts) > 0) {
-		s.result = shape(outcome, fleet.Hosts)
+	err := s.carryOut(ctx, work)
+	if s.encode != nil && s.report != nil {
+		s.result = shape(*s.report, fleet.Hosts)
 	}
 	return err
 }
 
-// mistypedVerb recognises "-m map.yml aply", which reads as salt-cloud's way to name a host.
-func (s *session) mistypedVerb(fleet *mapfile.Fleet) error {
+// explainSelection recognises "-m map.yml aply", which reads as salt-cloud's way to name a host.
+func (s *session) explainSelection(fleet *mapfile.Fleet, mistake error) error {
 	if len(s.call.Names) == 0 || cmdline.NearVerb(s.app, s.call.Names[0]) == "" {
-		return nil
+		return mistake
 	}
 	if _, err := fleet.Select(s.call.Names[:1], nil); err == nil {
-		return nil
+		return mistake
 	}
 	return usageError("%q is no host, nor a verb that takes the flags before it", s.call.Names[0]).
 		WithHint("did you mean %s? Put it first", cmdline.NearVerb(s.app, s.call.Names[0]))
@@ -214,11 +213,10 @@ func (s *session) callHosts(ctx context.Context, fleet *mapfile.Fleet, hosts []m
 }
 
 func (s *session) callMinions(ctx context.Context, fleet *mapfile.Fleet, hosts []mapfile.Host, function string) (saltcloud.Answers, error) {
-	opts, err := s.runOptions(ctx, fleet, len(hosts))
+	run, err := s.openRun(ctx, fleet, len(hosts))
 	if err != nil {
 		return nil, err
 	}
-	run := s.open(fleet, opts)
 	defer run.Close()
 	return run.Call(ctx, hosts, function)
 }

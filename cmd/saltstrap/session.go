@@ -18,18 +18,21 @@ import (
 	"saltstrap/cmd/saltstrap/internal/progress"
 	"saltstrap/cmd/saltstrap/internal/view"
 	"saltstrap/internal/actor"
-	"saltstrap/internal/fault"
 	"saltstrap/internal/text"
 	"saltstrap/mapfile"
 	"saltstrap/provision"
 )
 
-// runner is a provision.Run.
+// runner is the part of a provision.Run that the tests of carryOut replace.
 type runner interface {
 	Plan(ctx context.Context, goal provision.Goal, hosts []mapfile.Host) (provision.Report, error)
 	PlanRetire(ctx context.Context, ids, masters []string) (provision.Report, error)
 	PlanPrune(ctx context.Context) (provision.Report, error)
 	Execute(ctx context.Context) provision.Report
+	PlanRotation(ctx context.Context, job provision.RotationJob) (provision.RotationReport, error)
+	ExecuteRotation(ctx context.Context) (provision.RotationReport, error)
+	PlanKeySync(ctx context.Context, job provision.KeySync) (provision.KeySyncReport, error)
+	SyncKeys(ctx context.Context, job provision.KeySync, plan provision.KeySyncReport) (provision.KeySyncReport, error)
 	Call(ctx context.Context, hosts []mapfile.Host, function ...string) (map[string]json.RawMessage, error)
 	Close()
 }
@@ -40,6 +43,7 @@ type session struct {
 	app  *cli.App
 	open func(*mapfile.Fleet, provision.Options) runner
 
+	verb cmdline.Verb
 	call cmdline.Call
 	opts options
 	// loaded is true once the files have been found sound.
@@ -148,7 +152,17 @@ func (s *session) missingMap() error {
 			return mistake.WithHint("run: %s", commandLine(meant))
 		}
 	}
-	return mistake.WithHint("name one with -m FILE or --inventory FILE; saltstrap init writes a first one, and saltstrap help lists the verbs")
+	return mistake.WithHint("name one with -m FILE or --inventory FILE; " +
+		"saltstrap init writes a first one, and saltstrap help lists the verbs")
+}
+
+// openRun connects to nothing yet.
+func (s *session) openRun(ctx context.Context, fleet *mapfile.Fleet, hosts int) (runner, error) {
+	opts, err := s.runOptions(ctx, fleet, hosts)
+	if err != nil {
+		return nil, err
+	}
+	return s.open(fleet, opts), nil
 }
 
 // runOptions completes the flags' options for a run on that many hosts. It may ask for passwords.
@@ -192,29 +206,6 @@ func (s *session) askPassword(ctx context.Context, wanted bool, flag, prompt str
 			WithHint("in a script, have the map read the password from the environment: {{ salt['environ.get']('NAME') }}")
 	}
 	return s.con.Secret(ctx, prompt)
-}
-
-// mayAsk refuses before any connection is made, so that a script that lacks --yes
-// fails even when there is nothing to change.
-func (s *session) mayAsk() error {
-	if s.opts.yes || s.opts.dryRun || s.con.CanAsk() {
-		return nil
-	}
-	return fault.New(fault.NotConfirmed, "this command changes things, and there is no terminal on which to confirm it").
-		WithHint("add --yes to go ahead, or --dry-run to see the plan")
-}
-
-// confirm shows the plan: with the question, or under --yes as part of the output.
-func (s *session) confirm(ctx context.Context, plan, question string) error {
-	if s.opts.yes {
-		s.print(plan + "\n")
-		return nil
-	}
-	agreed, err := s.con.Confirm(ctx, plan, question)
-	if err == nil && !agreed {
-		return fault.New(fault.Declined, "not confirmed; nothing was changed")
-	}
-	return err
 }
 
 // forPeople is false when stdout is kept for a document.
@@ -264,7 +255,8 @@ func (s *session) openLog() error {
 	s.logFile = file
 	who := actor.For("")
 	dir, _ := os.Getwd()
-	s.log(text.Printable(fmt.Sprintf("run %s: %s@%s ran, with version %s in %s: %s", who.Run, who.Operator, who.Machine, s.app.Version, dir, commandLine(s.call))))
+	s.log(text.Printable(fmt.Sprintf("run %s: %s@%s ran, with version %s in %s: %s",
+		who.Run, who.Operator, who.Machine, s.app.Version, dir, commandLine(s.call))))
 	return nil
 }
 

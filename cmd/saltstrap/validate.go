@@ -26,7 +26,8 @@ saltstrap validate -m map.yml --explain web1
 saltstrap validate --inventory hosts.ini @web
 saltstrap validate --roster /etc/salt/roster --master 192.0.2.10 --json`,
 		Flags: slices.Concat([]cli.Flag{
-			&cli.BoolFlag{Name: "explain", Destination: &explain, Usage: "show each setting of the named hosts, and the file and line that it came from"},
+			&cli.BoolFlag{Name: "explain", Destination: &explain,
+				Usage: "show each setting of the named hosts, and the file and line that it came from"},
 			unneededYesFlag(),
 		}, s.hostFlags(), s.outputFlags()),
 		Action: func(c *cli.Context) error { return s.validate(c.Context, explain) },
@@ -49,7 +50,8 @@ func (s *session) validate(ctx context.Context, explain bool) error {
 	}
 	valid := make([]validHost, len(hosts))
 	for i, host := range hosts {
-		valid[i] = validHost{ID: host.ID, Host: host.Login.Host, Port: cmp.Or(host.Login.Port, 22), User: cmp.Or(host.Login.User, "root"), Masters: host.Masters}
+		valid[i] = validHost{ID: host.ID, Host: host.Login.Host, Port: cmp.Or(host.Login.Port, 22), User: cmp.Or(host.Login.User, "root"),
+			Masters: host.Masters}
 		if explain {
 			if valid[i].Settings, err = fleet.Explain(host.ID); err != nil {
 				return err

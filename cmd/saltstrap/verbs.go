@@ -1,12 +1,9 @@
 package main
 
 import (
-	"strings"
-
 	"github.com/urfave/cli/v2"
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
-	"saltstrap/internal/pki"
 	"saltstrap/provision"
 )
 
@@ -55,12 +52,10 @@ no map. It changes nothing, and exits 1 if a host or a master is unhealthy.`,
 saltstrap status -m map.yml --json --tolerate-unreachable 2%
 saltstrap status -m map.yml --detailed-exitcode --metrics saltstrap.prom`,
 		Flags: s.lookingFlags(
-			&cli.BoolFlag{Name: "detailed-exitcode", Destination: &s.opts.detailed, Usage: "exit 2 for drift, orphans, or masters that disagree"},
+			&cli.BoolFlag{Name: "detailed-exitcode", Destination: &s.opts.detailed,
+				Usage: "exit 2 for drift, orphans, or masters that disagree"},
 		),
-		Action: func(c *cli.Context) error {
-			s.opts.dryRun = true
-			return s.runGoal(c.Context, provision.Status)
-		},
+		Action: func(c *cli.Context) error { return s.status(c.Context) },
 	}
 }
 
@@ -74,7 +69,8 @@ saltstrap rekey -m map.yml --all --older-than 90d --dry-run
 saltstrap rekey -m map.yml --all --older-than 90d --batch 5 --yes`,
 		Flags: s.changingFlags(
 			s.allFlag(),
-			cmdline.Value("older-than", "", "only replace keys of at least this `AGE`, such as 90d", &s.opts.run.OlderThan, parseDuration),
+			cmdline.Value("older-than", "", "only replace keys of at least this `AGE`, such as 90d",
+				&s.opts.run.OlderThan, parseDuration),
 			s.forceFlag("take over a machine that is another minion, or an id that a master rejected"),
 		),
 		Before: s.checkTargets,
@@ -96,8 +92,10 @@ saltstrap destroy --id old-db1 --master 192.0.2.10`,
 			&cli.StringSliceFlag{Name: "id", Destination: &s.opts.retire,
 				Usage: "delete the keys of an `ID` that has left the map, on each --master; repeatable"},
 			&cli.BoolFlag{Name: "orphans", Destination: &s.opts.orphans, Usage: "delete the keys of the accepted ids that are in no map"},
-			&cli.BoolFlag{Name: "purge", Destination: &s.opts.run.Purge, Usage: "also remove the packages, and the repository if we added it"},
-			s.forceFlag("delete the key of a minion that cannot be stopped, rather than leave it rejected; with --orphans, allow an empty map, a mass deletion, and ids that answer"),
+			&cli.BoolFlag{Name: "purge", Destination: &s.opts.run.Purge,
+				Usage: "also remove the packages, and the repository if we added it"},
+			s.forceFlag("delete the key of a minion that cannot be stopped, rather than leave it rejected; "+
+				"with --orphans, allow an empty map, a mass deletion, and ids that answer"),
 		),
 		Before: func(c *cli.Context) error {
 			if s.opts.orphans {
@@ -140,26 +138,6 @@ func (s *session) checkTargets(c *cli.Context) error {
 		return usageError("--all and host names contradict each other").WithHint("give one or the other; --exclude narrows --all")
 	case !named && !all:
 		return usageError("%s needs to be told which hosts", c.Command.Name).WithHint("give their names, or --all for the whole map")
-	}
-	return nil
-}
-
-func (s *session) checkRetire() error {
-	switch {
-	case len(s.call.Names) > 0 || s.call.Has("all", "exclude", "shard", "purge"):
-		return usageError("--id only deletes keys on masters, so it does not go with names, --all, --exclude, --shard or --purge").
-			WithHint("destroy the hosts of the map in a command of their own")
-	case !s.call.Has("master"):
-		return usageError("--id needs to be told which masters hold the key").WithHint("add --master ADDRESS for each")
-	}
-	return checkIDs(s.opts.retire.Value())
-}
-
-func checkIDs(ids []string) error {
-	for _, id := range ids {
-		if !pki.SafeID(id) || strings.ContainsAny(id, "*?[") {
-			return usageError("%q is not a minion id", id).WithHint("without a map, give each id in full; saltstrap keys list shows them")
-		}
 	}
 	return nil
 }

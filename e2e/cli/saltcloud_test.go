@@ -17,9 +17,12 @@ func TestSaltCloudScript(t *testing.T) {
 	master := s.Master("m1")
 	web1, db1 := s.Host("web1", testbed.SaltInSources()), s.Host("db1", testbed.SaltInSources())
 	master.WriteFile("/etc/salt/cloud", "query.selection: [id, state]\n", 0o600)
-	master.WriteFile("/etc/salt/cloud.providers", fmt.Sprintf("rack: {driver: saltify, keysize: 2048, minion: {master: %s}}\n", master.Addr), 0o600)
-	master.WriteFile("/etc/salt/cloud.profiles", fmt.Sprintf("web: {provider: rack}\ndb: {provider: rack, ssh_host: %s}\n", db1.Addr), 0o600)
-	master.WriteFile("/root/map", fmt.Sprintf("web:\n  - web1: {ssh_host: %s}\n  - dead: {ssh_host: %[1]s, ssh_port: 1}\n", web1.Addr), 0o600)
+	master.WriteFile("/etc/salt/cloud.providers",
+		fmt.Sprintf("rack: {driver: saltify, keysize: 2048, minion: {master: %s}}\n", master.Addr), 0o600)
+	master.WriteFile("/etc/salt/cloud.profiles", fmt.Sprintf("web: {provider: rack}\ndb: {provider: rack, ssh_host: %s}\n", db1.Addr),
+		0o600)
+	master.WriteFile("/root/map", fmt.Sprintf("web:\n  - web1: {ssh_host: %s}\n  - dead: {ssh_host: %[1]s, ssh_port: 1}\n", web1.Addr),
+		0o600)
 
 	// run compares the value at each path of the result, given as "a/b/c=value".
 	run := func(code int, line string, wants ...string) {

@@ -24,7 +24,8 @@ func TestPrompts(t *testing.T) {
 	host.Run(`echo "$1:$2" | chpasswd; rm -r "/home/$1/.ssh"`, testbed.User, password)
 
 	apply := func(flags ...string) *terminal {
-		cmd := s.Saltstrap(append([]string{"apply", "-c.", "-m", "map.yml", "--packages", s.Packages(), "--ask-pass", "--ask-sudo-pass"}, flags...)...)
+		cmd := s.Saltstrap(append([]string{"apply", "-c.", "-m", "map.yml", "--packages", s.Packages(), "--ask-pass", "--ask-sudo-pass"},
+			flags...)...)
 		cmd.Env = append(cmd.Env, "NO_COLOR=1")
 		term := onTerminal(s, cmd)
 		for _, prompt := range []string{"SSH password: ", "sudo password: "} {

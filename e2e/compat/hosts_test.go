@@ -60,7 +60,8 @@ func TestHostsAreTakenOver(t *testing.T) {
 		run := s.Start(old(s, cut.verb+" "+string(cut.operation)))
 		run.Await(string(cut.operation) + ": " + cut.step)
 		run.Kill()
-		if journal := hosts[cut.operation].ReadFile(site.Journal); !strings.Contains(journal, `"`+string(cut.operation)+`"`) || !strings.Contains(journal, `"operation"`) {
+		if journal := hosts[cut.operation].ReadFile(site.Journal); !strings.Contains(journal, `"`+string(cut.operation)+`"`) ||
+			!strings.Contains(journal, `"operation"`) {
 			t.Fatalf("the release was not cut in the middle of %s: %s", cut.operation, journal)
 		}
 	}

@@ -19,13 +19,15 @@ func TestRegistryRecordsAreTakenOver(t *testing.T) {
 		},
 		"mongodb": func(t *testing.T) (string, registrytest.Authority) {
 			mongo := registrytest.StartMongoDB(t)
-			return fmt.Sprintf("uri: '%s', database: %s, collection: hosts", mongo.URI("root", registrytest.Password), registrytest.Database), mongo.Authority
+			return fmt.Sprintf("uri: '%s', database: %s, collection: hosts", mongo.URI("root", registrytest.Password),
+				registrytest.Database), mongo.Authority
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := site.NewStandIn(t)
 			where, tls := start(t)
-			s.Write("cloud", fmt.Sprintf("saltstrap: {registry: {%s: {%s, ca: %s, cert: %s, key: %s}}}\n", name, where, tls.CA, tls.Cert, tls.Key))
+			s.Write("cloud", fmt.Sprintf("saltstrap: {registry: {%s: {%s, ca: %s, cert: %s, key: %s}}}\n", name, where, tls.CA, tls.Cert,
+				tls.Key))
 			takeOverRecords(s)
 		})
 	}

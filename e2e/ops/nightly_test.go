@@ -29,25 +29,30 @@ func TestTheNightlyPipeline(t *testing.T) {
 	stopped.StopMinion()
 	m2.StopService()
 
-	page.follow("Check", 1, "Drifted: drifted", "+ grains.rack: r7", "Orphans: old", "Failed (minion-stopped): stopped", "Failed (master-stopped): master "+m2.Addr,
+	page.follow("Check", 1, "Drifted: drifted", "+ grains.rack: r7", "Orphans: old", "Failed (minion-stopped): stopped",
+		"Failed (master-stopped): master "+m2.Addr,
 		"Status: 1 healthy, 1 unhealthy, 1 drifted, 1 orphan, 1 master down.")
 	contains(t, "the metrics", read(s, "saltstrap.prom"),
 		`saltstrap_host_drifted{verb="status",id="drifted"} 1`, `saltstrap_host_drifted{verb="status",id="stopped"} 0`,
 		`saltstrap_host_failed{verb="status",id="stopped",code="minion-stopped"} 1`, `saltstrap_orphan_info{verb="status",id="old"} 1`,
 		`saltstrap_master_up{verb="status",master="`+m2.Addr+`"} 0`, `saltstrap_master_up{verb="status",master="`+m1.Addr+`"} 1`,
-		`saltstrap_host_info{verb="status",id="drifted",version="`+s.Version()+`"} 1`, `saltstrap_host_key_age_seconds{verb="status",id="drifted"} `,
+		`saltstrap_host_info{verb="status",id="drifted",version="`+s.Version()+`"} 1`,
+		`saltstrap_host_key_age_seconds{verb="status",id="drifted"} `,
 		`saltstrap_run_exit_code{verb="status"} 1`)
 	status := s.Run(1, "status --detailed-exitcode").Has("drifted", "unchanged").Has("stopped", "failed minion-stopped").
 		Says(`"masters_down": 1`, `"started": "2`, `"duration_seconds": `)
-	got, _ := json.Marshal([]any{status.Host("drifted").Status.Drift[0].Settings, status.Orphans, status.Masters[0].Master, status.Masters[0].Error.Code})
-	if want := fmt.Sprintf(`[[{"name":"grains.rack","to":"r7"}],[{"id":"old","masters":[%q,%q]}],%[2]q,"master-stopped"]`, m1.Addr, m2.Addr); string(got) != want {
+	got, _ := json.Marshal([]any{status.Host("drifted").Status.Drift[0].Settings, status.Orphans, status.Masters[0].Master,
+		status.Masters[0].Error.Code})
+	if want := fmt.Sprintf(`[[{"name":"grains.rack","to":"r7"}],[{"id":"old","masters":[%q,%q]}],%[2]q,"master-stopped"]`, m1.Addr,
+		m2.Addr); string(got) != want {
 		t.Errorf("the JSON has %s, want %s", got, want)
 	}
 	s.Run(1, "destroy --orphans").Has("old", "failed master-stopped")
 
 	// The failover minion does without its first master, but that is still reported.
 	s.Run(0, "apply stopped")
-	if status := s.Run(1, "status stopped").Has("stopped", "unchanged"); status.Totals() != (provision.Totals{Hosts: 1, Unchanged: 1, Orphans: 1, MastersDown: 1}) {
+	if status := s.Run(1, "status stopped").Has("stopped",
+		"unchanged"); status.Totals() != (provision.Totals{Hosts: 1, Unchanged: 1, Orphans: 1, MastersDown: 1}) {
 		t.Errorf("with its first master stopped: %+v", status.Totals())
 	}
 	s.Run(0, "status stopped --allow-down-masters").Says("salt-master is not running")

@@ -69,7 +69,9 @@ func TestRetiringHostsAndTheirHistory(t *testing.T) {
 			reacted, _ = m.Try("cat /var/cache/salt/master/reacted")
 			return strings.Contains(reacted, "old-db2")
 		})
-		lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(reacted), "\n"), func(line string) bool { return line == "web1 accept apply True" })
+		lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(reacted), "\n"), func(line string) bool {
+			return line == "web1 accept apply True"
+		})
 		if want := []string{
 			"web3 accept apply True", "web3 delete rekey True", "web3 accept rekey True", "web3 delete destroy True",
 			"old-db1 delete destroy True", "old-db2 delete destroy True",
@@ -87,7 +89,8 @@ func history(s *site.Site, m *testbed.Master, id string) (story []string) {
 		s.T.Fatalf("%v\n%s", err, out)
 	}
 	for _, c := range told.Changes {
-		if story = append(story, fmt.Sprintf("%s %s %s>%s", c.Verb, c.Act, c.Old, c.New)); c.Operator == "" || c.Machine == "" || c.Time.IsZero() {
+		if story = append(story, fmt.Sprintf("%s %s %s>%s", c.Verb, c.Act, c.Old, c.New)); c.Operator == "" || c.Machine == "" ||
+			c.Time.IsZero() {
 			s.T.Errorf("it does not say who and when: %+v", c)
 		}
 	}

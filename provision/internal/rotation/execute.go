@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"saltstrap/internal/master/pool"
@@ -27,6 +28,7 @@ func (r *Rotation) Execute(interrupted context.Context) error {
 		err = r.changeMasters(ctx, interrupted, p)
 	}
 	if err != nil {
+		r.Report.InUse = r.keyInUse(ctx).Fingerprint()
 		for _, h := range r.enrolled {
 			if h.Result == model.Changed {
 				h.Forgo(ctx, nil, "not started: the masters do not all have the new key")
@@ -35,6 +37,7 @@ func (r *Rotation) Execute(interrupted context.Context) error {
 		return err
 	}
 
+	r.Report.InUse = p.To.Fingerprint()
 	for _, h := range r.enrolled {
 		h.Want.Trust = &plan.Trust{Rotation: p.Rotation, Served: true}
 	}
@@ -60,13 +63,7 @@ func (r *Rotation) lockAndPlan(ctx context.Context) (masterkey.Plan, error) {
 	if err := r.lock(ctx); err != nil {
 		return r.confirmed, err
 	}
-	var addresses []string
-	for _, m := range r.masters {
-		addresses = append(addresses, m.Address)
-	}
-	masters := slices.DeleteFunc(r.observe(ctx, addresses), func(m masterkey.Master) bool {
-		return !slices.ContainsFunc(r.masters, func(chosen masterkey.Master) bool { return chosen.Name == m.Name })
-	})
+	masters := r.observeAgain(ctx)
 	p, err := masterkey.For(masters, pki.Pair{})
 	if err = cmp.Or(err, p.Within(r.confirmed)); err != nil {
 		return r.confirmed, err
@@ -81,6 +78,41 @@ func (r *Rotation) lockAndPlan(ctx context.Context) (masterkey.Plan, error) {
 		return p, err
 	}
 	return masterkey.For(masters, pair)
+}
+
+// observeAgain reads the masters that the plan chose.
+func (r *Rotation) observeAgain(ctx context.Context) []masterkey.Master {
+	var addresses []string
+	for _, m := range r.masters {
+		addresses = append(addresses, m.Address)
+	}
+	return slices.DeleteFunc(r.observe(ctx, addresses), func(m masterkey.Master) bool {
+		return !slices.ContainsFunc(r.masters, func(chosen masterkey.Master) bool { return chosen.Name == m.Name })
+	})
+}
+
+// keyInUse asks the masters, since a step that failed may have ended either way.
+func (r *Rotation) keyInUse(ctx context.Context) pki.PublicKey {
+	served := map[pki.PublicKey]bool{}
+	for _, m := range r.observeAgain(ctx) {
+		switch {
+		case m.Pair == nil:
+			return ""
+		case !m.Pair.Running:
+		case m.Pair.Staged.To == "":
+			served[m.Info.PublicKey] = true
+		case m.Pair.Serves == model.FormerPair:
+			served[m.Pair.Staged.From] = true
+		case m.Pair.Serves == model.NewPair:
+			served[m.Pair.Staged.To] = true
+		default:
+			return ""
+		}
+	}
+	if len(served) != 1 {
+		return ""
+	}
+	return slices.Collect(maps.Keys(served))[0]
 }
 
 func (r *Rotation) lock(ctx context.Context) error {

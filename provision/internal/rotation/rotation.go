@@ -36,6 +36,8 @@ type Report struct {
 	// From and To are fingerprints. To is empty until the new pair is made.
 	From string `json:"from"`
 	To   string `json:"to,omitempty"`
+	// InUse is the fingerprint of the key that the masters serve after Execute. It is empty if they differ, or one could not be read.
+	InUse string `json:"in_use,omitempty"`
 	// Resumed means that an earlier run began this rotation.
 	Resumed bool `json:"resumed"`
 	// Steps holds the planned steps in a plan, and afterwards those carried out. Never nil.

@@ -1,8 +1,6 @@
 package cmdline
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,9 +12,8 @@ const Files = ":files"
 
 // Complete lists what may stand where the last of words is being typed.
 // What a flag or a verb takes is told by its placeholder: a path for FILE and
-// DIR, one of the choices for "a|b", and one of hosts for NAME, which is
-// called once the flags before it are stored.
-func Complete(app *cli.App, words []string, hosts func() []string) []string {
+// DIR, one of the choices for "a|b", and one of hosts for NAME.
+func Complete(app *cli.App, words []string, hosts func(Call) []string) []string {
 	if len(words) == 0 {
 		words = []string{""}
 	}
@@ -26,7 +23,7 @@ func Complete(app *cli.App, words []string, hosts func() []string) []string {
 	})
 }
 
-func candidates(app *cli.App, before []string, partial string, hosts func() []string) []string {
+func candidates(app *cli.App, before []string, partial string, hosts func(Call) []string) []string {
 	verb, rest, ok := Find(app.Commands, before)
 	switch {
 	case !ok && len(before) == 0, ok && verb.ArgsUsage == "[VERB]":
@@ -52,14 +49,8 @@ func candidates(app *cli.App, before []string, partial string, hosts func() []st
 	case placeholder == "FILE", placeholder == "DIR":
 		return []string{Files}
 	case strings.HasPrefix(placeholder, "NAME"):
-		call, _ := Scan(verb.Flags, rest) // An unfinished line gives what it can.
-		for i, option := range call.Options {
-			if rest, ok := strings.CutPrefix(option.Value, "~/"); ok { // The shell has expanded nothing yet.
-				call.Options[i].Value = filepath.Join(os.Getenv("HOME"), rest)
-			}
-		}
-		_ = call.Store(verb.Flags)
-		return hosts()
+		call, _ := Arrange(verb.Flags, rest) // An unfinished line gives what it can.
+		return hosts(call)
 	}
 	return choices(placeholder)
 }

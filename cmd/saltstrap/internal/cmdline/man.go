@@ -21,7 +21,8 @@ func (m Manual) Man() string {
 
 	var shared []cli.Flag
 	for _, verb := range Leaves(m.App.VisibleCommands()) {
-		fmt.Fprintf(&b, "### %s\n\n%s\n\n```\n%s\n```\n\n", literal.Replace(m.usage(verb)), literal.Replace(cmp.Or(verb.Description, verb.Usage)), verb.UsageText)
+		fmt.Fprintf(&b, "### %s\n\n%s\n\n```\n%s\n```\n\n", literal.Replace(m.usage(verb)),
+			literal.Replace(cmp.Or(verb.Description, verb.Usage)), verb.UsageText)
 		titles, flags := byCategory(verb.Flags)
 		defineFlags(&b, flags[own])
 		titles = slices.DeleteFunc(titles, func(title string) bool { return title == own })
@@ -29,7 +30,8 @@ func (m Manual) Man() string {
 			fmt.Fprintf(&b, "Shared flags: %s.\n\n", strings.Join(titles, ", "))
 		}
 		for _, title := range titles {
-			shared = append(shared, slices.DeleteFunc(flags[title], func(flag cli.Flag) bool { return lookup(shared, flag.Names()[0]) != nil })...)
+			shared = append(shared, slices.DeleteFunc(flags[title],
+				func(flag cli.Flag) bool { return lookup(shared, flag.Names()[0]) != nil })...)
 		}
 	}
 

@@ -11,7 +11,9 @@ import (
 // Value is a flag whose text is parsed into *dst.
 func Value[T any](name, category, usage string, dst *T, parse func(string) (T, error)) *cli.GenericFlag {
 	return &cli.GenericFlag{Name: name, Category: category, Usage: usage, Value: setter(func(text string) (err error) {
-		*dst, err = parse(text)
+		if text != "" { // The library ends by copying String to the flag's aliases.
+			*dst, err = parse(text)
+		}
 		return err
 	})}
 }

@@ -20,14 +20,16 @@ func troubled() Run {
 	end := time.Unix(0, 0)
 	return Run{Verb: "status", Started: end.Add(-1500 * time.Millisecond), Finished: end, ExitCode: 1, Report: &provision.Report{
 		Hosts: []provision.HostReport{
-			{ID: "drifted", Result: provision.Unchanged, Status: &provision.HostStatus{Version: "3008.6", Drift: []provision.Step{{}}, KeyDate: end.AddDate(0, 0, -101)}},
+			{ID: "drifted", Result: provision.Unchanged,
+				Status: &provision.HostStatus{Version: "3008.6", Drift: []provision.Step{{}}, KeyDate: end.AddDate(0, 0, -101)}},
 			{ID: "gone", Result: provision.Failed, Error: &provision.Failure{Code: "unreachable"}},
 			{ID: "held", Result: provision.Skipped},
 			{ID: "well", Result: provision.Unchanged, Status: &provision.HostStatus{Version: hostile, KeyDate: end.Add(-time.Hour)}},
 		},
 		Check: &provision.Check{
-			MasterHealth: []provision.MasterHealth{{Master: "m1", Up: true, Version: "3008.6"}, {Master: "m2"}, {Master: "m3", Standby: true}},
-			Orphans:      []provision.Orphan{{ID: hostile}}, Disagreements: []string{"gone"},
+			MasterHealth: []provision.MasterHealth{{Master: "m1", Up: true, Version: "3008.6"}, {Master: "m2"},
+				{Master: "m3", Standby: true}},
+			Orphans: []provision.Orphan{{ID: hostile}}, Disagreements: []string{"gone"},
 		},
 	}}
 }
@@ -71,7 +73,8 @@ func TestAlerts(t *testing.T) {
 	promtool(t, "", "check", "rules", rules)
 
 	well := troubled()
-	well.ExitCode, well.Report = 0, &provision.Report{Hosts: well.Report.Hosts[2:], Check: &provision.Check{MasterHealth: well.Report.MasterHealth[:1]}}
+	well.ExitCode, well.Report = 0, &provision.Report{Hosts: well.Report.Hosts[2:],
+		Check: &provision.Check{MasterHealth: well.Report.MasterHealth[:1]}}
 	early := Run{Verb: "status", Finished: time.Unix(0, 0), ExitCode: 1}
 	tests := []string{
 		alertTest(well.Text(), "25h"),
@@ -81,7 +84,8 @@ func TestAlerts(t *testing.T) {
 			"SaltOrphanKeys", "SaltMastersDisagree", "SaltMinionKeyOld"),
 	}
 	file := filepath.Join(t.TempDir(), "test.yml")
-	if err := os.WriteFile(file, fmt.Appendf(nil, "{rule_files: [%q], evaluation_interval: 30m, tests: [%s]}", rules, strings.Join(tests, ",\n")), 0o600); err != nil {
+	if err := os.WriteFile(file, fmt.Appendf(nil, "{rule_files: [%q], evaluation_interval: 30m, tests: [%s]}", rules,
+		strings.Join(tests, ",\n")), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	promtool(t, "", "test", "rules", file)
@@ -99,7 +103,8 @@ func alertTest(text, after string, firing ...string) string {
 	for _, name := range firing {
 		alerts = append(alerts, fmt.Sprintf(`{labels: '{alertname=%q}', value: 1}`, name))
 	}
-	return fmt.Sprintf(`{interval: 30m, input_series: [%s], promql_expr_test: [{expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: %s, exp_samples: [%s]}]}`,
+	return fmt.Sprintf(`{interval: 30m, input_series: [%s], promql_expr_test: [`+
+		`{expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: %s, exp_samples: [%s]}]}`,
 		strings.Join(series, ", "), after, strings.Join(alerts, ", "))
 }
 

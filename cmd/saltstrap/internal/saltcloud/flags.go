@@ -43,12 +43,15 @@ type Request struct {
 // Flags includes those that are known only so that they can be refused by name.
 func (r *Request) Flags() []cli.Flag {
 	action := cmdline.Choice(string(Action), "", "have the named minions `reboot|show_instance`", &r.Action)
-	level := cmdline.Choice("log-level", "", "debug and above act as -v: `quiet|critical|error|warning|info|profile|debug|trace|garbage|all`", &r.LogLevel)
+	level := cmdline.Choice("log-level", "",
+		"debug and above act as -v: `quiet|critical|error|warning|info|profile|debug|trace|garbage|all`", &r.LogLevel)
 	out := cmdline.Choice("out", "", "print the result in salt-cloud's shape, as `json|yaml|nested`", &r.Out)
 	action.Aliases, level.Aliases, out.Aliases = []string{"a"}, []string{"l"}, []string{"output"}
 	flags := []cli.Flag{
-		&cli.StringFlag{Name: "profile", Aliases: []string{"p"}, Destination: &r.Profile, Usage: "apply this `PROFILE` to the named hosts, without a map and without asking"},
-		&cli.BoolFlag{Name: string(Destroy), Aliases: []string{"d"}, Usage: "destroy the named hosts, or with -m and no names the whole map"},
+		&cli.StringFlag{Name: "profile", Aliases: []string{"p"}, Destination: &r.Profile,
+			Usage: "apply this `PROFILE` to the named hosts, without a map and without asking"},
+		&cli.BoolFlag{Name: string(Destroy), Aliases: []string{"d"},
+			Usage: "destroy the named hosts, or with -m and no names the whole map"},
 		&cli.BoolFlag{Name: string(Query), Aliases: []string{"Q"}, Usage: "list the minions that answer"},
 		&cli.BoolFlag{Name: string(FullQuery), Aliases: []string{"F"}, Usage: "the same, with their grains"},
 		&cli.BoolFlag{Name: string(SelectQuery), Aliases: []string{"S"}, Usage: "the same, with the fields in query.selection"},
@@ -116,6 +119,11 @@ func TaskOf(call cmdline.Call) (Task, error) {
 		return "", refuse("--out json gives salt-cloud's shape, and --json ours", "--out and --json do not go together")
 	case call.Has("profile") && call.Has("map", "roster", "inventory"):
 		return "", refuse("a map names the profile of each of its hosts", "--profile does not go with a map")
+	case task != Deploy && task != Destroy && call.Has("dry-run", "max-changes", "batch", "pause", "max-failures", "job-wait", "metrics"):
+		return "", refuse("they are for a run that deploys or destroys",
+			"--%s takes none of --dry-run, --max-changes, --batch, --pause, --max-failures, --job-wait and --metrics", task)
+	case call.Has("out") && call.Has("dry-run"):
+		return "", refuse("use --json to get the plan as data", "salt-cloud's output has no shape for a plan")
 	case call.Has("profile") && !named:
 		return "", refuse("write -p PROFILE NAME ...", "--profile needs host names")
 	case (task == Destroy || task == Action) && !named && !call.Has("map", "roster", "inventory"):

@@ -85,7 +85,9 @@ func (p *page) notes(r, seen provision.Report) {
 
 // troubles lists skipped hosts and failures, the worst last, since the end is read first.
 func (p *page) troubles(r provision.Report) {
-	for _, same := range foldBy(With(r, provision.Skipped), func(h *provision.HostReport) []string { return []string{strings.Join(h.Notes, "\n")} }) {
+	for _, same := range foldBy(With(r, provision.Skipped), func(h *provision.HostReport) []string {
+		return []string{strings.Join(h.Notes, "\n")}
+	}) {
 		p.hostBlock(p.style.Yellow, "Skipped:", same.hosts)
 		p.text(1, "", same.text)
 	}
@@ -113,7 +115,9 @@ func (p *page) master(master provision.MasterReport) {
 // where the details of their causes differ.
 func (p *page) failures(failed []*provision.HostReport) {
 	failure := func(h *provision.HostReport) *provision.Failure { return cmp.Or(h.Error, &provision.Failure{}) }
-	for _, same := range foldBy(failed, func(h *provision.HostReport) []string { return []string{failure(h).Code + "\n" + failure(h).Hint} }) {
+	for _, same := range foldBy(failed, func(h *provision.HostReport) []string {
+		return []string{failure(h).Code + "\n" + failure(h).Hint}
+	}) {
 		code, hint, _ := strings.Cut(same.text, "\n")
 		p.hostBlock(p.style.Red, "Failed ("+text.Printable(code)+"):", same.hosts)
 		causes := foldBy(same.hosts, func(h *provision.HostReport) []string { return []string{failure(h).Cause} })

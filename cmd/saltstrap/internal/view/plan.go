@@ -117,7 +117,8 @@ func (p *page) keys(owner string, changes []provision.KeyChange) {
 		if change.Removed {
 			mark = "-"
 		}
-		p.diffs(2, text.Printable(fmt.Sprintf("%s %s%s key on %s: %s", mark, owner, change.State, strings.Join(masters[change], ", "), change.Fingerprint)))
+		p.diffs(2, text.Printable(fmt.Sprintf("%s %s%s key on %s: %s", mark, owner, change.State, strings.Join(masters[change], ", "),
+			change.Fingerprint)))
 	}
 }
 

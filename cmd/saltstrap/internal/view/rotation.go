@@ -25,8 +25,13 @@ func RotationPlan(style console.Style, plan provision.RotationReport) string {
 func RotationOutcome(style console.Style, outcome provision.RotationReport, shown provision.Report) string {
 	p := &page{style: style}
 	rotation := outcome.Rotation
-	if rotation.To != "" {
-		p.block(style.Bold("The masters' new key: ") + rotation.To)
+	switch rotation.InUse {
+	case "":
+		p.block(style.Yellow("The masters do not all serve one key, or not all could be asked."))
+	case rotation.To:
+		p.block(style.Bold("The masters' new key: ") + rotation.InUse)
+	default:
+		p.block(style.Bold("The masters' key is still: ") + rotation.InUse)
 	}
 	if len(rotation.Left) > 0 {
 		p.block(style.Yellow("Left to do on") + " " + style.Bold("the masters"))
@@ -35,7 +40,7 @@ func RotationOutcome(style console.Style, outcome provision.RotationReport, show
 	for _, note := range rotation.Notes {
 		p.text(1, "note: ", note)
 	}
-	if rotation.To != "" {
+	if rotation.To != "" && rotation.InUse != rotation.From {
 		p.stranded("Stranded until an apply reaches them:", rotation.Stranded)
 	}
 	return p.String() + "\n" + Outcome(style, outcome.Report, shown)

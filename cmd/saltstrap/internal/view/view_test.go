@@ -25,7 +25,8 @@ func newHost(n int) provision.HostReport {
 		Notes: []string{fmt.Sprint("recorded the SSH key of 192.0.2.", n)},
 		Steps: []provision.Step{
 			{Summary: "install salt-minion 3008.6"},
-			{Summary: "write the configuration", Settings: []provision.SettingChange{{Name: "id", To: id}, {Name: "master", To: "[m1, m2]"}}},
+			{Summary: "write the configuration",
+				Settings: []provision.SettingChange{{Name: "id", To: id}, {Name: "master", To: "[m1, m2]"}}},
 		},
 	}
 }
@@ -42,7 +43,8 @@ func damagedHost(id, fingerprint string) provision.HostReport {
 }
 
 func failedHost(id, address, code, cause, hint string) provision.HostReport {
-	return provision.HostReport{ID: id, Host: address, Result: provision.Failed, Error: &provision.Failure{Code: code, Cause: cause, Hint: hint}}
+	return provision.HostReport{ID: id, Host: address, Result: provision.Failed,
+		Error: &provision.Failure{Code: code, Cause: cause, Hint: hint}}
 }
 
 func fleet() provision.Report {
@@ -54,7 +56,8 @@ func fleet() provision.Report {
 			failedHost("gone1", "198.51.100.1", "unreachable", "198.51.100.1:22 did not answer", "is gone1 on?"),
 			failedHost("gone2", "198.51.100.2", "unreachable", "198.51.100.2:22 did not answer", "is gone2 on?"),
 			failedHost("gone3", "198.51.100.3", "unreachable", "198.51.100.3:22 refused the connection", "is gone3 on?"),
-			failedHost("sick", "198.51.100.4", "minion-silent", "the minion exited:\r\nline \x1b]0;title\aone\nline \u202etwo", "saltstrap apply sick"),
+			failedHost("sick", "198.51.100.4", "minion-silent", "the minion exited:\r\nline \x1b]0;title\aone\nline \u202etwo",
+				"saltstrap apply sick"),
 		},
 		Masters: []provision.MasterReport{
 			{Master: "m1", Notes: []string{"asked for an AES rotation"}},
@@ -81,9 +84,10 @@ func TestGolden(t *testing.T) {
 	outcome.Hosts[2].Notes = []string{"cleared a denied key"}
 	status := provision.Report{Hosts: []provision.HostReport{
 		failedHost("gone", "198.51.100.1", "unreachable", "no route", "is it on?"),
-		{ID: "web1", Result: provision.Unchanged, Status: &provision.HostStatus{Version: "3007.8\t\x1b[m", Service: "running", Masters: []provision.MasterStatus{
-			{Master: "m1", Key: "accepted", Ping: "answered"}, {Master: "m2", Key: "accepted", Denied: true, Ping: "answered"},
-		}}},
+		{ID: "web1", Result: provision.Unchanged,
+			Status: &provision.HostStatus{Version: "3007.8\t\x1b[m", Service: "running", Masters: []provision.MasterStatus{
+				{Master: "m1", Key: "accepted", Ping: "answered"}, {Master: "m2", Key: "accepted", Denied: true, Ping: "answered"},
+			}}},
 	}}
 	for name, render := range map[string]func(console.Style) string{
 		"plan":    func(style console.Style) string { return Plan(style, fleet()) },

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"context"
+
+	"saltstrap/cmd/saltstrap/internal/console"
+	"saltstrap/cmd/saltstrap/internal/view"
+	"saltstrap/provision"
+)
+
+// status is a plan with nothing to execute.
+func (s *session) status(ctx context.Context) error {
+	fleet, hosts, err := s.loadHosts(ctx, false)
+	if err != nil {
+		return err
+	}
+	s.opts.dryRun = true
+	return s.carryOut(ctx, job{fleet, idsOf(hosts), func(ctx context.Context, run runner) (proposal, error) {
+		report, err := run.Plan(ctx, provision.Status, hosts)
+		status := s.hostsResult(report, view.Status)
+		return proposal{result: result{
+			page:   func(style console.Style) string { return s.hints().complete(status.page(style)) },
+			record: func() error { return s.judgeStatus(report, status.record()) },
+		}}, err
+	}})
+}
+
+// judgeStatus lets a failure win over a difference from the map.
+func (s *session) judgeStatus(status provision.Report, failure error) error {
+	if failure != nil || status.Check != nil && status.RegistryError != nil {
+		return errFailed
+	}
+	if found := status.Totals(); s.opts.detailed && found.Drifted+found.Orphans+found.Disagreements > 0 {
+		return errPending
+	}
+	return nil
+}

@@ -30,12 +30,13 @@ var groups = []group{
 	{"delay", slowNetwork, true},
 	{"fleet", simulatedFleet, false},
 	{"validate", validateBigMaps, false},
+	{"inventory", readBigInventory, false},
 	{"upgrade", upgradeFive, true},
 	{"silence", silentMinions, true},
 }
 
 var (
-	chosen          = flag.String("rows", "two,ten,keys,plan,delay,fleet,validate,upgrade,silence", "the groups of rows to measure")
+	chosen          = flag.String("rows", "two,ten,keys,plan,delay,fleet,validate,inventory,upgrade,silence", "the groups of rows to measure")
 	repeats         = flag.Int("n", 3, "measurements behind each median")
 	skipped         = flag.String("skip", "", "contestants to leave out: keys-given, floor, ansible, salt-cloud, salt-cloud-bare")
 	shrink          = flag.Int("shrink", 1, "divides the sizes of plan, fleet and validate, for a quick look")

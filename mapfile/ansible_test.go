@@ -11,12 +11,17 @@ import (
 	"saltstrap/internal/model"
 )
 
-// fromAnsible loads one source through the real ansible-inventory.
-func (f files) fromAnsible(t *testing.T, source string) (*Fleet, error) {
+func needAnsible(t testing.TB) {
 	t.Helper()
 	if _, err := exec.LookPath("ansible-inventory"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("ansible-core is not installed; scripts/setup.sh installs it")
 	}
+}
+
+// fromAnsible loads one source through the real Ansible.
+func (f files) fromAnsible(t *testing.T, source string) (*Fleet, error) {
+	t.Helper()
+	needAnsible(t)
 	options := f.write(t, Options{Masters: []string{"m"}})
 	options.Inventories = []string{filepath.Join(options.ConfigDir, source)}
 	if strings.HasPrefix(f[source], "#!") {
@@ -88,10 +93,10 @@ echo '{"web": ["web1"], "db": ["db1"], "ungrouped": ["localhost"], "spare": {"ho
 func TestAnsibleFailures(t *testing.T) {
 	t.Parallel()
 	for want, f := range map[string]files{
-		"hosts:2: Expected key=value":   {"inventory/hosts": "good\nweb ansible_password=a " + secret, "inventory/more": "fine"},
-		"Error parsing host definition": {"inventory/hosts": `web ansible_password=` + secret + `"`},
-		"all.yml': line 1":              {"inventory/hosts": "web", "inventory/group_vars/all.yml": "ansible_password: " + secret + ": x"},
-		"ansible_password is encrypted": {"inventory/hosts": "web", "inventory/group_vars/all.yml": "ansible_password: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n  3132"},
+		"Expected key=value":                       {"inventory/hosts": "good\nweb ansible_password=a " + secret, "inventory/more": "fine"},
+		"Error parsing host definition":            {"inventory/hosts": `web ansible_password=` + secret + `"`},
+		"group_vars/all.yml":                       {"inventory/hosts": "web", "inventory/group_vars/all.yml": "ansible_password: " + secret + ": x"},
+		"ansible_password: it cannot be decrypted": {"inventory/hosts": "web", "inventory/group_vars/all.yml": "ansible_password: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n  3132"},
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -104,7 +109,7 @@ func TestAnsibleFailures(t *testing.T) {
 
 func TestFailingScriptIsNoListOfHosts(t *testing.T) {
 	t.Parallel()
-	if _, err := (files{"cmdb": "#!/bin/sh\nfalse"}).fromAnsible(t, "cmdb"); err == nil || !strings.Contains(err.Error(), "execution error") {
+	if _, err := (files{"cmdb": "#!/bin/sh\nfalse"}).fromAnsible(t, "cmdb"); err == nil || !strings.Contains(err.Error(), "Inventory script") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -128,13 +133,14 @@ func listed(variables string) files {
 func TestAnsibleValues(t *testing.T) {
 	t.Setenv("PW", secret)
 	for variables, want := range map[string]model.Login{
-		`"ansible_host": "{{ inventory_hostname_short }}.{{dc}}", "dc": "{{ site }}", "site": "eu"`: {Host: "web.eu"},
-		`"ansible_password": {"__ansible_unsafe": "{{x"}, "ansible_port": "{{ p }}", "p": 23`:       {Host: "web.lan", Password: "{{x", Port: 23},
-		`"ansible_password": "sdb://env/PW", "ansible_sudo_pass": true, "ansible_user": null`:       {Host: "web.lan", Password: secret, SudoPassword: "True"},
-		`"ansible_password": "{{ a | b }}", "saltstrap": "{ssh_password: x, sudo: false}"`:          {Host: "web.lan", Password: "x", NoSudo: true},
-		`"ansible_become_password": "root's", "ansible_become_method": "su"`:                        {Host: "web.lan"},
-		`"ansible_ssh_args": "-C -oA=b", "ansible_ssh_extra_args": "-AJ u@hop:2 -i 'a b'"`:          {Host: "web.lan", Options: []string{"A=b", "ProxyJump=u@hop:2", `IdentityFile="a b"`}},
+		`"ansible_host": "{{ inventory_hostname_short }}.{{dc}}", "dc": "{{ site }}", "site": "eu"`:       {Host: "web.eu"},
+		`"ansible_password": {"__ansible_unsafe": "{{x"}, "ansible_port": "{{ p }}", "p": 23`:             {Host: "web.lan", Password: "{{x", Port: 23},
+		`"ansible_password": "sdb://env/PW", "ansible_sudo_pass": true, "ansible_user": null`:             {Host: "web.lan", Password: secret, SudoPassword: "True"},
+		`"ansible_password": "{{ a | b }}", "saltstrap": "{ssh_password: x, sudo: false}"`:                {Host: "web.lan", Password: "x", NoSudo: true},
+		`"ansible_become_password": "root's", "ansible_become_method": "su", "saltstrap": {"sudo": true}`: {Host: "web.lan"},
+		`"ansible_ssh_args": "-C -oA=b", "ansible_ssh_extra_args": "-AJ u@hop:2 -i 'a b'"`:                {Host: "web.lan", Options: []string{"A=b", "ProxyJump=u@hop:2", `IdentityFile="a b"`}},
 	} {
+		want.DefaultUser = operator()
 		same(t, listed(variables).host(t).Login, want)
 	}
 	doubling := `"ansible_user": "{{ v }}", "` + strings.Repeat("v", 60) + `": "a"`
@@ -149,12 +155,14 @@ func TestAnsibleValues(t *testing.T) {
 		`"ansible_user": "{{ deploy_user }}"`:                       `ansible_user is a template that needs "deploy_user"`,
 		`"ansible_user": "{{ ansible_user }}"`:                      "ansible_user refers to itself",
 		`"ansible_user": "a{{ b }}", "b": []`:                       "puts a list or a mapping into text",
-		`"ansible_ssh_common_args": "-F ssh.cfg"`:                   "ansible_ssh_common_args has the flag -F",
+		`"ansible_ssh_common_args": "-L 1:a:2"`:                     "ansible_ssh_common_args has the flag -L",
 		`"ansible_ssh_common_args": ["-J", "a"]`:                    "ansible_ssh_common_args is not text",
 		`"saltstrap": "rack7"`:                                      "saltstrap is not a mapping",
 		`"saltstrap": {"profile": "gone"}`:                          `profile "gone" is not defined`,
 		`"ansible_connection": "winrm"`:                             "no hosts are defined",
-		doubling:                                                    "limit of 1000 references",
+		`"ansible_become_method": "su"`:                             `ansible_become_method is "su"`,
+		`"ansible_password": {"__ansible_vault": "x"}`:              "ansible_password is encrypted, and ansible-inventory --list leaves it so",
+		doubling: "limit of 1000 references",
 	} {
 		listed(variables).refused(t, Options{}, want)
 	}

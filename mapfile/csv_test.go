@@ -13,7 +13,7 @@ import (
 func sheet(text string) files { return files{"cloud": "minion: {master: m}", "inventory.csv": text} }
 
 func TestSheetsAsPeopleSaveThem(t *testing.T) {
-	const clean = "name,ssh_host,ssh_port,password,grains.rack\nweb1,192.0.2.1,,a b,007\nweb2,,2222,,NO\n"
+	const clean = "name,ssh_host,ssh_port,password,grains.rack\nweb1,192.0.2.1,,a b,007\nweb2,web2,2222,,NO\n"
 	want := sheet(clean).load(t, Options{}).Hosts
 	same(t, want[0].Login, model.Login{Host: "192.0.2.1", Password: "a b"})
 	same(t, want[1].Login, model.Login{Host: "web2", Port: 2222})
@@ -113,11 +113,9 @@ func TestSheetMistakes(t *testing.T) {
 		"Hosts\n\nname,grains.a,SSH Port\na,\"1\n2\",\nb,,x": "inventory.csv:5:3: SSH Port must be a whole number",
 		"name,password\na," + secret + ",x":                  "inventory.csv:2:3: the cell is beyond the last heading",
 		"name,password\na,\"" + secret + "\nb,c":             "inventory.csv:2:2: a cell has a stray or unclosed quote",
-		"host,port\na,22":                                    "a column called name or id",
-		"name,IP Address\na,b":                               `inventory.csv:1:2: unknown column "IP_Address" (did you mean "ssh_host"?`,
+		"Label,Rack\na,22":                                   "a header with a column such as name or hostname",
 		"ID,Name\n17,web":                                    "inventory.csv:2:1: ID holds a bare number",
 		"name,password\na,$ANSIBLE_VAULT;1.1":                "password is encrypted with ansible-vault",
-		"name,master\na,b":                                   `did you mean "minion.master"?`,
 		"name,ssh_host,SSH_HOST\na,b,c":                      "inventory.csv:1:3: column \"SSH_HOST\" sets what an earlier column sets",
 		"name,grains.a.b,grains.a\na,b,c":                    "sets what an earlier column sets",
 		"name,grains.\na,b":                                  "a dot too many",
@@ -140,6 +138,7 @@ func TestSheetMistakes(t *testing.T) {
 		"db,192.0.2.1\nname,ssh_host\nweb,192.0.2.2": "inventory.csv:1:1: this row is above the header",
 		"name,ssh_host,ssh_username\na,ops":          "fewer cells than the header",
 		"name,Owner\na,b":                            `column "Owner" is no setting`,
+		"name,master\na,b":                           `did you mean "minion.master"?`,
 		",name\n0,a":                                 "column 1 has no heading",
 	} {
 		sheet(text).warned(t, Options{}, want)

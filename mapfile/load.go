@@ -29,6 +29,8 @@ type Options struct {
 	Map, Roster string
 	// Inventories holds CSV files, the JSON of ansible-inventory --list, and sources for that program.
 	Inventories []string
+	// Columns says what the columns of a CSV file are. Each is HEADING=SETTING, or NUMBER=SETTING. An empty setting leaves it out.
+	Columns []string
 	// Stdin is read for the one path that is "-".
 	Stdin io.Reader
 	// Profile and ProfileHosts stand in for a map, as in salt-cloud -p.
@@ -77,6 +79,7 @@ func LoadContext(ctx context.Context, options Options) (*Fleet, error) {
 	s := &sources{options: checkFlags(options, r), config: cloud.Load(options.ConfigDir, r)}
 	s.global = globalSettings(s.config, options.ScriptArgs)
 	s.readHosts(ctx, r)
+	defer s.inventory.Close()
 
 	s.config.SDB.AllowPending()
 	first := newResolver(s, r)
@@ -156,7 +159,7 @@ func (s *sources) readHosts(ctx context.Context, r *report.Report) {
 	if o.Profile != "" {
 		all = append(all, inventory.Profile{Name: layer.Text(o.Profile, flagPlace("-p")), Hosts: o.ProfileHosts})
 	}
-	s.inventory = inventory.Read(ctx, s.config, r, o.Stdin, all)
+	s.inventory = inventory.Read(ctx, s.config, r, o.Stdin, inventory.ParseColumns(o.Columns, r), all)
 	if file := cmp.Or(append([]string{o.Map, o.Roster}, o.Inventories...)...); file != "" && len(s.inventory.Entries) == 0 && !o.MayBeEmpty && !r.Failed() {
 		hint := "a map lists hosts below a profile or group, and a roster gives each host its fields"
 		if o.Map+o.Roster == "" {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	osuser "os/user"
 	"regexp"
 	"strings"
+	"sync"
 
 	"saltstrap/internal/model"
 	"saltstrap/internal/saltyaml"
@@ -17,7 +19,7 @@ import (
 const maxPort = 65535
 
 var (
-	userName  = regexp.MustCompile(`^[^-\s\pC:][^\pC:]*$`)
+	userName  = regexp.MustCompile(`^[^-\s\pC:#;][^\pC:#;]*$`)
 	hostKey   = regexp.MustCompile(`^(SHA256:[A-Za-z0-9+/]{43})=?$|^((?:ssh|ecdsa|sk)-\S+)\s+(AAAA[A-Za-z0-9+/]+=*)(?:\s.*)?$`)
 	sshOption = regexp.MustCompile(`^([A-Za-z0-9]+)(?:\s*=\s*|\s+)(\S.*)$`)
 	// plainHop matches the gateway commands that only relay the connection.
@@ -37,6 +39,7 @@ func (r *resolver) login(s option.Reader, name *saltyaml.Node) model.Login {
 		NoSudo:         !s.Flag("sudo", true),
 		HostKey:        pinnedKey(s, "ssh_host_key"),
 		KnownHostsFile: source.Home(s.Word("known_hosts_file")),
+		ConfigFile:     r.sshConfigFile(s),
 		Timeout:        s.Seconds(s.First("hard_timeout", "ssh_timeout"), 0),
 	}
 	if l.KnownHostsFile == os.DevNull {
@@ -52,6 +55,22 @@ func (r *resolver) login(s option.Reader, name *saltyaml.Node) model.Login {
 		l.Gateway = r.gateway(s)
 	}
 	return l
+}
+
+// operator is the user that ssh logs in as by default.
+var operator = sync.OnceValue(func() string {
+	if current, err := osuser.Current(); err == nil {
+		return current.Username
+	}
+	return os.Getenv("USER")
+})
+
+// sshConfigFile takes "none" as ssh -F does.
+func (r *resolver) sshConfigFile(s option.Reader) string {
+	if s.Word("ssh_config_file") == "none" {
+		return os.DevNull
+	}
+	return r.localFile(s, "ssh_config_file")
 }
 
 func sshHost(s option.Reader, name *saltyaml.Node) string {

@@ -159,6 +159,9 @@ func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
 		name = nil
 	}
 	h.Login = r.login(s, name)
+	if entry.OperatorLogsIn && h.Login.User == "" {
+		h.Login.DefaultUser = operator()
+	}
 	r.keys(&h, s)
 	if h.Install.Script != nil {
 		r.renderScript(&h, s, g, entry)

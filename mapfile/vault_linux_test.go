@@ -186,6 +186,25 @@ func TestSomethingElseAtVaultsAddress(t *testing.T) {
 	inVault(vaultPassword, "").refused(t, Options{}, "no answer from Vault: ")
 }
 
+// Only Vault Enterprise has namespaces, so a small server gives its answers.
+func TestVaultNamesTheNamespaceBeforeTheMount(t *testing.T) {
+	withoutVaultLogin(t)
+	answers := map[string]string{
+		"/v1/sys/internal/ui/mounts/secret/hosts/web": `{"data": {"path": "org/team/secret/", "options": {"version": "2"}}}`,
+		"/v1/secret/data/hosts/web":                   `{"data": {"data": {"pw": "` + secret + `"}}}`,
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if answers[r.URL.Path] == "" || r.Header.Get("X-Vault-Namespace") != "org/team" {
+			w.WriteHeader(http.StatusNotFound)
+			return
+		}
+		_, _ = fmt.Fprint(w, answers[r.URL.Path])
+	}))
+	defer server.Close()
+	cloud := "vault: {server: {url: '" + server.URL + "', namespace: org/team}, auth: {token: t}}"
+	same(t, inVault(vaultPassword, cloud).host(t).Login.Password, secret)
+}
+
 func TestVaultMistakesNeedNoServer(t *testing.T) {
 	withoutVaultLogin(t)
 	for cloud, want := range map[string]string{

@@ -113,7 +113,7 @@ func (r *Run) begin(goal Goal, wanted []mapfile.Host) []*hostrun.Host {
 		})
 		// A status judges each host by the masters that work, and reports the others by themselves.
 		h.Want.AllowDown = h.Want.AllowDown || goal == Status
-		h.StatusOnly, h.Port, h.User = goal == Status, cmp.Or(host.Login.Port, 22), cmp.Or(host.Login.User, "root")
+		h.StatusOnly, h.Port, h.User = goal == Status, cmp.Or(host.Login.Port, 22), host.Login.HostUser()
 		hosts[i] = h
 	}
 	slices.SortFunc(hosts, func(a, b *hostrun.Host) int { return strings.Compare(a.ID(), b.ID()) })

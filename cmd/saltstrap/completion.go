@@ -55,6 +55,8 @@ func hostsToComplete(call cmdline.Call) []string {
 			files.Map = path
 		case option.Name == "roster":
 			files.Roster = path
+		case option.Name == "column":
+			files.Columns = append(files.Columns, option.Value)
 		case option.Name == "config-dir":
 			files.ConfigDir = path
 		case option.Name == "inventory" && strings.HasSuffix(path, ".csv"): // A key press should not run a script or query a CMDB.

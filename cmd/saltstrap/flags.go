@@ -16,7 +16,7 @@ type options struct {
 	files mapfile.Options
 	run   provision.Options
 
-	inventories                              cli.StringSlice
+	inventories, columns                     cli.StringSlice
 	masters, exclude, replaceHostKey, retire cli.StringSlice
 
 	shard                 shard
@@ -39,6 +39,8 @@ func (s *session) fileFlags() []cli.Flag {
 			Usage: "read the hosts from this salt-ssh roster `FILE`"},
 		&cli.StringSliceFlag{Name: "inventory", Category: category, Destination: &s.opts.inventories,
 			Usage: "read the hosts from this Ansible inventory or CSV `FILE`, or from stdin for -; repeatable"},
+		&cli.StringSliceFlag{Name: "column", Category: category, Destination: &s.opts.columns,
+			Usage: "read a CSV column as a setting: `HEADING=SETTING`, such as 'Service IP=ssh_host' or 1=name; repeatable"},
 		&cli.StringFlag{Name: "config-dir", Aliases: []string{"c"}, Category: category, Destination: &s.opts.files.ConfigDir,
 			Usage: "read cloud, providers and profiles from `DIR` (default: $SALT_CONFIG_DIR, or /etc/salt)"},
 		&cli.StringSliceFlag{Name: "master", Category: category, Destination: &s.opts.masters,

@@ -82,7 +82,7 @@ func (s *session) load(ctx context.Context, lenient bool) (*mapfile.Fleet, error
 	}
 	files := s.opts.files
 	files.Masters, files.Lenient = s.opts.masters.Value(), lenient
-	files.Inventories, files.Stdin = s.opts.inventories.Value(), s.con.Piped()
+	files.Inventories, files.Columns, files.Stdin = s.opts.inventories.Value(), s.opts.columns.Value(), s.con.Piped()
 	if files.SecretsFor == nil {
 		files.SecretsFor = func(fleet *mapfile.Fleet) []mapfile.Host {
 			hosts, _ := s.selectHosts(fleet) // The verb selects again, and reports a name that matches nothing.

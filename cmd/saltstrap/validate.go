@@ -50,7 +50,7 @@ func (s *session) validate(ctx context.Context, explain bool) error {
 	}
 	valid := make([]validHost, len(hosts))
 	for i, host := range hosts {
-		valid[i] = validHost{ID: host.ID, Host: host.Login.Host, Port: cmp.Or(host.Login.Port, 22), User: cmp.Or(host.Login.User, "root"),
+		valid[i] = validHost{ID: host.ID, Host: host.Login.Host, Port: cmp.Or(host.Login.Port, 22), User: host.Login.HostUser(),
 			Masters: host.Masters}
 		if explain {
 			if valid[i].Settings, err = fleet.Explain(host.ID); err != nil {

@@ -2,7 +2,10 @@
 // operator wants, and what was found on hosts and masters. It does no I/O.
 package model
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Host is one machine with every layer of settings resolved.
 type Host struct {
@@ -65,9 +68,9 @@ type Login struct {
 	// Host is a name or an address, without brackets.
 	Host string
 	// Port and User are zero when the files name none. The operator's SSH
-	// configuration then decides; failing that a host gets 22 and root.
-	Port int
-	User string
+	// configuration then decides; failing that a host gets 22, and DefaultUser or root.
+	Port              int
+	User, DefaultUser string
 
 	Password, SudoPassword Secret
 	// KeyFile is a path with ~ expanded.
@@ -81,6 +84,8 @@ type Login struct {
 	KnownHostsFile string
 	// Options holds a roster's ssh_options, each "Key=Value".
 	Options []string
+	// ConfigFile replaces the operator's and the system's SSH configuration, as ssh -F does.
+	ConfigFile string
 	// Timeout bounds connecting and logging in. Zero means the default.
 	Timeout time.Duration
 	Gateway *Login
@@ -94,6 +99,9 @@ type Login struct {
 	// API, if set, takes the place of SSH.
 	API *API
 }
+
+// HostUser is the user on a host, unless the operator's SSH configuration names another.
+func (l Login) HostUser() string { return cmp.Or(l.User, l.DefaultUser, "root") }
 
 // Install says which Salt a host gets, and from where.
 type Install struct {

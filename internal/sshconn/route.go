@@ -29,7 +29,8 @@ func (d *Dialer) route(ctx context.Context, target Target, hops int) (*route, er
 			WithHint("look for a ProxyJump that applies to the jump host itself, and give that host \"ProxyJump none\"")
 	}
 	settings, err := d.Config.Resolve(ctx, sshconfig.Query{
-		Host: target.Host, Port: target.Port, User: target.User, DefaultUser: target.DefaultUser, Options: target.Options,
+		Host: target.Host, Port: target.Port, User: target.User, Options: target.Options, ConfigFile: target.ConfigFile,
+		DefaultUser: cmp.Or(target.Login.DefaultUser, target.DefaultUser),
 	})
 	if err != nil {
 		return nil, err
@@ -40,7 +41,7 @@ func (d *Dialer) route(ctx context.Context, target Target, hops int) (*route, er
 		for _, jump := range settings.Jumps {
 			gateway = &model.Login{
 				Host: jump.Host, Port: jump.Port, User: jump.User, Gateway: gateway,
-				KnownHostsFile: target.KnownHostsFile, Timeout: target.Timeout,
+				KnownHostsFile: target.KnownHostsFile, Timeout: target.Timeout, ConfigFile: target.ConfigFile,
 			}
 		}
 	}

@@ -39,6 +39,8 @@ type Query struct {
 	DefaultUser string
 	// Options are settings as for ssh -o.
 	Options []string
+	// ConfigFile, if set, is read in place of the operator's and the system's configuration.
+	ConfigFile string
 }
 
 // Resolver reads the configuration under $HOME and the system's. Its zero value is ready.
@@ -80,7 +82,8 @@ func (r *Resolver) Resolve(ctx context.Context, query Query) (Settings, error) {
 			WithHint("check ssh_host and ssh_username")
 	}
 	settings := r.defaults(query)
-	if len(query.Options) == 0 && !slices.ContainsFunc(r.blocks, func(block []string) bool { return Matches(block, query.Host) }) {
+	applies := func(block []string) bool { return Matches(block, query.Host) }
+	if len(query.Options) == 0 && query.ConfigFile == "" && !slices.ContainsFunc(r.blocks, applies) {
 		return settings, nil
 	}
 	dump, err := r.askSSH(ctx, query)
@@ -132,7 +135,7 @@ func (r *Resolver) askSSH(ctx context.Context, query Query) (string, error) {
 	case err != nil:
 		return "", fault.New(fault.SSHConfig, "ssh cannot read the settings for %s: %s", query.Host,
 			cmp.Or(strings.Join(strings.Fields(complaint.String()), " "), err.Error())).
-			WithHint("fix %s or ssh_options until \"ssh -G %s\" works", r.userConfig(), query.Host)
+			WithHint("fix %s or ssh_options until \"ssh -G %s\" works", cmp.Or(query.ConfigFile, r.userConfig()), query.Host)
 	}
 	return string(dump), nil
 }
@@ -140,7 +143,16 @@ func (r *Resolver) askSSH(ctx context.Context, query Query) (string, error) {
 // writeConfig makes a file that reads both configurations and then supplies our
 // defaults, since ssh's output does not tell a default from a choice.
 func (r *Resolver) writeConfig(query Query) (string, error) {
-	text := fmt.Sprintf("Include \"%s\"\nInclude %s\nHost *\nUserKnownHostsFile %s\n", r.userConfig(), systemConfig, unset)
+	text := fmt.Sprintf("Include \"%s\"\nInclude %s\n", r.userConfig(), systemConfig)
+	if query.ConfigFile != "" {
+		// An included path would start from ~/.ssh, and be taken as a pattern.
+		own, err := os.ReadFile(query.ConfigFile)
+		if err != nil {
+			return "", err
+		}
+		text = string(own) + "\n"
+	}
+	text += "Host *\nUserKnownHostsFile " + unset + "\n"
 	if query.DefaultUser != "" {
 		text += fmt.Sprintf("User \"%s\"\n", query.DefaultUser)
 	}

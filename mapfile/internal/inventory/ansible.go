@@ -2,24 +2,24 @@ package inventory
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"os/exec"
-	"regexp"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"saltstrap/internal/saltyaml"
+	"saltstrap/mapfile/internal/ansible"
+	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/report"
-	"saltstrap/mapfile/internal/source"
+	"saltstrap/mapfile/internal/secret"
 )
 
-// ansibleSource is a file, directory, script or plugin configuration for ansible-inventory to read.
+// ansibleSource is a file, directory, script or plugin configuration for Ansible to read.
 type ansibleSource struct {
 	path   string
 	script bool
@@ -27,165 +27,131 @@ type ansibleSource struct {
 
 func (a ansibleSource) addTo(ctx context.Context, v *Inventory) {
 	at := saltyaml.Place{File: a.path}
-	command := exec.CommandContext(ctx, "ansible-inventory", "--list", "--inventory="+a.path)
-	// By default Ansible only warns of a source that it cannot read, and lists the rest.
-	command.Env = append(os.Environ(), "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=1", "ANSIBLE_INVENTORY_UNPARSED_FAILED=1",
-		"ANSIBLE_INVENTORY_EXPORT=0", "ANSIBLE_NOCOLOR=1", "ANSIBLE_FORCE_COLOR=0", "ANSIBLE_VERBOSITY=0", "ANSIBLE_DEBUG=0")
-	if a.script {
-		// Ansible would go on to read a script that fails as an INI file, with its commands for hosts.
-		command.Env = append(command.Env, "ANSIBLE_INVENTORY_ENABLED=script")
-	}
-	var said strings.Builder
-	command.Stderr, command.WaitDelay = &said, time.Second
-	text, err := output(command)
 	hint := "for Ansible's whole message, run: ansible-inventory --list -i " + a.path
-	switch messages := ansibleMessages(said.String()); {
+	session, listing, err := ansible.Start(ctx, ansible.Source{Path: a.path, Script: a.script, Lenient: v.report.Lenient})
+	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		v.report.Error(at, "ansible-inventory is not installed, and this is neither CSV nor its JSON",
 			"install ansible-core, or give the output of ansible-inventory --list from a machine that has it; name a sheet *.csv")
+		return
+	case session == nil:
+		v.report.Error(at, "cannot start Ansible: "+err.Error(), "it takes ansible-core 2.14 or newer; or pipe in ansible-inventory --list")
+		return
 	case err != nil:
-		v.report.Error(at, "ansible-inventory failed: "+strings.Join(append(messages, err.Error()), "; "), hint)
-	default:
-		for _, message := range messages {
-			v.report.Warn(at, "ansible-inventory: "+message, hint)
-		}
-		ansibleList{a.path, text}.addTo(ctx, v)
-	}
-}
-
-func output(command *exec.Cmd) (string, error) {
-	stdout, err := command.StdoutPipe()
-	if err == nil {
-		err = command.Start()
-	}
-	if err != nil {
-		return "", err
-	}
-	text, err := source.ReadFrom(stdout, maxExternalBytes)
-	if err != nil {
-		_ = command.Process.Kill() // Wait reports what matters.
-	}
-	if ended := command.Wait(); err == nil {
-		err = ended
-	}
-	return text, err
-}
-
-var (
-	messageStart = regexp.MustCompile(`(?m)^(?:\[[A-Z ]+\]:|ERROR!)[ *]*`)
-	// quotedInput matches from where Ansible repeats the inventory's text, which may hold a password.
-	quotedInput = regexp.MustCompile(`(?s)(?:\n\n|The\soffending\sline|,?\sgot:\s|\s'[^'\s]*\s[^']*=|\s'[^'\s]*=|\sentry:?\s').*`)
-	errorPlace  = regexp.MustCompile(`(?:error\sappears\sto\sbe\sin|Origin:)\s(\S+(?:\sline\s\d+)?)`)
-)
-
-// ansibleMessages gives the cause and the place of each message on Ansible's stderr.
-func ansibleMessages(stderr string) []string {
-	var messages []string
-	for _, text := range messageStart.Split(stderr, -1) {
-		message := quotedInput.ReplaceAllString(text, "")
-		if place := errorPlace.FindStringSubmatch(text); place != nil && !strings.Contains(message, place[0]) {
-			message += " in " + place[1]
-		}
-		if message = strings.Join(strings.Fields(message), " "); message != "" {
-			messages = append(messages, message)
-		}
-	}
-	return messages
-}
-
-// ansibleList is the output of ansible-inventory --list.
-type ansibleList struct{ file, text string }
-
-type ansibleGroup struct {
-	// A host's name is text, or text that is marked as no template.
-	Hosts    []any
-	Children []string
-	Vars     map[string]any
-}
-
-func (a ansibleList) addTo(_ context.Context, v *Inventory) {
-	const hint = "give the output of ansible-inventory --list, without --export, or name the inventory itself"
-	at := saltyaml.Place{File: a.file}
-	hostVars, groups, err := a.decode()
-	if err != nil {
-		v.report.Error(at, "not the JSON of ansible-inventory --list: "+err.Error(), hint)
+		v.report.Error(at, "Ansible failed: "+strings.Join(append(session.Messages, err.Error()), "; "), hint)
 		return
 	}
-	for name, g := range groups {
-		if len(g.Vars) > 0 {
-			v.report.Error(at, "the variables of group "+report.Quote(name)+" have not been merged into its hosts", hint)
-		}
-		members := v.Groups.named(name)
-		members.children = append(members.children, g.Children...)
-		for _, child := range g.Children {
-			v.Groups.named(child)
-		}
-		for _, listed := range g.Hosts {
-			host, _ := ansibleText(listed)
-			members.hosts = append(members.hosts, host)
-			if hostVars[host] == nil {
-				hostVars[host] = map[string]any{}
-			}
+	v.sessions = append(v.sessions, session)
+	for _, message := range session.Messages {
+		v.report.Warn(at, "Ansible: "+message, hint)
+	}
+	for _, file := range listing.Unread {
+		v.report.Warn(saltyaml.Place{File: file}, "not checked: it cannot be decrypted without the right vault password", "")
+	}
+	a.checkConfigFile(v, listing.ConfigFile)
+	for name, g := range listing.Groups {
+		v.Groups.nest(name, g.Children)
+		for _, host := range g.Hosts {
+			v.Groups.join(name, host)
 		}
 	}
-	host := ansibleHost{Inventory: v}
-	for _, name := range slices.Sorted(maps.Keys(hostVars)) {
-		if v.report.Full() || host.values > saltyaml.MaxEntries {
+	answers := ansibleAnswers{Inventory: v, session: session, configured: listing.Configured}
+	for _, name := range slices.Sorted(maps.Keys(listing.Hosts)) {
+		if v.report.Full() {
 			return
 		}
-		// Ansible does not say where a variable was written, so the host's name stands in for a line.
-		host.name, host.vars, host.at = name, hostVars[name], saltyaml.Place{File: a.file + " (" + report.Word(name) + ")"}
-		host.add()
+		answers.own, answers.at = listing.Hosts[name], ansiblePlace(a.path, name)
+		if answers.values > saltyaml.MaxEntries {
+			v.report.Error(answers.at, tooManyValues, "split the inventory")
+			return
+		}
+		ansibleHost{v, name, answers.at, answers.option}.add()
 	}
 }
 
-// decode gives errors that do not repeat the text.
-func (a ansibleList) decode() (hostVars map[string]map[string]any, groups map[string]*ansibleGroup, err error) {
-	decoder := json.NewDecoder(strings.NewReader(a.text))
-	decoder.UseNumber()
-	var meta struct{ HostVars map[string]map[string]any }
-	groups = map[string]*ansibleGroup{}
-	if !strings.HasPrefix(strings.TrimSpace(a.text), "{") {
-		return nil, nil, errors.New("it does not start with {")
+var tooManyValues = fmt.Sprintf("the hosts up to here have more than the limit of %d values", saltyaml.MaxEntries)
+
+// checkConfigFile warns if the operator's playbooks are likely to run with an ansible.cfg that Ansible has not read here.
+func (a ansibleSource) checkConfigFile(v *Inventory, inUse string) {
+	if inUse != "" && inUse != "/etc/ansible/ansible.cfg" && filepath.Base(inUse) != ".ansible.cfg" {
+		return
 	}
-	_, err = decoder.Token()
-	for err == nil && decoder.More() {
-		var key json.Token
-		if key, err = decoder.Token(); key == "_meta" {
-			err = decoder.Decode(&meta)
-		} else if name, ok := key.(string); ok {
-			groups[name] = &ansibleGroup{}
-			err = decoder.Decode(groups[name])
+	for _, dir := range []string{a.path, filepath.Dir(a.path), filepath.Join(filepath.Dir(a.path), "..")} {
+		path := filepath.Join(dir, "ansible.cfg")
+		if _, err := os.Stat(path); err == nil {
+			v.report.Warn(saltyaml.Place{File: path}, "not read: Ansible looks for it in the current directory",
+				"if it holds logins, run saltstrap there, or set ANSIBLE_CONFIG")
+			return
 		}
 	}
-	if err == nil {
-		_, err = decoder.Token()
+}
+
+// ansiblePlace has the host's name for a line, since Ansible does not say where a variable was written.
+func ansiblePlace(file, host string) saltyaml.Place {
+	return saltyaml.Place{File: file + " (" + report.Word(host) + ")"}
+}
+
+// ansibleAnswers finds options in what Ansible has answered, for one host after another.
+type ansibleAnswers struct {
+	*Inventory
+	session         *ansible.Session
+	configured, own map[string]*ansible.Value
+	at              saltyaml.Place
+	// values counts what has been converted for all hosts.
+	values int
+}
+
+func (a *ansibleAnswers) option(name string) *saltyaml.Node {
+	if value := a.own[name]; value != nil {
+		return a.convert(value, value.Origin, a.at)
 	}
-	_, wrongShape := errors.AsType[*json.UnmarshalTypeError](err)
-	line := 1 + strings.Count(a.text[:decoder.InputOffset()], "\n")
+	if value := a.configured[name]; value != nil {
+		return a.convert(value, name, saltyaml.Place{File: value.Origin})
+	}
+	return nil
+}
+
+// convert gives null for a value that it reports. field is what Ansible calls the value.
+func (a *ansibleAnswers) convert(value *ansible.Value, field string, at saltyaml.Place) *saltyaml.Node {
+	a.values++
+	n := &saltyaml.Node{Place: at, Text: "null", Field: field}
 	switch {
-	case wrongShape:
-		return nil, nil, fmt.Errorf("the entry that ends on line %d has another shape", line)
-	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, nil, errors.New("it is cut short")
-	case err != nil || strings.TrimSpace(a.text[decoder.InputOffset():]) != "":
-		// A decoder's offset leaves out what it has read as tokens.
-		if mistake, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(a.text), &struct{}{})); ok {
-			line = 1 + strings.Count(a.text[:max(mistake.Offset-1, 0)], "\n")
+	case value.Secret > 0:
+		a.config.SDB.Defer(n, a.session, strconv.Itoa(value.Secret))
+	case value.Error != "" && value.Missing:
+		a.report.Missing(at, "cannot render "+field+": "+value.Error, ansible.RenderHint)
+	case value.Error != "":
+		a.report.Error(at, "cannot render "+field+": "+value.Error, ansible.RenderHint)
+	case value.Items != nil:
+		n.Kind, n.Text = saltyaml.List, ""
+		for _, item := range value.Items {
+			n.Items = append(n.Items, a.convert(item, field, at))
 		}
-		return nil, nil, fmt.Errorf("line %d is not valid JSON", line)
-	case meta.HostVars == nil:
-		return nil, nil, errors.New("it has no _meta.hostvars")
+	case value.Pairs != nil:
+		n.Kind, n.Text = saltyaml.Map, ""
+		for _, key := range slices.Sorted(maps.Keys(value.Pairs)) {
+			part := a.convert(value.Pairs[key], field+"."+report.Word(key), at)
+			n.Pairs = append(n.Pairs, saltyaml.Pair{Key: layer.Text(key, at), Value: part})
+		}
+	default:
+		n = secret.FromJSON(value.Data)
+		a.locateParts(n, field, at)
 	}
-	return meta.HostVars, groups, nil
+	return n
 }
 
-// ansibleText unwraps text. What Ansible calls unsafe is never a template.
-func ansibleText(value any) (text string, literal bool) {
-	if wrapped, ok := value.(map[string]any); ok {
-		text, literal = wrapped["__ansible_unsafe"].(string)
-		return text, literal
+// locateParts gives a rendered value its place, and spells true and false as Python does.
+func (a *ansibleAnswers) locateParts(n *saltyaml.Node, field string, at saltyaml.Place) {
+	n.Place, n.Field = at, field
+	if n.Kind == saltyaml.Bool {
+		n.Text = strings.ToUpper(n.Text[:1]) + n.Text[1:]
 	}
-	text, _ = value.(string)
-	return text, false
+	a.values += len(n.Items) + len(n.Pairs)
+	for _, item := range n.Items {
+		a.locateParts(item, field, at)
+	}
+	for _, pair := range n.Pairs {
+		pair.Key.Place = at
+		a.locateParts(pair.Value, field+"."+report.Word(pair.Key.Text), at)
+	}
 }

@@ -1,240 +1,250 @@
 package inventory
 
 import (
-	"encoding/json"
-	"fmt"
-	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/layer"
+	"saltstrap/mapfile/internal/option"
 	"saltstrap/mapfile/internal/report"
 )
 
-// ansibleNames gives the variables for each setting. As in Ansible's ssh and sudo plugins, the first that is set wins.
-var ansibleNames = []struct {
-	setting   string
-	variables []string
-}{
-	{"ssh_host", []string{"ansible_ssh_host", "ansible_host"}},
-	{"ssh_port", []string{"ansible_ssh_port", "ansible_port"}},
-	{"ssh_username", []string{"ansible_ssh_user", "ansible_user"}},
-	{"password", []string{"ansible_ssh_password", "ansible_ssh_pass", "ansible_password"}},
-	{"sudo_password", []string{"ansible_sudo_pass", "ansible_doas_pass", "ansible_become_pass", "ansible_become_password"}},
-	{"key_filename", []string{"ansible_ssh_private_key_file", "ansible_private_key_file"}},
-	{"ssh_timeout", []string{"ansible_ssh_timeout", "ansible_timeout"}},
+// ansibleListing differs from a sheet's in its default user: Ansible leaves that to ssh.
+var ansibleListing = &Listing{Profile: "inventory", NamesProfiles: true, OperatorLogsIn: true}
+
+// ansibleSettings gives the option of Ansible's for each setting.
+var ansibleSettings = []struct{ setting, option string }{
+	{"ssh_host", "host"},
+	{"ssh_port", "port"},
+	{"ssh_username", "remote_user"},
+	{"password", "password"},
+	{"key_filename", "private_key_file"},
+	{"ssh_timeout", "timeout"},
 }
 
-// ansibleHost turns the variables of one host after another into settings.
+// ansibleHost turns the options of Ansible's plugins into the settings of one host.
 type ansibleHost struct {
 	*Inventory
 	name string
-	vars map[string]any
 	at   saltyaml.Place
-	// values counts what has been converted for all hosts, and references the {{ name }} of this one.
-	values, references int
+	// option gives nil for what is unset. It reports a value that cannot be had, so it is asked only for what is needed.
+	option func(name string) *saltyaml.Node
 }
 
-func (h *ansibleHost) add() {
-	h.references = 0
-	if connection := h.pluginName("ansible_connection"); !slices.Contains([]string{"", "ssh", "smart", "paramiko", "paramiko_ssh"}, connection) {
-		h.report.Warn(h.at, "skipped: ansible_connection is "+report.Quote(connection)+", and only SSH is supported", "")
-		h.Skipped = append(h.Skipped, h.name)
+func (h ansibleHost) add() {
+	connection := pluginName(h.word("connection"))
+	if !slices.Contains([]string{"", "ssh", "smart", "paramiko", "paramiko_ssh"}, connection) {
+		h.skip("ansible_connection is " + report.Quote(connection) + ", and only SSH is supported")
 		return
 	}
-	if shell := h.pluginName("ansible_shell_type"); shell == "powershell" || shell == "cmd" {
-		h.report.Warn(h.at, "skipped: ansible_shell_type marks a Windows host", "")
-		h.Skipped = append(h.Skipped, h.name)
+	if shell := pluginName(h.word("shell_type")); shell == "powershell" || shell == "cmd" {
+		h.skip("ansible_shell_type marks a Windows host")
 		return
 	}
 	settings := h.ownSettings()
-	for _, names := range ansibleNames {
-		i := slices.IndexFunc(names.variables, func(name string) bool { return h.vars[name] != nil })
-		if i >= 0 && !overrides(settings, names.setting) && (names.setting != "sudo_password" || h.becomesBySudo()) {
-			settings.Pairs = append(settings.Pairs, saltyaml.Pair{Key: layer.Text(names.setting, h.at), Value: h.variable(names.variables[i])})
+	if !hasSetting(settings, "ssh_options") {
+		h.checkClient(strings.HasPrefix(connection, "paramiko"))
+		h.addArguments(settings)
+	}
+	if !hasSetting(settings, "key_filename") {
+		h.checkKeySource()
+	}
+	for _, names := range ansibleSettings {
+		if !hasSetting(settings, names.setting) {
+			put(settings, names.setting, h.word(names.option))
 		}
 	}
-	if !overrides(settings, "ssh_options") {
-		if options := h.sshOptions(); len(options.Items) > 0 {
-			settings.Pairs = append(settings.Pairs, saltyaml.Pair{Key: layer.Text("ssh_options", h.at), Value: options})
-		}
+	h.addBecome(settings)
+	name := &saltyaml.Node{Kind: saltyaml.String, Text: h.name, Place: h.at, Field: "ansible_host"}
+	h.addExternal(ansibleListing, name, settings)
+}
+
+func (h ansibleHost) skip(reason string) {
+	h.report.Warn(h.at, "skipped: "+reason, "")
+	h.Skipped = append(h.Skipped, h.name)
+}
+
+var trailingComment = regexp.MustCompile(`\s[#;](\s|$)|\s\s[#;]|\t[#;]`)
+
+// word is option for one value. It gives nil for an empty one, which Ansible takes as unset.
+func (h ansibleHost) word(name string) *saltyaml.Node {
+	const hint = "below [GROUP:vars], Ansible takes the rest of the line as the value; give the comment a line of its own"
+	n := h.option(name)
+	switch {
+	case n == nil || n.Kind == saltyaml.String && n.Text == "":
+		return nil
+	case n.IsNull() && !h.config.SDB.Pending(n):
+		return nil
+	case !trailingComment.MatchString(n.Text):
+	case strings.Contains(name, "pass"):
+		h.report.Warn(n.Place, n.Field+" seems to end in a comment, which is part of the password", hint)
+	case !strings.HasSuffix(name, "_args"): // A ProxyCommand may hold a semicolon.
+		h.report.Error(n.Place, n.Field+" ends in a comment", hint)
+		return nil
 	}
-	h.addExternal(&saltyaml.Node{Kind: saltyaml.String, Text: h.name, Place: h.at, Field: "ansible_host"}, settings)
+	return n
 }
 
-// overrides reports whether the saltstrap variable has a setting under any of its names.
-func overrides(own *saltyaml.Node, setting string) bool {
-	other := map[string]string{"password": "ssh_password", "key_filename": "ssh_keyfile"}[setting]
-	return own.Get(setting) != nil || other != "" && own.Get(other) != nil
+// put adds a setting, unless its value is nil.
+func put(settings *saltyaml.Node, name string, value *saltyaml.Node) {
+	if value != nil {
+		settings.Pairs = append(settings.Pairs, saltyaml.Pair{Key: layer.Text(name, value.Place), Value: value})
+	}
 }
 
-// pluginName drops the collection from a name such as ansible.builtin.ssh.
-func (h *ansibleHost) pluginName(variable string) string {
-	if h.vars[variable] == nil {
+// hasSetting looks for a setting under any of its names.
+func hasSetting(settings *saltyaml.Node, name string) bool {
+	switch {
+	case name == "password" && settings.Get("ssh_password") != nil, name == "key_filename" && settings.Get("ssh_keyfile") != nil:
+		return true
+	default:
+		return settings.Get(name) != nil
+	}
+}
+
+// pluginName drops the collection from a name such as ansible.builtin.ssh. n may be nil.
+func pluginName(n *saltyaml.Node) string {
+	if n == nil {
 		return ""
 	}
-	name := h.variable(variable).Text
-	return name[strings.LastIndexByte(name, '.')+1:]
+	return n.Text[strings.LastIndexByte(n.Text, '.')+1:]
 }
 
-// becomesBySudo keeps root's password, as su takes it, from being tried on sudo.
-func (h *ansibleHost) becomesBySudo() bool {
-	method := h.pluginName("ansible_become_method")
-	ours := method == "" || method == "sudo" || method == "doas"
-	if !ours {
-		h.report.Warn(h.at, "the become password is not used: ansible_become_method is "+report.Quote(method), "log in as root, or as a user with sudo or doas")
+// ownSettings gives the variable saltstrap, whose settings beat Ansible's options.
+func (h ansibleHost) ownSettings() *saltyaml.Node {
+	own := h.option("saltstrap")
+	// An INI file gives text for a mapping that is no Python literal.
+	if own != nil && own.Kind == saltyaml.String {
+		if parsed, mistakes := saltyaml.Parse([]byte(own.Text), func(int, int) saltyaml.Place { return h.at }); mistakes == nil {
+			own = parsed
+		}
 	}
-	return ours
-}
-
-func (h *ansibleHost) ownSettings() *saltyaml.Node {
-	if h.vars["saltstrap"] != nil {
-		own := h.variable("saltstrap")
-		// An INI file gives text for a mapping that is no Python literal.
-		if own.Kind == saltyaml.String {
-			if parsed, mistakes := saltyaml.Parse([]byte(own.Text), func(int, int) saltyaml.Place { return h.at }); mistakes == nil {
-				own = parsed
-			}
-		}
-		if own.IsMap() {
-			return own
-		}
-		if !own.IsNull() {
-			h.report.Error(h.at, "the variable saltstrap is not a mapping of settings", `in an INI file, write saltstrap='{"grains": {"rack": "r7"}}'`)
-		}
+	switch {
+	case own.IsMap():
+		return own
+	case h.config.SDB.Pending(own):
+		h.report.Error(h.at, "the variable saltstrap is encrypted, or is one template that uses an encrypted value",
+			"write it as a mapping, in which each value may be encrypted or a template")
+	case !own.IsNull():
+		h.report.Error(h.at, "the variable saltstrap is not a mapping of settings",
+			`in an INI file, write saltstrap='{"grains": {"rack": "r7"}}'`)
 	}
 	return &saltyaml.Node{Kind: saltyaml.Map, Place: h.at}
 }
 
-func (h *ansibleHost) sshOptions() *saltyaml.Node {
+// addArguments reads the arguments for ssh. Of each option ssh takes the first value, and Ansible gives it
+// ssh_args, then the port and the user, and then the other arguments.
+func (h ansibleHost) addArguments(settings *saltyaml.Node) {
 	list := &saltyaml.Node{Kind: saltyaml.List, Place: h.at}
-	for _, name := range []string{"ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"} {
-		if h.vars[name] == nil {
-			continue
-		}
-		arguments := h.variable(name)
-		options, err := sshOptions(arguments.Text)
-		if err != nil || len(arguments.Items)+len(arguments.Pairs) > 0 {
-			h.report.Error(h.at, name+" "+errOrNotText(err), "write each as -o Key=Value, or override them all in saltstrap: {ssh_options: [...]}")
-		}
-		for _, text := range options {
-			list.Field, list.Items = name, append(list.Items, layer.Text(text, h.at))
+	var configFile *saltyaml.Node
+	for _, name := range []string{"ssh_args", "ssh_common_args", "ssh_extra_args"} {
+		written := h.word(name)
+		for _, text := range h.arguments(written) {
+			key, value := splitOption(text)
+			part := &saltyaml.Node{Kind: saltyaml.String, Text: value, Place: written.Place, Field: written.Field}
+			setting := map[string]string{"user": "ssh_username", "port": "ssh_port"}[key]
+			switch {
+			case strings.HasPrefix(key, "control"): // Connections are never shared with ssh.
+			case key == configFileOption:
+				configFile = part
+			case name == "ssh_args" && setting != "":
+				if !hasSetting(settings, setting) {
+					put(settings, setting, part)
+				}
+			default:
+				part.Text = text
+				list.Place, list.Field, list.Items = part.Place, part.Field, append(list.Items, part)
+			}
 		}
 	}
-	return list
-}
-
-func errOrNotText(err error) string {
-	if err == nil {
-		return "is not text"
+	if len(list.Items) > 0 {
+		put(settings, "ssh_options", list)
 	}
-	return err.Error()
+	if !hasSetting(settings, "ssh_config_file") {
+		put(settings, "ssh_config_file", configFile)
+	}
 }
 
-func (h *ansibleHost) variable(name string) *saltyaml.Node {
-	return h.convert(name, h.vars[name], 0)
+func (h ansibleHost) arguments(written *saltyaml.Node) []string {
+	const hint = "write each as -o Key=Value, or override them all in saltstrap: {ssh_options: [...]}"
+	if written == nil {
+		return nil
+	}
+	if !written.IsScalar() {
+		h.report.Error(written.Place, written.Field+" is not text", hint)
+		return nil
+	}
+	options, err := sshOptions(written.Text)
+	if err != nil {
+		h.report.Error(written.Place, written.Field+" "+err.Error(), hint)
+	}
+	return options
 }
 
-// convert gives null for a value that it refuses. field is the variable that the value belongs to.
-func (h *ansibleHost) convert(field string, value any, depth int) *saltyaml.Node {
-	n := &saltyaml.Node{Place: h.at, Text: "null", Field: field}
-	if h.values++; h.values > saltyaml.MaxEntries {
-		h.report.Error(h.at, fmt.Sprintf("the hosts up to here have more than the limit of %d values", saltyaml.MaxEntries), "split the inventory")
+// checkKeySource refuses a key that is neither in a file nor in an agent.
+func (h ansibleHost) checkKeySource() {
+	for _, name := range []string{"private_key", "pkcs11_provider"} {
+		if n := h.word(name); n != nil {
+			h.report.Error(n.Place, n.Field+" is not supported",
+				"load the key into your agent and write saltstrap: {key_filename: null}, or name a file there")
+		}
+	}
+}
+
+// checkClient refuses what only another SSH client than OpenSSH would know.
+func (h ansibleHost) checkClient(paramiko bool) {
+	const hint = "say how the host is reached in saltstrap: {ssh_options: [...]}; the list may be empty"
+	if n := h.word("ssh_executable"); n != nil && path.Base(n.Text) != "ssh" {
+		h.report.Error(n.Place, n.Field+" is "+report.Quote(n.Text)+", and saltstrap logs in by itself", hint)
+	}
+	if paramiko {
+		if n := h.option("paramiko_option"); n != nil {
+			h.report.Error(n.Place, n.Field+" is not supported", hint)
+		}
+	}
+}
+
+// plainSudoFlags change only sudo's prompt and the environment.
+var plainSudoFlags = regexp.MustCompile(`^(\s*(-[HSnEisk]+|--(set-home|stdin|non-interactive|preserve-env\S*|login|shell)))*\s*$`)
+
+// addBecome adds the way to become root, and refuses any but plain sudo and doas.
+func (h ansibleHost) addBecome(settings *saltyaml.Node) {
+	unsupported := h.unsupportedBecome()
+	user := settings.Get("ssh_username")
+	if unsupported != nil && settings.Get("sudo") == nil && (user == nil || user.Text != "root") {
+		h.report.Error(unsupported.Place,
+			unsupported.Field+" is "+report.Quote(unsupported.Text)+", and saltstrap becomes root only by plain sudo or doas",
+			"log in as root; or, if the user may run sudo, write saltstrap: {sudo: true}")
+	}
+	if become := h.word("become"); become != nil && settings.Get("sudo") == nil {
+		if on, ok := option.Truth(become.Text); ok && !on {
+			put(settings, "sudo", become)
+		}
+	}
+	// The password for su is root's, and must not be tried on sudo.
+	if method := pluginName(h.word("become_method")); isSudo(method) && !hasSetting(settings, "sudo_password") {
+		put(settings, "sudo_password", h.word("become_pass"))
+	}
+}
+
+func isSudo(method string) bool { return method == "" || method == "sudo" || method == "doas" }
+
+// unsupportedBecome gives the option that asks for something else than sudo or doas to root, or nil.
+func (h ansibleHost) unsupportedBecome() *saltyaml.Node {
+	if n := h.word("become_method"); !isSudo(pluginName(n)) {
 		return n
 	}
-	if depth > saltyaml.MaxDepth {
-		h.report.Error(h.at, fmt.Sprintf("%s refers to itself, or is nested deeper than the limit of %d levels", field, saltyaml.MaxDepth), "")
+	if n := h.word("become_user"); n != nil && n.Text != "root" {
 		return n
 	}
-	switch value := value.(type) {
-	case string:
-		return h.expand(n, value, depth)
-	case bool:
-		n.Kind, n.Text = saltyaml.Bool, map[bool]string{true: "True", false: "False"}[value]
-	case json.Number:
-		n.Kind, n.Text = saltyaml.PlainKind(string(value)), string(value)
-	case []any:
-		n.Kind, n.Text = saltyaml.List, ""
-		for _, item := range value {
-			n.Items = append(n.Items, h.convert(field, item, depth+1))
-		}
-	case map[string]any:
-		h.mapping(n, value, depth)
-	}
-	return n
-}
-
-func (h *ansibleHost) mapping(n *saltyaml.Node, entries map[string]any, depth int) {
-	if text, literal := ansibleText(entries); literal {
-		n.Kind, n.Text = saltyaml.String, text
-		return
-	}
-	if entries["__ansible_vault"] != nil {
-		h.report.Error(h.at, n.Field+" is encrypted with ansible-vault encrypt_string, which ansible-inventory leaves encrypted",
-			"encrypt the whole file of variables and set ANSIBLE_VAULT_PASSWORD_FILE, or override the setting in the saltstrap variable")
-		return
-	}
-	n.Kind, n.Text = saltyaml.Map, ""
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		n.Pairs = append(n.Pairs, saltyaml.Pair{Key: layer.Text(key, h.at), Value: h.convert(n.Field+"."+report.Word(key), entries[key], depth+1)})
-	}
-}
-
-const maxReferences = 1000
-
-var reference = regexp.MustCompile(`\{\{\s*([A-Za-z_]\w*)\s*\}\}`)
-
-// expand fills in {{ name }}, and refuses any other template: ansible-inventory renders none.
-func (h *ansibleHost) expand(n *saltyaml.Node, text string, depth int) *saltyaml.Node {
-	const bytesPerValue = 64
-	h.values += len(text) / bytesPerValue
-	if !IsTemplate(text) {
-		n.Kind, n.Text = saltyaml.String, text
+	if n := h.word("become_exe"); n != nil && !isSudo(path.Base(n.Text)) {
 		return n
 	}
-	const hint = "only {{ name }} of another variable is filled in; write the value out or as an sdb:// address, or override the setting in the saltstrap variable"
-	if IsTemplate(reference.ReplaceAllString(text, " ")) {
-		h.report.Error(h.at, n.Field+" is a template, which ansible-inventory does not render", hint)
+	if n := h.word("become_flags"); n != nil && !plainSudoFlags.MatchString(n.Text) {
 		return n
 	}
-	var out strings.Builder
-	end := 0
-	for _, span := range reference.FindAllStringSubmatchIndex(text, -1) {
-		name := text[span[2]:span[3]]
-		value := h.lookup(name)
-		if value == nil {
-			h.report.Error(h.at, n.Field+" is a template that needs "+report.Quote(name)+", which the inventory does not set", hint)
-			return n
-		}
-		if h.references++; h.references > maxReferences {
-			h.report.Error(h.at, fmt.Sprintf("%s takes the host past the limit of %d references to other variables", n.Field, maxReferences), "")
-			return n
-		}
-		part := h.convert(n.Field, value, depth+1)
-		if span[1]-span[0] == len(text) || part.IsNull() {
-			return part
-		}
-		if !part.IsScalar() {
-			h.report.Error(h.at, n.Field+" is a template that puts a list or a mapping into text", hint)
-			return n
-		}
-		out.WriteString(text[end:span[0]] + part.Text)
-		end = span[1]
-	}
-	n.Kind, n.Text = saltyaml.String, out.String()+text[end:]
-	return n
-}
-
-func (h *ansibleHost) lookup(name string) any {
-	switch name {
-	case "inventory_hostname":
-		return h.name
-	case "inventory_hostname_short":
-		short, _, _ := strings.Cut(h.name, ".")
-		return short
-	default:
-		return h.vars[name]
-	}
+	return nil
 }

@@ -16,21 +16,32 @@ import (
 	"saltstrap/internal/saltyaml"
 )
 
+var sheetListing = &Listing{Profile: "inventory", NamesProfiles: true}
+
 // sheet is a CSV file. Its places count rows and cells, as a spreadsheet does.
 type sheet struct{ file, text string }
 
 func (s sheet) addTo(_ context.Context, v *Inventory) {
-	at, head := saltyaml.Place{File: s.file}, findHeader(s.text)
+	at, head := saltyaml.Place{File: s.file}, findHeader(s.text, v.given)
+	table := table{Inventory: v, localised: map[int]bool{}}
 	switch {
 	case strings.ContainsRune(s.text, 0):
 		v.report.Error(at, "the file is not text", "save the sheet as CSV, in UTF-8")
 		return
+	case v.given.numbered() && !head.certain:
+		var width int
+		head, width = firstRow(s.text)
+		if !table.readHeader(numberedHeadings(width), true, at) {
+			return
+		}
 	case head.line == 0:
-		v.report.Error(at, fmt.Sprintf("none of the first %d rows is a header with a column called name or id", maxTitleLines),
-			"start the sheet with a row such as name,ssh_host; from a pipe, only CSV and the JSON of ansible-inventory --list are read")
+		v.report.Error(at, fmt.Sprintf("none of the first %d rows is a header with a column such as name or hostname", maxTitleLines),
+			"say which column it is with --column HEADING=name, or without a header --column 1=name; "+
+				"from a pipe, only CSV and the JSON of ansible-inventory --list are read")
 		return
 	}
-	reader, table := rows(s.text[head.offset:], head.separator), table{Inventory: v, separator: head.separator, localised: map[int]bool{}}
+	reader := rows(s.text[head.offset:], head.separator)
+	table.separator = head.separator
 	// A cell may hold line breaks, and then rows are fewer than lines.
 	for ahead := head.line - 1; !v.report.Full() && table.cells <= saltyaml.MaxEntries; {
 		cells, err := reader.Read()
@@ -50,11 +61,9 @@ func (s sheet) addTo(_ context.Context, v *Inventory) {
 		switch {
 		case table.columns != nil:
 			table.addRow(cells, at)
-		case len(cells) > maxColumns:
-			v.report.Error(at, fmt.Sprintf("there are more columns than the limit of %d", maxColumns), "")
+		case !table.readHeader(cells, false, at):
 			return
 		default:
-			table.columns, table.nameAt = v.columns(cells, at)
 			table.checkTitle(s.text[:head.offset], at)
 		}
 	}
@@ -65,8 +74,10 @@ func invisible(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf
 // table turns the rows of one sheet into hosts.
 type table struct {
 	*Inventory
-	columns   []column
-	nameAt    int
+	columns []column
+	nameAt  int
+	// addressAt is the column of ssh_host, or -1.
+	addressAt int
 	cells     int
 	separator rune
 	// localised holds the columns that checkLocale has warned of.
@@ -131,6 +142,7 @@ func (t *table) addHost(name string, cells []string, at saltyaml.Place) {
 		case i >= len(t.columns) || t.columns[i].heading == "" && !filledHeadings(t.columns[i:]):
 			t.report.Error(at, "the cell is beyond the last heading", "put a value that holds the separator in quotes, or add a heading")
 			return
+		case t.dropsAddress(cell, name, i, at):
 		case t.columns[i].heading == "":
 			t.report.Warn(saltyaml.Place{File: at.File}, fmt.Sprintf("column %d has no heading, and is not read", i+1), "head it with # to say so")
 		case t.columns[i].keys == nil || !t.sound(cell, t.columns[i], at) || i == t.nameAt:
@@ -143,10 +155,14 @@ func (t *table) addHost(name string, cells []string, at saltyaml.Place) {
 			set(settings, t.columns[i].keys, t.value(cell, t.columns[i], at))
 		}
 	}
+	if t.addressAt >= 0 && settings.Get("ssh_host") == nil && !isAddress(name) {
+		at.Column = t.addressAt + 1
+		t.report.Warn(at, t.columns[t.addressAt].heading+" is empty, so the host's name is its address", "if that is meant, write the name there")
+	}
 	if t.cells += filled(cells); t.cells > saltyaml.MaxEntries {
 		t.report.Error(at, fmt.Sprintf("the sheet has more than the limit of %d filled cells", saltyaml.MaxEntries), "split it")
 	}
-	t.addExternal(host, settings)
+	t.addExternal(sheetListing, host, settings)
 }
 
 // damaged matches a spreadsheet's error values, and a long number that it has rounded.
@@ -160,7 +176,8 @@ func (t *table) sound(cell string, c column, at saltyaml.Place) bool {
 		t.report.Error(at, c.heading+" holds a spreadsheet's error value or rounded number", "format the column as text, and enter the value again")
 	// A CMDB's export numbers its rows in a column called ID.
 	case len(c.keys) > 1 && strings.EqualFold(c.heading, "id") && strings.Trim(cell, "0123456789") == "":
-		t.report.Error(at, c.heading+" holds a bare number, which would become the minion's id", "head the column #id to leave it out, or minion.id if that is meant")
+		t.report.Error(at, c.heading+" holds a bare number, which would become the minion's id",
+			"leave it out with --column id=, or write --column id=minion.id if that is meant")
 	default:
 		return true
 	}

@@ -1,15 +1,13 @@
 package inventory
 
 import (
+	"cmp"
 	"encoding/csv"
 	"regexp"
 	"slices"
 	"strings"
 
-	"saltstrap/internal/saltyaml"
-	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/option"
-	"saltstrap/mapfile/internal/report"
 )
 
 // Limits on a sheet's header.
@@ -25,20 +23,27 @@ type header struct {
 	line, offset int
 	// known counts the columns that name a setting.
 	known int
+	// certain is set if no other kind of file would have this line.
+	certain bool
 }
 
-// findHeader picks, of the first lines that have a name or id, the one that names most settings.
-func findHeader(text string) header {
+const separators = ",;\t|"
+
+// findHeader picks, of the first lines that name the hosts or their addresses, the one that names most settings.
+func findHeader(text string, given Columns) header {
 	var best header
 	number, offset := 0, 0
 	for line := range strings.Lines(text) {
 		if number++; number > maxTitleLines {
 			break
 		}
-		for _, separator := range ",;\t|" {
+		for _, separator := range separators {
 			cells, _ := rows(line, separator).Read() // A title need not be CSV.
-			if known := countSettings(cells); known > best.known {
-				best = header{separator, number, offset, known}
+			if known := countSettings(cells, given); known > best.known {
+				// In an Ansible inventory, a first line may be a host called server, and a comment may hold a list.
+				alone := strings.ToLower(strings.TrimSpace(line))
+				certain := known > 1 && line[0] != '#' && line[0] != ';' || number == 1 && (alone == "name" || alone == "id")
+				best = header{separator, number, offset, known, certain}
 			}
 		}
 		offset += len(line)
@@ -46,12 +51,19 @@ func findHeader(text string) header {
 	return best
 }
 
-// countSettings gives 0 for a row without a name or id.
-func countSettings(cells []string) int {
+// countSettings gives 0 for a row that names neither the hosts nor their addresses.
+func countSettings(cells []string, given Columns) int {
 	known, named := 0, false
 	for _, cell := range cells[:min(len(cells), maxColumns)] {
+		setting, isGiven := given.byHeading(cell)
 		path := columnPath(cell)
-		if named = named || len(path) == 1 && (path[0] == "name" || path[0] == "id"); knownColumn(path[0]) {
+		if !isGiven {
+			setting = cmp.Or(everydayHeadings[squeeze(cell)], strings.Join(path, "."))
+		}
+		if setting == "name" || setting == "id" || setting == "ssh_host" || setting == nameOrAddress {
+			named = true
+		}
+		if isGiven || everydayHeadings[squeeze(cell)] != "" || knownColumn(path[0]) {
 			known++
 		}
 	}
@@ -59,6 +71,19 @@ func countSettings(cells []string) int {
 		return 0
 	}
 	return known
+}
+
+// firstRow stands in for the header of a sheet that has none. Its separator is the one that gives most cells.
+func firstRow(text string) (head header, width int) {
+	head.line = 1
+	for _, separator := range separators {
+		reader := rows(text, separator)
+		reader.Comment = '#'
+		if cells, _ := reader.Read(); len(cells) > width || head.separator == 0 {
+			head.separator, width = separator, len(cells)
+		}
+	}
+	return head, width
 }
 
 var paddedQuotes = regexp.MustCompile(` *("(?:[^"]|"")*") *`)
@@ -93,63 +118,10 @@ func columnPath(heading string) []string {
 	return path
 }
 
+// knownColumn leaves out two names that salt-cloud has for something else than a sheet would mean.
 func knownColumn(name string) bool {
+	if name == "master" || name == "username" {
+		return false
+	}
 	return name == "id" || name == "groups" || option.Known(name) || slices.Contains(option.Own, name)
-}
-
-// column is what one heading means. keys is nil for a column that is not read.
-type column struct {
-	heading string
-	keys    []*saltyaml.Node
-}
-
-// columns reads the header, and gives the position of the hosts' names.
-func (v *Inventory) columns(headings []string, at saltyaml.Place) (columns []column, nameAt int) {
-	hasName := slices.ContainsFunc(headings, func(heading string) bool { return slices.Equal(columnPath(heading), []string{"name"}) })
-	// leaf says of each dotted prefix whether a column ends there.
-	leaf := map[string]bool{}
-	columns = make([]column, len(headings))
-	for i, heading := range headings {
-		at.Column, columns[i].heading = i+1, strings.TrimSpace(heading)
-		path := columnPath(heading)
-		if !v.readsColumn(columns[i].heading, path, at) {
-			continue
-		}
-		if len(path) == 1 && path[0] == "id" {
-			path = map[bool][]string{true: {"minion", "id"}, false: {"name"}}[hasName]
-		}
-		if path[0] == "name" {
-			nameAt = i
-		}
-		for depth, key := range path {
-			prefix, last := strings.Join(path[:depth+1], "."), depth == len(path)-1
-			if ends, seen := leaf[prefix]; seen && (ends || last) {
-				v.report.Error(at, "column "+report.Quote(columns[i].heading)+" sets what an earlier column sets", "keep one")
-			}
-			leaf[prefix], columns[i].keys = last, append(columns[i].keys, layer.Text(key, at))
-		}
-	}
-	return columns, nameAt
-}
-
-var blocks = slices.Concat([]string{"minion", "grains", "gateway", "script_env", "saltstrap"}, option.Own)
-
-// readsColumn refuses a near miss, since ignoring a column of addresses would send us to other machines.
-func (v *Inventory) readsColumn(heading string, path []string, at saltyaml.Place) bool {
-	const aside = "start its heading with # to leave it out"
-	name := "column " + report.Quote(wordGap.ReplaceAllString(heading, "_"))
-	switch meant := option.Meant(path[0]); {
-	case heading == "" || heading[0] == '#':
-	case slices.Contains(path, "") && knownColumn(path[0]) || len(path) > saltyaml.MaxDepth:
-		v.report.Error(at, name+" has a dot too many", "write grains.rack and the like")
-	case len(path) > 1 && knownColumn(path[0]) && !slices.Contains(blocks, path[0]):
-		v.report.Error(at, name+" has a dot, but "+path[0]+" has no parts", "")
-	case knownColumn(path[0]) && path[0] != "master" && path[0] != "username":
-		return true
-	case meant != "":
-		v.report.Error(at, "unknown "+name, "did you mean "+report.Quote(meant)+"? If not, "+aside)
-	default:
-		v.report.Warn(at, name+" is no setting, and is not read", "call it grains.NAME to make a grain of it, or "+aside)
-	}
-	return false
 }

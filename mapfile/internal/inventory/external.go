@@ -8,13 +8,11 @@ import (
 	"strings"
 
 	"saltstrap/internal/saltyaml"
+	"saltstrap/mapfile/internal/ansible"
 	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/option"
 	"saltstrap/mapfile/internal/source"
 )
-
-// maxExternalBytes is above a map's limit, since Ansible lists every variable of every host.
-const maxExternalBytes = 256 << 20
 
 // External is the path of another program's inventory: a CSV file, the JSON of
 // ansible-inventory --list, or anything that ansible-inventory can read.
@@ -44,7 +42,7 @@ func (v *Inventory) recognise(path string) Source {
 	case path != Stdin && err == nil && info.IsDir():
 		return ansibleSource{path: path}
 	}
-	text, ok := v.text(path, maxExternalBytes)
+	text, ok := v.text(path, ansible.MaxBytes)
 	isJSON := strings.HasPrefix(strings.TrimSpace(text), "{")
 	switch {
 	case !ok:
@@ -58,16 +56,14 @@ func (v *Inventory) recognise(path string) Source {
 		return ansibleSource{path: path, script: true}
 	}
 	// Spreadsheets save tab-separated text as .txt, and Ansible would take its header for a host.
-	if head := findHeader(text); extension != ".yml" && extension != ".yaml" && (head.known > 1 || head.line == 1) {
+	if extension != ".yml" && extension != ".yaml" && findHeader(text, v.given).certain {
 		return sheet{path, text}
 	}
 	return ansibleSource{path: path}
 }
 
-var externalListing = &Listing{Profile: "inventory", NamesProfiles: true}
-
 // addExternal adds a host whose profile and saltstrap block stand among its settings.
-func (v *Inventory) addExternal(name, settings *saltyaml.Node) {
+func (v *Inventory) addExternal(listing *Listing, name, settings *saltyaml.Node) {
 	v.checkSerialDates(settings.Get("grains"))
 	v.checkSerialDates(settings.Get("minion").Get("grains"))
 	v.config.SDB.Resolve(settings)
@@ -86,7 +82,7 @@ func (v *Inventory) addExternal(name, settings *saltyaml.Node) {
 	if block != nil {
 		settings = layer.With(settings, "saltstrap", layer.Shallow(settings.Get("saltstrap"), block))
 	}
-	v.add(Entry{Listing: externalListing, Group: profile, Name: name, Settings: settings})
+	v.add(Entry{Listing: listing, Group: profile, Name: name, Settings: settings})
 }
 
 // profile gives one node for each name, so that its hosts share what they inherit.

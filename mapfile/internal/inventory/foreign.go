@@ -51,7 +51,8 @@ var ansibleLine = regexp.MustCompile(`(?m)^\[[\w:-]+\]$|\bansible_\w+[:=]`)
 
 // hintAtInventory adds to the mistakes of a file that could not be read as a map or a roster.
 func (v *Inventory) hintAtInventory(path, text string) {
-	if extension := strings.ToLower(filepath.Ext(path)); extension == ".ini" || findHeader(text).known > 1 || ansibleLine.MatchString(text) {
+	head := findHeader(text, nil)
+	if strings.EqualFold(filepath.Ext(path), ".ini") || head.certain && head.known > 1 || ansibleLine.MatchString(text) {
 		v.report.Error(saltyaml.Place{File: path}, "this looks like an Ansible inventory or a CSV file, not a map or a roster", useInventory)
 	}
 }

@@ -31,3 +31,12 @@ func (g Groups) Hosts(names []string) map[string]bool {
 	}
 	return hosts
 }
+
+// nest makes a group, if it is new, and adds children to it.
+func (g Groups) nest(name string, children []string) {
+	members := g.named(name)
+	members.children = append(members.children, children...)
+	for _, child := range children {
+		g.named(child)
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"saltstrap/internal/saltyaml"
+	"saltstrap/mapfile/internal/ansible"
 	"saltstrap/mapfile/internal/cloud"
 	"saltstrap/mapfile/internal/jinja"
 	"saltstrap/mapfile/internal/layer"
@@ -49,6 +50,8 @@ type Listing struct {
 	Profile string
 	// NamesProfiles is set where a group must be a profile, even if none is defined.
 	NamesProfiles bool
+	// OperatorLogsIn is set where a host without a user gets the one that ssh would choose, and not root.
+	OperatorLogsIn bool
 	// Block is the top-level saltstrap block, over those of the maps that include this one.
 	Block *saltyaml.Node
 }
@@ -69,13 +72,18 @@ type Inventory struct {
 	profiles map[string]*saltyaml.Node
 	opts     jinja.Dict
 	count    int
+	given    Columns
+	sessions []*ansible.Session
 	// flag names the kind of file that is being read.
 	flag string
 }
 
-// Read gathers the hosts of sources. stdin may be nil.
-func Read(ctx context.Context, config *cloud.Config, r *report.Report, stdin io.Reader, sources []Source) *Inventory {
-	v := &Inventory{Groups: Groups{}, config: config, report: r, stdin: stdin, seen: source.Seen{}, profiles: map[string]*saltyaml.Node{}}
+// Read gathers the hosts of sources. stdin may be nil. The caller must Close the result.
+func Read(ctx context.Context, config *cloud.Config, r *report.Report, stdin io.Reader, columns Columns, sources []Source) *Inventory {
+	v := &Inventory{
+		Groups: Groups{}, config: config, report: r, stdin: stdin, given: columns,
+		seen: source.Seen{}, profiles: map[string]*saltyaml.Node{},
+	}
 	for _, s := range sources {
 		v.flag = "-m"
 		if _, ok := s.(Roster); ok {
@@ -83,7 +91,15 @@ func Read(ctx context.Context, config *cloud.Config, r *report.Report, stdin io.
 		}
 		s.addTo(ctx, v)
 	}
+	columns.checkUsed(r)
 	return v
+}
+
+// Close ends the programs that are kept running to give secrets.
+func (v *Inventory) Close() {
+	for _, session := range v.sessions {
+		session.Close()
+	}
 }
 
 // Profile stands in for a map, as in salt-cloud -p.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"saltstrap/internal/saltyaml"
 	"saltstrap/internal/text"
@@ -145,7 +146,8 @@ func (v *Inventory) splitOptions(written *saltyaml.Node) *saltyaml.Node {
 	list := &saltyaml.Node{Kind: saltyaml.List, Place: written.Place}
 	for _, item := range layer.Items(written) {
 		options, err := sshOptions("-o " + item.Text)
-		if err != nil || item.IsNull() || v.config.SDB.Origin(item) != "" {
+		namesFile := slices.ContainsFunc(options, func(text string) bool { return strings.HasPrefix(text, configFileOption+"=") })
+		if err != nil || namesFile || item.IsNull() || v.config.SDB.Origin(item) != "" {
 			list.Items = append(list.Items, item)
 			continue
 		}

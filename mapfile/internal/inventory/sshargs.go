@@ -8,7 +8,10 @@ import (
 	"github.com/kballard/go-shellquote"
 )
 
-var optionOfFlag = map[byte]string{'o': "", 'J': "ProxyJump=", 'p': "Port=", 'l': "User=", 'i': "IdentityFile="}
+// configFileOption stands for -F, for which ssh has no option.
+const configFileOption = "configfile"
+
+var optionOfFlag = map[byte]string{'o': "", 'F': configFileOption + "=", 'J': "ProxyJump=", 'p': "Port=", 'l': "User=", 'i': "IdentityFile="}
 
 // idleFlags are ssh's flags that take no value and do not change where or as whom it logs in.
 const idleFlags = "46AaCgKknqTtvXxYy"
@@ -46,4 +49,11 @@ func sshOptions(arguments string) ([]string, error) {
 		options = append(options, key+value)
 	}
 	return options, nil
+}
+
+// splitOption gives the key of Key=Value or Key Value in lower case, and the value without quotes.
+func splitOption(option string) (key, value string) {
+	option = strings.TrimSpace(option)
+	end := strings.IndexAny(option+"=", "= \t")
+	return strings.ToLower(option[:end]), strings.Trim(strings.TrimLeft(option[end:], "= \t"), `"`)
 }

@@ -17,7 +17,7 @@ func TestAgainstSalt(t *testing.T) {
 	oracle := testbed.New(t, testbed.SaltVersion(testbed.Salt3008)).Oracle()
 	read := func(text string, source Source) (*Inventory, []report.Note) {
 		var r report.Report
-		v := Read(t.Context(), cloud.Load(t.TempDir(), &r), &r, strings.NewReader(text), []Source{source})
+		v := Read(t.Context(), cloud.Load(t.TempDir(), &r), &r, strings.NewReader(text), nil, []Source{source})
 		return v, r.Errors()
 	}
 

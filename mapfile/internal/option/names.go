@@ -15,7 +15,7 @@ import (
 
 // Login lists the settings that say how to log in to a host or a master.
 var Login = strings.Fields(`ssh_host ssh_port ssh_username password ssh_password key_filename ssh_keyfile key_passphrase
-	sudo sudo_password ssh_host_key known_hosts_file ssh_options ssh_timeout hard_timeout gateway`)
+	sudo sudo_password ssh_host_key known_hosts_file ssh_options ssh_config_file ssh_timeout hard_timeout gateway`)
 
 // Gateway lists the settings of a jump host, which stand alone or inside gateway.
 var Gateway = strings.Fields(`ssh_gateway ssh_gateway_port ssh_gateway_user ssh_gateway_username ssh_gateway_key

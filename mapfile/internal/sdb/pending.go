@@ -24,6 +24,16 @@ const parallel = 8
 // request is a value that is fetched only when a selected host needs it. Until then its node is null.
 type request struct{ profile, key string }
 
+// fromAnsible is the origin of a value that Ansible decrypts or looks up.
+const fromAnsible = "(a secret in Ansible)"
+
+// Defer makes n pending. When a selected host needs it, it is asked of store, which is a session of Ansible.
+func (r *Resolver) Defer(n *saltyaml.Node, store secret.Store, key string) {
+	profile := fmt.Sprintf("/ansible/%p", store)
+	r.opened[profile] = store
+	r.postpone(n, request{profile, key}, fromAnsible)
+}
+
 func (r *Resolver) postpone(n *saltyaml.Node, what request, origin string) {
 	*n = saltyaml.Node{Place: n.Place, Field: n.Field, Anchored: n.Anchored, Opaque: true}
 	r.pending[n], r.origins[n] = what, cmp.Or(r.origins[n], origin)
@@ -77,7 +87,7 @@ func (r *Resolver) AllowPending() { r.allowPending = true }
 // RefusePending reports a pending n, which is called name, where the whole fleet depends on it.
 func (r *Resolver) RefusePending(n *saltyaml.Node, name string, to *report.Report) {
 	if r.Pending(n) {
-		to.Error(n.Place, name+" is needed before hosts are selected, and Vault, gpg and commands are asked only afterwards",
+		to.Error(n.Place, name+" is needed before hosts are selected, and secrets are fetched only afterwards",
 			"write it out, or use the env or yaml driver; within a block, each value can be a secret of its own")
 	}
 }
@@ -100,8 +110,11 @@ func (r *Resolver) want(n *saltyaml.Node, to *report.Report) {
 
 func (r *Resolver) fail(n *saltyaml.Node, failed *secret.Failure, others int, to *report.Report) {
 	what := "cannot fetch " + r.origins[n]
-	if r.origins[n] == encrypted {
+	switch r.origins[n] {
+	case encrypted:
 		what = "cannot decrypt the PGP message"
+	case fromAnsible:
+		what = "cannot render " + n.Field
 	}
 	if others > 0 {
 		what += fmt.Sprintf(" and %d more", others)

@@ -10,6 +10,7 @@ import (
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/layer"
 	"saltstrap/mapfile/internal/report"
+	"saltstrap/mapfile/internal/secret"
 	"saltstrap/mapfile/internal/source"
 )
 
@@ -29,6 +30,8 @@ type Resolver struct {
 	configDir    string
 	pending      map[*saltyaml.Node]request
 	allowPending bool
+	// opened holds the stores that no profile describes.
+	opened map[string]secret.Store
 	// wanted is nil outside Fetch.
 	wanted map[*saltyaml.Node]bool
 }
@@ -55,6 +58,7 @@ func New(global *saltyaml.Node, configDir string) *Resolver {
 		addresses: map[*saltyaml.Node]string{},
 		configDir: configDir,
 		pending:   map[*saltyaml.Node]request{},
+		opened:    map[string]secret.Store{},
 	}
 }
 

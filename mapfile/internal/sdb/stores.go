@@ -34,6 +34,8 @@ type settings struct {
 func (r *Resolver) open(profile string) (secret.Store, *settings) {
 	s := &settings{Resolver: r}
 	switch {
+	case r.opened[profile] != nil:
+		return r.opened[profile], s
 	case profile == gpgProfile:
 		dir := s.text(r.profiles["gpg_keydir"], "gpg_keydir")
 		return &secret.GPG{Dir: source.Home(cmp.Or(dir, filepath.Join(r.configDir, "gpgkeys")))}, s

@@ -3,8 +3,6 @@ package secret
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -59,7 +57,7 @@ func (v *Vault) Get(ctx context.Context, key string) (*saltyaml.Node, *Failure) 
 	fields, failed := v.secret(ctx, path)
 	if failed == nil && fields == nil && !strings.Contains(key, "?") {
 		if fields, _ = v.secret(ctx, path+"/"+field); fields != nil {
-			return node(fields), nil
+			return FromJSON(fields), nil
 		}
 		// A policy may well cover the path alone, and then it is the missing secret that matters.
 		failed = v.broken.Load()
@@ -72,7 +70,7 @@ func (v *Vault) Get(ctx context.Context, key string) (*saltyaml.Node, *Failure) 
 	case fields[field] == nil:
 		return nil, &Failure{"the secret at " + path + " has no field " + strconv.Quote(field), "vault kv get shows its fields"}
 	default:
-		return node(fields[field]), nil
+		return FromJSON(fields[field]), nil
 	}
 }
 
@@ -105,6 +103,10 @@ func (v *Vault) mountOf(ctx context.Context, path string) (mount, *Failure) {
 	answer, failed := v.read(ctx, "sys/internal/ui/mounts/"+path, path)
 	options, _ := answer["options"].(map[string]any)
 	at, _ := answer["path"].(string)
+	// In a namespace, Vault may put that before the mount, though the path is relative to it.
+	for at != "" && !strings.HasPrefix(path+"/", at) {
+		_, at, _ = strings.Cut(at, "/")
+	}
 	engine := mount{at, options["version"] == "2"}
 	if at != "" {
 		v.mounts = append(v.mounts, engine)
@@ -131,28 +133,4 @@ func (v *Vault) read(ctx context.Context, path, shown string) (map[string]any, *
 		v.broken.CompareAndSwap(nil, describe(err))
 	}
 	return nil, v.broken.Load()
-}
-
-// node converts what the client decodes from JSON.
-func node(value any) *saltyaml.Node {
-	n := &saltyaml.Node{Text: "null"}
-	switch value := value.(type) {
-	case string:
-		n.Kind, n.Text = saltyaml.String, value
-	case bool:
-		n.Kind, n.Text = saltyaml.Bool, strconv.FormatBool(value)
-	case json.Number:
-		n.Kind, n.Text = saltyaml.PlainKind(string(value)), string(value)
-	case []any:
-		n.Kind, n.Text = saltyaml.List, ""
-		for _, item := range value {
-			n.Items = append(n.Items, node(item))
-		}
-	case map[string]any:
-		n.Kind, n.Text = saltyaml.Map, ""
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			n.Pairs = append(n.Pairs, saltyaml.Pair{Key: node(key), Value: node(value[key])})
-		}
-	}
-	return n
 }

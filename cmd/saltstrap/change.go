@@ -109,7 +109,7 @@ func (s *session) recordHosts(r provision.Report) error {
 			failed = true
 		}
 	}
-	tolerated := s.opts.tolerate.of(len(r.Hosts))
+	tolerated := s.opts.tolerate.Of(len(r.Hosts))
 	if unreachable > 0 && s.call.Has("tolerate-unreachable") {
 		s.print(fmt.Sprintf("Unreachable: %d, of at most %d tolerated.\n", unreachable, tolerated))
 	}

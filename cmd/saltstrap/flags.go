@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
+	"saltstrap/internal/pace"
 	"saltstrap/mapfile"
 	"saltstrap/provision"
 )
@@ -20,8 +21,8 @@ type options struct {
 	masters, exclude, replaceHostKey, retire cli.StringSlice
 
 	shard                 shard
-	batches               []share
-	tolerate, maxFailures share
+	pace                  pace.Pace
+	tolerate              pace.Share
 	maxChanges            *int
 	yes, dryRun, detailed bool
 	json, verbose, quiet  bool
@@ -88,11 +89,11 @@ func (s *session) reachFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "replace-host-key", Category: connecting, Destination: &s.opts.replaceHostKey,
 			Usage: "accept a changed SSH host key from the reinstalled host `NAME`; repeatable"},
 		cmdline.Value("wait", connecting, "keep trying hosts that are still booting for this `TIME`, such as 10m", &s.opts.run.Wait,
-			parseDuration),
+			pace.ParseDuration),
 		cmdline.Value("ping-timeout", connecting, "give a minion this `TIME` to answer (default 60s)", &s.opts.run.PingTimeout,
-			parseDuration),
+			pace.ParseDuration),
 		cmdline.Value("tolerate-unreachable", connecting, "do not fail for up to `N|N%` hosts that do not answer SSH", &s.opts.tolerate,
-			parseShare),
+			pace.ParseShare),
 		&cli.BoolFlag{Name: "allow-down-masters", Category: connecting, Destination: &s.opts.run.AllowDownMasters,
 			Usage: "go on without the masters that cannot be reached"},
 	})
@@ -110,12 +111,12 @@ func (s *session) dryRunFlag() cli.Flag {
 }
 
 func (s *session) maxChangesFlag() cli.Flag {
-	return cmdline.Value("max-changes", changing, "refuse a plan that changes more than `N` hosts", &s.opts.maxChanges, parseLimit)
+	return cmdline.Value("max-changes", changing, "refuse a plan that changes more than `N` hosts", &s.opts.maxChanges, given(parseLimit))
 }
 
 func (s *session) batchFlag() cli.Flag {
 	return cmdline.Value("batch", changing, "change `N|N%` hosts at a time; a list such as 1,10%,50% gives waves, which a failure ends",
-		&s.opts.batches, parseBatches)
+		&s.opts.pace.Batch, pace.ParseBatch)
 }
 
 func (s *session) rollingFlags() []cli.Flag {
@@ -124,10 +125,11 @@ func (s *session) rollingFlags() []cli.Flag {
 		s.dryRunFlag(),
 		s.maxChangesFlag(),
 		s.batchFlag(),
-		cmdline.Value("pause", changing, "wait this `TIME` between batches", &s.opts.run.Pause, parseDuration),
-		cmdline.Value("max-failures", changing, "start no more hosts once over `N|N%` have failed", &s.opts.maxFailures, parseShare),
+		cmdline.Value("pause", changing, "wait this `TIME` between batches", &s.opts.pace.Pause, given(pace.ParseDuration)),
+		cmdline.Value("max-failures", changing, "start no more hosts once over `N|N%` have failed", &s.opts.pace.MaxFailures,
+			given(pace.ParseShare)),
 		cmdline.Value("job-wait", changing, "give running jobs this `TIME` before a minion is stopped (default 60s)", &s.opts.run.JobWait,
-			parseDuration),
+			pace.ParseDuration),
 	}
 }
 

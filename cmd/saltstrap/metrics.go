@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"saltstrap/cmd/saltstrap/internal/metrics"
+	"saltstrap/internal/wholefile"
 )
 
 func (s *session) metricsFlag() cli.Flag {
@@ -19,7 +21,7 @@ func (s *session) prepareMetrics() (err error) {
 	if s.opts.metrics == "" {
 		return nil
 	}
-	if s.metrics, err = metrics.Prepare(s.opts.metrics); err != nil {
+	if s.metrics, err = wholefile.Prepare(s.opts.metrics); err != nil {
 		return usageError("--metrics: %w", err).
 			WithHint("name a regular file in a directory that you can write, such as node_exporter's textfile directory")
 	}
@@ -36,7 +38,12 @@ func (s *session) writeMetrics(code int) error {
 	if part := s.opts.shard; part.count > 0 {
 		run.Shard = fmt.Sprintf("%d/%d", part.index, part.count)
 	}
-	if err := s.metrics.Replace(run.Text()); err != nil {
+	// Anybody may read it, since node_exporter has a user of its own.
+	err := s.metrics.Replace(0o644, func(w io.Writer) error {
+		_, err := io.WriteString(w, run.Text())
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("the metrics were not written: %w", err)
 	}
 	return nil

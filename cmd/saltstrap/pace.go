@@ -1,21 +1,24 @@
 package main
 
-import "saltstrap/provision"
+import (
+	"saltstrap/mapfile"
+	"saltstrap/provision"
+)
 
-// pace sets the batches and the failures allowed, for a run on that many hosts.
-func (s *session) pace(opts *provision.Options, hosts int) error {
-	var sizes []int
-	for _, batch := range s.opts.batches {
-		sizes = append(sizes, max(batch.of(hosts), 1))
-	}
-	switch {
-	case len(sizes) > 0:
-		opts.Waves = sizes
-	case opts.Pause > 0:
+// setPace sets the waves and the failures allowed, for a run on that many hosts.
+func (s *session) setPace(opts *provision.Options, _ *mapfile.Fleet, hosts int) error {
+	chosen := s.opts.pace
+	if s.opts.pace.Pause != nil && *s.opts.pace.Pause > 0 && chosen.Batch == nil {
 		return usageError("--pause waits between batches, and there are none").WithHint("add their sizes, such as --batch 1,10%%,50%%")
 	}
-	if s.call.Has("max-failures") {
-		opts.MaxFailures = new(s.opts.maxFailures.of(hosts))
+	for _, size := range chosen.Batch {
+		opts.Waves = append(opts.Waves, max(size.Of(hosts), 1))
+	}
+	if chosen.Pause != nil {
+		opts.Pause = *chosen.Pause
+	}
+	if chosen.MaxFailures != nil {
+		opts.MaxFailures = new(chosen.MaxFailures.Of(hosts))
 	}
 	return nil
 }

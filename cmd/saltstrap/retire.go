@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"saltstrap/internal/pace"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
 	"saltstrap/provision"
@@ -54,7 +55,8 @@ func (s *session) checkPrune() error {
 			"so it does not go with names, --all, --id, --exclude, --shard or --purge").
 			WithHint("to spare an id, list it under saltstrap.unmanaged; to delete just one, use --id")
 	}
-	if slices.ContainsFunc(s.opts.batches, func(batch share) bool { return batch.percent }) || s.opts.maxFailures.percent {
+	isPercent := func(share pace.Share) bool { return share.Percent }
+	if limit := s.opts.pace.MaxFailures; slices.ContainsFunc(s.opts.pace.Batch, isPercent) || limit != nil && limit.Percent {
 		return usageError("the number of orphans is not known beforehand, so --batch and --max-failures take no percentage").
 			WithHint("give a number")
 	}

@@ -14,11 +14,11 @@ import (
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
 	"saltstrap/cmd/saltstrap/internal/console"
-	"saltstrap/cmd/saltstrap/internal/metrics"
 	"saltstrap/cmd/saltstrap/internal/progress"
 	"saltstrap/cmd/saltstrap/internal/view"
 	"saltstrap/internal/actor"
 	"saltstrap/internal/text"
+	"saltstrap/internal/wholefile"
 	"saltstrap/mapfile"
 	"saltstrap/provision"
 )
@@ -58,7 +58,7 @@ type session struct {
 	started time.Time
 	// report is the last one that was shown, for the metrics.
 	report  *provision.Report
-	metrics metrics.File
+	metrics wholefile.File
 
 	logFile *os.File
 	logLost atomic.Pointer[error]
@@ -169,7 +169,7 @@ func (s *session) openRun(ctx context.Context, fleet *mapfile.Fleet, hosts int) 
 func (s *session) runOptions(ctx context.Context, fleet *mapfile.Fleet, hosts int) (provision.Options, error) {
 	opts := s.opts.run
 	opts.Masters = s.opts.masters.Value()
-	if err := s.pace(&opts, hosts); err != nil {
+	if err := s.setPace(&opts, fleet, hosts); err != nil {
 		return opts, err
 	}
 	if names := s.opts.replaceHostKey.Value(); len(names) > 0 {

@@ -4,6 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
+	"saltstrap/internal/pace"
 	"saltstrap/provision"
 )
 
@@ -70,7 +71,7 @@ saltstrap rekey -m map.yml --all --older-than 90d --batch 5 --yes`,
 		Flags: s.changingFlags(
 			s.allFlag(),
 			cmdline.Value("older-than", "", "only replace keys of at least this `AGE`, such as 90d",
-				&s.opts.run.OlderThan, parseDuration),
+				&s.opts.run.OlderThan, pace.ParseDuration),
 			s.forceFlag("take over a machine that is another minion, or an id that a master rejected"),
 		),
 		Before: s.checkTargets,

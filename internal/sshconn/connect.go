@@ -39,6 +39,7 @@ func (d *Dialer) connect(ctx context.Context, way *route, note func(string)) (*C
 	if err != nil {
 		return nil, err
 	}
+	check.Expect(target.PlannedHostKey)
 	keys, err := d.keys.Select(identity.Query{
 		KeyFile: target.KeyFile, Passphrase: string(target.Passphrase), Ask: d.AskPassphrase,
 		Files: way.IdentityFiles, Certificates: way.CertificateFiles, Agent: way.Agent, FilesOnly: way.IdentitiesOnly,
@@ -91,10 +92,17 @@ func (d *Dialer) attempt(ctx context.Context, way *route, check *hostkey.Check, 
 		return nil, err
 	}
 	auth := &authenticator{user: way.User, password: string(way.target.Password), keys: keys, mask: d.LogOf(way.target).Mask}
+	verify := func(name string, remote net.Addr, key ssh.PublicKey) error {
+		err := check.Verify(name, remote, key)
+		if saw := way.target.SawHostKey; err == nil && saw != nil {
+			saw(hostkey.Describe(key))
+		}
+		return err
+	}
 	client, err := wait.For(ctx, func() (*ssh.Client, error) {
 		conn, channels, requests, err := ssh.NewClientConn(link, way.address(), &ssh.ClientConfig{
 			User: way.User, AuthCallback: auth.next, BannerCallback: auth.banner,
-			HostKeyCallback: check.Verify, HostKeyAlgorithms: check.Algorithms(),
+			HostKeyCallback: verify, HostKeyAlgorithms: check.Algorithms(),
 		})
 		if err != nil {
 			return nil, auth.explain(err)

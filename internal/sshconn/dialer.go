@@ -34,6 +34,10 @@ type Target struct {
 	DefaultUser string
 	// ReplaceHostKey records the machine's key in place of a different known one.
 	ReplaceHostKey bool
+	// PlannedHostKey, if set, is the only host key with which to go on, as hostkey.Describe gives it.
+	PlannedHostKey string
+	// SawHostKey, if set, is told the key that passed, in the same form.
+	SawHostKey func(string)
 	// Wait is how long to keep trying a machine that does not answer yet.
 	Wait time.Duration
 	// Label names the machine in the log.

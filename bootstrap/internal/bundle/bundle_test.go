@@ -11,6 +11,9 @@ import (
 
 	"saltstrap/bootstrap/internal/install/pkgfile"
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
+	"saltstrap/internal/saltrepo"
+	"saltstrap/internal/saltversion"
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/testbed/repos"
 )
@@ -136,6 +139,18 @@ func TestSaysWhatIsWrongBeforeAnyDownload(t *testing.T) {
 		failure := fault.From(fetchTrusting(t, options))
 		if failure == nil || !strings.Contains(failure.Cause+failure.Hint, mention) || len(repos.Load(t, options.Dir)) > 0 {
 			t.Errorf("got %#v, want %q and no files", failure, mention)
+		}
+	}
+}
+
+func TestReleaseIsTheNewestThatTheChangeAllows(t *testing.T) {
+	mirror := saltrepo.Repository(repos.Serve(t, repository(t)).URL)
+	key := string(mirror) + "/api/security/keypair/SaltProjectKey/public"
+	source := model.PackageSource{Format: model.Deb, Repository: mirror, KeyURL: key}
+	for want, release := range map[saltversion.Want]string{{Pin: "3007"}: "3007.8", {Ceiling: "3007.5"}: "3007.1", {Pin: "3008"}: ""} {
+		got, err := Release(t.Context(), model.PackageChange{To: want, Source: source}, "amd64")
+		if got != release || (err != nil) != (release == "") {
+			t.Errorf("%s: got %q, %v; want %q", want, got, err, release)
 		}
 	}
 }

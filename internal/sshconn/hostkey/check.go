@@ -56,6 +56,8 @@ type Check struct {
 	types        []string
 	certificates bool
 	fingerprint  string
+	// planned is set by Expect.
+	planned string
 	// mismatched are the keys that did not fit a fingerprint; retry asks for another.
 	mismatched []string
 	retry      bool
@@ -197,6 +199,9 @@ func (c *Check) Notes() []string {
 // Verify is an ssh.HostKeyCallback.
 func (c *Check) Verify(_ string, _ net.Addr, key ssh.PublicKey) error {
 	if err := c.checkRevoked(key); err != nil {
+		return err
+	}
+	if err := c.checkPlanned(key); err != nil {
 		return err
 	}
 	if c.fingerprint == "" && c.query.Policy != "off" {

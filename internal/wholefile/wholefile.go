@@ -1,13 +1,15 @@
-package metrics
+// Package wholefile replaces a file so that readers only ever see it whole.
+package wholefile
 
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 )
 
-// File is the path of a file that readers only ever see whole.
+// File is the path of a file that can be replaced.
 type File string
 
 // Prepare checks that path can be replaced. It follows a symlink.
@@ -31,14 +33,13 @@ func (f File) createNext() (*os.File, error) {
 	return os.CreateTemp(filepath.Dir(string(f)), ".saltstrap-*.tmp")
 }
 
-// Replace makes text the file's content. Anybody may read it, since node_exporter has a user of its own.
-func (f File) Replace(text string) error {
+// Replace makes what write writes the file's content.
+func (f File) Replace(mode os.FileMode, write func(io.Writer) error) error {
 	next, err := f.createNext()
 	if err != nil {
 		return err
 	}
-	_, err = next.WriteString(text)
-	if err = errors.Join(err, next.Chmod(0o644), next.Sync(), next.Close()); err == nil {
+	if err = errors.Join(write(next), next.Chmod(mode), next.Sync(), next.Close()); err == nil {
 		err = os.Rename(next.Name(), string(f))
 	}
 	if err != nil {

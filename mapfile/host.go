@@ -1,6 +1,9 @@
 package mapfile
 
-import "saltstrap/internal/model"
+import (
+	"saltstrap/internal/model"
+	"saltstrap/internal/pace"
+)
 
 // Host is one machine with every layer of settings resolved.
 type Host = model.Host
@@ -16,6 +19,8 @@ type Fleet struct {
 	// Unmanaged holds the globs of saltstrap.unmanaged, and Skipped the names of listed hosts
 	// that are not among Hosts, such as those of another cloud.
 	Unmanaged, Skipped []string
+	// Pace holds saltstrap.batch, pause and max_failures.
+	Pace pace.Pace
 	// PoolSize is salt-cloud's pool_size, or 0.
 	PoolSize int
 	// Profiles gives the provider of each profile, and Providers the drivers of

@@ -55,6 +55,7 @@ func (r *resolver) collectOwn(block *saltyaml.Node) {
 	s := r.read.In(block)
 	s.Only(block, "saltstrap", option.Own...)
 	r.collectUnmanaged(s)
+	r.collectPace(s)
 	if masters := s.Mapping("masters"); masters != nil && !r.checked[masters] {
 		r.checked[masters] = true
 		for _, pair := range masters.Pairs {

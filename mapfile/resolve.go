@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"saltstrap/internal/model"
+	"saltstrap/internal/pace"
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/cloud"
 	"saltstrap/mapfile/internal/inventory"
@@ -27,6 +28,7 @@ type resolver struct {
 
 	masters    map[string]Master
 	registry   *model.Registry
+	pace       pace.Pace
 	unmanaged  map[string]bool
 	definedAt  map[string]saltyaml.Place
 	keyHolders map[model.Secret]string
@@ -40,7 +42,8 @@ func newResolver(s *sources, r *report.Report) *resolver {
 	return &resolver{
 		sources: s, report: r, read: option.Reader{Report: r, SDB: s.config.SDB},
 		groups: map[groupKey]*group{}, checked: map[*saltyaml.Node]bool{}, memo: map[memoKey]any{},
-		masters: map[string]Master{}, unmanaged: map[string]bool{}, definedAt: map[string]saltyaml.Place{}, keyHolders: map[model.Secret]string{},
+		masters: map[string]Master{}, unmanaged: map[string]bool{}, definedAt: map[string]saltyaml.Place{},
+		keyHolders: map[model.Secret]string{},
 	}
 }
 
@@ -88,7 +91,7 @@ func (r *resolver) resolveListed() *Fleet {
 
 	global := r.read.In(r.config.Global)
 	fleet := &Fleet{
-		Hosts: hosts, Masters: r.masters, Registry: r.registry, sources: r.sources,
+		Hosts: hosts, Masters: r.masters, Registry: r.registry, Pace: r.pace, sources: r.sources,
 		Unmanaged: slices.Sorted(maps.Keys(r.unmanaged)), Skipped: r.inventory.Skipped,
 		PoolSize:       global.Int("pool_size", 0, inventory.MaxHosts),
 		QuerySelection: global.Texts("query.selection"),
@@ -117,7 +120,8 @@ func (r *resolver) hosts() []Host {
 		hosts = append(hosts, r.host(g, entry, settings))
 		all = append(all, resolved{&hosts[len(hosts)-1], entry, settings.Node("requires")})
 		if size += r.ownValues(&hosts[len(hosts)-1], entry, settings) + (len(r.groups)-known)*len(g.inherited); size > maxValues {
-			r.report.Error(entry.Name.Place, fmt.Sprintf("the hosts up to here have more than the limit of %d settings between them", maxValues), "split the map")
+			r.report.Error(entry.Name.Place, fmt.Sprintf("the hosts up to here have more than the limit of %d settings between them",
+				maxValues), "split the map")
 			return nil
 		}
 	}
@@ -171,10 +175,12 @@ func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
 
 func refuseUnsupported(s option.Reader) {
 	if s.Flag("make_master", false) {
-		s.Refuse("make_master", "is not supported: saltstrap installs minions only", "install the master first, then name it in minion.master")
+		s.Refuse("make_master", "is not supported: saltstrap installs minions only",
+			"install the master first, then name it in minion.master")
 	}
 	if !s.Flag("make_minion", true) {
-		s.Refuse("make_minion", "is false, and saltstrap installs minions only", "remove the host, or write deploy: false to test its login")
+		s.Refuse("make_minion", "is false, and saltstrap installs minions only",
+			"remove the host, or write deploy: false to test its login")
 	}
 	if s.Text("win_installer") != "" {
 		s.Refuse("win_installer", "marks a Windows host, and those are not supported", "move Windows hosts to a map of their own")
@@ -185,7 +191,8 @@ func refuseUnsupported(s option.Reader) {
 }
 
 // companions lists settings that mean nothing without the one before them.
-var companions = [][]string{option.Gateway, {"wake_on_lan_mac", "wol_sender_node", "wol_boot_wait"}, {"use_fqdn", "domain"}, {"domain", "use_fqdn"}}
+var companions = [][]string{option.Gateway, {"wake_on_lan_mac", "wol_sender_node", "wol_boot_wait"}, {"use_fqdn", "domain"},
+	{"domain", "use_fqdn"}}
 
 // warnOfStrays skips a leader that is set to null, which is how a host opts out of what it inherits.
 func warnOfStrays(s option.Reader) {

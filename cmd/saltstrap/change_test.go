@@ -32,8 +32,10 @@ type scripted struct {
 	check     *provision.Check
 	interrupt func()
 	// work runs during Execute, and stderr replaces the buffer that play returns.
-	work     func(provision.Options)
-	stderr   io.Writer
+	work   func(provision.Options)
+	stderr io.Writer
+	// settings stands at the top of the map.
+	settings string
 	executed bool
 	called   bool
 }
@@ -104,7 +106,7 @@ func (r *scripted) report() provision.Report {
 func (r *scripted) play(t *testing.T, line string) (code int, stdout, stderr string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	text := "servers:\n"
+	text := r.settings + "servers:\n"
 	for _, id := range strings.Fields("good good2 new new2 held down down2 crash late") {
 		text += "  - " + id + ": {ssh_host: " + id + ".invalid, minion: {master: master.invalid}}\n"
 	}
@@ -268,6 +270,35 @@ func TestFlagsReachTheRun(t *testing.T) {
 		run.play(t, line)
 		if run.opts.Progress = nil; !reflect.DeepEqual(run.opts, want) {
 			t.Errorf("%s\n got %+v\nwant %+v", line, run.opts, want)
+		}
+	}
+}
+
+func TestTheFilesSetThePaceUnlessAFlagDoes(t *testing.T) {
+	const settings = "saltstrap: {batch: [1, 50%], pause: 5m, max_failures: 25%}\n"
+	for line, want := range map[string]provision.Options{
+		"apply -y":        {Waves: []int{1, 4}, Pause: 5 * time.Minute, MaxFailures: new(2)},
+		"rekey -y 'new*'": {Waves: []int{1, 1}, Pause: 5 * time.Minute, MaxFailures: new(0)},
+		"apply -y --batch 100% --pause 0s --max-failures 0": {Waves: []int{9}, MaxFailures: new(0)},
+	} {
+		run := scripted{settings: settings}
+		run.play(t, line)
+		if run.opts.Progress = nil; !reflect.DeepEqual(run.opts, want) {
+			t.Errorf("%s\n got %+v\nwant %+v", line, run.opts, want)
+		}
+	}
+	for settings, says := range map[string]string{
+		"batch: 0":          "a batch cannot be empty",
+		"batch: []":         "whole number",
+		"batch: {first: 1}": "batch",
+		"pause: 300":        "with its unit",
+		"max_failures: all": "whole number",
+		"max_failure: 1":    "max_failures",
+	} {
+		run := scripted{settings: "saltstrap: {" + settings + "}\n"}
+		if code, _, stderr := run.play(t, "apply -y"); code != exitUsage || !strings.Contains(stderr, "my map:1:") ||
+			!strings.Contains(stderr, says) {
+			t.Errorf("%s: exit %d\n%s", settings, code, stderr)
 		}
 	}
 }

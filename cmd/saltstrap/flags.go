@@ -111,7 +111,8 @@ func (s *session) dryRunFlag() cli.Flag {
 }
 
 func (s *session) maxChangesFlag() cli.Flag {
-	return cmdline.Value("max-changes", changing, "refuse a plan that changes more than `N` hosts", &s.opts.maxChanges, given(parseLimit))
+	return cmdline.Value("max-changes", changing, "refuse a plan that changes more than `N` hosts", &s.opts.maxChanges,
+		pace.Given(parseLimit))
 }
 
 func (s *session) batchFlag() cli.Flag {
@@ -125,9 +126,9 @@ func (s *session) rollingFlags() []cli.Flag {
 		s.dryRunFlag(),
 		s.maxChangesFlag(),
 		s.batchFlag(),
-		cmdline.Value("pause", changing, "wait this `TIME` between batches", &s.opts.pace.Pause, given(pace.ParseDuration)),
+		cmdline.Value("pause", changing, "wait this `TIME` between batches", &s.opts.pace.Pause, pace.Given(pace.ParseDuration)),
 		cmdline.Value("max-failures", changing, "start no more hosts once over `N|N%` have failed", &s.opts.pace.MaxFailures,
-			given(pace.ParseShare)),
+			pace.Given(pace.ParseShare)),
 		cmdline.Value("job-wait", changing, "give running jobs this `TIME` before a minion is stopped (default 60s)", &s.opts.run.JobWait,
 			pace.ParseDuration),
 	}

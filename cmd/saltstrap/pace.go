@@ -6,8 +6,11 @@ import (
 )
 
 // setPace sets the waves and the failures allowed, for a run on that many hosts.
-func (s *session) setPace(opts *provision.Options, _ *mapfile.Fleet, hosts int) error {
-	chosen := s.opts.pace
+func (s *session) setPace(opts *provision.Options, fleet *mapfile.Fleet, hosts int) error {
+	chosen := s.opts.pace.Or(fleet.Pace)
+	if s.opts.orphans {
+		hosts = len(fleet.Hosts) // Their number is not known yet, so a percentage in the files is of the map.
+	}
 	if s.opts.pace.Pause != nil && *s.opts.pace.Pause > 0 && chosen.Batch == nil {
 		return usageError("--pause waits between batches, and there are none").WithHint("add their sizes, such as --batch 1,10%%,50%%")
 	}

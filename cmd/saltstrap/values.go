@@ -34,11 +34,3 @@ func parseLimit(text string) (int, error) {
 	}
 	return n, nil
 }
-
-// given makes a parser's result a pointer, for a flag whose zero value is not the same as none.
-func given[T any](parse func(string) (T, error)) func(string) (*T, error) {
-	return func(text string) (*T, error) {
-		value, err := parse(text)
-		return &value, err
-	}
-}

@@ -86,3 +86,11 @@ func ParseDuration(text string) (time.Duration, error) {
 	}
 	return time.Duration(int64(d) * factor), nil
 }
+
+// Given makes a parser's result a pointer, for a setting whose zero value is not the same as none.
+func Given[T any](parse func(string) (T, error)) func(string) (*T, error) {
+	return func(text string) (*T, error) {
+		value, err := parse(text)
+		return &value, err
+	}
+}

@@ -72,7 +72,8 @@ func (d *Dialer) connect(ctx context.Context, way *route, note func(string)) (*C
 	}
 }
 
-func (d *Dialer) attempt(ctx context.Context, way *route, check *hostkey.Check, keys *identity.Selection, note func(string)) (*Conn, error) {
+func (d *Dialer) attempt(ctx context.Context, way *route, check *hostkey.Check, keys *identity.Selection, note func(string)) (*Conn,
+	error) {
 	var via *Conn
 	if way.via != nil {
 		var err error
@@ -239,7 +240,8 @@ func (l *link) explainSilence(way *route, greeting string, late bool) error {
 	case <-l.proxyExited:
 	case <-time.After(2 * time.Second):
 	}
-	return transientError{error: fault.New(fault.GatewayUnreachable, "the ProxyCommand for %s ended without a connection%s", way.target.Host, text.LastWords(l.proxySaid.String())).
+	return transientError{error: fault.New(fault.GatewayUnreachable, "the ProxyCommand for %s ended without a connection%s",
+		way.target.Host, text.LastWords(l.proxySaid.String())).
 		WithHint("check that \"ssh %s\" works", way.target.Host)}
 }
 

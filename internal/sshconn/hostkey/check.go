@@ -249,7 +249,8 @@ func (c *Check) verifyPin(key ssh.PublicKey) error {
 		c.types = append(slices.DeleteFunc(c.types, func(t string) bool { return t == key.Type() }), key.Type())
 		c.retry = len(c.mismatched) < len(keyTypes) && strings.Contains(c.query.Pin, "SHA256:")
 	}
-	return fault.New(fault.HostKeyChanged, "the SSH host key of %s is %s, but ssh_host_key pins %s", c.name, c.mismatched[0], c.fingerprint).
+	return fault.New(fault.HostKeyChanged, "the SSH host key of %s is %s, but ssh_host_key pins %s", c.name, c.mismatched[0],
+		c.fingerprint).
 		WithHint("if the machine was reinstalled, check its new key on its console and update ssh_host_key")
 }
 

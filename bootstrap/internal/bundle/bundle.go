@@ -122,9 +122,12 @@ func pick(what string, chosen, all []string) ([]string, error) {
 func (s *source) find(ctx context.Context, options Options) ([]file, error) {
 	var files []file
 	want := saltversion.Want{Pin: options.Version}
+	finders := map[model.PackageFormat]func(context.Context, saltversion.Want, string) ([]file, error){
+		model.Deb: s.findDebs, model.RPM: s.findRPMs, model.Onedir: s.findTarball,
+	}
 	for _, format := range options.Formats {
 		for _, arch := range options.Arches {
-			found, err := s.finder(model.PackageFormat(format))(ctx, want, arch)
+			found, err := finders[model.PackageFormat(format)](ctx, want, arch)
 			if errors.Is(err, upstream.ErrNotFound) {
 				return nil, fault.From(err).WithHint("check the mirror's address; if it carries no %s for %s, ask only for what it has", format, arch)
 			} else if err != nil {

@@ -28,7 +28,7 @@ var (
 	serveSource string
 
 	elevateScript = withoutComments(elevateSource)
-	serveScript   = withoutComments(serveSource)
+	serveScript   = SessionFunctions + withoutComments(serveSource)
 )
 
 // privilege says how a login may become root.

@@ -52,7 +52,7 @@ func TestShellContract(t *testing.T) {
 			for name, check := range map[string]func(*testing.T, system){
 				"output": checkOutput, "input": checkInput, "surroundings": checkSurroundings, "secrecy": checkSecrecy,
 				"concurrency": checkConcurrency, "stopping": checkStopping, "daemons": checkDaemons, "lock": checkLock,
-				"framing": checkFraming, "interrupt": checkInterrupt,
+				"framing": checkFraming, "interrupt": checkInterrupt, "detach": checkDetach,
 			} {
 				t.Run(name, func(t *testing.T) { check(t, system{o.in(t), h, target, shell}) })
 			}

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # The root shell. It reads requests on its input and runs each script as a job.
-# Given: mark, patience.
+# Given: mark, patience, and the functions of session.sh.
 #
 # Requests are a line each; SIZE bytes follow, of which the last is padding.
 #   beat
@@ -25,6 +25,7 @@ umask 022
 cd / || exit
 exec 4>&1 >/dev/null 2>&1
 trap : PIPE
+leave_session </dev/null
 
 say() { printf '%s %s %s %s\n' "$mark" "$job" "$1" "$2" >&4; }
 

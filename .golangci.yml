@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [vm, long]
+  build-tags: [long]
   allow-serial-runners: true
 
 linters:

@@ -11,7 +11,7 @@ export PATH := $(PATH):$(TOOLS)/bin:/usr/sbin:/sbin
 export CGO_ENABLED ?= 0
 export GOFLAGS += -trimpath
 
-.PHONY: build setup test test-vm lint demo clean
+.PHONY: build setup test lint demo clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/saltstrap ./cmd/saltstrap
@@ -25,10 +25,6 @@ setup:
 test: setup
 	@scripts/test-scope.sh
 	go test -count=1 -timeout=$(if $(SALT),4h,1h) -p=$$(($$(nproc) + 1)) -parallel=4 $(if $(SALT),-tags=long) $(TESTFLAGS) $(PKGS)
-
-test-vm:
-	@scripts/setup.sh scripts/deps/testbed.apt scripts/vm.apt
-	go test -count=1 -timeout=30m -tags=vm -v $(TESTFLAGS) ./internal/testbed/vm
 
 lint:
 	@scripts/setup.sh scripts/lint.apt scripts/lint.conda

@@ -68,8 +68,7 @@ cd "$(dirname "$0")"
 install -D -m 400 minion.pem /etc/salt/pki/minion/minion.pem
 cp minion.pub /etc/salt/pki/minion/
 cp minion grains /etc/salt/
-update-rc.d salt-minion defaults
-/etc/init.d/salt-minion start </dev/null >/dev/null 2>&1
+systemctl enable --now salt-minion
 `, 0o755)
 	h.Run(`echo "$1 salt" >>/etc/hosts`, m.Addr)
 	// salt-cloud runs as the master's user.
@@ -90,7 +89,7 @@ func TestAFleetThatOthersBuilt(t *testing.T) {
 	cloud := s.Host("cloud", testbed.SaltInstalled("salt-minion"))
 	hand := s.Host("hand", testbed.SaltInstalled("salt-minion"), testbed.MinionConfig("user: salt"))
 	saltCloud(s, top, cloud)
-	handMade([]*testbed.Master{top}, map[*testbed.Host]string{hand: ":", syndic.Host: "update-rc.d salt-syndic defaults; /etc/init.d/salt-syndic start"})
+	handMade([]*testbed.Master{top}, map[*testbed.Host]string{hand: ":", syndic.Host: "systemctl enable --now salt-syndic"})
 	below := s.Minion("below", []*testbed.Master{syndic})
 	everythingAnswers := func() {
 		t.Helper()
@@ -156,7 +155,7 @@ func TestAFleetThatOthersBuilt(t *testing.T) {
 	s.Run(1, "rekey syndic").Has("syndic", "failed config-conflict").Says("salt-syndic signs in to elsewhere.test")
 
 	s.Run(0, "destroy syndic").Says("cuts off the minions below it")
-	if _, err := syndic.Try(`ls /etc/rc2.d/S*salt-syndic || ls /etc/salt/minion.d/saltstrap*`); err == nil || syndicPIDs() != "" {
+	if _, err := syndic.Try(`systemctl is-enabled salt-syndic || ls /etc/salt/minion.d/saltstrap*`); err == nil || syndicPIDs() != "" {
 		t.Error("after destroy, the syndic runs, is enabled or is blocked")
 	}
 	s.Holds([]*testbed.Master{top}, cloud, hand)

@@ -19,13 +19,14 @@ func TestAMinionThatIsNotRoot(t *testing.T) {
 	s := site.New(t, testbed.SaltInstalled("salt-minion"))
 	masters := s.Masters("m1")
 	m := masters[0]
-	configured, flagged, mapped := s.Host("configured", testbed.MinionConfig("user: salt")), s.Host("flagged"), s.Host("mapped")
-	// Like a unit with User=, the init script never lets this one be root.
+	configured, mapped := s.Host("configured", testbed.MinionConfig("user: salt")), s.Host("mapped")
+	flagged := s.Host("flagged", testbed.InitScripts())
+	// Its unit never lets this one be root.
 	unprivileged := s.Host("unprivileged", testbed.MinionConfig("pidfile: /run/salt/minion/pid"))
 	handMade(masters, map[*testbed.Host]string{
 		configured:   "chown root:salt " + privateKey + "; chmod 440 " + privateKey,
 		flagged:      giveToSalt + `echo 'DAEMON_ARGS="-d --user salt"' >/etc/default/salt-minion`,
-		unprivileged: giveToSalt + `sed -i 's/start-stop-daemon --start/& --chuid salt/' /etc/init.d/salt-minion`,
+		unprivileged: giveToSalt + `sed -i '/^ExecStart/i User=salt' /lib/systemd/system/salt-minion.service; systemctl daemon-reload`,
 	})
 	all := []*testbed.Host{configured, flagged, mapped, unprivileged}
 	// A secret makes the drop-in private.

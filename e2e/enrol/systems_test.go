@@ -31,9 +31,14 @@ func liveThrough(s *site.Site, masters []*testbed.Master, h *testbed.Host, while
 	s.Holds(masters)
 }
 
+func TestSaltsInitScript(t *testing.T) {
+	s := site.New(t, testbed.InitScripts())
+	liveThrough(s, s.Masters("m1"), s.Host("web"), func() {})
+}
+
 func TestOpenRC(t *testing.T) {
 	s := site.NewStandIn(t)
-	web := s.Host("web", testbed.With("curl", "wget", "openrc"))
+	web := s.Host("web", testbed.OpenRC())
 	web.WriteFile("/etc/init.d/salt-minion", "#!/sbin/openrc-run\ncommand=/usr/bin/salt-minion\ncommand_args=-d\npidfile=/var/run/salt-minion.pid\n", 0o755)
 	liveThrough(s, s.Masters("m1"), web, func() {
 		// After a crash, OpenRC still has the service as started.
@@ -70,8 +75,12 @@ func TestAServiceThatCannotBeEnabledKeepsRunning(t *testing.T) {
 	s := site.NewStandIn(t)
 	masters, web := s.Masters("m1"), s.Host("web")
 	web.Enrol(masters...)
-	web.Run("update-rc.d salt-minion disable")
-	web.WriteFile("/usr/local/sbin/update-rc.d", "#!/bin/sh\necho out of order >&2\nexit 1\n", 0o755)
+	web.Run("systemctl disable salt-minion")
+	web.WriteFile("/usr/local/sbin/systemctl", `#!/bin/sh
+[ "$1" = enable ] || exec /usr/bin/systemctl "$@"
+echo out of order >&2
+exit 1
+`, 0o755)
 	s.Map(site.On(masters...)+", grains: {rack: r1}", web)
 	s.Run(1, "apply").Has("web", "failed host-failed").Says("out of order")
 	if web.MinionPIDs() == nil {

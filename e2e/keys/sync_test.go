@@ -108,7 +108,7 @@ func TestListAndTheGuardsOfSync(t *testing.T) {
 	if !slices.Equal(differ, []string{"twin", "web6"}) || b.Rotations() != 1 {
 		t.Errorf("%q differ after %d rotations", differ, b.Rotations())
 	}
-	b.Run("kill $(cat /run/sshd.pid)")
+	b.Service("ssh", "stop")
 	s.says(s.keys(1, "list --check"+flagsOf(a, b)), "?", "on 1 master")
 }
 

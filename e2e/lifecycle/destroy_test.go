@@ -12,7 +12,7 @@ import (
 // wantRetired wants a host to hold no key or configuration of ours, and to run no minion.
 func wantRetired(t *testing.T, h *testbed.Host) {
 	t.Helper()
-	left := h.Run(`find /etc/salt/pki/minion /etc/salt/minion.d/saltstrap* /etc/rc2.d/S*salt-minion ! -type d 2>/dev/null || true`)
+	left := h.Run(`find /etc/salt/pki/minion /etc/salt/minion.d/saltstrap* /etc/systemd/system/*/salt-minion* ! -type d 2>/dev/null || true`)
 	if pids := h.MinionPIDs(); left != "" || pids != nil {
 		t.Errorf("%s still runs %v and has:\n%s", h.Name, pids, left)
 	}
@@ -71,7 +71,7 @@ func TestDestroyWithoutTheHost(t *testing.T) {
 	m, dead, walled, other := masters[0], s.Host("dead"), s.Host("walled"), s.Host("other")
 	s.Enrol(masters, dead, walled, other)
 	dead.Stop()
-	walled.Run("/etc/init.d/ssh stop")
+	walled.Service("ssh", "stop")
 	m.PutKey(testbed.Accepted, "moved", testbed.NewKeyPair().Public)
 	m.PutKey(testbed.Accepted, "forgotten", testbed.NewKeyPair().Public)
 	m.PutKey(testbed.Denied, "forgotten", testbed.NewKeyPair().Public)

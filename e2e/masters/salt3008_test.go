@@ -23,24 +23,10 @@ func followRecipe(s *site.Site, salt1, salt2 *testbed.Master) {
 	recipe := regexp.MustCompile("(?s)## Share the master key pair.*?```sh\n(.*?)```").FindSubmatch(page)[1]
 	s.Write("ssh_config", fmt.Sprintf("Host salt1\n HostName %s\nHost salt2\n HostName %s\nHost *\n IdentityFile %s\n UserKnownHostsFile %s/recipe_hosts\n StrictHostKeyChecking accept-new\n",
 		salt1.Addr, salt2.Addr, s.Key, s.Home))
-	// Test hosts have no systemd, so the test stops and starts the service when the recipe says so.
-	salt2.WriteFile("/usr/local/bin/systemctl", "#!/bin/sh\necho \"$*\" >/run/asked\nwhile [ -e /run/asked ]; do sleep 0.1; done\n", 0o755)
 	cmd := exec.Command("sh", "-ec", `ssh() { command ssh -F ssh_config "$@"; }; `+string(recipe)+"echo {}")
 	cmd.Dir = s.Home
-	commands := s.Start(cmd)
-	for _, step := range []struct {
-		words string
-		do    func()
-	}{{"stop salt-master", salt2.StopService}, {"start salt-master", salt2.StartService}} {
-		commands.Until("it says "+step.words, func() bool {
-			asked, _ := salt2.Try("cat /run/asked")
-			return asked == step.words
-		})
-		step.do()
-		salt2.Run("rm /run/asked")
-	}
-	commands.Finish(0)
-	salt2.Run("rm /usr/local/bin/systemctl")
+	s.Finish(0, cmd)
+	salt2.AwaitService()
 }
 
 func TestTwoMastersSetUpAsTheManualSays(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 func TestTheManualOn3006(t *testing.T) {
 	s := site.New(t, testbed.SaltVersion(testbed.Salt3006))
-	masters := s.Masters("m1")
-	m := masters[0]
+	m := s.Master("m1", testbed.InitScripts())
+	masters := []*testbed.Master{m}
 	web1, web2 := s.Minion("web1", masters), s.Minion("web2", masters, pinnedByHand(m))
 	s.Enrol(masters, web1, web2)
 	run, former, untouched := manual(s), finger(m), s.Untouched(web1, web2)
@@ -38,7 +38,7 @@ exec /root/init "$@"
 	untouched()
 	m.Run("mv /root/init /etc/init.d/salt-master")
 
-	web2.Run("/etc/init.d/ssh stop")
+	web2.Service("ssh", "stop")
 	m.PutKey(testbed.Accepted, "old-db", testbed.NewKeyPair().Public)
 	run(1, "keys rotate-master --dry-run").Says("would-strand", "fall silent: old-db, web2")
 	m.Run(`rm "$1/minions/old-db"`, pkiDir)

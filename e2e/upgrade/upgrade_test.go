@@ -46,7 +46,8 @@ func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
 	keys := map[*testbed.Host]string{}
 	for _, name := range []string{"a", "b", "c"} {
 		h := s.Minion(name, masters, testbed.SaltVersion(testbed.Salt3006), testbed.MinionConfig("grains_dirs: [/etc/salt/grains.d]"))
-		h.WriteFile("/etc/init.d/nginx", "#!/bin/sh\ntest ! -e /etc/nginx-is-down\n", 0o755)
+		h.WriteFile("/etc/systemd/system/nginx.service", "[Service]\nExecStart=sleep infinity\n", 0o644)
+		h.Service("nginx", "start")
 		hosts, keys[h] = append(hosts, h), h.MinionKey()
 	}
 	first := hosts[0]
@@ -86,7 +87,7 @@ func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
 	goesBack("minion-crashed")
 
 	// The run after a killed one has to judge the change, and still has its way back.
-	first.Run("rm -r /etc/salt/grains.d; touch /etc/nginx-is-down")
+	first.Run("rm -r /etc/salt/grains.d; systemctl stop nginx")
 	killed := s.Start(s.Command(apply))
 	killed.Until("it installs", func() bool { return first.Exists("/var/lib/saltstrap/install") })
 	killed.Kill()
@@ -95,7 +96,7 @@ func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
 	masters[0].AwaitPing("a")
 	goesBack("unhealthy").Says("service.status returned False")
 
-	first.Run("rm /etc/nginx-is-down")
+	first.Service("nginx", "start")
 	report := s.Run(0, apply)
 	for _, h := range hosts {
 		var actions []string

@@ -291,7 +291,7 @@ func TestResetsAreRetried(t *testing.T) {
 func TestWaitForABootingHost(t *testing.T) {
 	o := newOperator(t)
 	h := o.Host("web")
-	h.Run(`echo 'System is booting up. Unprivileged users are not permitted to log in yet.' >/etc/nologin; kill "$(cat /run/sshd.pid)"`)
+	h.Run("systemctl mask systemd-user-sessions; systemctl stop ssh") // That unit removes /run/nologin at the end of a boot.
 	waiting := make(chan string, 1000)
 	d := o.dialer()
 	d.Log = func(_, line string) { waiting <- line }
@@ -311,7 +311,7 @@ func TestWaitForABootingHost(t *testing.T) {
 	await("no SSH server")
 	h.Reboot()
 	await("still booting")
-	h.Run("rm /etc/nologin")
+	h.Run("rm /run/nologin")
 	must(t, <-done)
 }
 

@@ -27,7 +27,7 @@ func (b *Bed) Cluster(first, second string, config ...string) []*Master {
 		m.launch("salt-master")
 	}
 	for _, m := range nodes {
-		m.awaitService()
+		m.AwaitService()
 	}
 	return nodes
 }

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// A Host is a Debian system with sshd on port 22. It reaches other hosts and
-// BridgeAddr, and has no Python, curl or package sources.
+// A Host is a Debian system with systemd, logind, and sshd on port 22. It reaches
+// other hosts and BridgeAddr, and has no Python, curl or package sources.
 type Host struct {
 	Name    string
 	Addr    string
@@ -49,7 +49,7 @@ type settings struct {
 }
 
 func (b *Bed) settings(options []Option) settings {
-	s := settings{suite: bookworm, version: b.version}
+	s := settings{suite: bookworm, systemd: true, version: b.version}
 	for _, option := range slices.Concat(b.defaults, options) {
 		option(&s)
 	}
@@ -152,17 +152,9 @@ func (h *Host) install() {
 // identify gives the host its name, a new SSH host key and the operator's key.
 func (h *Host) identify() {
 	h.bed.t.Helper()
-	var args []string
-	h.HostKey, args = h.bed.newIdentity(h.Name)
-	h.Run(scriptText("identify.sh"), args...)
-}
-
-// newIdentity makes an SSH host key, and the arguments of identify.sh.
-func (b *Bed) newIdentity(name string) (hostKey ssh.PublicKey, args []string) {
-	b.t.Helper()
-	signer, private := b.newSSHKey()
-	hostKey = signer.PublicKey()
-	return hostKey, []string{name, string(private), authorizedKey(hostKey), authorizedKey(b.Signer.PublicKey())}
+	signer, private := h.bed.newSSHKey()
+	h.HostKey = signer.PublicKey()
+	h.Run(scriptText("identify.sh"), h.Name, string(private), authorizedKey(h.HostKey), authorizedKey(h.bed.Signer.PublicKey()))
 }
 
 func authorizedKey(key ssh.PublicKey) string {

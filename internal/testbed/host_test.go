@@ -41,7 +41,7 @@ func want[V comparable](t *testing.T, what string, got, want V) {
 func TestLogins(t *testing.T) {
 	t.Parallel()
 	bed := testbed.NewStandIn(t)
-	h := bed.Host("web1", testbed.Systemd())
+	h := bed.Host("web1")
 	want(t, "host name over IPv6", overSSH(t, h, h.Addr6, "root", ssh.PublicKeys(bed.Signer), "hostname"), "web1")
 	want(t, "user under sudo",
 		overSSH(t, h, h.Addr, testbed.User, ssh.Password(testbed.Password), "echo vagrant | sudo -S -p '' whoami"), "root")
@@ -71,7 +71,7 @@ func TestNothingLeadsOut(t *testing.T) {
 func TestLifeOfAHost(t *testing.T) {
 	t.Parallel()
 	bed := testbed.NewStandIn(t)
-	h := bed.Host("web1", testbed.Systemd())
+	h := bed.Host("web1")
 	h.Run("touch /etc/kept /run/lost; sleep 1234 &")
 
 	h.Reboot()
@@ -117,6 +117,6 @@ func TestSetupLeavesServicesOff(t *testing.T) {
 	h.Run("echo salt-minion >/root/list.apt; /root/setup.sh /root/list.apt")
 	want(t, "installed", h.Exists("/usr/bin/salt-minion"), true)
 	want(t, "processes", len(h.MinionPIDs()), 0)
-	want(t, "links that start it at boot", h.Run("find /etc/rc2.d -name 'S*salt-minion'"), "")
+	want(t, "links that start it at boot", h.Run("find /etc/rc2.d /etc/systemd/system -name 'S*salt-minion' -o -name salt-minion.service"), "")
 	want(t, "policy-rc.d left behind", h.Exists("/usr/sbin/policy-rc.d"), false)
 }

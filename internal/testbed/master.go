@@ -35,6 +35,9 @@ type Master struct {
 	rotations *watcher
 }
 
+// readyFile is made by record_events.py once a real master's workers answer.
+const readyFile = "/run/salt/master/ready"
+
 // masterOptions are the options that the bed has to know about.
 type masterOptions struct {
 	PKIDir        string `yaml:"pki_dir"`
@@ -73,7 +76,7 @@ func (b *Bed) Masters(names []string, options ...Option) []*Master {
 		masters = append(masters, m)
 	}
 	for _, m := range masters {
-		m.awaitService()
+		m.AwaitService()
 	}
 	return masters
 }
@@ -81,15 +84,17 @@ func (b *Bed) Masters(names []string, options ...Option) []*Master {
 // StoppedMaster is Master without StartService.
 func (b *Bed) StoppedMaster(name string, options ...Option) *Master {
 	b.t.Helper()
-	options = append(slices.Clip(options), SaltInstalled("salt-master"))
+	options = append(slices.Clip(options), SaltInstalled("salt-master"), SetupFunc(func(h *Host) {
+		h.WriteFile("/etc/systemd/system/salt-master.service.d/testbed.conf", "[Service]\nExecStopPost=rm -f "+readyFile+"\n", 0o644)
+	}))
 	if !isReal(b.settings(options).version) {
 		options = append(options, With("python3"))
 	}
 	m := &Master{Host: b.Host(name, options...), options: masterOptions{
 		PKIDir: "/etc/salt/pki/master", CacheDir: "/var/cache/salt/master", User: "salt", RequestPort: "4506", PublishPort: "4505",
 	}}
-	m.EnableService("salt-master")
 	m.configure()
+	m.EnableService("salt-master")
 	m.placeKeys()
 	m.denials = b.watch(path.Join(m.root(), m.KeyDir, string(Denied)))
 	m.rotations = b.watch(path.Join(m.root(), m.options.CacheDir))
@@ -133,17 +138,18 @@ func (m *Master) placeKeys() {
 func (m *Master) StartService() {
 	m.bed.t.Helper()
 	m.launch("salt-master")
-	m.awaitService()
+	m.AwaitService()
 }
 
-func (m *Master) awaitService() {
+// AwaitService returns once salt-master listens and its workers answer.
+func (m *Master) AwaitService() {
 	m.bed.t.Helper()
 	m.bed.Eventually(m.Name+"'s salt-master listens", func() bool {
 		listening := m.Run("ss -Hltn")
 		return strings.Contains(listening, ":"+m.options.RequestPort+" ") && strings.Contains(listening, ":"+m.options.PublishPort+" ")
 	})
 	if isReal(m.settings.version) {
-		m.bed.Eventually(m.Name+"'s workers answer", func() bool { return m.Exists("/run/salt/master/ready") })
+		m.bed.Eventually(m.Name+"'s workers answer", func() bool { return m.Exists(readyFile) })
 	}
 }
 
@@ -151,7 +157,7 @@ func (m *Master) awaitService() {
 func (m *Master) StopService() {
 	m.bed.t.Helper()
 	m.stopDaemon("salt-master")
-	m.Run("rm -f /run/salt/master/ready")
+	m.Run(`rm -f "$1"`, readyFile)
 }
 
 // Freeze suspends salt-master until thaw is called. Its ports stay open.

@@ -1,6 +1,6 @@
 package testbed
 
-// Systemd makes a host boot systemd, with logind.
+// Systemd makes a host boot systemd, with logind, as it does by default.
 func Systemd() Option {
 	return func(s *settings) { s.systemd = true }
 }

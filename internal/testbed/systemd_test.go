@@ -18,7 +18,7 @@ import (
 func TestSystemdBootsWithLogind(t *testing.T) {
 	t.Parallel()
 	bed := testbed.NewStandIn(t)
-	h := bed.Host("web1", testbed.Systemd())
+	h := bed.Host("web1")
 	want(t, "failed units", h.Run("systemctl --failed --no-legend"), "")
 	want(t, "cgroup of PID 1", h.Run("grep ^0:: /proc/1/cgroup"), "0::/init.scope")
 	want(t, "controllers", h.Run("cat /sys/fs/cgroup/cgroup.controllers"), "")
@@ -33,12 +33,12 @@ func TestAKilledTestLeavesNoCgroup(t *testing.T) {
 	t.Parallel()
 	bed := testbed.NewStandIn(t)
 	if os.Getenv("VICTIM") != "" {
-		bed.Host("web1", testbed.Systemd())
+		bed.Host("web1")
 		fmt.Println(os.Getenv("SALTSTRAP_TESTBED_CGROUP"))
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		return
 	}
-	bed.Host("web1", testbed.Systemd()).Stop() // The victim has no network to fill the cache from.
+	bed.Host("web1").Stop() // The victim has no network to fill the cache from.
 	victim := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	victim.Env = slices.DeleteFunc(append(os.Environ(), "VICTIM=1"), func(v string) bool { return strings.HasPrefix(v, "SALTSTRAP_TESTBED_") })
 	_, _ = victim.StdinPipe()

@@ -174,7 +174,7 @@ func TestOnePackageOfTheBestReleaseIsInstalledInOneStep(t *testing.T) {
 }
 
 func TestAptInstallsFromADirectory(t *testing.T) {
-	m := newMachine(t)
+	m := newMachine(t, testbed.InitScripts())
 	m.install(Want{Install: options{TmpDir: "/var/tmp/.saltcloud"}, Directory: directory(t, m.debs())}, testbed.Version())
 	if pids := m.MinionPIDs(); pids != nil {
 		t.Errorf("the minion was started: %v", pids)
@@ -229,7 +229,7 @@ func TestAMinionFromPipGetsAServiceAndIsOtherwiseLeftAlone(t *testing.T) {
 
 	m.install(Want{Install: options{Version: "2016.3.1"}}, "2016.3.1")
 
-	m.expectOutput("cat /etc/init.d/salt-minion", "/usr/local/bin/salt-minion --daemon")
+	m.expectOutput("systemctl cat salt-minion", "ExecStart=/usr/local/bin/salt-minion")
 	_, err := packages.Plan(Want{Install: options{Version: "3007"}}, m.facts())
 	expectFault(t, err, "unmanaged-minion", "2016.3.1")
 	expectFault(t, m.host.Do(t.Context(), op.Purge{Repository: true}), "unmanaged-minion")

@@ -87,7 +87,7 @@ func TestARefusingRepositoryIsAnOutage(t *testing.T) {
 	t.Parallel()
 	t.Run("apt", func(t *testing.T) { eachApt(t, func(_ *testing.T, m *machine) { m.expectOutages() }) })
 	t.Run("rpm", func(t *testing.T) { eachRPMSystem(t, func(_ *testing.T, m *machine) { m.expectOutages() }) })
-	t.Run("tarball", func(t *testing.T) { newMachine(t, otherLinux, testbed.With("curl", "wget", "openrc")).expectOutages() })
+	t.Run("tarball", func(t *testing.T) { newMachine(t, otherLinux, testbed.OpenRC()).expectOutages() })
 }
 
 func TestScriptArgsDowngradesOnlyWhatWeInstalled(t *testing.T) {

@@ -155,14 +155,15 @@ func (m *machine) purge() {
 	if system := m.facts(); system.Installed != "" || system.Broken {
 		m.t.Fatalf("after a purge: %+v", system)
 	}
+	m.expectGone("/etc/systemd/system/salt-minion.service")
 	m.expectGone("/usr/bin/salt-minion /etc/init.d/salt-minion /etc/*/*/*saltstrap* /etc/*/saltstrap* /var/cache/salt/minion /var/lib/saltstrap")
 	m.expectTidy()
 }
 
-// expectServiceWorks starts and stops the minion through a script that saltstrap wrote.
+// expectServiceWorks starts and stops the minion through a unit or script that saltstrap wrote.
 func (m *machine) expectServiceWorks(control string) {
 	m.t.Helper()
-	m.expectOutput("cat /etc/init.d/salt-minion", "Written by saltstrap")
+	m.expectOutput("cat /etc/systemd/system/salt-minion.service /etc/init.d/salt-minion", "Written by saltstrap")
 	m.WriteFile("/etc/salt/minion.d/test.conf", "id: web1\nmaster: 127.0.0.1\n", 0o644)
 	m.Run(control + " start")
 	m.bed.Eventually("the service runs", func() bool {

@@ -17,7 +17,7 @@ func TestAHostDownloadsTheTarballItself(t *testing.T) {
 	t.Parallel()
 	for name, hidden := range map[string]string{"curl": "", "wget": "/usr/bin/curl"} {
 		t.Run(name, func(t *testing.T) {
-			m := newMachine(t, otherLinux, testbed.With("curl", "wget", "openrc"), testbed.Setup("rm -f "+hidden))
+			m := newMachine(t, otherLinux, testbed.OpenRC(), testbed.Setup("rm -f "+hidden))
 			files := repos.Onedirs(t)
 			m.refuse(Want{Install: options{Mirror: m.serve(files), Version: "3006"}}, "version-unavailable", "3007.1, 3007.8, 3008.0")
 			m.refuse(Want{Install: options{Mirror: m.serve(files.Corrupt("*.tar.xz"))}}, "bad-signature")
@@ -46,11 +46,11 @@ func TestThisMachineFetchesTheTarballForAHostWithoutTools(t *testing.T) {
 	files := repos.Onedirs(t)
 	m.refuse(Want{Install: options{Mirror: m.serve(files.Corrupt("*.tar.xz"))}}, "bad-signature")
 	m.install(Want{Install: options{Mirror: m.serve(files)}, MasterVersion: "3007.9"}, "3007.8")
-	m.expectServiceWorks("/etc/init.d/salt-minion")
+	m.expectServiceWorks("service salt-minion")
 }
 
 func TestThisMachineFetchesTheTarballForAHostWithoutARoute(t *testing.T) {
-	m := newMachine(t, otherLinux, testbed.With("curl", "wget", "openrc"))
+	m := newMachine(t, otherLinux, testbed.OpenRC())
 	m.Run("mkdir -p /run/openrc; touch /run/openrc/softlevel; rc-update --update")
 	// Nothing listens on that port of the host.
 	m.install(Want{Install: options{Mirror: m.serve(repos.Onedirs(t)), Proxy: "127.0.0.1:9"}}, "3008.0")

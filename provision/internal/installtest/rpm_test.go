@@ -57,7 +57,7 @@ func TestRPMSystemsFollowTheMasterAndThenThePin(t *testing.T) {
 
 		m.addDistribution()
 		m.install(Want{Install: options{Mirror: mirror}, MasterVersion: "3007.9"}, "3007.8")
-		m.expectServiceWorks("/etc/init.d/salt-minion")
+		m.expectServiceWorks("service salt-minion")
 		m.install(Want{Install: options{Mirror: mirror, Version: "3008"}}, "3008.0")
 		m.install(Want{Install: options{Mirror: mirror, Version: "3007.1"}}, "3007.1")
 		m.Run(map[string]string{"dnf": "dnf -y upgrade", "zypper": "zypper -n update"}[m.facts().Manager])

@@ -79,7 +79,7 @@ func TestAptGoesBackWithoutItsSource(t *testing.T) {
 }
 
 func TestATarballGoesBackWithoutItsSource(t *testing.T) {
-	m := newMachine(t, otherLinux, testbed.With("curl", "wget", "openrc"))
+	m := newMachine(t, otherLinux, testbed.OpenRC())
 	source := repos.Serve(t, repos.Onedirs(t))
 	want := Want{Install: options{Mirror: source.URL, Version: "3007.1"}}
 	m.install(want, "3007.1")

@@ -1,2 +1,0 @@
-// Package vm tests saltstrap against real systemd in QEMU. Run it with make test-vm.
-package vm

@@ -2,6 +2,7 @@ package mapfile
 
 import (
 	"maps"
+	"slices"
 
 	"saltstrap/internal/saltyaml"
 	"saltstrap/mapfile/internal/cloud"
@@ -45,7 +46,10 @@ func (r *resolver) newGroup(listing *inventory.Listing, name, switched *saltyaml
 	if name != nil {
 		g.profile = name.Text
 	}
-	if name != nil && (listing.NamesProfiles || len(r.config.Profiles) > 0) {
+	global := r.global
+	if name != nil && r.isStandalone(name, listing.Block) {
+		global = standaloneSettings(global)
+	} else if name != nil && (listing.NamesProfiles || len(r.config.Profiles) > 0) {
 		if profile, ok = r.usable(r.config.FindProfile(name)); !ok {
 			return nil
 		}
@@ -70,7 +74,7 @@ func (r *resolver) newGroup(listing *inventory.Listing, name, switched *saltyaml
 	if fromFlag {
 		g.base = layer.Without(layer.Filter(r.config.Cloud, option.Known), "saltstrap")
 	}
-	r.inherit(g, provider, profile, listing.Block)
+	r.inherit(g, global, provider, profile, listing.Block)
 	return g
 }
 
@@ -84,8 +88,23 @@ func (r *resolver) usable(d *cloud.Definition, mistake *report.Note) (*cloud.Def
 	return d, mistake == nil
 }
 
-func (r *resolver) inherit(g *group, provider, profile *cloud.Definition, block *saltyaml.Node) {
-	global := r.global
+// isStandalone reports whether the file that lists a group says that it is no profile.
+func (r *resolver) isStandalone(name, block *saltyaml.Node) bool {
+	return slices.Contains(r.read.In(block).Texts("standalone_groups"), name.Text)
+}
+
+// standaloneSettings keeps of the global settings those that say how a host is reached, and none that would change it.
+func standaloneSettings(global *saltyaml.Node) *saltyaml.Node {
+	kept := layer.Filter(global, func(name string) bool {
+		return slices.Contains(option.Login, name) || slices.Contains(option.Gateway, name) || name == "tmp_dir"
+	})
+	if own := global.Get("saltstrap"); own != nil {
+		kept = layer.With(kept, "saltstrap", layer.Without(own, "version"))
+	}
+	return layer.With(kept, "enable_cloud_grains", &saltyaml.Node{Kind: saltyaml.Bool, Text: "false"})
+}
+
+func (r *resolver) inherit(g *group, global *saltyaml.Node, provider, profile *cloud.Definition, block *saltyaml.Node) {
 	if provider != nil {
 		g.provider = provider.Name + ":" + provider.Driver
 		// In salt-cloud, a provider whose alias is the driver's name fills in for all the others.

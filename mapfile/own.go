@@ -17,7 +17,7 @@ import (
 )
 
 // hostOwn reads the part of the saltstrap block that may differ between hosts.
-func hostOwn(s option.Reader) (hold string, enrolOnly bool) {
+func hostOwn(s option.Reader) (hold string, enrolOnly, additive bool) {
 	own := s.In(s.Lookup("saltstrap"))
 	hold = own.Word("hold")
 	if on, isFlag := option.Truth(hold); on {
@@ -29,10 +29,12 @@ func hostOwn(s option.Reader) (hold string, enrolOnly bool) {
 	case "", "managed":
 	case "enrol-only", "enroll-only":
 		enrolOnly = true
+	case "additive":
+		additive = true
 	default:
-		own.Refuse("config", "must be managed or enrol-only", "")
+		own.Refuse("config", "must be managed, additive or enrol-only", "")
 	}
-	return text.Printable(hold), enrolOnly
+	return text.Printable(hold), enrolOnly, additive
 }
 
 // collectDeclared serves commands that have no hosts to say which providers and profiles matter.
@@ -59,16 +61,30 @@ func (r *resolver) collectOwn(block *saltyaml.Node) {
 	if masters := s.Mapping("masters"); masters != nil && !r.checked[masters] {
 		r.checked[masters] = true
 		for _, pair := range masters.Pairs {
-			master := r.master(pair)
-			if r.define("master "+report.Quote(pair.Key.Text), pair.Key.Place, r.masters[pair.Key.Text], master) {
-				r.masters[pair.Key.Text] = master
-			}
+			r.defineMaster(pair)
 		}
 	}
 	if n := s.Mapping("registry"); n != nil {
 		if registry := r.readRegistry(n); r.define("the registry", n.Place, r.registry, registry) {
 			r.registry = registry
 		}
+	}
+}
+
+func (r *resolver) defineMaster(pair saltyaml.Pair) {
+	name, what := pair.Key.Text, "master "+report.Quote(pair.Key.Text)
+	if !isMasterAlias(pair.Value) {
+		if master := r.master(pair); r.define(what, pair.Key.Place, r.masters[name], master) {
+			r.masters[name] = master
+		}
+		return
+	}
+	var before any
+	if earlier := r.masterAliases[name]; earlier != nil {
+		before = earlier.Value()
+	}
+	if r.define(what, pair.Key.Place, before, pair.Value.Value()) {
+		r.masterAliases[name] = pair.Value
 	}
 }
 

@@ -32,6 +32,8 @@ type resolver struct {
 	unmanaged  map[string]bool
 	definedAt  map[string]saltyaml.Place
 	keyHolders map[model.Secret]string
+	// masterAliases holds the entries of saltstrap.masters that list other masters.
+	masterAliases map[string]*saltyaml.Node
 	// ownBlocks holds the saltstrap blocks of every layer in use.
 	ownBlocks []*saltyaml.Node
 	// urlClaimant is the master machine that takes its url from SALTAPI_URL.
@@ -42,7 +44,8 @@ func newResolver(s *sources, r *report.Report) *resolver {
 	return &resolver{
 		sources: s, report: r, read: option.Reader{Report: r, SDB: s.config.SDB},
 		groups: map[groupKey]*group{}, checked: map[*saltyaml.Node]bool{}, memo: map[memoKey]any{},
-		masters: map[string]Master{}, unmanaged: map[string]bool{}, definedAt: map[string]saltyaml.Place{},
+		masters: map[string]Master{}, masterAliases: map[string]*saltyaml.Node{},
+		unmanaged: map[string]bool{}, definedAt: map[string]saltyaml.Place{},
 		keyHolders: map[model.Secret]string{},
 	}
 }
@@ -88,6 +91,7 @@ func (r *resolver) resolveListed() *Fleet {
 	}
 	hosts := r.hosts()
 	r.checkFed()
+	r.resolveMasterAliases()
 
 	global := r.read.In(r.config.Global)
 	fleet := &Fleet{
@@ -153,7 +157,7 @@ func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
 		Hooks:                 r.hooks(s),
 		Wake:                  wake(s),
 	}
-	h.Hold, h.EnrolOnly = hostOwn(s)
+	h.Hold, h.EnrolOnly, h.Additive = hostOwn(s)
 	h.GoneMasters, h.EventsOnOneMaster = goneMasters(s), eventsOnOneMaster(s)
 	installer := r.install(&h, s)
 	r.configure(&h, s, r.minionSettings(s, name, installer))

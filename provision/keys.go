@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"slices"
 
 	"saltstrap/internal/actor"
 	"saltstrap/internal/master"
@@ -35,9 +36,15 @@ func (r *Run) keys() keys.Fleet {
 }
 
 // ListKeys compares the masters at the given addresses or, given none, those of the
-// fleet. It pings nothing. A master that cannot be read has an Error in the table.
-func (r *Run) ListKeys(ctx context.Context, addresses []string) (KeyTable, error) {
-	return r.keys().List(ctx, addresses)
+// fleet. names are as for mapfile.Fleet.Matcher. It pings nothing. A master that cannot be read has an Error in the table.
+func (r *Run) ListKeys(ctx context.Context, addresses, names []string) (KeyTable, error) {
+	wanted, err := r.fleet.Matcher(names)
+	if err != nil {
+		return KeyTable{}, err
+	}
+	table, err := r.keys().List(ctx, addresses)
+	table.Keys = slices.DeleteFunc(table.Keys, func(row KeyRow) bool { return !wanted(row.ID) })
+	return table, err
 }
 
 // KeyHistory merges the logs of the same masters as ListKeys. names are as for

@@ -23,11 +23,12 @@ func (s *session) keysCommand() *cli.Command {
 func (s *session) keysListCommand() *cli.Command {
 	var check bool
 	return &cli.Command{
-		Name: "list", Usage: "show each id's key on each master",
+		Name: "list", Usage: "show each id's key on each master", ArgsUsage: hostArgs,
 		Description: `Show the state and fingerprint of each id's key on each master, and in the registry.
 It marks disagreements, ids that are in no map, and one key under two ids. It
-contacts no minion.`,
+contacts no minion. A name may be an id that is in no map.`,
 		UsageText: `saltstrap keys list -m map.yml
+saltstrap keys list -m map.yml web1 'db*'
 saltstrap keys list --master 192.0.2.10 --master 192.0.2.11 --check`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.BoolFlag{Name: "check", Destination: &check, Usage: "exit with 2 if the masters disagree on any key"},
@@ -106,7 +107,7 @@ func (s *session) listKeys(ctx context.Context, check bool) error {
 		return err
 	}
 	defer run.Close()
-	table, err := run.ListKeys(ctx, s.opts.masters.Value())
+	table, err := run.ListKeys(ctx, s.opts.masters.Value(), s.call.Names)
 	if err := unlessInterrupted(ctx, err); err != nil {
 		return err
 	}

@@ -14,12 +14,9 @@ import (
 // This file holds the two forms of destroy that only delete keys on masters: --id and --orphans.
 
 func (s *session) checkRetire() error {
-	switch {
-	case len(s.call.Names) > 0 || s.call.Has("all", "exclude", "shard", "purge"):
+	if len(s.call.Names) > 0 || s.call.Has("all", "exclude", "shard", "purge") {
 		return usageError("--id only deletes keys on masters, so it does not go with names, --all, --exclude, --shard or --purge").
 			WithHint("destroy the hosts of the map in a command of their own")
-	case !s.call.Has("master"):
-		return usageError("--id needs to be told which masters hold the key").WithHint("add --master ADDRESS for each")
 	}
 	return checkIDs(s.opts.retire.Value())
 }
@@ -35,11 +32,11 @@ func checkIDs(ids []string) error {
 
 // retire deletes the keys of ids that are in no map.
 func (s *session) retire(ctx context.Context, ids, masters []string) error {
-	fleet, err := s.loadForMasters(ctx)
+	fleet, err := s.loadForKeys(ctx, "")
 	if err != nil {
 		return err
 	}
-	return s.carryOut(ctx, s.onIDs(fleet, ids, masters))
+	return s.carryOut(ctx, s.onIDs(fleet, ids, fleet.MasterAddresses(masters)))
 }
 
 func (s *session) onIDs(fleet *mapfile.Fleet, ids, masters []string) job {

@@ -91,7 +91,7 @@ saltstrap destroy --id old-db1 --master 192.0.2.10`,
 		Flags: s.changingFlags(
 			s.allFlag(),
 			&cli.StringSliceFlag{Name: "id", Destination: &s.opts.retire,
-				Usage: "delete the keys of an `ID` that has left the map, on each --master; repeatable"},
+				Usage: "delete the keys of an `ID` that has left the map, on each --master or the map's masters; repeatable"},
 			&cli.BoolFlag{Name: "orphans", Destination: &s.opts.orphans, Usage: "delete the keys of the accepted ids that are in no map"},
 			&cli.BoolFlag{Name: "purge", Destination: &s.opts.run.Purge,
 				Usage: "also remove the packages, and the repository if we added it"},

@@ -24,6 +24,8 @@ func TestImportSaysWhatItCouldNotFindOut(t *testing.T) {
 
 	want := fmt.Sprintf(`# Made by saltstrap import.
 # the id "\x7b\x7b odd }}" is left out, as it is not safe to use as a file name
+saltstrap:
+  standalone_groups: [imported]  # no profile, and only logins from the cloud file
 imported:
   # its masters are unknown; these are the ones that accept its key
   # its address is from the master's cache, and may be old
@@ -31,7 +33,9 @@ imported:
       ssh_host: %[3]s
       ssh_username: root
       minion: {master: [%[1]s]}
-      saltstrap: {hold: "the masters show two keys for it, so it was not asked"}
+      saltstrap:
+        config: additive
+        hold: "the masters show two keys for it, so it was not asked"
   - both:
       ssh_host: %[4]s
       ssh_username: root
@@ -42,7 +46,9 @@ imported:
       ssh_host: gone
       ssh_username: root
       minion: {master: [%[1]s]}
-      saltstrap: {hold: "it did not answer"}
+      saltstrap:
+        config: additive
+        hold: "it did not answer"
 `, m1.Addr, m2.Addr, disputed.Addr, both.Addr)
 	got := importMap(s, "--master", m1.Addr, "--exclude", "left*", "--ssh-username", "root")
 	if _, rest, _ := strings.Cut(got, "# minions also name the master "+m2.Addr); rest == "" || withoutLine(got, "# minions also") != want {

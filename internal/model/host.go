@@ -37,6 +37,8 @@ type Host struct {
 	FromSDB []string
 	// EnrolOnly leaves the configuration alone once the host is enrolled.
 	EnrolOnly bool
+	// Additive keeps those settings and grains of the drop-in that the files do not mention.
+	Additive bool
 	// GoneMasters are former masters from which no key can be removed any more.
 	GoneMasters []string
 	// EventsOnOneMaster fires salt-cloud's events on the first running master alone.

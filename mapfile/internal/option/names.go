@@ -28,7 +28,7 @@ var honoured = set(slices.Concat(Login, Gateway, strings.Fields(`name provider d
 	make_master make_minion win_installer`)))
 
 // Own lists the settings of the saltstrap block.
-var Own = strings.Fields(`masters registry unmanaged hold config version health_check gone_masters cloud_events
+var Own = strings.Fields(`masters registry unmanaged standalone_groups hold config version health_check gone_masters cloud_events
 	batch pause max_failures`)
 
 var honouredNames = slices.Sorted(maps.Keys(honoured))

@@ -26,6 +26,8 @@ type findings struct {
 	}
 	// masters is nil unless the minion listed them.
 	masters []string
+	// dropIn holds the names of the settings and grains in saltstrap's drop-in.
+	dropIn []string
 }
 
 // maxListed bounds the addresses in a note, since a container host has hundreds.
@@ -33,18 +35,36 @@ const maxListed = 5
 
 var masterAddress = regexp.MustCompile(`^[A-Za-z0-9_.:\[\]-]{1,260}$`)
 
-// parseMasters reads the answer to readMasters. It returns nil unless all are plain addresses.
-func parseMasters(answer json.RawMessage) []string {
+// parseConfig reads the answer to readConfig. It returns nothing unless all masters are plain addresses.
+func parseConfig(answer json.RawMessage) (masters, dropIn []string) {
 	var output string
-	var settings [2]any
-	if json.Unmarshal(answer, &output) != nil || json.Unmarshal([]byte(output), &settings) != nil || settings[0] == "func" {
-		return nil
+	var parts [3]any
+	if json.Unmarshal(answer, &output) != nil || json.Unmarshal([]byte(output), &parts) != nil || parts[0] == "func" {
+		return nil, nil
 	}
-	masters := saltconf.Strings(settings[1])
+	masters = saltconf.Strings(parts[1])
 	if slices.ContainsFunc(masters, func(address string) bool { return !masterAddress.MatchString(address) || address[0] == '-' }) {
-		return nil
+		return nil, nil
 	}
-	return masters
+	return masters, saltconf.Strings(parts[2])
+}
+
+// keptNote names what saltstrap's drop-in holds beyond what every one does, or is empty.
+func (f *findings) keptNote() string {
+	const maxNames, maxName = 20, 60
+	var names []string
+	for _, name := range slices.Sorted(slices.Values(f.dropIn)) {
+		if name != "id" && name != "master" && name != "grains.salt-cloud" {
+			names = append(names, name[:min(len(name), maxName)])
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	if len(names) > maxNames {
+		names = append(names[:maxNames], "and more")
+	}
+	return "it keeps what saltstrap has written to it: " + strings.Join(names, ", ")
 }
 
 // addresses returns those that another machine could reach, IPv4 first.
@@ -73,7 +93,7 @@ func (fleet *Fleet) describe(all map[string]*findings, given []string) {
 }
 
 func (f *findings) minion(holders map[netip.Addr]int) Minion {
-	m := Minion{ID: f.id, Masters: f.masters}
+	m := Minion{ID: f.id, Masters: f.masters, Additive: f.masters == nil || len(f.dropIn) > 0}
 	switch {
 	case f.disputed:
 		m.Hold = "the masters show two keys for it, so it was not asked"
@@ -87,6 +107,9 @@ func (f *findings) minion(holders map[netip.Addr]int) Minion {
 	if f.masters == nil {
 		m.Masters = f.acceptedBy
 		m.Notes = append(m.Notes, "its masters are unknown; these are the ones that accept its key")
+	}
+	if note := f.keptNote(); note != "" {
+		m.Notes = append(m.Notes, note)
 	}
 
 	addresses := f.addresses()
@@ -146,7 +169,8 @@ func (fleet *Fleet) findAliases(all map[string]*findings, given []string) {
 		case len(leadsTo) == 1:
 			fleet.Aliases[name] = leadsTo[0]
 		default:
-			fleet.Notes = append(fleet.Notes, "minions also name the master "+name+", which plan will log in to; check that the name leads to it from here")
+			fleet.Notes = append(fleet.Notes,
+				"minions also name the master "+name+", which plan will log in to; check that the name leads to it from here")
 		}
 	}
 }

@@ -19,7 +19,7 @@ func TestOnlyAddressesPassForMasters(t *testing.T) {
 		`'cmd.run_stdout' is not available.`:                     nil,
 	} {
 		answer, _ := json.Marshal(output)
-		if got := parseMasters(answer); !slices.Equal(got, want) {
+		if got, _ := parseConfig(answer); !slices.Equal(got, want) {
 			t.Errorf("%s gives %q", output, got)
 		}
 	}
@@ -35,14 +35,19 @@ func TestDescribe(t *testing.T) {
 	add("a", "Linux", []string{"salt"}, "10.0.0.5", "127.0.0.1", "192.0.2.11", "192.0.2.77")
 	add("b", "Linux", []string{given, "other"}, "192.0.2.11", "198.51.100.1", "fe80::1", "2001:db8::1%{{ x }}")
 	add("c", "Windows", nil, "# nonsense")
+	all["b"].dropIn = []string{"master", "log_level", "grains.salt-cloud", "grains.rack", "id"}
 	var got Fleet
 	got.describe(all, []string{given})
 
 	want := Fleet{
 		Minions: []Minion{
-			{ID: "a", Address: "192.0.2.77", Masters: []string{"salt"}, Notes: []string{"its address is a guess; it also has 10.0.0.5, 192.0.2.11"}},
-			{ID: "b", Address: "198.51.100.1", Masters: []string{given, "other"}, Notes: []string{"its address is a guess; it also has 192.0.2.11"}},
-			{ID: "c", Masters: []string{given}, Hold: "it does not run Linux", Notes: []string{
+			{ID: "a", Address: "192.0.2.77", Masters: []string{"salt"}, Notes: []string{
+				"its address is a guess; it also has 10.0.0.5, 192.0.2.11",
+			}},
+			{ID: "b", Address: "198.51.100.1", Masters: []string{given, "other"}, Additive: true, Notes: []string{
+				"it keeps what saltstrap has written to it: grains.rack, log_level", "its address is a guess; it also has 192.0.2.11",
+			}},
+			{ID: "c", Masters: []string{given}, Additive: true, Hold: "it does not run Linux", Notes: []string{
 				"its masters are unknown; these are the ones that accept its key", "its address is unknown; its id stands in for it",
 			}},
 		},

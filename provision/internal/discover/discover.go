@@ -28,17 +28,22 @@ type Minion struct {
 	// Address is empty when none was found.
 	Address string   `json:"ssh_host,omitempty"`
 	Masters []string `json:"masters"`
+	// Additive is set if saltstrap may have written settings or grains to the host, which the map must not take away.
+	Additive bool `json:"additive,omitempty"`
 	// Hold says why the entry is not fit to apply as it stands, or is empty.
 	Hold string `json:"hold,omitempty"`
-	// Notes say what could not be found out.
+	// Notes say what could not be found out, and what the entry leaves to the host.
 	Notes []string `json:"notes,omitempty"`
 }
 
-// readMasters has the minion's Python load its configuration. The running minion cannot be
-// asked, as each of its connections knows only its own master, and salt-call would change
-// the owner of the key directory.
-const readMasters = `env {{ grains.pythonexecutable }} -c "import json, sys, salt.config; ` +
-	`c = salt.config.minion_config(sys.argv[1]); print(json.dumps([c['master_type'], c['master']]))" "{{ opts.conf_file }}"`
+// readConfig has the minion's Python load its configuration, and print its masters and the names in saltstrap's drop-in.
+// No other value is printed, since a master keeps what a job returns. The running minion cannot be asked, as each
+// of its connections knows only its own master, and salt-call would change the owner of the key directory.
+const readConfig = `env {{ grains.pythonexecutable }} -c "import json, os, sys, salt.config, salt.utils.yaml; ` +
+	`c = salt.config.minion_config(sys.argv[1]); p = sys.argv[1] + '.d/saltstrap.conf'; ` +
+	`d = os.path.exists(p) and salt.utils.yaml.safe_load(open(p, 'rb')) or dict(); ` +
+	`names = ['grains.' + str(k) for k in d.pop('grains', None) or []] + [str(k) for k in d]; ` +
+	`print(json.dumps([c['master_type'], c['master'], names]))" "{{ opts.conf_file }}"`
 
 // Minions looks into ids that the masters at these addresses accept.
 func Minions(ctx context.Context, masters *pool.Pool, addresses, ids []string) (Fleet, error) {
@@ -70,11 +75,11 @@ func Minions(ctx context.Context, masters *pool.Pool, addresses, ids []string) (
 		all[id].answered = json.Unmarshal(answers[id], &all[id].grains) == nil
 		return !all[id].answered || all[id].grains.Kernel != "Linux"
 	})
-	if answers, err = masters.Call(ctx, routes, "cmd.run_stdout", readMasters, "template=jinja"); err != nil {
+	if answers, err = masters.Call(ctx, routes, "cmd.run_stdout", readConfig, "template=jinja"); err != nil {
 		return fleet, err
 	}
 	for id := range routes {
-		all[id].masters = parseMasters(answers[id])
+		all[id].masters, all[id].dropIn = parseConfig(answers[id])
 	}
 	for _, address := range addresses {
 		for _, m := range masters.Behind(ctx, address) {

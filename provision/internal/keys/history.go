@@ -35,7 +35,7 @@ type masterLog struct {
 
 // History is provision.Run.KeyHistory.
 func (f Fleet) History(ctx context.Context, addresses []string, wanted func(id string) bool) History {
-	logs := parallel.Map(f.keyStores(ctx, f.addresses(addresses)), func(store *keyStore) masterLog {
+	logs := parallel.Map(f.keyStores(ctx, f.Map.MasterAddresses(addresses)), func(store *keyStore) masterLog {
 		log := readLog(ctx, store)
 		log.lines = slices.DeleteFunc(log.lines, func(line master.HistoryLine) bool { return !wanted(line.ID) })
 		return log

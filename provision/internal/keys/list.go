@@ -3,7 +3,6 @@ package keys
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"saltstrap/internal/fault"
@@ -71,7 +70,7 @@ func (f Fleet) List(ctx context.Context, addresses []string) (Table, error) {
 		read     []*keyStore
 		holdings []keysync.Holding
 	)
-	for _, store := range f.readKeyStores(ctx, f.addresses(addresses)) {
+	for _, store := range f.readKeyStores(ctx, f.Map.MasterAddresses(addresses)) {
 		table.Masters = append(table.Masters, model.MasterReport{Master: store.name(), Error: fault.Report(store.err)})
 		if store.err == nil {
 			read, holdings = append(read, store), append(holdings, store.Holding)
@@ -99,22 +98,6 @@ func (f Fleet) records(ctx context.Context) (map[string]model.KeyRecord, error) 
 		return nil, err
 	}
 	return registry.ByID(ctx, store)
-}
-
-// addresses prefers the hosts' masters to saltstrap.masters, which may name some that were left behind.
-func (f Fleet) addresses(given []string) []string {
-	if len(given) > 0 {
-		return given
-	}
-	var addresses []string
-	for _, host := range f.Map.Hosts {
-		addresses = append(addresses, host.Masters...)
-	}
-	if len(addresses) == 0 {
-		addresses = slices.Collect(maps.Keys(f.Map.Masters))
-	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
 }
 
 func (f Fleet) layout() keysync.Layout {

@@ -48,7 +48,7 @@ func (f Fleet) ToPrune(ctx context.Context, job Prune) ([]mapfile.Host, error) {
 			return nil, fault.New(fault.EmptyMap, "the map has no hosts, so every accepted key would be an orphan").
 				WithHint("check the map; if all keys are to go, use --force")
 		}
-		addresses = f.addresses(job.Masters)
+		addresses = f.Map.MasterAddresses(job.Masters)
 	}
 	if len(addresses) == 0 {
 		return nil, fault.New(fault.BadUsage, "no host that is in use names a master").WithHint("lift a hold, or with an empty map add --master ADDRESS")

@@ -117,7 +117,7 @@ var ErrNoRegistry = fault.New(fault.RegistryConfig, "no registry is set").WithHi
 
 // syncParties tells the source, which is nil for the registry, from the masters to change.
 func (f Fleet) syncParties(ctx context.Context, job Sync, records map[string]model.KeyRecord) (source *keyStore, targets []*keyStore, err error) {
-	addresses := f.addresses(job.Masters)
+	addresses := f.Map.MasterAddresses(job.Masters)
 	if job.From == FromRegistry {
 		if records == nil {
 			return nil, nil, ErrNoRegistry

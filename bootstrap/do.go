@@ -17,7 +17,9 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 	case op.Block:
 		return h.block(ctx, do)
 	case op.Unblock:
-		return h.run(ctx, "unblock the minion", `lift_block; rm -f "$pki_dir"/minion.p??.next`, nil)
+		return h.run(ctx, "unblock the minion", "lift_block; drop_staged_key", nil)
+	case op.DropStagedKey:
+		return h.run(ctx, "drop the staged key", "drop_staged_key", nil)
 	case op.Enable:
 		return h.run(ctx, "enable the service", "service_enable", nil)
 	case op.Disable:

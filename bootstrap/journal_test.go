@@ -19,7 +19,7 @@ func TestTheFirstJournalFormatOpensWhole(t *testing.T) {
 	want := model.Journal{
 		Version: 1, ID: "web1", Operation: model.Rekey, Retired: true,
 		NewKey: true, OldKey: "aa:01", Key: "aa:02", KeyDate: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
-		Masters: []string{"192.0.2.1"}, LeftOut: []string{"192.0.2.2"}, Former: map[string]string{"192.0.2.3": "aa:03"},
+		Masters: []string{"192.0.2.1"}, Behind: []string{"192.0.2.2"}, Former: map[string]string{"192.0.2.3": "aa:03"},
 		Previous:  &model.Setup{DropIn: "master: 192.0.2.3\n", MasterKey: "master", SignKey: "sign"},
 		HooksOwed: true, HooksDone: []string{"script"}, RepositoryAdded: true,
 	}

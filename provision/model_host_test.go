@@ -119,6 +119,8 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 		return s.block(do)
 	case op.Unblock:
 		return s.change("unblock", func() { s.blocked, s.staged, s.rootsKey = false, "", false })
+	case op.DropStagedKey:
+		return s.change("drop staged key", func() { s.staged = "" })
 	case op.Enable:
 		return s.change("enable", func() {
 			if s.enabled = true; s.version == "" {
@@ -146,10 +148,11 @@ func (s *session) storeKey(do op.StoreKey) error {
 	if do.StageOnly {
 		return s.change("stage key", func() { s.staged = key })
 	}
-	if s.syndic {
-		s.world.violate("the key of %s changes under a running syndic", s.name)
-	}
-	return s.change("store key", func() { s.private, s.rootsKey = key, false }, func() { s.public, s.staged = key, "" })
+	return s.change("store key", func() {
+		if s.private, s.rootsKey = key, false; s.syndic {
+			s.world.violate("the key of %s changes under a running syndic", s.name)
+		}
+	}, func() { s.public, s.staged = key, "" })
 }
 
 func (s *session) block(do op.Block) error {

@@ -174,10 +174,19 @@ func (s sequence) runOne(c command) {
 			s.wantStillWorking(s.hosts[h.ID], before, c, w.cutAt)
 		}
 		succeeded := h.Result == Unchanged || h.Result == Changed && !c.planOnly
-		if succeeded && c.goal != Destroy && c.fault == "" && !s.hosts[h.ID].doomed && !s.serves(h.ID) && !s.hasRunningClone(h.ID) {
+		if succeeded && c.goal != Destroy && c.fault == "" && !s.hosts[h.ID].doomed && !s.servesAfter(c.goal, h.ID) && !s.hasRunningClone(h.ID) {
 			s.violate("%s succeeded, but %s does not answer", c.goal, h.ID)
 		}
 	}
+}
+
+// servesAfter is serves, but a rekey adds no master to the minion's configuration.
+func (s sequence) servesAfter(goal Goal, id string) bool {
+	h := s.hosts[id]
+	if goal != Rekey || h.process == nil {
+		return s.serves(id)
+	}
+	return !slices.ContainsFunc(h.process.masters, func(address string) bool { return !s.answers(h, id, address) })
 }
 
 // hasRunningClone reports a second machine with the host's id and key, whose answers no master can tell apart.

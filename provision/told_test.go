@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -17,11 +18,37 @@ func (f *modelFleet) wantNote(h HostReport, text string) {
 func TestARenameRevokesTheFormerID(t *testing.T) {
 	inModel(t, []string{"a"}, func(f *modelFleet) {
 		f.deploy("a", "old", "m1", "m2")
-		f.expect(command{goal: Rekey, opts: Options{Force: true}}, "changed stop new-key register configure start ping revoke-id")
+		f.expect(command{goal: Rekey, opts: Options{Force: true}}, "changed stage-key stop new-key register configure start ping revoke-id")
 		for _, name := range []string{"m1", "m2"} {
 			if m := f.masters[name]; m.entries["old"] != (pki.Entry{}) || m.rotations != 1 {
 				f.violate("%s holds %+v after %d rotations", name, m.entries["old"], m.rotations)
 			}
+		}
+	})
+}
+
+func TestARenameThatIsCutOffStillRevokesTheFormerID(t *testing.T) {
+	t.Parallel()
+	for _, kind := range faultKinds {
+		cutEverywhere(t, func(f *modelFleet) command {
+			f.deploy("a", "old", "m1", "m2")
+			f.t.Cleanup(func() {
+				if left := f.masters["m1"].entries["old"].Accepted + f.masters["m2"].entries["old"].Accepted; left != "" {
+					f.t.Errorf("the former id stays accepted\n%s", f.describe())
+				}
+			})
+			return command{goal: Rekey, opts: Options{Force: true}}
+		}, false, kind)
+	}
+}
+
+func TestAHostThatWentBackHasItsWholeChangeLeftToDo(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		f.pinned(deafVersion)
+		planned, _ := f.run(command{goal: Apply, planOnly: true})
+		failed, _ := f.run(command{goal: Apply})
+		if got, want := failed.Hosts[0].Left, planned.Hosts[0].Steps; len(want) < 4 || !reflect.DeepEqual(got, want) {
+			f.violate("left to do: %v, want %v", got, want)
 		}
 	})
 }

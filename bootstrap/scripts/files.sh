@@ -52,6 +52,8 @@ lift_block() {
 	rm -f "$block_file" "$syndic_block_file"
 }
 
+drop_staged_key() { rm -f "$pki_dir/minion.pub.next" "$pki_dir/minion.pem.next"; }
+
 # private_dir DIR creates a directory that only root may enter.
 private_dir() {
 	[ -d "$1" ] || { mkdir -p "$1" && chmod 700 "$1"; }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"saltstrap/internal/pki"
 )
 
 // JournalVersion is the format that this release writes. docs/keys.md describes it.
@@ -45,11 +47,13 @@ type Journal struct {
 
 	// Masters accepted the key when the last operation finished.
 	Masters []string `json:"masters,omitempty"`
-	// LeftOut were down, and are not yet in the minion's configuration.
-	LeftOut []string `json:"behind,omitempty"`
+	// Behind were down, and are not yet in the minion's configuration.
+	Behind []string `json:"behind,omitempty"`
 	// Former maps the masters that the host has left to the fingerprint of the key
 	// that they may still accept.
 	Former map[string]string `json:"former,omitempty"`
+	// FormerID is the id of a renamed host, until it is revoked.
+	FormerID *FormerID `json:"former_id,omitempty"`
 	// Previous is what to go back to if the operation silences the minion.
 	Previous *Setup `json:"previous,omitempty"`
 
@@ -60,9 +64,16 @@ type Journal struct {
 	RepositoryAdded bool `json:"repository_added,omitempty"`
 }
 
+// FormerID says where a renamed host's old key is accepted under its old id.
+type FormerID struct {
+	ID      string        `json:"id"`
+	Key     pki.PublicKey `json:"key"`
+	Masters []string      `json:"masters"`
+}
+
 // Clone returns a copy that shares nothing that can change.
 func (j Journal) Clone() Journal {
-	j.Masters, j.LeftOut, j.HooksDone = slices.Clone(j.Masters), slices.Clone(j.LeftOut), slices.Clone(j.HooksDone)
+	j.Masters, j.Behind, j.HooksDone = slices.Clone(j.Masters), slices.Clone(j.Behind), slices.Clone(j.HooksDone)
 	j.Former = maps.Clone(j.Former)
 	return j
 }

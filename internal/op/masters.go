@@ -43,18 +43,16 @@ type Revoke struct {
 	Expect Expected
 	// Record goes to the registry first, if it is set.
 	Record *Record
-	// Reject is left as a rejected key. So is RejectIfAnswered, after a CheckID that got an answer.
-	Reject, RejectIfAnswered pki.PublicKey
+	// Reject is left as a rejected key.
+	Reject pki.PublicKey
 }
 
 // Leave deletes the id's files on former masters. One that fails is left for a later run.
 type Leave struct {
 	onMasters
 	Expect Expected
-	// Staying names the master addresses that must accept Key afterwards. A former
-	// master may share its key directory with one of them in a way that we cannot see.
-	Staying []string
-	Key     pki.PublicKey
+	// ThenRead names the master addresses whose files for the id are a finding afterwards.
+	ThenRead []string
 }
 
 // RevokeID deletes another id's Key from Masters and the registry, unless something answers under that id.
@@ -75,7 +73,7 @@ type Record struct {
 type CheckID struct {
 	onMasters
 	Masters []string
-	// Tolerate goes on after an answer.
+	// Tolerate makes an answer a finding, and no failure.
 	Tolerate bool
 	// Orphan means that the id has no host, so an answer is the minion's own. A plan asks too.
 	Orphan bool

@@ -40,6 +40,9 @@ type Block struct {
 // Unblock lifts the block and drops a staged key, without starting anything.
 type Unblock struct{ onHost }
 
+// DropStagedKey removes a key that StoreKey staged.
+type DropStagedKey struct{ onHost }
+
 // Enable makes the minion start at boot.
 type Enable struct{ onHost }
 

@@ -16,8 +16,8 @@ func (h *Host) Adopt(ctx context.Context) {
 	facts, err := h.observe(ctx, h.lock, true)
 	if err == nil {
 		// A host that needs anything else by now is left to the next run.
-		if p, refusal := plan.For(h.Want, facts); refusal == nil && len(p.Steps) == 0 {
-			err = (&execution{Host: h, interrupted: ctx}).do(ctx, p.Closing...)
+		if p, refusal := plan.For(h.Want, facts); refusal == nil {
+			err = (&execution{Host: h, interrupted: ctx}).do(ctx, p.Adoption...)
 		}
 	}
 	if err != nil && ctx.Err() == nil {

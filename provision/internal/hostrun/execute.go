@@ -3,7 +3,6 @@ package hostrun
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"saltstrap/internal/model"
 	"saltstrap/provision/internal/plan"
@@ -15,32 +14,19 @@ func (h *Host) Execute(interrupted context.Context) {
 	defer h.timePhase()()
 	h.working = true
 	defer h.Disconnect()
-	x := &execution{Host: h, interrupted: interrupted}
-	p, err := x.lockAndPlan()
-	lines, notes := p.Lines(), p.Notes
-	if err == nil {
-		err = x.carryOut(context.WithoutCancel(interrupted), p)
+	x := &execution{Host: h, interrupted: interrupted, done: map[place]bool{}}
+	var err error
+	if x.plan, err = x.lockAndPlan(); err == nil {
+		err = x.carryOut(context.WithoutCancel(interrupted))
 	} else if x.woken == nil {
-		lines, notes = h.surveyed.Lines, h.surveyed.Notes
+		h.Skip(interrupted, err)
+		return
 	}
 	if h.machine != nil {
 		h.notes = append(h.notes, h.machine.JobNotes()...)
 	}
-	outcome := Outcome{Result: model.Unchanged, Steps: x.woken, Err: err, Notes: notes}
-	for i, line := range lines {
-		if slices.Contains(x.done, i) {
-			outcome.Steps = append(outcome.Steps, line)
-		} else {
-			outcome.Left = append(outcome.Left, line)
-		}
-	}
-	if p.Skip {
-		outcome.Result = model.Skipped
-	} else if len(outcome.Steps) > 0 {
-		outcome.Result = model.Changed
-	}
 	h.surveyed = plan.Shown{} // It is used up, and a big run needs the memory.
-	h.conclude(interrupted, outcome)
+	h.conclude(interrupted, x.outcome(err))
 }
 
 // execution is what Execute learns as it goes.
@@ -49,14 +35,41 @@ type execution struct {
 	// interrupted ends on Ctrl-C or TERM. Ops run under a context that does not.
 	interrupted context.Context
 	facts       plan.Facts
+	plan        plan.Plan
+	// found is set when an op has added to the facts' findings since the plan was made.
+	found bool
 
-	// woken holds the wake step once it is done, and done the places of the plan's own.
+	// woken holds the wake step once it is done, and done the plan's own.
 	woken []plan.Line
-	done  []int
+	done  map[place]bool
 	// alongside waits for the step that runs in the background, if there is one.
 	alongside func() error
-	// idAnswered is set when a CheckID got an answer, and partial when an op left work for a later run.
-	idAnswered, partial bool
+	// disrupted is as in Outcome. rolledBack is set when the steps that were done are undone again.
+	disrupted, rolledBack bool
+}
+
+// place is a step's place in the plan.
+type place struct{ phase, step int }
+
+func (x *execution) outcome(err error) Outcome {
+	outcome := Outcome{Result: model.Unchanged, Steps: x.woken, Err: err, Notes: x.plan.Notes, Disrupted: x.disrupted}
+	for i, phase := range x.plan.Phases {
+		for j, step := range phase.Steps {
+			done := x.done[place{i, j}]
+			if done {
+				outcome.Steps = append(outcome.Steps, step.Line)
+			}
+			if !done || x.rolledBack {
+				outcome.Left = append(outcome.Left, step.Line)
+			}
+		}
+	}
+	if x.plan.Skip {
+		outcome.Result = model.Skipped
+	} else if len(outcome.Steps) > 0 {
+		outcome.Result = model.Changed
+	}
+	return outcome
 }
 
 // lockAndPlan observes again under the lock, since the confirmed plan may be old.
@@ -88,56 +101,85 @@ func (x *execution) lockAndPlan() (plan.Plan, error) {
 	return p, nil
 }
 
-// carryOut does each step, and after a failure that step's undo.
-func (x *execution) carryOut(ctx context.Context, p plan.Plan) error {
-	if len(p.Steps) == 0 {
+// carryOut does each phase, and after a failure that phase's recovery.
+func (x *execution) carryOut(ctx context.Context) error {
+	if len(x.plan.Steps()) == 0 {
 		// Somebody else did the work, but success still takes an answer.
-		return x.prove(ctx, x.interrupted, p.Proof, x.facts)
+		return x.prove(ctx, x.interrupted, x.plan.Proof, x.facts)
 	}
-	for i, step := range p.Steps {
-		if step.Waits {
-			if err := x.join(); err != nil {
-				x.undo(ctx, step.Undo)
-				return err
-			}
+	for i := range len(x.plan.Phases) {
+		phase := x.plan.Phases[i]
+		if phase.Empty() {
+			continue
 		}
-		if err := x.do(ctx, step.Before...); err != nil {
-			return errors.Join(err, x.join())
+		err := x.doPhase(ctx, i, phase)
+		if err == nil && x.found {
+			err = x.replan()
 		}
-		if err := x.take(ctx, i, step); err != nil {
+		if err != nil {
 			_ = x.join() // Nothing may run on once the lock is gone.
-			x.undo(ctx, step.Undo)
+			x.recover(ctx, phase, err)
 			return err
 		}
-		if err := x.do(ctx, step.After...); err != nil {
-			return errors.Join(err, x.join())
-		}
-		if stop := step.IfInterrupted; stop != nil && x.interrupted.Err() != nil {
-			x.undo(ctx, *stop)
-			return x.interrupted.Err()
-		}
 	}
-	if err := x.join(); err != nil || x.partial {
-		return err
-	}
-	return x.do(ctx, p.Closing...)
+	return x.join()
 }
 
-// take does the op of the step at the given place, or starts it in the background.
-func (x *execution) take(ctx context.Context, place int, step plan.Step) error {
+func (x *execution) doPhase(ctx context.Context, index int, phase plan.Phase) error {
+	interruption := func() error {
+		if phase.Interruptible {
+			return x.interrupted.Err()
+		}
+		return nil
+	}
+	if err := x.do(ctx, phase.Open...); err != nil {
+		return err
+	}
+	for i, step := range phase.Steps {
+		if err := interruption(); err != nil {
+			return err
+		}
+		if err := x.take(ctx, place{index, i}, step); err != nil {
+			return err
+		}
+	}
+	// A host that has got to its end has succeeded, interrupted or not.
+	if err := x.do(ctx, phase.Close...); err != nil || phase.Stage == plan.Finish {
+		return err
+	}
+	return interruption()
+}
+
+// replan lets the planner decide what follows from a finding.
+func (x *execution) replan() error {
+	p, err := plan.Within(x.surveyed, x.Want, x.facts)
+	if err == nil {
+		x.plan, x.found = p, false
+	}
+	return err
+}
+
+// take does a step, or starts it in the background.
+func (x *execution) take(ctx context.Context, at place, step plan.Step) error {
+	if step.Waits {
+		if err := x.join(); err != nil {
+			return err
+		}
+	}
 	x.Doing(step.Summary)
 	finish := func(err error) error {
-		if err == nil {
-			x.done = append(x.done, place)
-		}
+		x.done[at] = err == nil
 		return err
 	}
 	if !step.Alongside {
-		return finish(x.do(ctx, step.Op))
+		return finish(x.do(ctx, step.Ops()...))
 	}
 	outcome := make(chan error, 1)
-	go func() { outcome <- x.do(ctx, step.Op) }()
-	x.alongside = func() error { x.Doing("wait for the " + step.Action); return finish(<-outcome) }
+	go func() { outcome <- x.do(ctx, step.Ops()...) }()
+	x.alongside = func() error {
+		x.Doing("wait for the " + step.Action)
+		return finish(<-outcome)
+	}
 	return nil
 }
 
@@ -149,13 +191,19 @@ func (x *execution) join() error {
 	return wait()
 }
 
-func (x *execution) undo(ctx context.Context, undo plan.Undo) {
-	if len(undo.Ops) > 0 {
+func (x *execution) recover(ctx context.Context, phase plan.Phase, cause error) {
+	touched := phase.Stage == plan.Switch || phase.Stage == plan.Prove
+	x.disrupted = x.plan.InService && touched && !errors.Is(cause, context.Canceled)
+	recovery := phase.Recovery
+	if len(recovery.Ops) > 0 {
 		x.Doing("going back")
 	}
-	if err := x.do(ctx, undo.Ops...); err != nil {
+	if err := x.do(ctx, recovery.Ops...); err != nil {
 		x.notes = append(x.notes, "the host could not be put back as it was: "+err.Error())
-	} else if undo.Note != "" {
-		x.notes = append(x.notes, undo.Note)
+		return
+	}
+	x.rolledBack = recovery.RollsBack
+	if recovery.Note != "" {
+		x.notes = append(x.notes, recovery.Note)
 	}
 }

@@ -90,6 +90,8 @@ type Outcome struct {
 	Err         error
 	Notes       []string
 	Status      *plan.HostStatus
+	// Disrupted is set when a minion that was running has been left silent, or a change to it was taken back.
+	Disrupted bool
 }
 
 // Host is one host's way through a run. Use it from one goroutine at a time.
@@ -157,8 +159,8 @@ func (h *Host) conclude(ctx context.Context, outcome Outcome) {
 	}
 }
 
-// Forgo ends a surveyed host's run before it has changed anything, with an error or a reason.
-func (h *Host) Forgo(ctx context.Context, err error, reason ...string) {
+// Skip ends a surveyed host's run before it has changed anything, with an error or a reason.
+func (h *Host) Skip(ctx context.Context, err error, reason ...string) {
 	h.Disconnect()
 	h.conclude(ctx, Outcome{Result: model.Skipped, Left: h.surveyed.Lines, Err: err, Notes: slices.Concat(h.surveyed.Notes, reason)})
 }

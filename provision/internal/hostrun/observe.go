@@ -29,6 +29,9 @@ func (h *Host) observe(ctx context.Context, look func(context.Context) (model.Ho
 	facts.Now, facts.Port, facts.User = time.Now(), h.Port, h.User
 	facts.Masters = masters.View(ctx, want.Masters, want.ID, key, fresh)
 	facts.TwinClaimed = slices.ContainsFunc(facts.Masters, func(m plan.Master) bool { return m.SharedWith != "" && h.run.Claimed(m.SharedWith) })
+	if facts.Host != nil && facts.Host.Journal.FormerID != nil && h.run.Claimed(facts.Host.Journal.FormerID.ID) {
+		facts.TwinClaimed = true
+	}
 	if want.PrivateKey != "" {
 		var err error
 		if facts.NewKey, err = pki.ParsePair([]byte(want.PrivateKey)); err != nil {

@@ -34,15 +34,13 @@ func (x *execution) do(ctx context.Context, ops ...op.Op) (err error) {
 		case op.Accept:
 			err = x.accept(ctx, do)
 		case op.CheckMasters:
-			x.Doing("check the masters")
-			err = x.run.Masters.Check(x.interrupted, do.Writers, do.Publishers)
-			err = cmp.Or(x.interrupted.Err(), err)
+			err = x.checkMasters(do)
 		case op.AcceptPending:
 			err = x.acceptPending(ctx, do)
 		case op.Revoke:
 			err = x.revoke(ctx, do)
 		case op.Leave:
-			err = x.leave(ctx, do)
+			x.leave(ctx, do)
 		case op.RevokeID:
 			x.revokeID(ctx, do)
 		case op.Record:
@@ -65,24 +63,36 @@ func (x *execution) do(ctx context.Context, ops ...op.Op) (err error) {
 	return nil
 }
 
+func (x *execution) checkMasters(check op.CheckMasters) error {
+	x.Doing("check the masters")
+	err := x.run.Masters.Check(x.interrupted, check.Writers, check.Publishers)
+	if x.interrupted.Err() != nil {
+		return x.interrupted.Err()
+	}
+	return err
+}
+
 // start turns a minion that does not stay up into the cause that its log gives.
 func (h *Host) start(ctx context.Context, start op.Start, facts plan.Facts) error {
 	if err := h.machine.Do(ctx, start); !errors.Is(err, model.ErrMinionExited) {
 		return err
 	}
 	diagnosis, err := h.machine.Diagnose(ctx, nil)
+	if err != nil {
+		return err
+	}
 	diagnosis.Running = false
-	return cmp.Or(err, plan.Silence{Diagnosis: diagnosis}.Cause(facts))
+	return plan.Silence{Diagnosis: diagnosis}.Cause(facts)
 }
 
-// askAfter pings an id from each machine, long enough for silence to count.
-func (x *execution) askAfter(ctx context.Context, id string, masters []string) pool.Pings {
+// pingUntilSure pings an id from each machine, long enough for silence to count.
+func (x *execution) pingUntilSure(ctx context.Context, id string, masters []string) pool.Pings {
 	effort := pool.Effort{Patience: 3 * time.Second, Silences: master.SilencesForProof}
 	return x.run.Masters.Ping(ctx, id, slices.Collect(slices.Chunk(masters, 1)), effort)
 }
 
 func (x *execution) checkID(ctx context.Context, check op.CheckID) error {
-	switch pings := x.askAfter(ctx, x.ID(), check.Masters); {
+	switch pings := x.pingUntilSure(ctx, x.ID(), check.Masters); {
 	case len(pings.Answered) == 0:
 		return pings.Err
 	case check.Orphan:
@@ -92,8 +102,7 @@ func (x *execution) checkID(ctx context.Context, check op.CheckID) error {
 		return fault.New(fault.IDInUse, "another machine answers master %s under this id", pings.Answered[0]).
 			WithHint("check the host's address; if that other machine is a clone or is retired, stop its minion first")
 	}
-	x.idAnswered = true
-	x.notes = append(x.notes, "a minion that we cannot stop still answers under this id, so its key is left as rejected; destroy --force deletes it")
+	x.facts.Findings.IDAnswers, x.found = true, true
 	return nil
 }
 
@@ -116,7 +125,10 @@ func (x *execution) write(ctx context.Context, expect op.Expected, to pki.Entry)
 		}
 		return err
 	})
-	return *cmp.Or(lost.Load(), &err)
+	if cause := lost.Load(); cause != nil {
+		return *cause
+	}
+	return err
 }
 
 func (x *execution) accept(ctx context.Context, accept op.Accept) error {
@@ -138,11 +150,7 @@ func (x *execution) revoke(ctx context.Context, revoke op.Revoke) error {
 			return err
 		}
 	}
-	left := pki.Entry{Rejected: revoke.Reject}
-	if x.idAnswered {
-		left.Rejected = revoke.RejectIfAnswered
-	}
-	return x.write(ctx, revoke.Expect, left)
+	return x.write(ctx, revoke.Expect, pki.Entry{Rejected: revoke.Reject})
 }
 
 func (x *execution) record(ctx context.Context, change op.Record) error {
@@ -150,29 +158,27 @@ func (x *execution) record(ctx context.Context, change op.Record) error {
 	ctx, cancel := context.WithTimeout(ctx, 50*time.Second)
 	defer cancel()
 	record, err := x.run.Registry.Get(ctx, x.ID())
-	if err = cmp.Or(err, x.holdsLock(ctx)); err != nil {
+	if err != nil {
 		return err
 	}
-	if expect := change.Expect; record.State != expect.State || record.PublicKey != expect.PublicKey || !slices.Equal(record.Masters, expect.Masters) {
+	if err := x.holdsLock(ctx); err != nil {
+		return err
+	}
+	expect := change.Expect
+	if record.State != expect.State || record.PublicKey != expect.PublicKey || !slices.Equal(record.Masters, expect.Masters) {
 		return fault.New(fault.RegistryConflict, "%w", registry.ErrConflict).WithHint("run again")
 	}
 	record.State, record.PublicKey, record.Masters = change.To.State, change.To.PublicKey, change.To.Masters
 	return x.run.Registry.Put(ctx, record)
 }
 
-func (x *execution) leave(ctx context.Context, leave op.Leave) error {
+func (x *execution) leave(ctx context.Context, leave op.Leave) {
 	for _, name := range slices.Sorted(maps.Keys(leave.Expect)) {
 		if err := x.write(ctx, op.Expected{name: leave.Expect[name]}, pki.Entry{}); err != nil {
-			x.partial, x.notes = true, append(x.notes, "the key could not be removed from a former master: "+err.Error())
+			x.notes = append(x.notes, "the key could not be removed from a former master: "+err.Error())
 		}
 	}
-	emptied := op.Expected{}
-	for _, m := range x.run.Masters.View(ctx, leave.Staying, x.ID(), "", true) {
-		if m.Down == nil && m.Entry.Accepted == "" && m.Entry.Rejected == "" {
-			emptied[m.Name] = m.Entry
-		}
-	}
-	return x.write(ctx, emptied, pki.Entry{Accepted: leave.Key})
+	x.facts.Findings.AfterLeave, x.found = x.run.Masters.View(ctx, leave.ThenRead, x.ID(), "", true), true
 }
 
 // bootPatience is added to wol_boot_wait, which salt-cloud also follows with retries.

@@ -19,7 +19,7 @@ const pauseBetweenReads = 500 * time.Millisecond
 // all the others, so that one request pings them all.
 func (s *Shared) gatherPings(facts plan.Facts) {
 	s.looking.Done()
-	if slices.ContainsFunc(facts.Masters, func(m plan.Master) bool { return m.Info.NoPreseed }) {
+	if slices.ContainsFunc(facts.Masters, func(m plan.Master) bool { return m.Info.BatchesPings() }) {
 		s.looking.Wait()
 	}
 }
@@ -34,8 +34,11 @@ func (x *execution) acceptPending(ctx context.Context, do op.AcceptPending) erro
 		if late := time.Now().After(deadline); late || time.Now().After(nextLook) {
 			nextLook = time.Now().Add(patienceBeforeRestart)
 			diagnosis, err := x.machine.Diagnose(ctx, do.Endpoints)
-			if err != nil || late || !diagnosis.Running {
-				return cmp.Or(err, plan.Silence{Groups: slices.Collect(slices.Chunk(waiting, 1)), Diagnosis: diagnosis}.Cause(x.facts))
+			if err != nil {
+				return err
+			}
+			if late || !diagnosis.Running {
+				return plan.Silence{Groups: slices.Collect(slices.Chunk(waiting, 1)), Diagnosis: diagnosis}.Cause(x.facts)
 			}
 		}
 		if err := wait.Sleep(ctx, pauseBetweenReads); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
 	"saltstrap/internal/op"
 	"saltstrap/internal/pki"
@@ -11,7 +12,7 @@ import (
 
 // revokeID fails no host, since the host is well under its new id by now.
 func (x *execution) revokeID(ctx context.Context, revoke op.RevokeID) {
-	pings := x.askAfter(ctx, revoke.ID, revoke.Masters)
+	pings := x.pingUntilSure(ctx, revoke.ID, revoke.Masters)
 	if len(pings.Answered) > 0 {
 		x.notes = append(x.notes, fmt.Sprintf("another machine answers as %s, so that id stays accepted", revoke.ID))
 		return
@@ -20,8 +21,12 @@ func (x *execution) revokeID(ctx context.Context, revoke op.RevokeID) {
 	if err == nil {
 		err = x.deleteID(ctx, revoke)
 	}
-	if err != nil {
-		x.notes = append(x.notes, fmt.Sprintf("the former id %s may still be accepted: %v; destroy --id deletes it", revoke.ID, err))
+	switch {
+	case fault.Is(err, fault.MasterChanged):
+		x.notes = append(x.notes, fmt.Sprintf("the former id %s has another key by now, so it stays accepted", revoke.ID))
+	case err != nil:
+		x.facts.Findings.FormerIDStays, x.found = true, true
+		x.notes = append(x.notes, fmt.Sprintf("the former id %s may still be accepted: %v; the next run tries again", revoke.ID, err))
 	}
 }
 

@@ -19,7 +19,7 @@ func (s *Shared) Survey(ctx context.Context, hosts []*Host) {
 	s.looking.Add(1)
 	for _, h := range hosts {
 		if reason := h.exempt(); reason != "" {
-			h.Forgo(ctx, nil, reason)
+			h.Skip(ctx, nil, reason)
 			continue
 		}
 		for _, address := range h.Want.Host.Masters {
@@ -29,7 +29,7 @@ func (s *Shared) Survey(ctx context.Context, hosts []*Host) {
 			}
 		}
 		if err := s.Working.Acquire(ctx); err != nil {
-			h.Forgo(ctx, err)
+			h.Skip(ctx, err)
 			continue
 		}
 		h.working = true
@@ -63,10 +63,10 @@ func (h *Host) survey(ctx context.Context) {
 	case facts.Host != nil && h.StatusOnly:
 		p, outcome = plan.Plan{}, h.status(ctx, facts)
 		err = outcome.Err
-	case err == nil && len(p.Steps) == 0 && len(p.Proof.Groups) > 0:
+	case err == nil && len(p.Steps()) == 0 && len(p.Proof.Groups) > 0:
 		p, err = h.confirmHealthy(ctx, facts, p)
-	case err == nil && len(p.Steps) > 0:
-		if check, ok := p.Steps[0].Op.(op.CheckID); ok && check.Orphan {
+	case err == nil && len(p.Steps()) > 0:
+		if check, ok := p.Steps()[0].Op.(op.CheckID); ok && check.Orphan {
 			err = (&execution{Host: h}).checkID(ctx, check)
 		}
 	}
@@ -75,7 +75,7 @@ func (h *Host) survey(ctx context.Context) {
 		p = plan.Plan{}
 	case p.Skip:
 		outcome.Result = model.Skipped
-	case len(p.Steps) > 0:
+	case len(p.Steps()) > 0:
 		outcome.Result = model.Changed
 	}
 	if h.surveyed = p.Show(); outcome.Result != model.Changed && !h.ToAdopt() {
@@ -135,7 +135,7 @@ func (h *Host) confirmHealthy(ctx context.Context, facts plan.Facts, p plan.Plan
 		return p, silence.Cause(facts)
 	}
 	h.silentPID = facts.Host.PID
-	if err = h.visit(ctx, func() error { facts, p, err = h.plan(ctx, true); return err }); err != nil || len(p.Steps) > 0 {
+	if err = h.visit(ctx, func() error { facts, p, err = h.plan(ctx, true); return err }); err != nil || len(p.Steps()) > 0 {
 		return p, err
 	}
 	// The process is a new one: another run has restarted it meanwhile.
@@ -155,7 +155,7 @@ func refuseTwins(ctx context.Context, hosts []*Host) {
 			twin := twins[(i+1)%len(twins)]
 			if err := h.surveyed.RefuseTwin(h.ID(), twin.ID()); err != nil && twin != h {
 				h.surveyed = plan.Shown{}
-				h.Forgo(ctx, err)
+				h.Skip(ctx, err)
 			}
 		}
 	}

@@ -31,14 +31,14 @@ type Shown struct {
 // Show returns the part of the plan that is confirmed.
 func (p Plan) Show() Shown {
 	shown := Shown{
-		Lines: p.Lines(), Notes: p.Notes, Adopts: len(p.Steps) == 0 && len(p.Closing) > 0,
-		NeedsKey: p.NeedsKey, Kept: p.Kept, found: p.Found, enrols: p.enrols, scopes: make([]scope, len(p.Steps)),
+		Lines: p.Lines(), Notes: p.Notes, Adopts: len(p.Adoption) > 0,
+		NeedsKey: p.NeedsKey, Kept: p.Kept, found: p.Found, enrols: p.enrols,
 	}
-	for i, step := range p.Steps {
+	for _, step := range p.Steps() {
 		if wake, ok := step.Op.(op.Wake); ok {
 			shown.Wake = new(wake)
 		}
-		shown.scopes[i] = scopeOf(step)
+		shown.scopes = append(shown.scopes, scopeOf(step))
 	}
 	return shown
 }
@@ -103,7 +103,7 @@ func Within(confirmed Shown, want Want, facts Facts) (Plan, error) {
 		}
 	}
 	p, err := For(want, facts)
-	for _, step := range p.Steps {
+	for _, step := range p.Steps() {
 		if !confirmed.covers(step, key) {
 			return Plan{}, fault.New(fault.PlanChanged, "the host or its masters changed after the plan was made; it would now also %s", step.Summary).
 				WithHint("run again to see the new plan")
@@ -115,7 +115,7 @@ func Within(confirmed Shown, want Want, facts Facts) (Plan, error) {
 // covers reports whether confirming s agreed to the step, values included.
 func (s Shown) covers(step Step, hostKey pki.PublicKey) bool {
 	switch step.Action {
-	case Tidy, HealthCheck, Block, CheckID, Clear, MendPublicKey, Record, Start, StartSyndic, Enable, Unblock, Ping, Retire:
+	case Tidy, StageKey, HealthCheck, Block, CheckID, Clear, MendPublicKey, Record, Start, StartSyndic, Enable, Unblock, Ping, Retire:
 		// These destroy nothing, and finish what a run that was cut off meanwhile has left.
 		return true
 	case Stop, Restart:

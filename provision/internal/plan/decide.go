@@ -4,78 +4,146 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/saltversion"
+	"saltstrap/provision/internal/plan/packages"
 )
 
-func (a *applying) notDue() string {
-	switch age := a.facts.Now.Sub(a.host.KeyDate); {
-	case !a.want.Rekey || a.want.OlderThan == 0 || a.who.journal.Operation == model.Rekey:
-		return ""
-	case a.host.Key == "" || !a.who.used:
-		return "it has no key in use, so none is older than asked"
-	case age < a.want.OlderThan:
-		return "its key is not old enough: it dates from " + a.host.KeyDate.Format(time.DateOnly)
-	}
-	return ""
+// planner holds the decisions about one host, from which apply and rekey build their phases.
+type planner struct {
+	want  Want
+	facts Facts
+	host  model.HostFacts
+	who   identity
+	// up holds the machines that could be read, and down the addresses of the rest.
+	up   []Master
+	down []string
+	// masters are the addresses that the minion is to use, and behind those that are down and must wait.
+	masters, behind []string
+
+	keyDecision
+	setup setupDecision
+	// change is the package work that touches the minion, and tidy any that does not.
+	change, tidy model.PackageChange
+	start        op.Start
+
+	// opening is the journal with which the operation begins.
+	opening model.Journal
+	// journal and record are the host's journal and the registry's record after the phases built so far.
+	journal model.Journal
+	record  model.KeyRecord
+	Plan
 }
 
-// decide makes every decision that can end in a refusal.
-func (a *applying) decide() (err error) {
+func newPlanner(want Want, facts Facts) *planner {
+	p := &planner{want: want, facts: facts, host: *facts.Host, who: identify(want.Host.ID, *facts.Host, facts.Masters)}
+	if facts.Record != nil {
+		p.record = *facts.Record
+	}
+	return p
+}
+
+func (p *Plan) note(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+// decideIdentity decides which key the host is to have, on which masters.
+func (p *planner) decideIdentity() (err error) {
 	// An old key on a master that is down would get the re-keyed minion denied.
-	if a.up, a.down, err = reachable(a.facts.Masters, a.want.AllowDown && !a.want.Rekey); err != nil {
+	if p.up, p.down, err = reachable(p.facts.Masters, p.want.AllowDown && !p.want.Rekey); err != nil {
 		return err
 	}
-	if a.who.broken != nil {
-		return a.who.broken
+	if p.who.broken != nil {
+		return p.who.broken
 	}
-	if a.keyDecision, err = a.decideKey(); err != nil {
+	if p.keyDecision, err = p.decideKey(); err != nil {
 		return err
 	}
-	if a.Found, a.NeedsKey = a.host.Key, a.newKey; !a.newKey {
-		a.Kept = a.key
+	p.Found, p.NeedsKey = p.host.Key, p.newKey
+	if !p.newKey {
+		p.Kept = p.key
 	}
-	if a.facts.Record != nil {
-		a.record = *a.facts.Record
+	journal := p.who.journal
+	firstKey := p.newKey && len(journal.Masters) == 0 && (!p.who.used || p.host.Key == "")
+	p.enrols = firstKey || p.who.other != "" || journal.Operation != "" && journal.HooksOwed
+	p.InService = p.who.used && (p.host.Running() && !p.host.Blocked || journal.WasRunning)
+	return p.decideMastersBehind()
+}
+
+// decideProof decides how the minion, with the configuration that it is to have, shows that it works.
+func (p *planner) decideProof() (err error) {
+	inUse, failover := p.toBeAnswered(), isFailover(p.setup.config)
+	if p.setup.leftToStates && len(inUse) < len(p.inUse()) {
+		for _, address := range without(p.masters, p.who.configured()) {
+			p.note("master %s is not pinged: with enrol-only, it is for your states to add it to the minion's configuration", address)
+		}
 	}
-	journal := a.who.journal
-	firstKey := a.newKey && len(journal.Masters) == 0 && (!a.who.used || a.host.Key == "")
-	a.enrols = firstKey || a.who.other != "" || journal.Operation != "" && journal.HooksOwed
-	if err := a.leaveOutDownMasters(); err != nil {
+	if p.Proof.Groups, err = pingGroups(inUse, failover, p.want.AllowDown); err != nil {
 		return err
 	}
-	if a.setup, err = a.decideSetup(); err != nil {
+	if err := p.checkOffers(failover); err != nil {
 		return err
 	}
-	inUse, failover := a.toBeAnswered(), isFailover(a.setup.config)
-	if a.Proof.Groups, err = pingGroups(inUse, failover, a.want.AllowDown); err != nil {
+	p.Proof.Endpoints = endpoints(inUse, p.setup.config)
+	p.start = startAt(p.Proof.Endpoints, failover)
+	p.start.Connections = max(0, p.start.Connections-len(p.awaited()))
+	return p.checkMatch(inUse)
+}
+
+func (p *planner) decidePackages() error {
+	switch install := p.want.Host.Install; {
+	case install.ConfigureOnly && p.host.Version == "":
+		return fault.New(fault.NotInstalled, "script_args has -C, which only configures, but no minion is installed").WithHint("remove -C")
+	case install.ConfigureOnly || install.Script != nil:
+		if install.FollowMaster || install.Version != "" && !install.VersionFromArgs && !saltversion.Matches(install.Version, p.host.Version) {
+			p.note("the version that you ask for is not applied: with a script of your own, or -C, saltstrap installs no packages")
+		}
+		return nil
+	}
+	want := packages.Want{
+		Install: p.want.Host.Install, Directory: p.facts.Packages,
+		InUse: !p.enrols, Unfinished: p.who.journal.Operation != "",
+	}
+	for _, m := range p.up {
+		if version := m.Info.Version; version != "" && (want.MasterVersion == "" || saltversion.Compare(version, want.MasterVersion) < 0) {
+			want.MasterVersion = version
+		}
+	}
+	if want.FollowMaster && p.host.Version != "" && slices.ContainsFunc(p.facts.Masters, func(m Master) bool { return m.Info.Version == "" }) {
+		want.MasterVersion = "" // That master may be the oldest.
+	}
+	change, err := packages.Plan(want, p.host.Packages)
+	p.Notes = append(p.Notes, change.Notes...)
+	if change.Needed() && !change.TouchesMinion {
+		p.tidy = change
+	} else {
+		p.change = change
+	}
+	return err
+}
+
+// checkOutcome refuses decisions that would together leave a minion that cannot work.
+func (p *planner) checkOutcome() error {
+	p.noteUnknownVersion()
+	if note := versionTrouble(cmp.Or(p.change.To.Pin, p.host.Version), p.toBeAnswered()); note != "" {
+		p.Notes = append(p.Notes, note)
+	}
+	if err := p.checkNewVersion(p.toBeAnswered()); err != nil {
 		return err
 	}
-	if err := a.checkOffers(failover); err != nil {
+	if err := p.checkSyndic(); err != nil {
 		return err
 	}
-	if err := a.checkMatch(inUse); err != nil {
-		return err
-	}
-	a.Proof.Endpoints = endpoints(inUse, a.setup.config)
-	a.start = startAt(a.Proof.Endpoints, failover)
-	if err := a.decidePackages(); err != nil {
-		return err
-	}
-	a.noteUnknownVersion()
-	if note := versionTrouble(cmp.Or(a.change.To.Pin, a.host.Version), inUse); note != "" {
-		a.Notes = append(a.Notes, note)
-	}
-	return cmp.Or(a.checkNewVersion(inUse), a.checkSyndic(), a.checkKeyFiles())
+	return p.checkKeyFiles()
 }
 
 // checkNewVersion refuses to install a minion that a master would ignore without a word.
-func (a *applying) checkNewVersion(masters []Master) error {
-	version := a.change.To.Pin
-	if file := a.change.Source.Minion; file != nil {
+func (p *planner) checkNewVersion(masters []Master) error {
+	version := p.change.To.Pin
+	if file := p.change.Source.Minion; file != nil {
 		version = saltversion.Clean(file.Version)
 	}
 	if cause := tooOld(version, masters); cause != "" {
@@ -84,40 +152,37 @@ func (a *applying) checkNewVersion(masters []Master) error {
 	return nil
 }
 
-// leaveOutDownMasters keeps a master that may hold another key for the id out of
+// decideMastersBehind keeps a master that may hold another key for the id out of
 // the minion's configuration, unless the minion is known to get on with it.
-func (a *applying) leaveOutDownMasters() error {
-	journal := a.who.journal
-	for _, address := range a.down {
-		proven := slices.Contains(journal.Masters, address) || a.host.Running() && !a.host.Blocked && !a.host.KeyReplaced
-		keyStays := !a.newKey && !journal.NewKey && len(a.contested) == 0 && journal.Operation != model.Repair
-		if proven && keyStays && slices.Contains(a.who.configured(), address) && !slices.Contains(journal.LeftOut, address) {
-			a.Notes = append(a.Notes, fmt.Sprintf("master %s is down, so its key and ping were not checked", address))
+func (p *planner) decideMastersBehind() error {
+	journal := p.who.journal
+	for _, address := range p.down {
+		proven := slices.Contains(journal.Masters, address) || p.host.Running() && !p.host.Blocked && !p.host.KeyReplaced
+		keyStays := !p.newKey && !journal.NewKey && len(p.contested) == 0 && journal.Operation != model.Repair
+		if proven && keyStays && slices.Contains(p.who.configured(), address) && !slices.Contains(journal.Behind, address) {
+			p.Notes = append(p.Notes, fmt.Sprintf("master %s is down, so its key and ping were not checked", address))
 			continue
 		}
-		a.leftOut = append(a.leftOut, address)
-		a.Notes = append(a.Notes, fmt.Sprintf("master %s is behind: it stays out of the minion's configuration until an apply reaches it", address))
+		p.behind = append(p.behind, address)
+		p.Notes = append(p.Notes, fmt.Sprintf("master %s is behind: it stays out of the minion's configuration until an apply reaches it", address))
 	}
-	if a.masters = without(a.want.Host.Masters, a.leftOut); len(a.inUse()) == 0 {
-		return where(a.facts.Masters, func(m Master) bool { return m.Down != nil })[0].Down
+	if p.masters = without(p.want.Host.Masters, p.behind); len(p.inUse()) == 0 {
+		return where(p.facts.Masters, func(m Master) bool { return m.Down != nil })[0].Down
 	}
 	return nil
 }
 
 // inUse returns the readable machines that the minion is to be configured with.
-func (a *applying) inUse() []Master {
-	return where(a.up, func(m Master) bool { return slices.Contains(a.masters, m.Address) })
+func (p *planner) inUse() []Master {
+	return where(p.up, func(m Master) bool { return slices.Contains(p.masters, m.Address) })
 }
 
 // toBeAnswered returns the machines that can expect an answer. Under enrol-only, a master
 // gets the key first, and the user's states tell the minion about it later.
-func (a *applying) toBeAnswered() []Master {
-	configured := where(a.inUse(), func(m Master) bool { return slices.Contains(a.who.configured(), m.Address) })
-	if a.setup.managed || len(configured) == 0 {
-		return a.inUse()
-	}
-	for _, address := range without(a.masters, a.who.configured()) {
-		a.Notes = append(a.Notes, fmt.Sprintf("master %s is not pinged: with enrol-only, it is for your states to add it to the minion's configuration", address))
+func (p *planner) toBeAnswered() []Master {
+	configured := where(p.inUse(), func(m Master) bool { return slices.Contains(p.who.configured(), m.Address) })
+	if p.setup.managed || len(configured) == 0 {
+		return p.inUse()
 	}
 	return configured
 }

@@ -19,6 +19,8 @@ type destroying struct {
 	host    *model.HostFacts
 	who     identity
 	journal model.Journal
+	// live is set when the host has anything of a minion left.
+	live bool
 	Plan
 }
 
@@ -34,30 +36,25 @@ func planDestroy(want Want, facts Facts) (Plan, error) {
 	if err := d.claimHost(); err != nil {
 		return Plan{}, err
 	}
+	var orphanCheck []Step
 	if want.Orphan {
-		if err := d.askAfterOrphan(); err != nil {
+		if orphanCheck, err = d.checkOrphan(); err != nil {
 			return Plan{}, err
 		}
 	}
+	d.live = d.hostIsLive()
 
-	live := d.hostIsLive()
-	if live {
-		d.add(Stop, stopSummary(*d.host), op.Block{Journal: d.journal, Stop: true})
-		d.add(Disable, "disable the minion at boot", op.Disable{})
-		if d.host.Syndic.InUse {
-			d.Notes = append(d.Notes, "salt-syndic shares the minion's key, so it is stopped and disabled too, which cuts off the minions below it")
-		}
+	// No phase has a recovery: the minion is meant to go, and the next destroy finishes the work.
+	d.Phases = []Phase{
+		{Stage: Prepare, Open: when[op.Op](d.revokes(), cloudEvent(want, facts, "destroying", "destroying instance")), Steps: orphanCheck},
+		{Stage: Switch, Steps: d.stop()},
+		{Stage: Switch, Steps: d.checkID()},
+		{Stage: Switch, Steps: d.revoke()},
+		{Stage: Finish, Steps: d.leaveFormerMasters()},
+		{Stage: Finish, Steps: d.cleanHost()},
 	}
-	d.revoke(live)
-	if d.host != nil {
-		d.leave(d.journal.Former, facts, op.Leave{}, func(address string) string {
-			return fmt.Sprintf("to remove it: saltstrap destroy --id %s --master %s", want.Host.ID, address)
-		})
-		d.cleanHost(live)
-	}
-	if d.has(Revoke) {
-		d.Steps[0].Before = []op.Op{cloudEvent(want, facts, "destroying", "destroying instance")}
-		d.checkMastersFirst()
+	if d.revokes() {
+		d.Phases = slices.Insert(d.Phases, 0, checkMasters(d.Phases))
 	}
 	return d.Plan, nil
 }
@@ -92,33 +89,73 @@ func (d *destroying) hostIsLive() bool {
 		hasFiles && (d.want.Host.RemoveConfigOnDestroy || !host.Journal.Retired)
 }
 
-// revoke deletes the id's files. A minion that we cannot stop would come back as
-// pending, so its key is left as rejected.
-func (d *destroying) revoke(hostStopped bool) {
-	holding := where(d.up, func(m Master) bool { return m.Entry != pki.Entry{} })
-	var revoke op.Revoke
-	for _, m := range holding {
-		if m.Entry.Rejected != "" && m.Entry.Accepted == "" && !hostStopped && !d.want.Force {
-			revoke.Reject = m.Entry.Rejected
+func (d *destroying) stop() []Step {
+	if !d.live {
+		return nil
+	}
+	if d.host.Syndic.InUse {
+		d.note("salt-syndic shares the minion's key, so it is stopped and disabled too, which cuts off the minions below it")
+	}
+	return []Step{
+		newStep(Stop, stopSummary(*d.host), op.Block{Journal: d.journal, Stop: true}),
+		newStep(Disable, "disable the minion at boot", op.Disable{}),
+	}
+}
+
+// keptRejected returns a rejected key that must stay, since a minion that we cannot stop would come back as pending.
+func (d *destroying) keptRejected() (key pki.PublicKey) {
+	for _, m := range d.up {
+		if m.Entry.Rejected != "" && m.Entry.Accepted == "" && !d.live && !d.want.Force {
+			key = m.Entry.Rejected
 		}
 	}
+	return key
+}
+
+// holding returns the machines that have more of the id than they are to keep.
+func (d *destroying) holding() []Master {
+	kept := pki.Entry{Rejected: d.keptRejected()}
+	return where(d.up, func(m Master) bool { return m.Entry != pki.Entry{} && m.Entry != kept })
+}
+
+func (d *destroying) revokes() bool {
+	record := d.facts.Record
+	return len(d.holding()) > 0 || record != nil && record.State == model.RecordAccepted
+}
+
+// checkID finds out whether a minion that we have not stopped uses the id.
+func (d *destroying) checkID() []Step {
+	pingable := d.pingable(d.holding())
+	if len(pingable) == 0 || d.keptRejected() != "" || d.want.Force || d.want.Orphan {
+		return nil
+	}
+	check := op.CheckID{Masters: names(pingable), Tolerate: true}
+	return []Step{newStep(CheckID, "check that nothing answers under this id, or else leave its key as rejected", check)}
+}
+
+func (d *destroying) revoke() []Step {
+	holding := d.holding()
+	revoke := op.Revoke{Expect: expected(holding), Record: revocation(d.facts.Record, holding, d.want.Host.Masters), Reject: d.keptRejected()}
 	summary := "delete the id on"
 	if revoke.Reject != "" {
-		summary, holding = "reject the id on", where(holding, func(m Master) bool { return m.Entry != pki.Entry{Rejected: revoke.Reject} })
-		d.Notes = append(d.Notes, "its key stays rejected, in case the minion still runs; destroy --force deletes it")
-	} else if pingable := d.pingable(holding); len(pingable) > 0 && !d.want.Force && !d.want.Orphan {
-		d.add(CheckID, "check that nothing answers under this id, or else leave its key as rejected", op.CheckID{Masters: names(pingable), Tolerate: true})
-		revoke.RejectIfAnswered = pingable[0].Entry.Accepted
+		summary = "reject the id on"
+		d.note("its key stays rejected, in case the minion still runs; destroy --force deletes it")
+	} else if d.facts.Findings.IDAnswers {
+		revoke.Reject = d.pingable(holding)[0].Entry.Accepted
+		d.note("a minion that we cannot stop still answers under this id, so its key is left as rejected; destroy --force deletes it")
 	}
+	step := newKeyStep(Revoke, summary, holding, "", revoke)
+	if len(holding) == 0 {
+		step.Summary = "revoke the id in the registry"
+	}
+	step.After = []op.Op{cloudEvent(d.want, d.facts, "destroyed", "destroyed instance")}
+	return when(d.revokes(), step)
+}
 
-	record := d.facts.Record
-	revoke.Expect, revoke.Record = expected(holding), revocation(record, holding, d.want.Host.Masters)
-	destroyed := []op.Op{cloudEvent(d.want, d.facts, "destroyed", "destroyed instance")}
-	if len(holding) > 0 {
-		d.addKeyStep(Revoke, summary, holding, "", revoke).After = destroyed
-	} else if record != nil && record.State == model.RecordAccepted {
-		d.add(Revoke, "revoke the id in the registry", revoke).After = destroyed
-	}
+func (d *destroying) leaveFormerMasters() []Step {
+	return d.leave(d.journal.Former, d.facts, func(address string) string {
+		return fmt.Sprintf("to remove it: saltstrap destroy --id %s --master %s", d.want.Host.ID, address)
+	})
 }
 
 // revocation returns what the registry is to be told when the machines lose the id, or nil.
@@ -137,7 +174,7 @@ func revocation(record *model.KeyRecord, holding []Master, addresses []string) *
 	return &op.Record{Expect: *record, To: model.KeyRecord{State: model.RecordRevoked, PublicKey: key, Masters: masters}}
 }
 
-// pingable returns the machines from which to ask after a minion that we have not
+// pingable returns the machines from which to ping a minion that we have not
 // stopped, such as an unreachable host or a clone.
 // If the masters hold several keys for the id, a ping could get one of them denied.
 func (d *destroying) pingable(holding []Master) []Master {
@@ -155,27 +192,31 @@ func (d *destroying) pingable(holding []Master) []Master {
 	return where(holding, func(m Master) bool { return m.Entry.Accepted != "" && !m.Info.Stopped })
 }
 
-func (d *destroying) cleanHost(live bool) {
-	if live && d.want.Host.RemoveConfigOnDestroy {
-		d.add(Clean, "remove the minion's keys and "+d.host.Layout.DropIn, op.Clean{})
+func (d *destroying) cleanHost() []Step {
+	if d.host == nil {
+		return nil
 	}
+	want := d.want.Host
+	steps := when(d.live && want.RemoveConfigOnDestroy, newStep(Clean, "remove the minion's keys and "+d.host.Layout.DropIn, op.Clean{}))
 	// The journal stays to mark a key that is left as revoked, and to tell a later --purge what we added.
-	left := &model.Journal{ID: d.want.Host.ID, Retired: true, RepositoryAdded: d.journal.RepositoryAdded}
-	purge := d.want.Purge && (live || d.host.Version != "" || left.RepositoryAdded)
+	left := &model.Journal{ID: want.ID, Retired: true, RepositoryAdded: d.journal.RepositoryAdded}
+	purge := d.want.Purge && (d.live || d.host.Version != "" || left.RepositoryAdded)
 	if purge {
 		summary := "remove the Salt packages"
 		if left.RepositoryAdded {
 			summary += " and the repository that saltstrap added"
 		}
-		d.add(Purge, summary, op.Purge{Repository: left.RepositoryAdded})
-		if left.RepositoryAdded = false; d.want.Host.RemoveConfigOnDestroy {
+		steps = append(steps, newStep(Purge, summary, op.Purge{Repository: left.RepositoryAdded}))
+		left.RepositoryAdded = false
+		if want.RemoveConfigOnDestroy {
 			left = nil
 		}
 	}
 	switch {
-	case live && d.want.Host.ShutdownOnDestroy:
-		d.add(Shutdown, "lift the block and shut the host down", op.Retire{Journal: left, Shutdown: true})
-	case live || purge:
-		d.add(Retire, "lift the block and mark the host as retired", op.Retire{Journal: left})
+	case d.live && want.ShutdownOnDestroy:
+		steps = append(steps, newStep(Shutdown, "lift the block and shut the host down", op.Retire{Journal: left, Shutdown: true}))
+	case d.live || purge:
+		steps = append(steps, newStep(Retire, "lift the block and mark the host as retired", op.Retire{Journal: left}))
 	}
+	return steps
 }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -37,23 +36,54 @@ func formerKeys(want model.Host, host model.HostFacts, who identity) map[string]
 	return former
 }
 
-func (a *applying) former() map[string]string {
-	if !a.setup.managed {
+func (p *planner) former() map[string]string {
+	if p.setup.leftToStates {
 		return nil
 	}
-	return formerKeys(a.want.Host, a.host, a.who)
+	return formerKeys(p.want.Host, p.host, p.who)
 }
 
-func (a *applying) leaveFormerMasters() {
-	a.leave(a.former(), a.facts, op.Leave{Staying: a.masters, Key: a.key}, func(string) string {
-		if !a.has(Configure) {
+// leaveFormerMasters removes the key from the masters that the host has left. One that fails is left to the next run.
+func (p *planner) leaveFormerMasters() Phase {
+	steps := p.leave(p.former(), p.facts, func(string) string {
+		if !p.setup.changed() {
 			return ""
 		}
 		return "name it under saltstrap.masters and the next run removes it"
 	})
-	if record := a.facts.Record; record != nil && !a.newKey && a.setup.managed && len(without(record.Masters, a.want.Host.Masters)) > 0 {
-		a.addRecord("take the former masters out of the registry", a.want.Host.Masters)
+	return Phase{Stage: Finish, Steps: steps}
+}
+
+// forgetFormerMasters takes the masters that no longer have the key out of the journal and the registry.
+func (p *planner) forgetFormerMasters() Phase {
+	phase := Phase{Stage: Finish}
+	if after := p.facts.Findings.AfterLeave; len(after) > 0 {
+		// A former master may share its key directory with a present one in a way that we cannot see.
+		emptied := where(after, func(m Master) bool {
+			return slices.Contains(p.masters, m.Address) && m.Down == nil && m.Entry.Accepted == "" && m.Entry.Rejected == ""
+		})
+		stillAccepting := where(after, func(m Master) bool {
+			left := slices.Contains(names(stillHolding(p.journal.Former, p.facts)), m.Name)
+			return left && (m.Down != nil || m.Entry.Accepted.Fingerprint() == p.journal.Former[m.Address])
+		})
+		p.journal.Former = p.stillFormer(p.journal.Former, stillAccepting)
+		phase.Open = append(when[op.Op](len(emptied) > 0, op.Accept{Key: p.key, Expect: expected(emptied)}), write(p.journal))
 	}
+	if record := p.facts.Record; record != nil && !p.newKey && p.setup.managed && len(without(record.Masters, p.want.Host.Masters)) > 0 {
+		phase.Steps = []Step{p.recordStep("take the former masters out of the registry", p.want.Host.Masters)}
+	}
+	return phase
+}
+
+// stillFormer drops the addresses whose machines were all reached and are not among holding.
+func (p *planner) stillFormer(former map[string]string, holding []Master) map[string]string {
+	former = maps.Clone(former)
+	maps.DeleteFunc(former, func(address, _ string) bool {
+		machines := where(p.facts.Former, func(m Master) bool { return m.Address == address })
+		mayHold := func(m Master) bool { return m.Down != nil || slices.Contains(names(holding), m.Name) }
+		return len(machines) > 0 && !slices.ContainsFunc(machines, mayHold)
+	})
+	return former
 }
 
 // stillHolding returns the former masters' machines that accept the key which the host had there.
@@ -65,20 +95,25 @@ func stillHolding(former map[string]string, facts Facts) []Master {
 	})
 }
 
-// leave removes the host's key from former masters, and notes those where it cannot.
+// leave returns the step that removes the host's key from former masters, and notes those where it cannot.
 // An address that nobody names is mentioned only if there is a remedy to offer.
-func (p *Plan) leave(former map[string]string, facts Facts, do op.Leave, remedy func(address string) string) {
-	if holding := stillHolding(former, facts); len(holding) > 0 {
-		do.Expect = expected(holding)
-		p.addKeyStep(Leave, "remove the key from the former master", holding, "", do)
-	}
+func (p *Plan) leave(former map[string]string, facts Facts, remedy func(address string) string) []Step {
 	for _, address := range slices.Sorted(maps.Keys(former)) {
 		machines := where(facts.Former, func(m Master) bool { return m.Address == address })
 		if len(machines) == 0 && remedy(address) != "" {
-			p.Notes = append(p.Notes, fmt.Sprintf("the former master %s keeps the key; %s", address, remedy(address)))
+			p.note("the former master %s keeps the key; %s", address, remedy(address))
 		}
 		for _, m := range where(machines, func(m Master) bool { return m.Down != nil }) {
-			p.Notes = append(p.Notes, fmt.Sprintf("the key could not be removed from a former master: %v; if it is gone for good, list it under saltstrap.gone_masters", m.Down))
+			p.note("the key could not be removed from a former master: %v; if it is gone for good, list it under saltstrap.gone_masters", m.Down)
 		}
 	}
+	holding := stillHolding(former, facts)
+	if len(holding) == 0 {
+		return nil
+	}
+	do := op.Leave{Expect: expected(holding)}
+	for _, m := range slices.Concat(holding, where(facts.Masters, func(m Master) bool { return m.Down == nil })) {
+		do.ThenRead = union(do.ThenRead, []string{m.Address})
+	}
+	return []Step{newKeyStep(Leave, "remove the key from the former master", holding, "", do)}
 }

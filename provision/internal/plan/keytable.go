@@ -20,14 +20,14 @@ type keyDecision struct {
 }
 
 // decideKey walks the key table from the top. The first row that matches wins.
-func (a *applying) decideKey() (keyDecision, error) {
-	id, operation := a.want.Host.ID, a.who.journal.Operation
-	forced := a.want.Rekey && a.want.Force
-	if a.who.other != "" && !forced {
-		return keyDecision{}, fault.New(fault.WrongMachine, "this machine is in use as the minion %s", a.who.other).
+func (p *planner) decideKey() (keyDecision, error) {
+	id, operation := p.want.Host.ID, p.who.journal.Operation
+	forced := p.want.Rekey && p.want.Force
+	if p.who.other != "" && !forced {
+		return keyDecision{}, fault.New(fault.WrongMachine, "this machine is in use as the minion %s", p.who.other).
 			WithHint("check its address; if it is a clone or is meant to become %s, take it over with: saltstrap rekey --force %[1]s", id)
 	}
-	if rejecting := where(a.up, func(m Master) bool { return m.Entry.Rejected != "" }); len(rejecting) > 0 && !forced {
+	if rejecting := where(p.up, func(m Master) bool { return m.Entry.Rejected != "" }); len(rejecting) > 0 && !forced {
 		return keyDecision{}, fault.New(fault.Rejected, "master %s has rejected this id (%s)", rejecting[0].Name, rejecting[0].Entry.Rejected.Fingerprint()).
 			WithHint("an operator or a destroy decided that; to overrule it: saltstrap rekey --force %s", id)
 	}
@@ -35,28 +35,28 @@ func (a *applying) decideKey() (keyDecision, error) {
 		return keyDecision{}, fault.New(fault.HalfDestroyed, "a destroy of this host was cut off").WithHint("finish it first: saltstrap destroy %s", id)
 	}
 
-	d := a.chooseKey()
-	d.contested = where(a.up, func(m Master) bool { return m.Entry.Accepted != "" && m.Entry.Accepted != d.key })
-	if d.newKey && d.key != "" && d.key == a.host.Key && a.who.used {
+	d := p.chooseKey()
+	d.contested = where(p.up, func(m Master) bool { return m.Entry.Accepted != "" && m.Entry.Accepted != d.key })
+	if d.newKey && d.key != "" && d.key == p.host.Key && p.who.used {
 		return d, fault.New(fault.SameKey, "priv_key is the key that the host already has").WithHint("change or remove priv_key and pub_key")
 	}
-	if twin := a.facts.NewKeyUser; twin != "" && d.newKey {
+	if twin := p.facts.NewKeyUser; twin != "" && d.newKey {
 		return d, fault.New(fault.ClonedKey, "priv_key is already accepted for %s", twin).WithHint("give each host a priv_key of its own, or none")
 	}
-	if twin := a.sharedWith(); twin != "" && !d.newKey {
+	if twin := p.sharedWith(); twin != "" && !d.newKey {
 		return d, cloned(id, twin)
 	}
-	if d.rekeying || !d.newKey && (a.want.Repair || operation == model.Repair) {
+	if d.rekeying || !d.newKey && (p.want.Repair || operation == model.Repair) {
 		return d, nil
 	}
-	if holder, key := a.otherKeyHolder(d); holder != "" && d.newKey {
+	if holder, key := p.otherKeyHolder(d); holder != "" && d.newKey {
 		return d, fault.New(fault.ReinstalledHost, "the host has no key in use, but %s accepts %s for this id", holder, key.Fingerprint()).
 			WithHint("check the address; if the host was reinstalled: saltstrap rekey %s", id)
 	} else if holder != "" {
 		return d, fault.New(fault.KeyMismatch, "the host's key is %s, but %s accepts %s; a second run of salt-cloud does this damage", d.key.Fingerprint(), holder, key.Fingerprint()).
 			WithHint("to register the host's own key in its place: saltstrap apply --repair %s", id)
 	}
-	if !d.newKey && a.revoked() {
+	if !d.newKey && p.revoked() {
 		return d, fault.New(fault.Revoked, "the host was enrolled, but its key has been revoked since").
 			WithHint("if that was a mistake: saltstrap apply --repair %s; for a new key: saltstrap rekey %[1]s", id)
 	}
@@ -76,25 +76,25 @@ func cloned(id, twin string) error {
 		WithHint("give it a key of its own: saltstrap rekey %s", id)
 }
 
-func (a *applying) chooseKey() keyDecision {
-	journal := a.who.journal
-	d := keyDecision{rekeying: a.want.Rekey || journal.Operation == model.Rekey}
+func (p *planner) chooseKey() keyDecision {
+	journal := p.who.journal
+	d := keyDecision{rekeying: p.want.Rekey || journal.Operation == model.Rekey}
 	switch {
-	case a.host.Key == "", a.want.Rekey && (journal.Operation != model.Rekey || a.sharedWith() != ""):
+	case p.host.Key == "", p.want.Rekey && (journal.Operation != model.Rekey || p.sharedWith() != ""):
 		d.newKey = true
 	case journal.NewKey:
-		d.newKey = a.host.Key.Fingerprint() == journal.OldKey
+		d.newKey = p.host.Key.Fingerprint() == journal.OldKey
 	default:
-		d.newKey = !a.who.used
+		d.newKey = !p.who.used
 	}
-	if d.key = a.host.Key; d.newKey {
-		d.key = a.facts.NewKey.Public
+	if d.key = p.host.Key; d.newKey {
+		d.key = p.facts.NewKey.Public
 	}
 	return d
 }
 
-func (a *applying) sharedWith() string {
-	for _, m := range a.up {
+func (p *planner) sharedWith() string {
+	for _, m := range p.up {
 		if m.SharedWith != "" {
 			return m.SharedWith
 		}
@@ -104,34 +104,34 @@ func (a *applying) sharedWith() string {
 
 // otherKeyHolder returns who accepts a key that apply alone must not replace. A master that
 // was down when the host got its key is only out of date.
-func (a *applying) otherKeyHolder(d keyDecision) (string, pki.PublicKey) {
+func (p *planner) otherKeyHolder(d keyDecision) (string, pki.PublicKey) {
 	for _, m := range d.contested {
-		if !slices.Contains(a.who.journal.LeftOut, m.Address) {
+		if !slices.Contains(p.who.journal.Behind, m.Address) {
 			return "master " + m.Name, m.Entry.Accepted
 		}
 	}
-	record := a.facts.Record
+	record := p.facts.Record
 	if record == nil || record.State != model.RecordAccepted || record.PublicKey == d.key {
 		return "", ""
 	}
 	// When the record's own masters accept the host's key, it is the record that is out of date.
-	if d.newKey || !a.acceptedAnywhere() || len(without(record.Masters, a.want.Host.Masters)) > 0 {
+	if d.newKey || !p.acceptedAnywhere() || len(without(record.Masters, p.want.Host.Masters)) > 0 {
 		return "the registry", record.PublicKey
 	}
 	return "", ""
 }
 
-func (a *applying) acceptedAnywhere() bool {
-	return slices.ContainsFunc(a.up, func(m Master) bool { return m.Entry.Accepted == a.host.Key })
+func (p *planner) acceptedAnywhere() bool {
+	return slices.ContainsFunc(p.up, func(m Master) bool { return m.Entry.Accepted == p.host.Key })
 }
 
-func (a *applying) revoked() bool {
-	if a.facts.Record != nil && a.facts.Record.Revokes(a.host.Key) {
+func (p *planner) revoked() bool {
+	if p.facts.Record != nil && p.facts.Record.Revokes(p.host.Key) {
 		return true
 	}
-	journal := a.who.journal
-	enrolledHere := slices.ContainsFunc(a.up, func(m Master) bool { return slices.Contains(journal.Masters, m.Address) })
-	return enrolledHere && journal.Operation != model.Enrol && !a.acceptedAnywhere()
+	journal := p.who.journal
+	enrolledHere := slices.ContainsFunc(p.up, func(m Master) bool { return slices.Contains(journal.Masters, m.Address) })
+	return enrolledHere && journal.Operation != model.Enrol && !p.acceptedAnywhere()
 }
 
 // stale reports whether the running minion may hold another key than its files do.

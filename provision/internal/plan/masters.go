@@ -100,28 +100,36 @@ func startAt(endpoints []model.Endpoint, failover bool) op.Start {
 	return start
 }
 
-// checkMastersFirst makes the first step wait until the masters have shown that they can do their part in all steps.
-func (p *Plan) checkMastersFirst() {
+// checkMasters returns a phase in which the masters show that they can do their part in the given ones.
+func checkMasters(phases []Phase) Phase {
 	var check op.CheckMasters
-	for _, step := range p.Steps {
-		var groups [][]string
-		switch do := step.Op.(type) {
-		case op.Revoke:
-			check.Writers = union(check.Writers, slices.Sorted(maps.Keys(do.Expect)))
-		case op.Accept:
-			check.Writers = union(check.Writers, slices.Sorted(maps.Keys(do.Expect)))
-		case op.AcceptPending:
-			check.Writers = union(check.Writers, do.Masters)
-		case op.CheckID:
-			groups = slices.Collect(slices.Chunk(do.Masters, 1))
-		case op.Prove:
-			groups = do.Groups
-		}
-		for _, group := range groups {
-			if !slices.ContainsFunc(check.Publishers, func(known []string) bool { return slices.Equal(known, group) }) {
-				check.Publishers = append(check.Publishers, group)
+	for _, phase := range phases {
+		for _, do := range phase.Ops() {
+			writers, publishers := demands(do)
+			check.Writers = union(check.Writers, writers)
+			for _, group := range publishers {
+				if !slices.ContainsFunc(check.Publishers, func(known []string) bool { return slices.Equal(known, group) }) {
+					check.Publishers = append(check.Publishers, group)
+				}
 			}
 		}
 	}
-	p.Steps[0].Before = slices.Insert(p.Steps[0].Before, 0, op.Op(check))
+	return Phase{Stage: Prepare, Open: []op.Op{check}}
+}
+
+// demands returns the machines that must write keys for an op, and the groups of which one machine must take a job.
+func demands(do op.Op) (writers []string, publishers [][]string) {
+	switch do := do.(type) {
+	case op.Revoke:
+		return slices.Sorted(maps.Keys(do.Expect)), nil
+	case op.Accept:
+		return slices.Sorted(maps.Keys(do.Expect)), nil
+	case op.AcceptPending:
+		return do.Masters, nil
+	case op.CheckID:
+		return nil, slices.Collect(slices.Chunk(do.Masters, 1))
+	case op.Prove:
+		return nil, do.Groups
+	}
+	return nil, nil
 }

@@ -13,24 +13,24 @@ import (
 // minion starts and offers its key, and that key is accepted if it is the host's own.
 
 // mustBeOffered reports whether the machine can get the key only from a starting minion.
-func (a *applying) mustBeOffered(m Master) bool {
-	offered := m.Entry.Pending == a.key && m.Entry.Accepted == "" && m.Entry.Rejected == ""
-	has := a.key != "" && (m.Entry.Trusted() == a.key || offered)
-	return m.Info.NoPreseed && !has
+func (p *planner) mustBeOffered(m Master) bool {
+	offered := m.Entry.Pending == p.key && m.Entry.Accepted == "" && m.Entry.Rejected == ""
+	has := p.key != "" && (m.Entry.Trusted() == p.key || offered)
+	return m.Info.AcceptsOnlyPending() && !has
 }
 
 // checkOffers refuses a host whose minion would never offer its key to a machine that needs that.
-func (a *applying) checkOffers(failover bool) error {
-	for _, m := range where(a.up, a.mustBeOffered) {
+func (p *planner) checkOffers(failover bool) error {
+	for _, m := range where(p.up, p.mustBeOffered) {
 		var reason string
 		switch {
-		case a.want.Host.Install.NoStart:
+		case p.want.Host.Install.NoStart:
 			reason = "-X in script_args keeps it from starting"
-		case !slices.Contains(names(a.toBeAnswered()), m.Name):
+		case !slices.Contains(names(p.toBeAnswered()), m.Name):
 			reason = "its configuration does not name that master"
-		case failover && len(a.masters) > 1:
+		case failover && len(p.masters) > 1:
 			reason = "in failover mode it signs in to only one master"
-		case len(where(a.up, func(other Master) bool { return other.Address == m.Address })) > 1:
+		case len(where(p.up, func(other Master) bool { return other.Address == m.Address })) > 1:
 			reason = "it reaches only one of the machines behind " + m.Address
 		default:
 			continue
@@ -42,41 +42,50 @@ func (a *applying) checkOffers(failover bool) error {
 }
 
 // noteUnknownVersion warns of an install that may be newer than its master.
-func (a *applying) noteUnknownVersion() {
-	unknown := where(a.up, func(m Master) bool { return m.Info.NoPreseed && m.Info.Version == "" })
-	switch to := a.change.To.Pin; {
-	case len(unknown) == 0 || !a.change.Needed():
-	case a.host.Version == "" && to == "" && a.facts.Packages == nil:
-		a.Notes = append(a.Notes, "salt-api does not show the version of master "+unknown[0].Name+": use --salt-version, since a minion must not be newer")
-	case a.host.Version != "" && to != "" && saltversion.ComparePackages(to, a.host.Version) > 0:
-		a.Notes = append(a.Notes, "salt-api does not show the version of master "+unknown[0].Name+": check that it has "+to+" or later, since a minion must not be newer")
+func (p *planner) noteUnknownVersion() {
+	unknown := where(p.up, func(m Master) bool { return !m.Info.ShowsSettings() && m.Info.Version == "" })
+	switch to := p.change.To.Pin; {
+	case len(unknown) == 0 || !p.change.Needed():
+	case p.host.Version == "" && to == "" && p.facts.Packages == nil:
+		p.note("salt-api does not show the version of master %s: use --salt-version, since a minion must not be newer", unknown[0].Name)
+	case p.host.Version != "" && to != "" && saltversion.ComparePackages(to, p.host.Version) > 0:
+		p.note("salt-api does not show the version of master %s: check that it has %s or later, since a minion must not be newer",
+			unknown[0].Name, to)
 	}
 }
 
-// makeWay clears the id on the machines where no earlier step has. It does so even for an
-// empty entry, since the old minion may be pending by then.
-func (a *applying) makeWay() {
-	a.start.Connections = max(0, a.start.Connections-len(a.awaited))
-	uncleared := where(a.up, func(m Master) bool { return a.mustBeOffered(m) && (!a.has(Revoke) || !a.inTheWay(m)) })
+// awaited returns the machines that must get the key from the minion itself.
+func (p *planner) awaited() []Master { return where(p.afterRevoke(), p.mustBeOffered) }
+
+// uncleared returns the awaited machines on which no earlier step has cleared the id. An empty
+// entry counts too, since the old minion may be pending by then.
+func (p *planner) uncleared() []Master {
+	return where(p.up, func(m Master) bool { return p.mustBeOffered(m) && !p.revokesOn(m) })
+}
+
+func (p *planner) clearForOffer() []Step {
+	uncleared := p.uncleared()
 	if len(uncleared) == 0 {
-		return
+		return nil
 	}
 	action, summary := Clear, "clear the id on"
 	if slices.ContainsFunc(uncleared, func(m Master) bool { return m.Entry.Accepted != "" }) {
 		action, summary = Revoke, "revoke the other key on"
 	}
+	step := newKeyStep(action, summary, uncleared, "", op.Revoke{Expect: expected(uncleared)})
 	// Coming after the install, it leaves a stranger the least time to take the id.
-	a.addKeyStep(action, summary, uncleared, "", op.Revoke{Expect: expected(uncleared)}).Waits = true
+	step.Waits = true
+	return []Step{step}
 }
 
-func (a *applying) acceptOffers() {
-	if len(a.awaited) == 0 {
-		return
+func (p *planner) acceptOffers() []Step {
+	cleared := p.awaited()
+	if len(cleared) == 0 {
+		return nil
 	}
-	cleared := slices.Clone(a.awaited)
 	for i := range cleared {
 		cleared[i].Entry = pki.Entry{}
 	}
-	do := op.AcceptPending{Key: a.key, Masters: names(cleared), Endpoints: a.Proof.Endpoints}
-	a.addKeyStep(Accept, "wait for the minion's key, compare it and accept it on", cleared, a.key, do)
+	do := op.AcceptPending{Key: p.key, Masters: names(cleared), Endpoints: p.Proof.Endpoints}
+	return []Step{newKeyStep(Accept, "wait for the minion's key, compare it and accept it on", cleared, p.key, do)}
 }

@@ -1,5 +1,7 @@
 // Package plan decides what to do to one host and its masters. It does no I/O:
-// facts go in and steps come out, so the plan that is shown is the one that runs.
+// facts go in and phases come out, so the plan that is shown is the one that runs.
+//
+// Each verb is a list of phases, in apply.go, rekey.go and destroy.go.
 package plan
 
 import (
@@ -64,6 +66,19 @@ type Facts struct {
 	NewKey pki.Pair
 	// NewKeyUser is another id for which a master accepts the host's priv_key.
 	NewKeyUser string
+
+	Findings Findings
+}
+
+// Findings are facts that only the ops of a plan can bring to light. The host is planned again
+// after a phase that adds one. A finding may change later phases, but never the number of phases.
+type Findings struct {
+	// IDAnswers is set when a CheckID that tolerates it got an answer.
+	IDAnswers bool
+	// AfterLeave has the host's masters and former masters as they were read after a Leave.
+	AfterLeave []Master
+	// FormerIDStays is set when a RevokeID failed, and is left to the next run.
+	FormerIDStays bool
 }
 
 // Master is one master machine as it concerns the host.
@@ -71,15 +86,17 @@ type Master = model.MasterView
 
 // Plan is the work for one host.
 type Plan struct {
-	Steps []Step
-	// Closing follows the last step, if every step did all of its work. With no steps, it adopts a healthy host.
-	Closing []op.Op
-	Notes   []string
+	Phases []Phase
+	// Adoption stands in place of phases for a healthy host whose journal does not say so yet.
+	Adoption []op.Op
+	Notes    []string
 	// Skip means that the run does not apply to this host. Notes says why.
 	Skip bool
 
 	// Proof is how the minion shows that it is well. With no groups, it is not to answer.
 	Proof op.Prove
+	// InService is set for a host that has a running minion to lose.
+	InService bool
 	// NeedsKey is set when the steps may take Facts.NewKey.
 	NeedsKey bool
 	// Found is the key that the host had. Kept is the same, unless the steps replace it.
@@ -90,10 +107,12 @@ type Plan struct {
 
 // For plans one host. The error is a refusal: nothing may be done.
 func For(want Want, facts Facts) (Plan, error) {
-	if want.Destroy {
+	switch {
+	case want.Destroy:
 		return planDestroy(want, facts)
-	}
-	if want.Trust != nil {
+	case want.Rekey:
+		return planRekey(want, facts)
+	case want.Trust != nil:
 		return planTrust(want, facts)
 	}
 	return planApply(want, facts)
@@ -101,9 +120,9 @@ func For(want Want, facts Facts) (Plan, error) {
 
 // Waking plans a host that is switched off. Nothing more is known until it is up.
 func Waking(host model.Host) Plan {
-	p := Plan{NeedsKey: true}
-	p.add(Wake, "wake the host, then carry out what it needs, short of replacing a key or downgrading", op.Wake{Wake: host.Wake, Masters: host.Masters})
-	return p
+	wake := newStep(Wake, "wake the host, then carry out what it needs, short of replacing a key or downgrading",
+		op.Wake{Wake: host.Wake, Masters: host.Masters})
+	return Plan{NeedsKey: true, Phases: []Phase{{Stage: Prepare, Steps: []Step{wake}}}}
 }
 
 func where(masters []Master, keep func(Master) bool) []Master {

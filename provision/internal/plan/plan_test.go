@@ -44,7 +44,8 @@ type planCase struct {
 	}
 	Record *model.KeyRecord
 
-	Steps []string
+	Steps    []string
+	Recovery []string
 	// Journal is the first one that the steps write, if it opens an operation.
 	Journal *model.Journal
 	Notes   []string
@@ -128,18 +129,39 @@ func describe(line Line) string {
 	return text
 }
 
+// openingOf returns the first journal that the plan writes, if that opens an operation.
 func openingOf(p Plan) *model.Journal {
-	for _, step := range p.Steps {
-		for _, do := range append(slices.Clone(step.Before), step.Op) {
+	for _, phase := range p.Phases {
+		for _, do := range phase.Ops() {
 			switch do := do.(type) {
 			case op.Block:
 				return &do.Journal
 			case op.WriteJournal:
-				return &do.Journal
+				if do.Journal.Operation != "" {
+					return &do.Journal
+				}
 			}
 		}
 	}
 	return nil
+}
+
+// recoveries has a line for each phase whose steps have a recovery: their actions, then the ops that follow a failure.
+func recoveries(p Plan) []string {
+	var lines []string
+	for _, phase := range p.Phases {
+		var actions, ops []string
+		for _, step := range phase.Steps {
+			actions = append(actions, step.Action)
+		}
+		for _, do := range phase.Recovery.Ops {
+			ops = append(ops, reflect.TypeOf(do).Name())
+		}
+		if len(actions) > 0 && len(ops) > 0 {
+			lines = append(lines, strings.Join(actions, " ")+": "+strings.Join(ops, " "))
+		}
+	}
+	return lines
 }
 
 func TestCases(t *testing.T) {
@@ -172,6 +194,9 @@ func checkCase(t *testing.T, c planCase) {
 	}
 	if !slices.Equal(steps, c.Steps) || !slices.Equal(p.Notes, c.Notes) {
 		t.Errorf("got\n%s\nwant\n%s", strings.Join(append(steps, p.Notes...), "\n"), strings.Join(append(c.Steps, c.Notes...), "\n"))
+	}
+	if got := recoveries(p); !slices.Equal(got, c.Recovery) {
+		t.Errorf("the recovery is\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(c.Recovery, "\n"))
 	}
 	if got, want := asJSON(openingOf(p)), asJSON(c.Journal); got != want {
 		t.Errorf("the journal is\n%s, want\n%s", got, want)

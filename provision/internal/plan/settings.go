@@ -33,9 +33,9 @@ var quickFailover = map[string]any{
 
 // setupDecision is the configuration that the host is to have.
 type setupDecision struct {
-	// managed is false when enrol-only leaves the configuration to others.
-	managed bool
-	files   model.Setup
+	// managed is set when the configuration is brought in line with the map. With leftToStates, enrol-only forbids that.
+	managed, leftToStates bool
+	files                 model.Setup
 	// config is the effective configuration with those files in place.
 	config  saltconf.Config
 	changes []SettingChange
@@ -58,34 +58,35 @@ func (d setupDecision) summary(layout model.Layout) string {
 	return strings.Join(parts, " and ")
 }
 
-func (a *applying) decideSetup() (setupDecision, error) {
-	want := a.want.Host
-	d := setupDecision{files: a.host.Setup(), config: a.who.config}
-	d.managed = !want.EnrolOnly || want.ForceConfig || a.enrols || len(a.leftOut)+len(a.who.journal.LeftOut) > 0
+func (p *planner) decideSetup() (setupDecision, error) {
+	want := p.want.Host
+	d := setupDecision{files: p.host.Setup(), config: p.who.config}
+	d.managed = !want.EnrolOnly || want.ForceConfig || p.enrols || len(p.behind)+len(p.who.journal.Behind) > 0
+	d.leftToStates = !d.managed
 	if d.managed {
-		if err := a.decideDropIn(&d); err != nil {
+		if err := p.decideDropIn(&d); err != nil {
 			return d, err
 		}
-	} else if unknown := without(a.who.configured(), want.Masters); len(unknown) > 0 && (a.newKey || len(a.contested) > 0) {
+	} else if unknown := without(p.who.configured(), want.Masters); len(unknown) > 0 && (p.newKey || len(p.contested) > 0) {
 		return d, fault.New(fault.ConfigConflict, "the minion also uses the master %s, which would deny a key that it was not given", unknown[0]).
 			WithHint("with enrol-only, the map must list every master in the host's configuration")
 	}
-	return d, a.decideTrust(&d)
+	return d, p.decideTrust(&d)
 }
 
 // decideDropIn judges drift on the effective configuration and only on what the user
 // wrote, so that a host that was set up correctly by other means is left alone.
-func (a *applying) decideDropIn(d *setupDecision) error {
-	wanted := a.wantedSettings()
-	dropIn := a.dropIn(wanted)
+func (p *planner) decideDropIn(d *setupDecision) error {
+	wanted := p.wantedSettings()
+	dropIn := p.dropIn(wanted)
 	// Our drop-in parsed when the configuration as a whole did.
 	oldDropIn, _ := saltyaml.Decode([]byte(d.files.DropIn))
-	now, old, next := a.effective(a.who.config), flatten(oldDropIn), flatten(dropIn)
+	now, old, next := p.effective(p.who.config), flatten(oldDropIn), flatten(dropIn)
 
 	// The host does not say which of its settings came from a secret, only that some did.
 	hadSecrets := strings.Contains(d.files.DropIn, secretsHeader)
 	change := func(name string, from, to map[string]any) SettingChange {
-		secret := slices.Contains(a.want.Host.FromSDB, name)
+		secret := slices.Contains(p.want.Host.FromSDB, name)
 		_, ours := old[name]
 		return SettingChange{Name: name, From: show(name, from, secret || hadSecrets && ours && name != "id" && name != "master"), To: show(name, to, secret)}
 	}
@@ -99,7 +100,7 @@ func (a *applying) decideDropIn(d *setupDecision) error {
 			d.changes = append(d.changes, change(name, old, next))
 		}
 	}
-	if len(d.changes) == 0 && (!a.enrols || d.files.DropIn != "") {
+	if len(d.changes) == 0 && (!p.enrols || d.files.DropIn != "") {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(next)) {
@@ -113,23 +114,23 @@ func (a *applying) decideDropIn(d *setupDecision) error {
 		return err
 	}
 	header := dropInHeader
-	if len(a.want.Host.FromSDB) > 0 {
+	if len(p.want.Host.FromSDB) > 0 {
 		header += secretsHeader
 	}
 	d.files.DropIn, d.dropInChanges = header+string(text), true
-	if d.config, err = a.host.Config.With(a.host.Layout.DropIn, d.files.DropIn).Resolve(); err != nil {
+	if d.config, err = p.host.Config.With(p.host.Layout.DropIn, d.files.DropIn).Resolve(); err != nil {
 		return err
 	}
-	return a.checkConflicts(wanted, d.config)
+	return p.checkConflicts(wanted, d.config)
 }
 
 // wantedSettings returns what the user wrote, each grain as a setting of its own.
-func (a *applying) wantedSettings() map[string]any {
-	wanted := flatten(map[string]any{"grains": a.want.Host.Grains})
-	maps.Copy(wanted, a.want.Host.Minion)
-	if len(a.leftOut) > 0 {
+func (p *planner) wantedSettings() map[string]any {
+	wanted := flatten(map[string]any{"grains": p.want.Host.Grains})
+	maps.Copy(wanted, p.want.Host.Minion)
+	if len(p.behind) > 0 {
 		var masters []any
-		for _, address := range a.masters {
+		for _, address := range p.masters {
 			masters = append(masters, address)
 		}
 		wanted["master"] = masters
@@ -138,20 +139,20 @@ func (a *applying) wantedSettings() map[string]any {
 }
 
 // dropIn adds to the wanted settings what we supply ourselves.
-func (a *applying) dropIn(wanted map[string]any) map[string]any {
-	want := a.want.Host
-	others, _ := a.host.Config.With(a.host.Layout.DropIn, "").Resolve()
+func (p *planner) dropIn(wanted map[string]any) map[string]any {
+	want := p.want.Host
+	others, _ := p.host.Config.With(p.host.Layout.DropIn, "").Resolve()
 	settings, grains := map[string]any{}, map[string]any{}
 	for name, value := range quickFailover {
 		if _, set := others.Settings[name]; want.Failover && !set {
 			settings[name] = value
 		}
 	}
-	if a.pinsPKIDir(others) {
+	if p.pinsPKIDir(others) {
 		settings["pki_dir"] = model.SaltPKIDir
 	}
 	// A drop-in's grains replace those of the main file, which would be lost.
-	if inMain, _ := others.Settings["grains"].(map[string]any); slices.Equal(others.Sources["grains"], []string{a.host.Config.Main}) {
+	if inMain, _ := others.Settings["grains"].(map[string]any); slices.Equal(others.Sources["grains"], []string{p.host.Config.Main}) {
 		maps.Copy(grains, inMain)
 	}
 	if want.CloudGrain {
@@ -167,25 +168,25 @@ func (a *applying) dropIn(wanted map[string]any) map[string]any {
 }
 
 // effective returns what the minion would run with, flattened.
-func (a *applying) effective(config saltconf.Config) map[string]any {
+func (p *planner) effective(config saltconf.Config) map[string]any {
 	// Salt skips a grains file that does not parse.
-	grainsFile, _ := saltyaml.Decode([]byte(a.host.Grains))
+	grainsFile, _ := saltyaml.Decode([]byte(p.host.Grains))
 	settings := flatten(map[string]any{"grains": grainsFile})
 	maps.Copy(settings, flatten(config.Settings))
-	if id := a.host.ID(config); id == a.want.Host.ID {
-		settings["id"] = a.want.Host.Minion["id"]
+	if id := p.host.ID(config); id == p.want.Host.ID {
+		settings["id"] = p.want.Host.Minion["id"]
 	} else if id != "" {
 		settings["id"] = id
 	}
 	return settings
 }
 
-func (a *applying) checkConflicts(wanted map[string]any, config saltconf.Config) error {
+func (p *planner) checkConflicts(wanted map[string]any, config saltconf.Config) error {
 	const hint = "take that setting out of the file on the host, or out of the map"
-	if !slices.Contains(config.Sources["id"], a.host.Layout.DropIn) {
-		return fault.New(fault.ConfigConflict, "default_include in %s keeps the minion from reading %s", a.host.Config.Main, a.host.Layout.DropIn).WithHint(hint)
+	if !slices.Contains(config.Sources["id"], p.host.Layout.DropIn) {
+		return fault.New(fault.ConfigConflict, "default_include in %s keeps the minion from reading %s", p.host.Config.Main, p.host.Layout.DropIn).WithHint(hint)
 	}
-	after := a.effective(config)
+	after := p.effective(config)
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		if same(name, after, wanted) {
 			continue
@@ -197,13 +198,13 @@ func (a *applying) checkConflicts(wanted map[string]any, config saltconf.Config)
 		if name == "id" && config.String("id", "") == wanted["id"] {
 			name, sources = "append_domain", config.Sources["append_domain"]
 		} else {
-			sources = without(sources, []string{a.host.Config.Main, a.host.Layout.DropIn})
+			sources = without(sources, []string{p.host.Config.Main, p.host.Layout.DropIn})
 		}
 		return fault.New(fault.ConfigConflict, "%s on the host also sets %s, and would override or extend what the map says", strings.Join(sources, " or "), name).WithHint(hint)
 	}
-	if dir := a.host.PKIDirFor(config); dir != a.host.Layout.PKIDir {
-		return fault.New(fault.ConfigConflict, "pki_dir would change from %s to %s, leaving the minion's key behind", a.host.Layout.PKIDir, dir).
-			WithHint("give minion.pki_dir and minion.root_dir values that lead to %s, or move the directory and change the host's configuration by hand", a.host.Layout.PKIDir)
+	if dir := p.host.PKIDirFor(config); dir != p.host.Layout.PKIDir {
+		return fault.New(fault.ConfigConflict, "pki_dir would change from %s to %s, leaving the minion's key behind", p.host.Layout.PKIDir, dir).
+			WithHint("give minion.pki_dir and minion.root_dir values that lead to %s, or move the directory and change the host's configuration by hand", p.host.Layout.PKIDir)
 	}
 	return nil
 }

@@ -52,25 +52,17 @@ const (
 type Step struct {
 	Line
 	Op op.Op
-	// Before and After hold the step's journal entries and events, and ops that only prepare or finish it.
+	// Before and After hold ops that only prepare or finish the step.
 	Before, After []op.Op
-	// Undo is what follows if Op fails.
-	Undo Undo
 	// Alongside lets later steps run meanwhile, up to the first one that Waits.
 	Alongside, Waits bool
-	// IfInterrupted ends an interrupted run after this step. With nil, it is safer to go on.
-	IfInterrupted *Undo
 
 	// hook is the journal's name for a hook.
 	hook string
 }
 
-// Undo takes back a step and those before it. With no Ops, the next run finishes the work instead.
-type Undo struct {
-	Ops []op.Op
-	// Note tells the operator how that leaves the host.
-	Note string
-}
+// Ops lists all that the step does, in order.
+func (s Step) Ops() []op.Op { return slices.Concat(s.Before, []op.Op{s.Op}, s.After) }
 
 // Line is one thing done to a host or, for it, to its masters.
 type Line struct {
@@ -99,28 +91,30 @@ type SettingChange struct {
 	To   string `json:"to,omitempty"`
 }
 
+// Steps lists the steps of all phases.
+func (p Plan) Steps() []Step { return stepsOf(p.Phases) }
+
 // Lines returns the plan as it is shown. It is never nil.
 func (p Plan) Lines() []Line {
-	lines := make([]Line, len(p.Steps))
-	for i, step := range p.Steps {
-		lines[i] = step.Line
+	lines := []Line{}
+	for _, step := range p.Steps() {
+		lines = append(lines, step.Line)
 	}
 	return lines
 }
 
 func (p Plan) has(actions ...string) bool {
-	return slices.ContainsFunc(p.Steps, func(step Step) bool { return slices.Contains(actions, step.Action) })
+	return slices.ContainsFunc(p.Steps(), func(step Step) bool { return slices.Contains(actions, step.Action) })
 }
 
-func (p *Plan) add(action, summary string, do op.Op) *Step {
-	p.Steps = append(p.Steps, Step{Line: Line{Action: action, Summary: summary}, Op: do})
-	return &p.Steps[len(p.Steps)-1]
+func newStep(action, summary string, do op.Op) Step {
+	return Step{Line: Line{Action: action, Summary: summary}, Op: do}
 }
 
-// addKeyStep adds a step after which the machines hold no file but the accepted key,
+// newKeyStep returns a step after which the machines hold no file but the accepted key,
 // if there is one. Their names end the summary.
-func (p *Plan) addKeyStep(action, summary string, masters []Master, accepted pki.PublicKey, do op.Op) *Step {
-	step := p.add(action, summary+" "+strings.Join(names(masters), ", "), do)
+func newKeyStep(action, summary string, masters []Master, accepted pki.PublicKey, do op.Op) Step {
+	step := newStep(action, summary+" "+strings.Join(names(masters), ", "), do)
 	for _, m := range masters {
 		for _, file := range m.Entry.Files() {
 			if file != (pki.Filed{State: pki.Accepted, Key: accepted}) {

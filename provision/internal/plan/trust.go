@@ -10,17 +10,17 @@ import (
 
 // decideTrust works out which master key the minion must hold. It holds only one,
 // so its masters must share a key pair, or else a key that signs theirs.
-func (a *applying) decideTrust(d *setupDecision) error {
+func (p *planner) decideTrust(d *setupDecision) error {
 	verifies := d.config.Bool("verify_master_pubkey_sign")
-	masters := a.inUse()
+	masters := p.inUse()
 	if err := checkMastersAgree(masters, verifies); err != nil {
 		return err
 	}
 	first := masters[0]
-	if err := a.decideFinger(d, masters); err != nil {
+	if err := p.decideFinger(d, masters); err != nil {
 		return err
 	}
-	if text := a.want.Host.MasterSignKey; text != "" {
+	if text := p.want.Host.MasterSignKey; text != "" {
 		d.files.SignKey = pki.Clean(text)
 		if verifies && !d.files.SignKey.SameNumber(first.Info.SignKey) {
 			return fault.New(fault.MasterSigning, "master_sign_pub_file is not the key that master %s signs with", first.Name).WithHint("copy master_sign.pub from that master")
@@ -31,12 +31,12 @@ func (a *applying) decideTrust(d *setupDecision) error {
 
 	// A minion without the file trusts the first master to accept it, and one that
 	// verifies signatures replaces the file itself. Neither is worth a restart.
-	trusted := slices.ContainsFunc(masters, func(m Master) bool { return m.Info.PublicKey == a.host.MasterKey })
-	wrong := a.host.MasterKey != "" && !verifies
-	if !trusted && (wrong || a.newKey || a.enrols || d.dropInChanges) {
+	trusted := slices.ContainsFunc(masters, func(m Master) bool { return m.Info.PublicKey == p.host.MasterKey })
+	wrong := p.host.MasterKey != "" && !verifies
+	if !trusted && (wrong || p.newKey || p.enrols || d.dropInChanges) {
 		d.files.MasterKey = first.Info.PublicKey
 	}
-	for name, key := range map[string][2]pki.PublicKey{"minion_master.pub": {a.host.MasterKey, d.files.MasterKey}, "master_sign.pub": {a.host.SignKey, d.files.SignKey}} {
+	for name, key := range map[string][2]pki.PublicKey{"minion_master.pub": {p.host.MasterKey, d.files.MasterKey}, "master_sign.pub": {p.host.SignKey, d.files.SignKey}} {
 		if key[0] != key[1] {
 			d.trustChanges = true
 			d.changes = append(d.changes, SettingChange{Name: name, From: key[0].Fingerprint(), To: key[1].Fingerprint()})
@@ -50,7 +50,7 @@ func checkMastersAgree(masters []Master, verifies bool) error {
 	first := masters[0]
 	for _, m := range masters {
 		switch signs := m.Info.SignKey != ""; {
-		case verifies && m.Info.NoPreseed:
+		case verifies && !m.Info.ShowsSettings():
 			return fault.New(fault.NoPreseed, "the minion has verify_master_pubkey_sign, and salt-api does not show the signing key of master %s", m.Name).
 				WithHint("reach that master over SSH")
 		case signs && !verifies:

@@ -122,9 +122,9 @@ func (r *Rollout) run(ctx context.Context, h *hostrun.Host) {
 	defer close(r.finished[h.ID()])
 	switch reason, err := r.holdBack(h); {
 	case ctx.Err() != nil || err != nil:
-		h.Forgo(ctx, cmp.Or(ctx.Err(), err))
+		h.Skip(ctx, cmp.Or(ctx.Err(), err))
 	case reason != "":
-		h.Forgo(ctx, nil, reason)
+		h.Skip(ctx, nil, reason)
 	default:
 		h.Execute(ctx)
 	}

@@ -31,7 +31,7 @@ func (r *Rotation) Execute(interrupted context.Context) error {
 		r.Report.InUse = r.keyInUse(ctx).Fingerprint()
 		for _, h := range r.enrolled {
 			if h.Result == model.Changed {
-				h.Forgo(ctx, nil, "not started: the masters do not all have the new key")
+				h.Skip(ctx, nil, "not started: the masters do not all have the new key")
 			}
 		}
 		return err

@@ -93,7 +93,7 @@ func (r *Rotation) Plan(ctx context.Context, begin func([]model.Host) []*hostrun
 		if _, found := slices.BinarySearch(accepted, h.ID()); found {
 			r.enrolled = append(r.enrolled, h)
 		} else {
-			h.Forgo(ctx, nil, "the masters do not accept it, so it has nothing to lose")
+			h.Skip(ctx, nil, "the masters do not accept it, so it has nothing to lose")
 		}
 	}
 	r.Shared.Masters.Expect(len(r.enrolled))

@@ -1,4 +1,4 @@
-- name: a down master stays out until it has the key
+- name: a new host leaves a down master out of its configuration
   want: {AllowDown: true}
   masters: {m1: {}, m2: {down: true}}
   steps:
@@ -9,11 +9,13 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "start: enable and start the minion"
     - "ping: ping from m1"
+  recovery:
+    - "block: Unblock WriteJournal"
   journal: {id: a, operation: enrol, new_key: true, behind: [m2], hooks_owed: true}
   notes:
     - "master m2 is behind: it stays out of the minion's configuration until an apply reaches it"
 
-- name: a down master stays out until it has the key (2)
+- name: a master that is still down stays out
   want: {AllowDown: true}
   host: {Journal: {id: a, key: fp-K4, masters: [m1], behind: [m2]}, Version: '3007.8', PID: 5, Enabled: true, CachedID: localhost, Key: K4, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n"
@@ -21,7 +23,7 @@
   notes:
     - "master m2 is behind: it stays out of the minion's configuration until an apply reaches it"
 
-- name: a down master stays out until it has the key (3)
+- name: a master that is back gets the key in place of its outdated one
   host: {Journal: {id: a, key: fp-K4, masters: [m1], behind: [m2]}, Version: '3007.8', PID: 5, Enabled: true, CachedID: localhost, Key: K4, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n"
   masters: {m1: {accepted: K4}, m2: {accepted: K3}}
@@ -31,6 +33,12 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf; master"
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "check-id: Configure Start Unblock WriteJournal"
+    - "register: Configure Start Unblock WriteJournal"
+    - "configure: Configure Start Unblock WriteJournal"
+    - "restart: Configure Start Unblock WriteJournal"
+    - "ping: Configure Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K4, masters: [m1], behind: [m2], previous: {drop_in: "id: a\nmaster:\n  - m1\n", master_key: K1}}
 
 - name: a minion of unknown id is not taken over
@@ -39,7 +47,7 @@
   masters: {m1: {}, m2: {}}
   refusal: wrong-machine
 
-- name: destroy
+- name: a bare host is enrolled
   masters: {m1: {}, m2: {}}
   steps:
     - "block: block minion starts"
@@ -49,9 +57,11 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "block: Unblock WriteJournal"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true}
 
-- name: enrol
+- name: hooks run before the install and after the ping
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   masters: {m1: {}, m2: {}}
   steps:
@@ -64,9 +74,11 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
     - "inline-script: run inline_script line 1"
+  recovery:
+    - "block: Unblock WriteJournal"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true}
 
-- name: enrol (2)
+- name: a hook that is owed runs without a restart
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2], hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -75,7 +87,7 @@
     - "ping: ping from m1, m2; restart the minion only if it stays silent"
     - "inline-script: run inline_script line 1"
 
-- name: enrol an image's idle minion
+- name: an image's idle minion gets a key of its own
   host: {Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3}
   masters: {m1: {}, m2: {}}
   steps:
@@ -85,9 +97,11 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stop: Start Unblock WriteJournal"
   journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}
 
-- name: enrol an image's idle minion, cut off
+- name: an enrolment cut off before the image's key was replaced makes a new one
   host: {Journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3}
   masters: {m1: {}, m2: {}}
   steps:
@@ -99,7 +113,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}
 
-- name: enrol an image's idle minion, cut off (2)
+- name: an enrolment cut off after the image's key was replaced keeps the new one
   host: {Journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5}
   masters: {m1: {}, m2: {}}
   steps:
@@ -109,7 +123,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}
 
-- name: enrol an image's idle minion, cut off (3)
+- name: an image's enrolment cut off after the register goes on with the configuration
   host: {Journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5}
   masters: {m1: {accepted: K5}, m2: {accepted: K5}}
   steps:
@@ -118,7 +132,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}
 
-- name: enrol an image's idle minion, cut off (4)
+- name: an image's enrolment cut off between the key files mends minion.pub
   host: {Journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5, PublicKeyWrong: true}
   masters: {m1: {}, m2: {}}
   steps:
@@ -129,7 +143,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}
 
-- name: enrol an image's idle minion, cut off, with a registry
+- name: an enrolment cut off before the image's key was replaced makes a new one, and writes to the registry
   host: {Journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3}
   masters: {m1: {}, m2: {}}
   record: {ID: a}
@@ -143,7 +157,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}
 
-- name: enrol an image's idle minion, cut off, with a registry (2)
+- name: an enrolment cut off after the image's key was replaced keeps the new one, and writes to the registry
   host: {Journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5}
   masters: {m1: {}, m2: {}}
   record: {ID: a}
@@ -155,7 +169,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}
 
-- name: enrol an image's idle minion, cut off, with a registry (3)
+- name: an enrolment cut off after the image's key was replaced keeps the new one, with a registry that is up to date
   host: {Journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5}
   masters: {m1: {}, m2: {}}
   record: {ID: a, PublicKey: K5, Masters: [m1, m2], State: accepted}
@@ -166,7 +180,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}
 
-- name: enrol an image's idle minion, cut off, with a registry (4)
+- name: an image's enrolment cut off after the register goes on with the configuration, with a registry that is up to date
   host: {Journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5}
   masters: {m1: {accepted: K5}, m2: {accepted: K5}}
   record: {ID: a, PublicKey: K5, Masters: [m1, m2], State: accepted}
@@ -176,7 +190,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}
 
-- name: enrol an image's idle minion, cut off, with a registry (5)
+- name: an image's enrolment cut off between the key files mends minion.pub, and writes to the registry
   host: {Journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5, PublicKeyWrong: true}
   masters: {m1: {}, m2: {}}
   record: {ID: a}
@@ -189,7 +203,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}
 
-- name: enrol an image's idle minion, with a registry
+- name: an image's idle minion gets a key of its own, and writes to the registry
   host: {Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3}
   masters: {m1: {}, m2: {}}
   record: {ID: a}
@@ -201,9 +215,11 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stop: Start Unblock WriteJournal"
   journal: {id: a, operation: enrol, new_key: true, old_key: fp-K3, hooks_owed: true}
 
-- name: enrol only registers on a new master without a restart
+- name: enrol-only registers on a new master without a restart
   want: {Host: {Masters: [m1, m2, m3], EnrolOnly: true}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -214,7 +230,7 @@
   notes:
     - "master m3 is not pinged: with enrol-only, it is for your states to add it to the minion's configuration"
 
-- name: enrol, cut off
+- name: an enrolment cut off after the block does not repeat its preflight
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Blocked: true}
   masters: {m1: {}, m2: {}}
@@ -229,7 +245,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off (10)
+- name: an enrolment cut off between the key files mends minion.pub
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, PublicKeyWrong: true}
   masters: {m1: {}, m2: {}}
@@ -242,7 +258,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off (2)
+- name: an enrolment cut off after the install makes the key
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', Enabled: true, Blocked: true}
   masters: {m1: {}, m2: {}}
@@ -256,7 +272,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off (3)
+- name: an enrolment cut off in the install keeps its key
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Blocked: true, CachedID: localhost, Key: K3}
   masters: {m1: {}, m2: {}}
@@ -270,7 +286,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off (4)
+- name: an enrolment cut off before the register keeps its key
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3}
   masters: {m1: {}, m2: {}}
@@ -282,7 +298,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off (5)
+- name: an enrolment cut off after the register goes on with the configuration
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3}
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
@@ -293,7 +309,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off (6)
+- name: an enrolment cut off before the start only starts
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -304,7 +320,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off (7)
+- name: an enrolment cut off before the ping restarts
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -313,9 +329,11 @@
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
     - "inline-script: run inline_script line 1"
+  recovery:
+    - "restart: Start"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off (8)
+- name: an enrolment with only the install left installs and starts
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -328,7 +346,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off (9)
+- name: an enrolment cut off in the install and between the key files mends both
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Blocked: true, CachedID: localhost, Key: K3, PublicKeyWrong: true}
   masters: {m1: {}, m2: {}}
@@ -343,7 +361,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off, with a registry
+- name: an enrolment cut off after the block does not repeat its preflight, and writes to the registry
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Blocked: true}
   masters: {m1: {}, m2: {}}
@@ -360,7 +378,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off, with a registry (10)
+- name: an enrolment cut off in the install and between the key files mends both, and writes to the registry
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Blocked: true, CachedID: localhost, Key: K3, PublicKeyWrong: true}
   masters: {m1: {}, m2: {}}
@@ -377,7 +395,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off, with a registry (11)
+- name: an enrolment cut off between the key files mends minion.pub, and writes to the registry
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, PublicKeyWrong: true}
   masters: {m1: {}, m2: {}}
@@ -392,7 +410,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off, with a registry (2)
+- name: an enrolment cut off in the install keeps its key, and writes to the registry
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Blocked: true, CachedID: localhost, Key: K3}
   masters: {m1: {}, m2: {}}
@@ -408,7 +426,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off, with a registry (3)
+- name: an enrolment cut off after the install makes the key, and writes to the registry
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', Enabled: true, Blocked: true}
   masters: {m1: {}, m2: {}}
@@ -424,7 +442,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off, with a registry (4)
+- name: an enrolment cut off before the register keeps its key, and writes to the registry
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3}
   masters: {m1: {}, m2: {}}
@@ -438,7 +456,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off, with a registry (5)
+- name: an enrolment cut off before the register keeps its key, with a registry that is up to date
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3}
   masters: {m1: {}, m2: {}}
@@ -451,7 +469,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off, with a registry (6)
+- name: an enrolment cut off after the register goes on with the configuration, with a registry that is up to date
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3}
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
@@ -463,7 +481,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off, with a registry (7)
+- name: an enrolment cut off before the start only starts, with a registry that is up to date
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -475,7 +493,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off, with a registry (8)
+- name: an enrolment cut off before the ping restarts, with a registry that is up to date
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -485,9 +503,11 @@
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
     - "inline-script: run inline_script line 1"
+  recovery:
+    - "restart: Start"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, cut off, with a registry (9)
+- name: an enrolment with only the install left installs and starts, with a registry that is up to date
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -501,7 +521,7 @@
     - "inline-script: run inline_script line 1"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
-- name: enrol, with a registry
+- name: hooks run before the install and after the ping, and writes to the registry
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   masters: {m1: {}, m2: {}}
   record: {ID: a}
@@ -516,9 +536,11 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
     - "inline-script: run inline_script line 1"
+  recovery:
+    - "block: Unblock WriteJournal"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true}
 
-- name: enrol, with a registry (2)
+- name: a hook that is owed runs without a restart, with a registry that is up to date
   want: {Host: {Hooks: {Preflight: [before], Inline: [after]}}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2], hooks_owed: true, hooks_done: [preflight/0/6db7d803]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -528,7 +550,7 @@
     - "ping: ping from m1, m2; restart the minion only if it stays silent"
     - "inline-script: run inline_script line 1"
 
-- name: move
+- name: a move leaves the former masters last
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -539,9 +561,14 @@
     - "restart: restart the minion"
     - "ping: ping from m4"
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
+  recovery:
+    - "register: Configure Start Unblock WriteJournal"
+    - "configure: Configure Start Unblock WriteJournal"
+    - "restart: Configure Start Unblock WriteJournal"
+    - "ping: Configure Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
 
-- name: move (2)
+- name: a move goes on while the former masters are down
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -551,12 +578,17 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; master minion_master.pub"
     - "restart: restart the minion"
     - "ping: ping from m4"
+  recovery:
+    - "register: Configure Start Unblock WriteJournal"
+    - "configure: Configure Start Unblock WriteJournal"
+    - "restart: Configure Start Unblock WriteJournal"
+    - "ping: Configure Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
   notes:
     - "the key could not be removed from a former master: master m1: the connection was lost; if it is gone for good, list it under saltstrap.gone_masters"
     - "the key could not be removed from a former master: master m2: the connection was lost; if it is gone for good, list it under saltstrap.gone_masters"
 
-- name: move (3)
+- name: a move leaves the former master that is up
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -567,11 +599,16 @@
     - "restart: restart the minion"
     - "ping: ping from m4"
     - "leave: remove the key from the former master m2; -accepted fp-K3 on m2"
+  recovery:
+    - "register: Configure Start Unblock WriteJournal"
+    - "configure: Configure Start Unblock WriteJournal"
+    - "restart: Configure Start Unblock WriteJournal"
+    - "ping: Configure Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
   notes:
     - "the key could not be removed from a former master: master m1: the connection was lost; if it is gone for good, list it under saltstrap.gone_masters"
 
-- name: move (4)
+- name: a move with only the former masters left restarts nothing
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, key: fp-K3, masters: [m4], former: {m1: fp-K3, m2: fp-K3}}, Version: '3007.8', PID: 5, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K2}
   drop_in: "id: a\nmaster:\n  - m4\n"
@@ -580,7 +617,7 @@
     - "ping: ping from m4; restart the minion only if it stays silent"
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
 
-- name: move, cut off
+- name: a move cut off after the register goes on with the configuration
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -590,9 +627,13 @@
     - "restart: restart the minion"
     - "ping: ping from m4"
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
+  recovery:
+    - "configure: Configure Start Unblock WriteJournal"
+    - "restart: Configure Start Unblock WriteJournal"
+    - "ping: Configure Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
 
-- name: move, cut off (2)
+- name: a move cut off after the configuration restarts
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K2}
   drop_in: "id: a\nmaster:\n  - m4\n"
@@ -601,24 +642,12 @@
     - "restart: restart the minion"
     - "ping: ping from m4"
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
+  recovery:
+    - "restart: Configure Start Unblock WriteJournal"
+    - "ping: Configure Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
 
-- name: move, cut off, with a registry
-  want: {Host: {Masters: [m4]}}
-  host: {Journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
-  drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
-  masters: {m4: {}, m1: {accepted: K3}, m2: {accepted: K3}}
-  record: {ID: a, PublicKey: K3, Masters: [m4, m1, m2], State: accepted}
-  steps:
-    - "register: register the key on m4; +accepted fp-K3 on m4"
-    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; master minion_master.pub"
-    - "restart: restart the minion"
-    - "ping: ping from m4"
-    - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
-    - "record: take the former masters out of the registry"
-  journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
-
-- name: move, cut off, with a registry (2)
+- name: a move cut off after the register goes on with the configuration, and writes to the registry
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -630,9 +659,13 @@
     - "ping: ping from m4"
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
     - "record: take the former masters out of the registry"
+  recovery:
+    - "configure: Configure Start Unblock WriteJournal"
+    - "restart: Configure Start Unblock WriteJournal"
+    - "ping: Configure Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
 
-- name: move, cut off, with a registry (3)
+- name: a move cut off after the configuration restarts, and writes to the registry
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K2}
   drop_in: "id: a\nmaster:\n  - m4\n"
@@ -643,9 +676,12 @@
     - "ping: ping from m4"
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
     - "record: take the former masters out of the registry"
+  recovery:
+    - "restart: Configure Start Unblock WriteJournal"
+    - "ping: Configure Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
 
-- name: move, with a registry
+- name: a move leaves the former masters last, and writes to the registry
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -659,9 +695,14 @@
     - "ping: ping from m4"
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
     - "record: take the former masters out of the registry"
+  recovery:
+    - "record register: Configure Start Unblock WriteJournal"
+    - "configure: Configure Start Unblock WriteJournal"
+    - "restart: Configure Start Unblock WriteJournal"
+    - "ping: Configure Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
 
-- name: move, with a registry (2)
+- name: a move with only the former masters left restarts nothing, and writes to the registry
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, key: fp-K3, masters: [m4], former: {m1: fp-K3, m2: fp-K3}}, Version: '3007.8', PID: 5, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K2}
   drop_in: "id: a\nmaster:\n  - m4\n"
@@ -672,7 +713,7 @@
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
     - "record: take the former masters out of the registry"
 
-- name: move, with a registry (3)
+- name: a move with only the registry left updates it
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, key: fp-K3, masters: [m4], former: {m1: fp-K3, m2: fp-K3}}, Version: '3007.8', PID: 5, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K2}
   drop_in: "id: a\nmaster:\n  - m4\n"
@@ -682,7 +723,7 @@
     - "ping: ping from m4; restart the minion only if it stays silent"
     - "record: take the former masters out of the registry"
 
-- name: move, with a registry (4)
+- name: a move with a registry leaves the former master that is up
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -696,11 +737,16 @@
     - "ping: ping from m4"
     - "leave: remove the key from the former master m1; -accepted fp-K3 on m1"
     - "record: take the former masters out of the registry"
+  recovery:
+    - "record register: Configure Start Unblock WriteJournal"
+    - "configure: Configure Start Unblock WriteJournal"
+    - "restart: Configure Start Unblock WriteJournal"
+    - "ping: Configure Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
   notes:
     - "the key could not be removed from a former master: master m2: the connection was lost; if it is gone for good, list it under saltstrap.gone_masters"
 
-- name: move, with a registry (5)
+- name: a move whose record is up to date leaves the last former master
   want: {Host: {Masters: [m4]}}
   host: {Journal: {id: a, key: fp-K3, masters: [m4], former: {m2: fp-K3}}, Version: '3007.8', PID: 5, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K2}
   drop_in: "id: a\nmaster:\n  - m4\n"
@@ -710,7 +756,7 @@
     - "ping: ping from m4; restart the minion only if it stays silent"
     - "leave: remove the key from the former master m2; -accepted fp-K3 on m2"
 
-- name: no start does not leave a running minion stopped
+- name: "-X enrols without a start"
   want: {Host: {Install: {NoStart: true}}}
   masters: {m1: {}, m2: {}}
   steps:
@@ -720,11 +766,13 @@
     - "register: register the key on m1, m2"
     - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "unblock: unblock and enable the minion without starting it"
+  recovery:
+    - "block: Unblock WriteJournal"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true}
   notes:
     - "the minion is not started or pinged, as -X in script_args asks"
 
-- name: no start does not leave a running minion stopped (2)
+- name: "-X does not keep a minion stopped that a cut-off rekey found running"
   want: {Host: {Install: {NoStart: true}}}
   host: {Journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -738,14 +786,19 @@
     - "register: register the key on m1, m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "revoke: Accept Start Unblock"
+    - "new-key register: StoreKey Accept Start"
+    - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
-- name: rekey a reinstalled host
+- name: a converged host needs nothing
   host: {Journal: {id: a, key: fp-K5, masters: [m1, m2]}, Version: '3007.8', PID: 6, Enabled: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
   masters: {m1: {accepted: K5}, m2: {accepted: K5}}
 
-- name: rekey a reinstalled host, with a registry
+- name: a bare host is enrolled, and writes to the registry
   masters: {m1: {}, m2: {}}
   record: {ID: a}
   steps:
@@ -757,15 +810,17 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "block: Unblock WriteJournal"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, with a registry (2)
+- name: a converged host needs nothing, with a registry that is up to date
   host: {Journal: {id: a, key: fp-K5, masters: [m1, m2]}, Version: '3007.8', PID: 6, Enabled: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
   masters: {m1: {accepted: K5}, m2: {accepted: K5}}
   record: {ID: a, PublicKey: K5, Masters: [m1, m2], State: accepted}
 
-- name: repair
+- name: a repair stops the minion before it replaces another key
   want: {Repair: true}
   host: {Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   config: "id: a\nmaster: [m1, m2]\n"
@@ -776,9 +831,12 @@
     - "register: register the key on m1; -accepted fp-K5 on m1; +accepted fp-K3 on m1"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stop check-id: Unblock WriteJournal"
+    - "start: Start"
   journal: {id: a, operation: repair, was_running: true}
 
-- name: repair (2)
+- name: a repair clears the denied key of a minion that has exited
   want: {Repair: true}
   host: {Version: '3007.8', Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   config: "id: a\nmaster: [m1, m2]\n"
@@ -789,22 +847,24 @@
     - "register: register the key on m1; -accepted fp-K5 on m1; -denied fp-K3 on m1; +accepted fp-K3 on m1"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "block check-id: Unblock WriteJournal"
   journal: {id: a, operation: repair}
 
-- name: repair (3)
+- name: a repair needs its masters
   want: {Repair: true}
   host: {Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   config: "id: a\nmaster: [m1, m2]\n"
   masters: {m1: {down: true}, m2: {down: true}}
   refusal: master-unreachable
 
-- name: repair (4)
+- name: a repair of a converged host does nothing
   want: {Repair: true}
   host: {Journal: {id: a, masters: [m1, m2]}, Version: '3007.8', PID: 6, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   config: "id: a\nmaster: [m1, m2]\n"
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
 
-- name: repair, cut off, with a registry
+- name: a repair that was cut off does not repeat its record
   want: {Repair: true}
   host: {Journal: {id: a, operation: repair, was_running: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   config: "id: a\nmaster: [m1, m2]\n"
@@ -816,9 +876,11 @@
     - "register: register the key on m1; -accepted fp-K5 on m1; +accepted fp-K3 on m1"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "start: Start"
   journal: {id: a, operation: repair, was_running: true}
 
-- name: repair, with a registry
+- name: a repair stops the minion before it replaces another key, and writes to the registry
   want: {Repair: true}
   host: {Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   config: "id: a\nmaster: [m1, m2]\n"
@@ -831,9 +893,12 @@
     - "register: register the key on m1; -accepted fp-K5 on m1; +accepted fp-K3 on m1"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stop check-id: Unblock WriteJournal"
+    - "start: Start"
   journal: {id: a, operation: repair, was_running: true}
 
-- name: repair, with a registry (2)
+- name: a repair clears the denied key of a minion that has exited, and writes to the registry
   want: {Repair: true}
   host: {Version: '3007.8', Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   config: "id: a\nmaster: [m1, m2]\n"
@@ -846,16 +911,18 @@
     - "register: register the key on m1; -accepted fp-K5 on m1; -denied fp-K3 on m1; +accepted fp-K3 on m1"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "block check-id: Unblock WriteJournal"
   journal: {id: a, operation: repair}
 
-- name: repair, with a registry (3)
+- name: a repair of a converged host does nothing, with a registry that is up to date
   want: {Repair: true}
   host: {Journal: {id: a, masters: [m1, m2]}, Version: '3007.8', PID: 6, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   config: "id: a\nmaster: [m1, m2]\n"
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
   record: {ID: a, PublicKey: K3, Masters: [m1, m2], State: accepted}
 
-- name: repair, with a registry (4)
+- name: a repair with a registry needs every master
   want: {Repair: true}
   host: {Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   config: "id: a\nmaster: [m1, m2]\n"
@@ -863,7 +930,7 @@
   record: {ID: a}
   refusal: master-unreachable
 
-- name: status does not ping past a wrong public key
+- name: a wrong minion.pub is mended without a restart
   host: {Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, PublicKeyWrong: true, MasterKey: K1}
   config: "id: a\nmaster: [m1, m2]\n"
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
@@ -871,7 +938,7 @@
     - "mend-public-key: rebuild minion.pub from minion.pem"
     - "ping: ping from m1, m2; restart the minion only if it stays silent"
 
-- name: upgrade
+- name: an upgrade fetches first, and needs no block
   want: {Host: {Install: {Version: '3007.1'}}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -881,16 +948,21 @@
     - "install"
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "fetch: Discard"
+    - "install: Revert Start Unblock WriteJournal Discard Prove"
+    - "restart: Revert Start Unblock WriteJournal Discard Prove"
+    - "ping: Revert Start Unblock WriteJournal Discard Prove"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
-- name: upgrade (2)
+- name: an upgrade needs its masters
   want: {Host: {Install: {Version: '3007.1'}}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
   masters: {m1: {down: true}, m2: {down: true}}
   refusal: master-unreachable
 
-- name: upgrade, cut off
+- name: an upgrade cut off after a block installs and starts
   want: {Host: {Install: {Version: '3007.1'}}}
   host: {Journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -900,9 +972,14 @@
     - "install"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "fetch: Discard"
+    - "install: Revert Start Unblock WriteJournal Discard Prove"
+    - "start: Revert Start Unblock WriteJournal Discard Prove"
+    - "ping: Revert Start Unblock WriteJournal Discard Prove"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
-- name: upgrade, cut off (2)
+- name: an upgrade cut off before the start only starts
   want: {Host: {Install: {Version: '3007.1'}}}
   host: {Journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}, Version: '3007.1', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -910,9 +987,11 @@
   steps:
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "start: Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
-- name: upgrade, cut off (3)
+- name: an upgrade cut off before the ping restarts
   want: {Host: {Install: {Version: '3007.1'}}}
   host: {Journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}, Version: '3007.1', PID: 5, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -920,9 +999,11 @@
   steps:
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "restart: Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
-- name: upgrade, cut off, with a registry
+- name: an upgrade cut off after a block installs and starts, with a registry that is up to date
   want: {Host: {Install: {Version: '3007.1'}}}
   host: {Journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -933,9 +1014,14 @@
     - "install"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "fetch: Discard"
+    - "install: Revert Start Unblock WriteJournal Discard Prove"
+    - "start: Revert Start Unblock WriteJournal Discard Prove"
+    - "ping: Revert Start Unblock WriteJournal Discard Prove"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
-- name: upgrade, cut off, with a registry (2)
+- name: an upgrade cut off before the start only starts, with a registry that is up to date
   want: {Host: {Install: {Version: '3007.1'}}}
   host: {Journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}, Version: '3007.1', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -944,9 +1030,11 @@
   steps:
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "start: Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
-- name: upgrade, cut off, with a registry (3)
+- name: an upgrade cut off before the ping restarts, with a registry that is up to date
   want: {Host: {Install: {Version: '3007.1'}}}
   host: {Journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}, Version: '3007.1', PID: 5, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -955,9 +1043,11 @@
   steps:
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "restart: Start Unblock WriteJournal"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
-- name: upgrade, with a registry
+- name: an upgrade fetches first, and needs no block, with a registry that is up to date
   want: {Host: {Install: {Version: '3007.1'}}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -968,9 +1058,14 @@
     - "install"
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "fetch: Discard"
+    - "install: Revert Start Unblock WriteJournal Discard Prove"
+    - "restart: Revert Start Unblock WriteJournal Discard Prove"
+    - "ping: Revert Start Unblock WriteJournal Discard Prove"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
-- name: upgrade, with a registry (2)
+- name: an upgrade with a registry needs every master
   want: {Host: {Install: {Version: '3007.1'}}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"

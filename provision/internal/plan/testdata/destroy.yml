@@ -1,4 +1,4 @@
-- name: destroy
+- name: a minion is stopped before its key goes
   want: {Destroy: true, Purge: true}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -13,18 +13,18 @@
     - "retire: lift the block and mark the host as retired"
   journal: {id: a, operation: destroy, key: fp-K3, masters: [m1, m2]}
 
-- name: destroy (2)
+- name: a host with no minion and no key needs nothing
   want: {Destroy: true}
   masters: {m1: {}, m2: {}}
 
-- name: destroy (3)
+- name: a destroy needs its masters
   want: {Destroy: true, Purge: true}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
   masters: {m1: {down: true}, m2: {down: true}}
   refusal: master-unreachable
 
-- name: destroy, cut off
+- name: a destroy cut off after the revocation cleans the host
   want: {Destroy: true, Purge: true}
   host: {Journal: {id: a, operation: destroy, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -37,7 +37,7 @@
     - "retire: lift the block and mark the host as retired"
   journal: {id: a, operation: destroy, key: fp-K3, masters: [m1, m2]}
 
-- name: destroy, cut off, with a registry
+- name: a destroy cut off after the revocation cleans the host, with a registry that is up to date
   want: {Destroy: true, Purge: true}
   host: {Journal: {id: a, operation: destroy, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -51,7 +51,7 @@
     - "retire: lift the block and mark the host as retired"
   journal: {id: a, operation: destroy, key: fp-K3, masters: [m1, m2]}
 
-- name: destroy, with a registry
+- name: a minion is stopped before its key goes, with a registry that is up to date
   want: {Destroy: true, Purge: true}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -67,12 +67,12 @@
     - "retire: lift the block and mark the host as retired"
   journal: {id: a, operation: destroy, key: fp-K3, masters: [m1, m2]}
 
-- name: destroy, with a registry (2)
+- name: a host with no minion and no key needs nothing, with a registry that is up to date
   want: {Destroy: true}
   masters: {m1: {}, m2: {}}
   record: {ID: a, Masters: [m1, m2], State: revoked}
 
-- name: destroy, with a registry (3)
+- name: a destroy with a registry needs every master
   want: {Destroy: true, Purge: true}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -80,7 +80,7 @@
   record: {ID: a, PublicKey: K3, Masters: [m1, m2], State: accepted}
   refusal: master-unreachable
 
-- name: purging twice is a no op when the configuration is kept
+- name: a purge can keep the configuration
   want: {Destroy: true, Purge: true, Host: {RemoveConfigOnDestroy: false}}
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2], repository_added: true}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"

@@ -5,7 +5,7 @@
   masters: {m1: {}, m2: {}}
   refusal: wrong-machine
 
-- name: one rotation a master a run
+- name: a key that is younger than asked is skipped
   want: {Rekey: true, OlderThan: 7776000000000000}
   now: '2000-04-10T00:00:10.024Z'
   host: {Journal: {id: a, key: fp-K9, masters: [m1, m2]}, Version: '3007.8', PID: 14, Enabled: true, CachedID: localhost, Key: K9, KeyDate: '2000-04-10T00:00:10Z', MasterKey: K1}
@@ -14,7 +14,7 @@
   notes:
     - "its key is not old enough: it dates from 2000-04-10"
 
-- name: rekey a reinstalled host
+- name: a reinstalled host is enrolled in place of its old key
   want: {Rekey: true}
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
   steps:
@@ -28,14 +28,17 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "block check-id: Unblock WriteJournal"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host (2)
+- name: a rekey needs its masters
   want: {Rekey: true}
   masters: {m1: {down: true}, m2: {down: true}}
   refusal: master-unreachable
 
-- name: rekey a reinstalled host (3)
+- name: the old key is revoked before the host gets the new one
   want: {Rekey: true}
   host: {Journal: {id: a, key: fp-K5, masters: [m1, m2]}, Version: '3007.8', PID: 6, Enabled: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -49,9 +52,15 @@
     - "register: register the key on m1, m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "stop check-id: Start Unblock WriteJournal"
+    - "revoke: Accept Start Unblock"
+    - "new-key register: StoreKey Accept Start"
+    - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K5, key: fp-K5, masters: [m1, m2]}
 
-- name: rekey a reinstalled host, cut off
+- name: a reinstalled host cut off before the revocation revokes
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true}
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
@@ -65,9 +74,11 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stage-key: DropStagedKey"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off (2)
+- name: a reinstalled host cut off in the install installs
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Blocked: true}
   masters: {m1: {}, m2: {}}
@@ -81,7 +92,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off (3)
+- name: a reinstalled host cut off after the revocation makes the key
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true}
   masters: {m1: {}, m2: {}}
@@ -94,7 +105,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off (4)
+- name: a reinstalled host cut off before the register keeps its new key
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5}
   masters: {m1: {}, m2: {}}
@@ -105,7 +116,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off (5)
+- name: a reinstalled host cut off after the register goes on with the configuration
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5}
   masters: {m1: {accepted: K5}, m2: {accepted: K5}}
@@ -115,7 +126,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off (6)
+- name: a reinstalled host cut off before the start only starts
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -125,7 +136,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off (7)
+- name: a reinstalled host cut off before the ping restarts
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', PID: 6, Enabled: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -133,9 +144,11 @@
   steps:
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "restart: Start"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off (8)
+- name: a reinstalled host with only the install left installs and starts
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Blocked: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -147,7 +160,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off (9)
+- name: a reinstalled host cut off between the key files mends minion.pub
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5, PublicKeyWrong: true}
   masters: {m1: {}, m2: {}}
@@ -159,7 +172,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off, with a registry
+- name: a reinstalled host cut off before the revocation revokes, and writes to the registry
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true}
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
@@ -175,9 +188,11 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stage-key: DropStagedKey"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off, with a registry (2)
+- name: a reinstalled host cut off after the revocation makes the key, and writes to the registry
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true}
   masters: {m1: {}, m2: {}}
@@ -192,7 +207,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off, with a registry (3)
+- name: a reinstalled host cut off before the register keeps its new key, and writes to the registry
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5}
   masters: {m1: {}, m2: {}}
@@ -205,7 +220,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off, with a registry (4)
+- name: a reinstalled host cut off before the register keeps its new key, with a registry that is up to date
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5}
   masters: {m1: {}, m2: {}}
@@ -217,7 +232,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off, with a registry (5)
+- name: a reinstalled host cut off after the register goes on with the configuration, with a registry that is up to date
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5}
   masters: {m1: {accepted: K5}, m2: {accepted: K5}}
@@ -228,7 +243,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off, with a registry (6)
+- name: a reinstalled host cut off before the start only starts, with a registry that is up to date
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -239,7 +254,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off, with a registry (7)
+- name: a reinstalled host cut off before the ping restarts, with a registry that is up to date
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', PID: 6, Enabled: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -248,9 +263,11 @@
   steps:
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "restart: Start"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off, with a registry (8)
+- name: a reinstalled host with only the install left installs and starts, with a registry that is up to date
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Blocked: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -263,7 +280,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, cut off, with a registry (9)
+- name: a reinstalled host cut off between the key files mends minion.pub, and writes to the registry
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5, PublicKeyWrong: true}
   masters: {m1: {}, m2: {}}
@@ -277,7 +294,7 @@
     - "ping: ping from m1, m2"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, with a registry
+- name: a reinstalled host is enrolled in place of its old key, and writes to the registry
   want: {Rekey: true}
   masters: {m1: {accepted: K3}, m2: {accepted: K3}}
   record: {ID: a, PublicKey: K3, Masters: [m1, m2], State: accepted}
@@ -293,9 +310,12 @@
     - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; id master minion_master.pub pki_dir"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "block check-id: Unblock WriteJournal"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
-- name: rekey a reinstalled host, with a registry (2)
+- name: the old key is revoked before the host gets the new one, and writes to the registry
   want: {Rekey: true}
   host: {Journal: {id: a, key: fp-K5, masters: [m1, m2]}, Version: '3007.8', PID: 6, Enabled: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -311,15 +331,21 @@
     - "register: register the key on m1, m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "stop check-id: Start Unblock WriteJournal"
+    - "revoke: Accept Start Unblock"
+    - "new-key record register: StoreKey Accept Start"
+    - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K5, key: fp-K5, masters: [m1, m2]}
 
-- name: rekey a reinstalled host, with a registry (3)
+- name: a rekey with a registry needs every master
   want: {Rekey: true}
   masters: {m1: {down: true}, m2: {accepted: K3}}
   record: {ID: a, PublicKey: K3, Masters: [m1, m2], State: accepted}
   refusal: master-unreachable
 
-- name: rekey, cut off
+- name: a rekey cut off before the revocation begins again
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -333,22 +359,32 @@
     - "register: register the key on m1, m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "revoke: Accept Start Unblock"
+    - "new-key register: StoreKey Accept Start"
+    - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
-- name: rekey, cut off (2)
+- name: a rekey cut off after the revocation makes the key
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
   masters: {m1: {}, m2: {}}
   steps:
+    - "stage-key: make a new key and stage it on the host"
     - "block: block minion starts"
-    - "new-key: make a key and store it on the host"
+    - "new-key: swap the new key in"
     - "register: register the key on m1, m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "new-key register: StoreKey Accept Start"
+    - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
-- name: rekey, cut off (3)
+- name: a rekey cut off before the register keeps its new key
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -357,9 +393,12 @@
     - "register: register the key on m1, m2; +accepted fp-K5 on m1; +accepted fp-K5 on m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "register: Accept Start"
+    - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
-- name: rekey, cut off (4)
+- name: a rekey cut off between the key files mends minion.pub
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5, PublicKeyWrong: true, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -369,9 +408,12 @@
     - "register: register the key on m1, m2; +accepted fp-K5 on m1; +accepted fp-K5 on m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "mend-public-key register: MendPublicKey Accept Start"
+    - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
-- name: rekey, cut off, with a registry
+- name: a rekey cut off before the revocation begins again, and writes to the registry
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -387,24 +429,34 @@
     - "register: register the key on m1, m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "revoke: Accept Start Unblock"
+    - "new-key record register: StoreKey Accept Start"
+    - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
-- name: rekey, cut off, with a registry (2)
+- name: a rekey cut off after the revocation makes the key, and writes to the registry
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K3, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
   masters: {m1: {}, m2: {}}
   record: {ID: a, Masters: [m1, m2], State: revoked}
   steps:
+    - "stage-key: make a new key and stage it on the host"
     - "block: block minion starts"
-    - "new-key: make a key and store it on the host"
+    - "new-key: swap the new key in"
     - "record: record the key in the registry"
     - "register: register the key on m1, m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "new-key record register: StoreKey Accept Start"
+    - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
-- name: rekey, cut off, with a registry (3)
+- name: a rekey cut off before the register keeps its new key, and writes to the registry
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -415,9 +467,12 @@
     - "register: register the key on m1, m2; +accepted fp-K5 on m1; +accepted fp-K5 on m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "record register: Accept Start"
+    - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
-- name: rekey, cut off, with a registry (4)
+- name: a rekey cut off before the register keeps its new key, with a registry that is up to date
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -427,9 +482,12 @@
     - "register: register the key on m1, m2; +accepted fp-K5 on m1; +accepted fp-K5 on m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "register: Accept Start"
+    - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
-- name: rekey, cut off, with a registry (5)
+- name: a rekey cut off between the key files mends minion.pub, and writes to the registry
   want: {Rekey: true}
   host: {Journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, CachedID: localhost, Key: K5, PublicKeyWrong: true, MasterKey: K1}
   drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
@@ -441,41 +499,58 @@
     - "register: register the key on m1, m2; +accepted fp-K5 on m1; +accepted fp-K5 on m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "mend-public-key record register: MendPublicKey Accept Start"
+    - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
-- name: take over
+- name: a take-over revokes the former id last
   want: {Rekey: true, Force: true}
   host: {Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   config: "id: other\nmaster: [m1, m3]\n"
   masters: {m1: {shared_with: other}, m2: {}}
   steps:
+    - "stage-key: make a new key and stage it on the host"
     - "stop: stop the minion and block its starts"
-    - "new-key: make a key and store it on the host"
+    - "new-key: swap the new key in"
     - "register: register the key on m1, m2"
     - "configure: write /etc/salt/minion.d/saltstrap.conf; id master"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
     - "revoke-id: revoke the former id other on m1, unless another machine answers under it; -accepted fp-K3 on m1"
-  journal: {id: a, operation: rekey, new_key: true, old_key: fp-K3, hooks_owed: true}
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "stop: Start Unblock WriteJournal"
+    - "new-key register: StoreKey Accept Configure Start"
+    - "configure: Configure Start"
+    - "start: Configure Start"
+  journal: {id: a, operation: rekey, new_key: true, old_key: fp-K3, former_id: {id: other, key: K3, masters: [m1]}, hooks_owed: true}
 
-- name: take over, with a registry
+- name: a take-over revokes the former id last, and writes to the registry
   want: {Rekey: true, Force: true}
   host: {Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
   config: "id: other\nmaster: [m1, m3]\n"
   masters: {m1: {shared_with: other}, m2: {}}
   record: {ID: a}
   steps:
+    - "stage-key: make a new key and stage it on the host"
     - "stop: stop the minion and block its starts"
-    - "new-key: make a key and store it on the host"
+    - "new-key: swap the new key in"
     - "record: record the key in the registry"
     - "register: register the key on m1, m2"
     - "configure: write /etc/salt/minion.d/saltstrap.conf; id master"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
     - "revoke-id: revoke the former id other on m1, unless another machine answers under it; -accepted fp-K3 on m1"
-  journal: {id: a, operation: rekey, new_key: true, old_key: fp-K3, hooks_owed: true}
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "stop: Start Unblock WriteJournal"
+    - "new-key record register: StoreKey Accept Configure Start"
+    - "configure: Configure Start"
+    - "start: Configure Start"
+  journal: {id: a, operation: rekey, new_key: true, old_key: fp-K3, former_id: {id: other, key: K3, masters: [m1]}, hooks_owed: true}
 
-- name: an earlier release swapped the key under a running syndic, and was cut off
+- name: a syndic that may hold the former key is restarted
   host: {Journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, masters: [m1, m2]}, Version: '3007.8', Enabled: true, Blocked: true, Key: K4, MasterKey: K1, Syndic: {Running: true, InUse: true, Masters: [m1]}}
   drop_in: "id: a\nmaster: [m1, m2]\n"
   masters: {m1: {accepted: K4}, m2: {accepted: K4}}
@@ -484,4 +559,71 @@
     - "start: enable and start the minion"
     - "start-syndic: start salt-syndic, and see it connect"
     - "ping: ping from m1, m2"
+  recovery:
+    - "start: Start StartSyndic"
   journal: {id: a, operation: rekey, was_running: true, syndic_was_running: true, new_key: true, old_key: fp-K3, masters: [m1, m2]}
+
+- name: a rekey leaves settings and version to apply
+  want: {Rekey: true, Host: {Minion: {log_level: debug}, Install: {Version: '3007.1'}}}
+  host: &enrolled {Journal: {id: a, masters: [m1, m2]}, Version: '3007.8', PID: 6, Enabled: true, Key: K5, MasterKey: K1}
+  drop_in: "id: a\nmaster: [m1, m2]\n"
+  masters: {m1: {accepted: K5}, m2: {accepted: K5}}
+  steps:
+    - "stage-key: make a new key and stage it on the host"
+    - "stop: stop the minion and block its starts"
+    - "check-id: check that no other machine answers under this id"
+    - "revoke: revoke the old key on m1, m2; -accepted fp-K5 on m1; -accepted fp-K5 on m2"
+    - "new-key: swap the new key in"
+    - "register: register the key on m1, m2"
+    - "start: enable and start the minion"
+    - "ping: ping from m1, m2"
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "stop check-id: Start Unblock WriteJournal"
+    - "revoke: Accept Start Unblock"
+    - "new-key register: StoreKey Accept Start"
+    - "start: Start"
+  journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K5, masters: [m1, m2]}
+  notes:
+    - "the host differs from the map in log_level, Salt's packages; that is left to apply"
+
+- name: a rekey does not move a minion
+  want: {Rekey: true, Host: {Masters: [m3]}}
+  host: *enrolled
+  drop_in: "id: a\nmaster: [m1, m2]\n"
+  masters: {m1: {accepted: K5}, m2: {accepted: K5}, m3: {}}
+  refusal: needs-apply
+
+- name: a stranger's pending key keeps the minion blocked if a master fails
+  want: {Rekey: true}
+  host: *enrolled
+  drop_in: "id: a\nmaster: [m1]\n"
+  masters: {m1: {accepted: K5}, m2: {pending: K7}}
+  steps:
+    - "stage-key: make a new key and stage it on the host"
+    - "stop: stop the minion and block its starts"
+    - "check-id: check that no other machine answers under this id"
+    - "revoke: revoke the old key on m1; -accepted fp-K5 on m1"
+    - "new-key: swap the new key in"
+    - "register: register the key on m1, m2; -pending fp-K7 on m2"
+    - "start: enable and start the minion"
+    - "ping: ping from m1"
+  recovery:
+    - "stage-key: DropStagedKey"
+    - "stop check-id: Unblock WriteJournal"
+    - "start: Start"
+  journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K5, masters: [m1, m2]}
+
+- name: the next run revokes the former id of a rename that was cut off
+  host:
+    Journal: {id: a, masters: [m1, m2], former_id: {id: other, key: K3, masters: [m1]}}
+    Version: '3007.8'
+    PID: 6
+    Enabled: true
+    Key: K5
+    MasterKey: K1
+  drop_in: "id: a\nmaster: [m1, m2]\n"
+  masters: {m1: {accepted: K5}, m2: {accepted: K5}}
+  steps:
+    - "ping: ping from m1, m2; restart the minion only if it stays silent"
+    - "revoke-id: revoke the former id other on m1, unless another machine answers under it; -accepted fp-K3 on m1"

@@ -8,6 +8,11 @@
     - "install"
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
+  recovery:
+    - "fetch: Discard"
+    - "install: Revert Start Unblock WriteJournal Discard Prove"
+    - "restart: Revert Start Unblock WriteJournal Discard Prove"
+    - "ping: Revert Start Unblock WriteJournal Discard Prove"
   journal: {id: a, operation: configure, was_running: true, masters: [m1, m2]}
   notes:
     - "salt-api does not show the version of master m2: check that it has 3007.8 or later, since a minion must not be newer"

@@ -1,0 +1,124 @@
+package plan
+
+import (
+	"slices"
+
+	"saltstrap/internal/model"
+	"saltstrap/internal/op"
+	"saltstrap/internal/pki"
+)
+
+// stagesKey reports whether the new key is put beside the old one while a failure still does no harm.
+func (p *planner) stagesKey() bool { return p.newKey && (len(p.contested) > 0 || p.InService) }
+
+func (p *planner) stageKey() []Step {
+	stage := op.StoreKey{Pair: p.facts.NewKey, StageOnly: true}
+	return when(p.stagesKey(), newStep(StageKey, "make a new key and stage it on the host", stage))
+}
+
+// occupied returns the machines that accept a key which is to be replaced, and can ask who uses it.
+func (p *planner) occupied() []Master {
+	return where(p.up, func(m Master) bool {
+		return m.Entry.Accepted != "" && (p.newKey || m.Entry.Accepted != p.key) && !m.Info.Stopped
+	})
+}
+
+// checkID follows the stop, when whoever answers a master is some other machine.
+func (p *planner) checkID() []Step {
+	occupied := names(p.occupied())
+	return when(len(occupied) > 0, newStep(CheckID, "check that no other machine answers under this id", op.CheckID{Masters: occupied}))
+}
+
+// revokesOn reports whether a machine holds something that a new key must displace.
+func (p *planner) revokesOn(m Master) bool {
+	return p.newKey && (m.Entry.Rejected != "" || m.Entry.Accepted != "" && m.Entry.Accepted != p.key)
+}
+
+// afterRevoke returns the machines as revokeOldKey leaves them.
+func (p *planner) afterRevoke() []Master {
+	masters := slices.Clone(p.up)
+	for i, m := range masters {
+		if p.revokesOn(m) {
+			masters[i].Entry = pki.Entry{}
+		}
+	}
+	return masters
+}
+
+// displacesKeys reports whether a master is to lose a key, or to wait for one.
+func (p *planner) displacesKeys() bool {
+	return slices.ContainsFunc(p.up, p.revokesOn) || len(p.occupied()) > 0 || len(p.awaited()) > 0
+}
+
+// revokeOldKey leaves the masters with nothing that would get the new key denied.
+func (p *planner) revokeOldKey(recovery Recovery) Phase {
+	phase, holding := Phase{Stage: Switch, Recovery: recovery}, where(p.up, p.revokesOn)
+	revoke := op.Revoke{Expect: expected(holding)}
+	if p.newKey && p.InService {
+		// The minion may have become pending on any other master since we looked, and a recovery may start it at once.
+		revoke.Expect = expected(where(p.up, func(m Master) bool { return p.revokesOn(m) || m.Entry.Accepted == "" }))
+	}
+	if len(holding) == 0 {
+		phase.Open = when[op.Op](len(revoke.Expect) > 0, revoke)
+		return phase
+	}
+	if revoke.Record = revocation(p.facts.Record, holding, p.want.Host.Masters); revoke.Record != nil {
+		p.record = revoke.Record.To
+	}
+	phase.Steps = []Step{newKeyStep(Revoke, "revoke the old key on", holding, "", revoke)}
+	return phase
+}
+
+// placeKey makes the decided key the one in the minion's files.
+func (p *planner) placeKey() []Step {
+	if !p.newKey {
+		return when(p.host.PublicKeyWrong, newStep(MendPublicKey, "rebuild minion.pub from minion.pem", op.MendPublicKey{Key: p.key}))
+	}
+	summary := "make a key and store it on the host"
+	if p.stagesKey() {
+		summary = "swap the new key in"
+	} else if p.want.Host.PrivateKey != "" {
+		summary = "store priv_key on the host"
+	}
+	return []Step{newStep(NewKey, summary, op.StoreKey{Pair: p.facts.NewKey})}
+}
+
+// lacking returns the machines on which we are to write the key.
+func (p *planner) lacking() []Master {
+	return where(p.afterRevoke(), func(m Master) bool { return !p.mustBeOffered(m) && (p.key == "" || m.Entry.Accepted != p.key) })
+}
+
+func (p *planner) register() []Step {
+	steps := p.recordKey()
+	if lacking := p.lacking(); len(lacking) > 0 {
+		steps = append(steps, newKeyStep(Register, "register the key on", lacking, p.key, op.Accept{Key: p.key, Expect: expected(lacking)}))
+	}
+	littered := where(p.afterRevoke(), func(m Master) bool {
+		return !p.mustBeOffered(m) && p.key != "" && m.Entry.Accepted == p.key && m.Entry != pki.Entry{Accepted: p.key}
+	})
+	if len(littered) > 0 {
+		accept := op.Accept{Key: p.key, Expect: expected(littered)}
+		steps = append(steps, newKeyStep(Clear, "clear leftover pending and denied keys on", littered, p.key, accept))
+	}
+	return steps
+}
+
+// recordKey brings the registry up to date before any master is.
+func (p *planner) recordKey() []Step {
+	record, wanted := p.facts.Record, p.want.Host.Masters
+	switch {
+	case record == nil:
+	case p.newKey || record.State != model.RecordAccepted || record.PublicKey != p.key:
+		return []Step{p.recordStep("record the key in the registry", wanted)}
+	case len(without(wanted, record.Masters)) > 0:
+		// The masters that it leaves keep the key until the new ones have answered.
+		return []Step{p.recordStep("record the new masters in the registry", union(wanted, record.Masters))}
+	}
+	return nil
+}
+
+func (p *planner) recordStep(summary string, masters []string) Step {
+	from := p.record
+	p.record = model.KeyRecord{State: model.RecordAccepted, PublicKey: p.key, Masters: masters}
+	return newStep(Record, summary, op.Record{Expect: from, To: p.record})
+}

@@ -1072,3 +1072,23 @@
   masters: {m1: {down: true}, m2: {accepted: K3}}
   record: {ID: a, PublicKey: K3, Masters: [m1, m2], State: accepted}
   refusal: master-unreachable
+
+- name: a move cut off after the record goes on with the register
+  want: {Host: {Masters: [m4]}}
+  host: {Journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}
+  drop_in: "id: a\nmaster:\n  - m1\n  - m2\n"
+  masters: {m4: {}, m1: {accepted: K3}, m2: {accepted: K3}}
+  record: {ID: a, PublicKey: K3, Masters: [m4, m1, m2], State: accepted}
+  steps:
+    - "register: register the key on m4; +accepted fp-K3 on m4"
+    - "configure: write /etc/salt/minion.d/saltstrap.conf and trust the masters' public key; master minion_master.pub"
+    - "restart: restart the minion"
+    - "ping: ping from m4"
+    - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
+    - "record: take the former masters out of the registry"
+  recovery:
+    - "register: Configure Start Unblock WriteJournal"
+    - "configure: Configure Start Unblock WriteJournal"
+    - "restart: Configure Start Unblock WriteJournal"
+    - "ping: Configure Start Unblock WriteJournal"
+  journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}

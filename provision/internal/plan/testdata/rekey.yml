@@ -613,6 +613,8 @@
     - "stop check-id: Unblock WriteJournal"
     - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K5, masters: [m1, m2]}
+  notes:
+    - "the host differs from the map in master; that is left to apply"
 
 - name: the next run revokes the former id of a rename that was cut off
   host:

@@ -39,10 +39,12 @@ func (r *resolver) checkDistinct(all []resolved) {
 		case h.ID == "":
 			continue
 		case names[h.Name] != nil:
-			r.report.Error(at, "host "+report.Quote(h.Name)+" is listed twice, first at "+report.Where(names[h.Name].entry.Name.Place), "keep one")
+			r.report.Error(at, "host "+report.Quote(h.Name)+" is listed twice, first at "+report.Where(names[h.Name].entry.Name.Place),
+				"keep one")
 			continue
 		case ids[h.ID] != nil:
-			r.report.Error(at, fmt.Sprintf("%s and %s both have the id %s", report.Quote(ids[h.ID].host.Name), report.Quote(h.Name), report.Quote(h.ID)),
+			both := report.Quote(ids[h.ID].host.Name) + " and " + report.Quote(h.Name)
+			r.report.Error(at, both+" both have the id "+report.Quote(h.ID),
 				"set minion.id for each host, not in a profile")
 		case machines[m] != nil && m.host != "":
 			r.report.Warn(at, fmt.Sprintf("%s has the same address and port as %s", report.Quote(h.ID), report.Quote(machines[m].host.ID)),
@@ -104,9 +106,11 @@ func (r *resolver) checkCycles(all []resolved, needs [][]int) {
 		for _, need := range needs[i] {
 			switch from, to := all[i].host.Name, all[need].host.Name; {
 			case need == i:
-				r.report.Error(all[i].requires.Place, report.Quote(from)+" requires itself", "if it inherits requires, give it requires: []")
+				r.report.Error(all[i].requires.Place, report.Quote(from)+" requires itself",
+					"if it inherits requires, give it requires: []")
 			case state[need] == onPath:
-				r.report.Error(all[i].requires.Place, report.Quote(from)+" requires "+report.Quote(to)+", which in turn waits for it", "remove one link of the cycle")
+				r.report.Error(all[i].requires.Place, report.Quote(from)+" requires "+report.Quote(to)+", which in turn waits for it",
+					"remove one link of the cycle")
 			case state[need] != done:
 				visit(need)
 			}

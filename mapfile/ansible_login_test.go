@@ -90,7 +90,8 @@ team: OPS`,
 			}))(t)
 			jump := strings.TrimSuffix(fmt.Sprint(ours.Jumps[0].Host, ":", ours.Jumps[0].Port), ":0")
 			same(t, []string{h.Name, ours.HostName, fmt.Sprint(ours.Port), ours.User, l.KeyFile, jump},
-				[]string{h.Name, field("hostname"), field("port"), field("user"), field("identityfile"), strings.Trim(field("proxyjump"), "[]")})
+				[]string{h.Name, field("hostname"), field("port"), field("user"), field("identityfile"),
+					strings.Trim(field("proxyjump"), "[]")})
 		}
 	}
 	t.Run("ansible.cfg", func(t *testing.T) { compare(t, "*") })
@@ -129,7 +130,8 @@ saltstrap: {grains: {licence: "{{ ansible_become_password }}", rack: "r{{ 3 + 4 
 		passwords[h.ID] = string(h.Login.Password + " " + h.Login.SudoPassword)
 	}
 	same(t, passwords, map[string]string{
-		"inline": secret + "-ssh " + secret, "whole": " whole-" + secret, "lookup": "looked-up-lookup from-file", "address": "by-address from-file",
+		"inline": secret + "-ssh " + secret, "whole": " whole-" + secret, "lookup": "looked-up-lookup from-file",
+		"address": "by-address from-file",
 	})
 	same(t, string(must(os.ReadFile("asked"))(t)), "lookup\n")
 	sameYAML(t, fleet.Hosts[1].Grains, "{licence: hunter2, rack: r7}")
@@ -154,7 +156,8 @@ saltstrap: {grains: {licence: "{{ ansible_become_password }}", rack: "r{{ 3 + 4 
 	options.Lenient = true
 	fleet = must(Load(options))(t)
 	same(t, ids(fleet.Hosts), "address inline lookup other whole")
-	if got := describe(fleet.Warnings, options.ConfigDir); !strings.Contains(got, "host_vars/whole.yml: not checked: it cannot be decrypted") {
+	if got := describe(fleet.Warnings, options.ConfigDir); !strings.Contains(got,
+		"host_vars/whole.yml: not checked: it cannot be decrypted") {
 		t.Errorf("warned of\n%s", got)
 	}
 	if _, err := os.Stat("asked"); err == nil {

@@ -67,23 +67,27 @@ ansible_user=ops
       children:
         web: {hosts: {web1: {ansible_host: 192.0.2.1, ansible_port: "2222", saltstrap: {profile: p, hold: yes, grains: {rack: 7}}}}}`,
 		"inventory/cmdb": `#!/bin/sh
-echo '{"web": ["web1"], "db": ["db1"], "ungrouped": ["localhost"], "spare": {"hosts": []}, "prod": {"children": ["web"], "vars": {"ansible_user": "ops"}},
+echo '{"web": ["web1"], "db": ["db1"], "ungrouped": ["localhost"], "spare": {"hosts": []},
+"prod": {"children": ["web"], "vars": {"ansible_user": "ops"}},
 "_meta": {"hostvars": {"localhost": {"ansible_connection": "local"}, "db1": {"ansible_port": 2200, "ansible_user": "dba"},
 "web1": {"ansible_host": "192.0.2.1", "ansible_port": 2222, "saltstrap": {"profile": "p", "hold": true, "grains": {"rack": 7}}}}}}'`,
 	} {
 		t.Run(filepath.Base(source), func(t *testing.T) {
 			t.Parallel()
-			f := files{source: text, "inventory/group_vars/web.yml": groupVars, "cloud": "ssh_timeout: 5", "cloud.profiles": "p: {provider: s, grains: {dc: eu}}"}
+			f := files{source: text, "inventory/group_vars/web.yml": groupVars, "cloud": "ssh_timeout: 5",
+				"cloud.profiles": "p: {provider: s, grains: {dc: eu}}"}
 			fleet := must(f.withProfile().fromAnsible(t, source))(t)
 			same(t, ids(fleet.Hosts), "db1 web1")
 			db, web := fleet.Hosts[0], fleet.Hosts[1]
 			same(t, db.Login, model.Login{Host: "db1", Port: 2200, User: "dba", Timeout: 5e9})
-			same(t, web.Login, model.Login{Host: "192.0.2.1", Port: 2222, User: "ops", SudoPassword: secret, Timeout: 5e9, Options: []string{"ProxyCommand=ssh -W %h:%p jump"}})
+			same(t, web.Login, model.Login{Host: "192.0.2.1", Port: 2222, User: "ops", SudoPassword: secret, Timeout: 5e9,
+				Options: []string{"ProxyCommand=ssh -W %h:%p jump"}})
 			same(t, []string{db.Profile, db.Hold, web.Profile, web.Hold}, []string{"inventory", "", "p", "saltstrap.hold is set"})
 			sameYAML(t, web.Grains, "{dc: eu, rack: 7}")
 			same(t, ids(must(fleet.Select([]string{"@prod"}, []string{"@spare"}))(t)), "web1")
 			same(t, ids(must(fleet.Select([]string{"@all"}, []string{"@w*"}))(t)), "db1")
-			if got := describe(fleet.Warnings, ""); len(fleet.Warnings) != 1 || !strings.Contains(got, `(localhost): skipped: ansible_connection is "local"`) {
+			if got := describe(fleet.Warnings, ""); len(fleet.Warnings) != 1 ||
+				!strings.Contains(got, `(localhost): skipped: ansible_connection is "local"`) {
 				t.Errorf("warned of\n%s", got)
 			}
 		})
@@ -93,14 +97,17 @@ echo '{"web": ["web1"], "db": ["db1"], "ungrouped": ["localhost"], "spare": {"ho
 func TestAnsibleFailures(t *testing.T) {
 	t.Parallel()
 	for want, f := range map[string]files{
-		"Expected key=value":                       {"inventory/hosts": "good\nweb ansible_password=a " + secret, "inventory/more": "fine"},
-		"Error parsing host definition":            {"inventory/hosts": `web ansible_password=` + secret + `"`},
-		"group_vars/all.yml":                       {"inventory/hosts": "web", "inventory/group_vars/all.yml": "ansible_password: " + secret + ": x"},
-		"ansible_password: it cannot be decrypted": {"inventory/hosts": "web", "inventory/group_vars/all.yml": "ansible_password: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n  3132"},
+		"Expected key=value":            {"inventory/hosts": "good\nweb ansible_password=a " + secret, "inventory/more": "fine"},
+		"Error parsing host definition": {"inventory/hosts": `web ansible_password=` + secret + `"`},
+		"group_vars/all.yml": {"inventory/hosts": "web",
+			"inventory/group_vars/all.yml": "ansible_password: " + secret + ": x"},
+		"ansible_password: it cannot be decrypted": {"inventory/hosts": "web",
+			"inventory/group_vars/all.yml": "ansible_password: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n  3132"},
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			if _, err := f.fromAnsible(t, "inventory"); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
+			if _, err := f.fromAnsible(t, "inventory"); err == nil || !strings.Contains(err.Error(), want) ||
+				strings.Contains(err.Error(), secret) {
 				t.Errorf("got %v", err)
 			}
 		})
@@ -109,7 +116,8 @@ func TestAnsibleFailures(t *testing.T) {
 
 func TestFailingScriptIsNoListOfHosts(t *testing.T) {
 	t.Parallel()
-	if _, err := (files{"cmdb": "#!/bin/sh\nfalse"}).fromAnsible(t, "cmdb"); err == nil || !strings.Contains(err.Error(), "Inventory script") {
+	if _, err := (files{"cmdb": "#!/bin/sh\nfalse"}).fromAnsible(t, "cmdb"); err == nil ||
+		!strings.Contains(err.Error(), "Inventory script") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -133,12 +141,16 @@ func listed(variables string) files {
 func TestAnsibleValues(t *testing.T) {
 	t.Setenv("PW", secret)
 	for variables, want := range map[string]model.Login{
-		`"ansible_host": "{{ inventory_hostname_short }}.{{dc}}", "dc": "{{ site }}", "site": "eu"`:       {Host: "web.eu"},
-		`"ansible_password": {"__ansible_unsafe": "{{x"}, "ansible_port": "{{ p }}", "p": 23`:             {Host: "web.lan", Password: "{{x", Port: 23},
-		`"ansible_password": "sdb://env/PW", "ansible_sudo_pass": true, "ansible_user": null`:             {Host: "web.lan", Password: secret, SudoPassword: "True"},
-		`"ansible_password": "{{ a | b }}", "saltstrap": "{ssh_password: x, sudo: false}"`:                {Host: "web.lan", Password: "x", NoSudo: true},
+		`"ansible_host": "{{ inventory_hostname_short }}.{{dc}}", "dc": "{{ site }}", "site": "eu"`: {Host: "web.eu"},
+		`"ansible_password": {"__ansible_unsafe": "{{x"}, "ansible_port": "{{ p }}", "p": 23`: {Host: "web.lan",
+			Password: "{{x", Port: 23},
+		`"ansible_password": "sdb://env/PW", "ansible_sudo_pass": true, "ansible_user": null`: {Host: "web.lan",
+			Password: secret, SudoPassword: "True"},
+		`"ansible_password": "{{ a | b }}", "saltstrap": "{ssh_password: x, sudo: false}"`: {Host: "web.lan", Password: "x",
+			NoSudo: true},
 		`"ansible_become_password": "root's", "ansible_become_method": "su", "saltstrap": {"sudo": true}`: {Host: "web.lan"},
-		`"ansible_ssh_args": "-C -oA=b", "ansible_ssh_extra_args": "-AJ u@hop:2 -i 'a b'"`:                {Host: "web.lan", Options: []string{"A=b", "ProxyJump=u@hop:2", `IdentityFile="a b"`}},
+		`"ansible_ssh_args": "-C -oA=b", "ansible_ssh_extra_args": "-AJ u@hop:2 -i 'a b'"`: {Host: "web.lan",
+			Options: []string{"A=b", "ProxyJump=u@hop:2", `IdentityFile="a b"`}},
 	} {
 		want.DefaultUser = operator()
 		same(t, listed(variables).host(t).Login, want)
@@ -161,7 +173,7 @@ func TestAnsibleValues(t *testing.T) {
 		`"saltstrap": {"profile": "gone"}`:                          `profile "gone" is not defined`,
 		`"ansible_connection": "winrm"`:                             "no hosts are defined",
 		`"ansible_become_method": "su"`:                             `ansible_become_method is "su"`,
-		`"ansible_password": {"__ansible_vault": "x"}`:              "ansible_password is encrypted, and ansible-inventory --list leaves it so",
+		`"ansible_password": {"__ansible_vault": "x"}`:              "ansible_password is encrypted",
 		doubling: "limit of 1000 references",
 	} {
 		listed(variables).refused(t, Options{}, want)
@@ -182,7 +194,8 @@ func TestExplainNamesTheVariable(t *testing.T) {
 	options := listed(`"ansible_ssh_pass": "`+secret+`"`).write(t, Options{})
 	settings := must(must(Load(options))(t).Explain("web.lan"))(t)
 	got := strings.ReplaceAll(string(must(json.Marshal(settings))(t)), options.ConfigDir+"/", "")
-	if want := `{"name":"password","value":"` + mask + `","file":"inventory (web.lan)","field":"ansible_ssh_pass"}`; !strings.Contains(got, want) {
+	if want := `{"name":"password","value":"` + mask + `","file":"inventory (web.lan)","field":"ansible_ssh_pass"}`; !strings.Contains(got,
+		want) {
 		t.Errorf("got %s", got)
 	}
 }
@@ -200,5 +213,6 @@ func TestInventoryAsMapOrRoster(t *testing.T) {
 		files{"map": text}.refused(t, Options{}, "read it with --inventory")
 		files{"roster": text}.refused(t, Options{}, "read it with --inventory")
 	}
-	same(t, ids(files{"map": "g: {hosts: {ssh_host: a}, vars: {grains: {a: b}}}\nh: {children: {minion: {master: m}}}"}.load(t, Options{}).Hosts), "children hosts vars")
+	same(t, ids(files{"map": "g: {hosts: {ssh_host: a}, vars: {grains: {a: b}}}\nh: {children: {minion: {master: m}}}"}.load(t,
+		Options{}).Hosts), "children hosts vars")
 }

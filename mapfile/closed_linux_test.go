@@ -11,8 +11,10 @@ import (
 
 func TestFilesThatWeMayNotRead(t *testing.T) {
 	for file, wantError := range map[string]bool{"master": false, "master.d": false, "cloud": true, "cloud.profiles.d": true} {
-		options := files{"master": "", "master.d/a.conf": "", "cloud": "", "cloud.profiles.d/a.conf": "", "map": "g: [a]"}.write(t, Options{Masters: []string{"m"}})
-		err := filepath.WalkDir(filepath.Dir(options.ConfigDir), func(path string, _ os.DirEntry, _ error) error { return os.Chmod(path, 0o755) })
+		options := files{"master": "", "master.d/a.conf": "", "cloud": "", "cloud.profiles.d/a.conf": "", "map": "g: [a]"}.write(t,
+			Options{Masters: []string{"m"}})
+		err := filepath.WalkDir(filepath.Dir(options.ConfigDir),
+			func(path string, _ os.DirEntry, _ error) error { return os.Chmod(path, 0o755) })
 		closed := filepath.Join(options.ConfigDir, file)
 		same(t, errors.Join(err, os.Chmod(closed, 0)), nil)
 

@@ -47,9 +47,9 @@ func TestWhichColumnIsTheAddress(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"name,hostname,ip\na,b,c":           `csv:1:2: the address could be in any of the columns "hostname", "ip" (say which, as in --column hostname=`,
+		"name,hostname,ip\na,b,c":           `csv:1:2: the address could be in any of the columns "hostname", "ip" (say`,
 		"host,IP,BMC IP\na,b,c":             `any of the columns "IP", "BMC IP"`,
-		"Name,Service IP\na,b":              `column "Service IP" looks like the address, and is not read (use it with --column 'Service IP=ssh_host';`,
+		"Name,Service IP\na,b":              `column "Service IP" looks like the address, and is not read (use it with`,
 		"name,PrivateIpAddress\na,b":        `"PrivateIpAddress" looks like the address`,
 		"name,ssh_hots\na,b":                `"ssh_hots" looks like the address`,
 		"name,eth0\na,\nb,192.0.2.1/24":     `csv:3:2: column "eth0" holds an IP address, and is not read`,

@@ -22,8 +22,9 @@ func TestSheetsAsPeopleSaveThem(t *testing.T) {
 
 	header, body, _ := strings.Cut(clean, "\n")
 	for name, text := range map[string]string{
-		"semicolons":      "sep=;\n" + strings.ReplaceAll(clean, ",", ";"),
-		"unicode text":    must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t")))(t),
+		"semicolons": "sep=;\n" + strings.ReplaceAll(clean, ",", ";"),
+		"unicode text": must(unicode.UTF16(unicode.LittleEndian,
+			unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t")))(t),
 		"windows":         "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"title":           "Name,,,,\nThe 19\" racks\n\n" + clean,
 		"blank rows":      strings.ReplaceAll(clean, "\n", "\n\n,,,,\n"),
@@ -51,7 +52,8 @@ func TestSheetOfNames(t *testing.T) {
 
 func TestSheetCells(t *testing.T) {
 	t.Setenv("PW", secret)
-	f := sheet(`name,id,profile,groups,hold,sudo,password,sudo_password,minion.master,minion.ipv6,grains.RackID,grains.a.b,grains.a.c,grains.n
+	f := sheet(`name,id,profile,groups,hold,sudo,password,sudo_password,minion.master,minion.ipv6,` +
+		`grains.RackID,grains.a.b,grains.a.c,grains.n
 a,a.lan,p,web eu,moving,FALSE,[x],sdb://env/PW,"[m1, m2]",no,"=""12""",TRUE,[x],5
 b,,,"web,db",,,,,,,,,,`).withProfile()
 	f["cloud"] += "\nenv: {driver: env}"
@@ -74,14 +76,16 @@ func TestCellsInALocalFormat(t *testing.T) {
 	sheet := func(cell string) files {
 		return files{"inventory.csv": "name;password;grains.x\na;1,5;" + cell + "\nb;;" + cell, "cloud": "minion: {master: m}"}
 	}
-	for _, cell := range []string{"2,25", "1,250.5", "1.250", "1.250,5", "1\u00a0250", "2.25E+00", "30/01/2031", "30.1.2031", "2-Jan", "１．５"} {
+	for _, cell := range []string{"2,25", "1,250.5", "1.250", "1.250,5", "1\u00a0250", "2.25E+00", "30/01/2031", "30.1.2031", "2-Jan",
+		"１．５"} {
 		fleet := sheet(cell).load(t, Options{})
 		if got := describe(fleet.Warnings, ""); len(fleet.Warnings) != 1 || !strings.Contains(got, ":2:3: grains.x holds ") {
 			t.Errorf("%s: want one warning, got %s", cell, got)
 		}
 		same(t, fmt.Sprint(fleet.Hosts[0].Grains["x"]), cell)
 	}
-	for _, cell := range []string{"2.25", "1250", "3006.100", "10.1.22", "192.168.100.200", "2031-01-30", "10.0.0.0/8", "東京１", `"=""1,250"""`} {
+	for _, cell := range []string{"2.25", "1250", "3006.100", "10.1.22", "192.168.100.200", "2031-01-30", "10.0.0.0/8", "東京１",
+		`"=""1,250"""`} {
 		same(t, describe(sheet(cell).load(t, Options{}).Warnings, ""), "")
 	}
 }
@@ -104,7 +108,8 @@ func TestSerialDatesAndFullWidthUsers(t *testing.T) {
 			same(t, len(f.load(t, Options{}).Warnings), 1)
 		}
 	}
-	plain := sheet("name,minion.id,ssh_username,grains.update_port,grains.asset,grains.date,grains.eol\n" + `a,17,jörg,47878,47878,"=""47878""",2031`)
+	plain := sheet("name,minion.id,ssh_username,grains.update_port,grains.asset,grains.date,grains.eol\n" +
+		`a,17,jörg,47878,47878,"=""47878""",2031`)
 	same(t, plain.load(t, Options{}).Warnings, nil)
 }
 

@@ -64,7 +64,8 @@ func TestGPG(t *testing.T) {
 	sameYAML(t, h.Grains, `{db: ["db://app:0123@db"]}`)
 	same(t, h.FromSDB, []string{"grains.db"})
 	same(t, len(fleet.Warnings), 0)
-	if shown := fmt.Sprint(must(fleet.Explain("web"))(t)); strings.Contains(shown, "0123") || !strings.Contains(shown, "(encrypted with gpg)") {
+	if shown := fmt.Sprint(must(fleet.Explain("web"))(t)); strings.Contains(shown, "0123") ||
+		!strings.Contains(shown, "(encrypted with gpg)") {
 		t.Error(shown)
 	}
 
@@ -105,7 +106,8 @@ func TestGPGFailures(t *testing.T) {
 	locked.host("password: "+block(locked.encrypt(secret))).refused(t, Options{}, "if the key has a passphrase")
 
 	password := "password: " + block(message)
-	oneHost(password).refused(t, Options{Lenient: true}, "password is a PGP message, and nothing decrypts it (start a map or roster with #!jinja|yaml|gpg")
+	oneHost(password).refused(t, Options{Lenient: true},
+		"password is a PGP message, and nothing decrypts it (start a map or roster with #!jinja|yaml|gpg")
 	keyring{t, "DIR/gone"}.host(password).refused(t, Options{}, "cannot read the keys in gone: no such file")
 	t.Run("without gpg", func(t *testing.T) {
 		t.Setenv("PATH", t.TempDir())

@@ -39,7 +39,8 @@ func (f files) write(t testing.TB, options Options) Options {
 	dir := t.TempDir()
 	for name, text := range f {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(strings.ReplaceAll(text, "DIR/", dir+"/")), 0o600)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700),
+			os.WriteFile(path, []byte(strings.ReplaceAll(text, "DIR/", dir+"/")), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -93,7 +93,8 @@ func syncKind(s option.Reader) string {
 	case slices.Contains(syncKinds, kind):
 		return kind
 	case !isFlag:
-		s.Warn(s.At("sync_after_install"), "sync_after_install is not a kind of module, so all kinds are synced", s.Suggest(kind, slices.Values(syncKinds), ""))
+		s.Warn(s.At("sync_after_install"), "sync_after_install is not a kind of module, so all kinds are synced",
+			s.Suggest(kind, slices.Values(syncKinds), ""))
 	}
 	return "all"
 }

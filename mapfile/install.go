@@ -28,7 +28,8 @@ func (r *resolver) install(h *Host, s option.Reader) installer {
 	var in installer
 	script := r.findScript(s)
 	if script.path != "" {
-		in.Script = &model.Script{Name: path.Base(script.path), Text: model.Secret(script.text), Args: s.Word("script_args"), Env: r.scriptEnv(s)}
+		in.Script = &model.Script{Name: path.Base(script.path), Text: model.Secret(script.text), Args: s.Word("script_args"),
+			Env: r.scriptEnv(s)}
 	} else if args, env := s.Node("script_args"), s.Mapping("script_env"); args != nil || env != nil {
 		in = once(r, "installer", [2]*saltyaml.Node{args, env}, func() installer { return r.builtIn(s) })
 		if note := in.versionError; note != nil && r.options.SaltVersion == "" && !s.In(s.Lookup("saltstrap")).Written("version") {

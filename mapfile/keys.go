@@ -35,7 +35,8 @@ func (r *resolver) keys(h *Host, s option.Reader) {
 func signingKey(s option.Reader, path string) string {
 	text, err := source.Read(path)
 	if err != nil {
-		s.Missing(s.At("master_sign_pub_file"), "cannot read master_sign_pub_file "+path+": "+source.Cause(err), "a relative path starts from the current directory")
+		s.Missing(s.At("master_sign_pub_file"), "cannot read master_sign_pub_file "+path+": "+source.Cause(err),
+			"a relative path starts from the current directory")
 		return ""
 	}
 	if !pki.Clean(text).Valid() {
@@ -62,7 +63,8 @@ func (r *resolver) privateKey(id string, s option.Reader) model.Secret {
 		s.Refuse("pub_key", "is not the public half of priv_key", "remove it: it is derived from priv_key")
 	}
 	if other, taken := r.keyHolders[key]; taken {
-		s.Refuse("priv_key", "is also the key of "+report.Quote(other)+", so each could pose as the other", "give each host its own, or remove it to have them made")
+		s.Refuse("priv_key", "is also the key of "+report.Quote(other)+", so each could pose as the other",
+			"give each host its own, or remove it to have them made")
 	} else {
 		r.keyHolders[key] = id
 	}

@@ -46,7 +46,7 @@ type Options struct {
 	Lenient bool
 	// SecretsFor picks the hosts whose values are fetched from Vault, gpg and commands; nil means all.
 	// The hosts that they require are added. The others have their ids, masters and requires,
-	// but are not fit to be worked on.
+	// but lack their secrets, and must not be worked on.
 	SecretsFor func(*Fleet) []Host
 	// MayBeEmpty allows a file without hosts.
 	MayBeEmpty bool
@@ -89,7 +89,7 @@ func LoadContext(ctx context.Context, options Options) (*Fleet, error) {
 		fleet, secrets = first.withSecrets(ctx, fleet)
 	}
 	if r.Failed() {
-		all := &multierror.Error{ErrorFormat: oneALine}
+		all := &multierror.Error{ErrorFormat: onePerLine}
 		for _, problem := range problems(r.Errors(), secrets) {
 			all.Errors = append(all.Errors, problem)
 		}
@@ -160,7 +160,8 @@ func (s *sources) readHosts(ctx context.Context, r *report.Report) {
 		all = append(all, inventory.Profile{Name: layer.Text(o.Profile, flagPlace("-p")), Hosts: o.ProfileHosts})
 	}
 	s.inventory = inventory.Read(ctx, s.config, r, o.Stdin, inventory.ParseColumns(o.Columns, r), all)
-	if file := cmp.Or(append([]string{o.Map, o.Roster}, o.Inventories...)...); file != "" && len(s.inventory.Entries) == 0 && !o.MayBeEmpty && !r.Failed() {
+	file := cmp.Or(append([]string{o.Map, o.Roster}, o.Inventories...)...)
+	if file != "" && len(s.inventory.Entries) == 0 && !o.MayBeEmpty && !r.Failed() {
 		hint := "a map lists hosts below a profile or group, and a roster gives each host its fields"
 		if o.Map+o.Roster == "" {
 			hint = "only hosts that are reached by SSH count; a map is read with -m, and a roster with --roster"
@@ -173,12 +174,13 @@ func problems(notes []report.Note, secrets []string) []Problem {
 	hide := text.NewMasker(secrets...)
 	var list []Problem
 	for _, note := range notes {
-		list = append(list, Problem{File: note.File, Line: note.Line, Column: note.Column, Message: hide(note.Message), Hint: hide(note.Hint)})
+		list = append(list, Problem{File: note.File, Line: note.Line, Column: note.Column, Message: hide(note.Message),
+			Hint: hide(note.Hint)})
 	}
 	return list
 }
 
-func oneALine(all []error) string {
+func onePerLine(all []error) string {
 	lines := make([]string, len(all))
 	for i, err := range all {
 		lines[i] = err.Error()

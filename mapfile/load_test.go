@@ -32,7 +32,8 @@ func sameHosts(count int) map[string]files {
 			"saltstrap":    map[string]any{"profile": "p", "grains": map[string]any{"rack": fmt.Sprint("r", i), "roles": []string{"web"}}},
 		}
 	}
-	list, _ := json.MarshalIndent(map[string]any{"_meta": map[string]any{"hostvars": variables}, "web": map[string]any{"hosts": names}}, "", "    ")
+	list, _ := json.MarshalIndent(map[string]any{"_meta": map[string]any{"hostvars": variables}, "web": map[string]any{"hosts": names}}, "",
+		"    ")
 	kinds := map[string]files{
 		"plain":    {"map": "p:\n" + plain.String()},
 		"template": {"map": fmt.Sprintf("p:\n{%% for i in range(%d) %%}\n%s{%% endfor %%}", count, fmt.Sprintf(entry, "{{ i }}"))},
@@ -108,7 +109,8 @@ func FuzzInventory(f *testing.F) {
 	dir := files{"cloud.profiles": kinds["csv"]["cloud.profiles"]}.withProfile().write(f, Options{}).ConfigDir
 	f.Fuzz(func(t *testing.T, text string) {
 		text = regexp.MustCompile(`(?i)file|script`).ReplaceAllString(strings.ReplaceAll(text, "profile", "\x01"), "x")
-		options := Options{ConfigDir: dir, Inventories: []string{"-"}, Stdin: strings.NewReader(strings.ReplaceAll(text, "\x01", "profile")), Lenient: true}
+		options := Options{ConfigDir: dir, Inventories: []string{"-"},
+			Stdin: strings.NewReader(strings.ReplaceAll(text, "\x01", "profile")), Lenient: true}
 		if fleet, err := Load(options); err != nil {
 			problemsOf(t, err)
 		} else {
@@ -126,12 +128,14 @@ func FuzzLoad(f *testing.F) {
 	}
 	f.Add("p: [a: &x {minion: {id: b, master: [m, n], grains: {a: 01}}, requires: c}, c: {<<: *x, name: d, minion: }]",
 		"e: {driver: env}\nsaltstrap: {masters: {m: [{ssh_host: a}]}, registry: {etcd: {endpoints: [a], key: k, cert: c}}}",
-		"p: {extends: q, script_args: -A a -j '{}' stable, script_env: {BS_SALT_MASTER_ADDRESS: b}}\nq: {provider: s, gateway: {ssh_gateway: sdb://e/X}}")
+		"p: {extends: q, script_args: -A a -j '{}' stable, script_env: {BS_SALT_MASTER_ADDRESS: b}}\nq: {provider: s, "+
+			"gateway: {ssh_gateway: sdb://e/X}}")
 	dir := files{"cloud.providers": "s: {driver: saltify}"}.write(f, Options{}).ConfigDir
 	f.Fuzz(func(t *testing.T, mapText, cloud, profiles string) {
 		// Settings that name other files would let a mutation read outside the test's directory.
 		for _, reader := range []string{"include", "import", "_config", "file", "script:", "map:"} {
-			mapText, cloud, profiles = strings.ReplaceAll(mapText, reader, "x"), strings.ReplaceAll(cloud, reader, "x"), strings.ReplaceAll(profiles, reader, "x")
+			mapText, cloud, profiles = strings.ReplaceAll(mapText, reader, "x"), strings.ReplaceAll(cloud, reader, "x"),
+				strings.ReplaceAll(profiles, reader, "x")
 		}
 		for name, text := range map[string]string{"map": mapText, "cloud": cloud, "cloud.profiles": profiles} {
 			rewrite(t, filepath.Join(dir, name), text)

@@ -44,7 +44,8 @@ func (r *resolver) login(s option.Reader, name *saltyaml.Node) model.Login {
 	}
 	if l.KnownHostsFile == os.DevNull {
 		l.KnownHostsFile = ""
-		s.Warn(s.At("known_hosts_file"), "known_hosts_file: /dev/null does not turn host key checks off", "new keys are recorded and changed ones refused; see --host-key-policy")
+		s.Warn(s.At("known_hosts_file"), "known_hosts_file: /dev/null does not turn host key checks off",
+			"new keys are recorded and changed ones refused; see --host-key-policy")
 	}
 	if n := s.Node("ssh_options"); n != nil {
 		l.Options = once(r, "ssh_options", n, func() []string { return sshOptions(s) })
@@ -99,7 +100,8 @@ func user(s option.Reader, name string) string {
 	if text != "" && !userName.MatchString(text) {
 		s.Refuse(name, "is not a user name", "")
 	} else if strings.ContainsFunc(text, func(r rune) bool { return '！' <= r && r <= '～' }) {
-		s.Warn(s.At(name), s.Called(name)+" holds full-width letters or digits, so it names another user than it seems to", "type it again in ASCII")
+		s.Warn(s.At(name), s.Called(name)+" holds full-width letters or digits, so it names another user than it seems to",
+			"type it again in ASCII")
 	}
 	return text
 }
@@ -111,7 +113,8 @@ func pinnedKey(s option.Reader, name string) string {
 	}
 	parts := hostKey.FindStringSubmatch(text)
 	if parts == nil {
-		s.Refuse(name, "is neither a public key nor a fingerprint", "give the content of /etc/ssh/ssh_host_ed25519_key.pub, or SHA256:... from ssh-keygen -l")
+		s.Refuse(name, "is neither a public key nor a fingerprint",
+			"give the content of /etc/ssh/ssh_host_ed25519_key.pub, or SHA256:... from ssh-keygen -l")
 		return ""
 	}
 	return cmp.Or(parts[1], parts[2]+" "+parts[3])

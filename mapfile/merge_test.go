@@ -88,7 +88,8 @@ func TestExtendsInAnyOrderLeavesTheParentAlone(t *testing.T) {
 	fleet := files{
 		"cloud.providers": "child: {extends: 'base:saltify', minion: {master: m2}}\n" +
 			"base: [{driver: ec2}, {driver: saltify, minion: {master: m1, a: 1}}]",
-		"cloud.profiles": "c: {extends: b, provider: child}\nb: {extends: a, grains: {b: 1}}\na: {provider: 'base:saltify', grains: {a: 1}}\n" +
+		"cloud.profiles": "c: {extends: b, provider: child}\nb: {extends: a, grains: {b: 1}}\na: {provider: 'base:saltify', " +
+			"grains: {a: 1}}\n" +
 			"vm: {provider: base, password: sdb://vault/x}\nunused: {provider: gone}",
 		"map": "a: [h1]\nc: [h2, h3: {provider: 'base:saltify'}]\nvm: [h4: {make_master: true}]",
 	}.load(t, Options{})
@@ -99,7 +100,8 @@ func TestExtendsInAnyOrderLeavesTheParentAlone(t *testing.T) {
 	same(t, fleet.Hosts[2].Masters, []string{"m1"})
 	same(t, fleet.Warnings[0].Message, `hosts of "vm" are skipped: their driver is "ec2"`)
 	same(t, fleet.Providers, map[string][]string{"child": {"saltify"}, "base": {"ec2", "saltify"}})
-	same(t, fleet.Profiles, map[string]Provider{"a": {"base", "saltify"}, "b": {"base", "saltify"}, "c": {"child", "saltify"}, "vm": {"base", "ec2"}})
+	same(t, fleet.Profiles, map[string]Provider{"a": {"base", "saltify"}, "b": {"base", "saltify"}, "c": {"child", "saltify"},
+		"vm": {"base", "ec2"}})
 }
 
 func TestProviderCalledSaltifyFillsInForOthers(t *testing.T) {
@@ -146,7 +148,8 @@ func TestMapShapes(t *testing.T) {
 
 func TestMapAloneNeedsNoConfigurationDirectory(t *testing.T) {
 	t.Setenv("SALT_CONFIG_DIR", t.TempDir())
-	options := files{"map": "saltstrap: {hold: moving, masters: {m: {ssh_username: ops}}}\nrack1: [a]"}.write(t, Options{Masters: []string{"m", "m"}})
+	options := files{"map": "saltstrap: {hold: moving, masters: {m: {ssh_username: ops}}}\nrack1: [a]"}.write(t,
+		Options{Masters: []string{"m", "m"}})
 	options.ConfigDir = ""
 	fleet, err := Load(options)
 	if err != nil {
@@ -172,7 +175,8 @@ func TestTemplatesSeeSettingsFilesAndTheEnvironment(t *testing.T) {
 		"map": `{% from 'lib.jinja' import rack %}
 p:
 {% for name, n in pillar.hosts.items() %}
-- {{ name }}: {ssh_host: {% include 'net' %}.{{ n }}, grains: {rack: {{ rack() }}, at: {{ loop.index }}, by: "{{ opts.profiles.p.provider }}"} }
+- {{ name }}: {ssh_host: {% include 'net' %}.{{ n }}, grains: {rack: {{ rack() }}, at: {{ loop.index }},
+    by: "{{ opts.profiles.p.provider }}"} }
 {% endfor %}`,
 	}.withProfile().load(t, Options{})
 	same(t, fleet.Hosts[0].Login.Host, "192.0.2.1")
@@ -187,7 +191,8 @@ func TestSDB(t *testing.T) {
 		"a.yml":          "site: {minion: {master: m1, x: 1}, ports: [22, 2222]}",
 		"b.yml":          "site: {minion: {master: m2}}",
 		"cloud.profiles": "p: {provider: s, minion: 'sdb://vault/site:minion', sudo_password: sdb://env/UNSET}",
-		"map":            "p: [a: {password: sdb://env/PW, sudo: sdb://env/OFF, ssh_port: 'sdb://vault/site:ports:1', minion: {z: 2}, sudo_password: x}]",
+		"map": "p: [a: {password: sdb://env/PW, sudo: sdb://env/OFF, ssh_port: 'sdb://vault/site:ports:1', minion: {z: 2}, " +
+			"sudo_password: x}]",
 	}.withProfile().host(t)
 	same(t, h.Login, model.Login{Host: "a", Port: 2222, Password: "0123", SudoPassword: "x", NoSudo: true})
 	sameYAML(t, h.Minion, "{id: a, master: m2, x: 1, z: 2}")
@@ -238,7 +243,8 @@ b: {host: 192.0.2.2, port: 22, user: root, passwd: 0123, priv: agent-forwarding,
 		t.Errorf("key file %q", a.KeyFile)
 	}
 	same(t, a, model.Login{Host: "192.0.2.1", Port: 2200, User: "ops", KeyFile: a.KeyFile, Timeout: 5e9})
-	same(t, b, model.Login{Host: "192.0.2.2", Port: 22, User: "root", Password: "0123", Passphrase: "pp", NoSudo: true, Options: []string{"ProxyJump=hop"}, Timeout: 5e9})
+	same(t, b, model.Login{Host: "192.0.2.2", Port: 22, User: "root", Password: "0123", Passphrase: "pp", NoSudo: true,
+		Options: []string{"ProxyJump=hop"}, Timeout: 5e9})
 	sameYAML(t, fleet.Hosts[1].Grains, "{x: 1}")
 }
 
@@ -271,7 +277,8 @@ func TestRosterMistakesUseItsWords(t *testing.T) {
 	}
 	files{"roster": "a: {hostname: b}"}.warned(t, Options{}, `did you mean "host"?`)
 	files{"roster": "a: {pasword: b}"}.warned(t, Options{}, `did you mean "passwd"?`)
-	same(t, len(files{"roster": strings.Repeat("a", 253) + ": {host: b, winrm: false}"}.load(t, Options{Masters: []string{"m"}}).Warnings), 0)
+	same(t, len(files{"roster": strings.Repeat("a", 253) + ": {host: b, winrm: false}"}.load(t, Options{Masters: []string{"m"}}).Warnings),
+		0)
 }
 
 func TestTopLevelBlockCoversItsOwnFile(t *testing.T) {
@@ -289,7 +296,8 @@ func TestTopLevelBlockCoversItsOwnFile(t *testing.T) {
 	}
 	same(t, got, map[string]string{"top": "/true", "held": "moving/true", "below": "moving/false", "free": "/true", "other": "sold/false"})
 	same(t, fleet.Masters["m"].Machines[0].Port, 2)
-	files{"map": "g: [a]\ninclude: common", "common": "saltstrap: {config: enrol-only}"}.warned(t, Options{}, `"config" covers the hosts of this map alone`)
+	files{"map": "g: [a]\ninclude: common", "common": "saltstrap: {config: enrol-only}"}.warned(t, Options{},
+		`"config" covers the hosts of this map alone`)
 }
 
 func TestSettingsFromSDBAreMarked(t *testing.T) {

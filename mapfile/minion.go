@@ -48,7 +48,8 @@ func (r *resolver) minionSettings(s option.Reader, name *saltyaml.Node, installe
 		minion = layer.With(minion, "master", defaultMaster)
 	default:
 		first := once(r, "no master", nil, func() string { return name.File })
-		s.Warn(saltyaml.Place{File: first}, `no master is named for some hosts, so they will look for one called "salt"`, "set minion.master, or pass --master")
+		s.Warn(saltyaml.Place{File: first}, `no master is named for some hosts, so they will look for one called "salt"`,
+			"set minion.master, or pass --master")
 		minion = layer.With(minion, "master", defaultMaster)
 	}
 	return minion
@@ -69,7 +70,7 @@ func (r *resolver) flagMasters() *saltyaml.Node {
 
 var ownMinionKeys = []string{"master", "grains", "append_domain", "master_type", "master_finger"}
 
-// checkMinion warns of the slips that would send a host to the wrong master, or a password to its disk.
+// checkMinion warns of the mistakes that would send a host to the wrong master, or a password to its disk.
 func checkMinion(s option.Reader, minion *saltyaml.Node) bool {
 	for _, pair := range minion.Pairs {
 		name := pair.Key.Text
@@ -154,7 +155,8 @@ func minionID(minion option.Reader) string {
 		return ""
 	}
 	if len(id) > maxID {
-		minion.Error(at, fmt.Sprintf("the id has %d characters, and the cache of a Salt 3008 master takes at most %d", len(id), maxID), "set a shorter minion.id")
+		minion.Error(at, fmt.Sprintf("the id has %d characters, and the cache of a Salt 3008 master takes at most %d", len(id), maxID),
+			"set a shorter minion.id")
 		return ""
 	}
 	return id
@@ -205,7 +207,8 @@ func failover(minion option.Reader, masters []string) bool {
 	for _, master := range masters {
 		_, port, _ := address.Master(master)
 		if portSeen && port == 0 {
-			minion.Warn(minion.At("master"), "in a failover list, a port carries over to later masters that have none", "give every master a port")
+			minion.Warn(minion.At("master"), "in a failover list, a port carries over to later masters that have none",
+				"give every master a port")
 		}
 		portSeen = portSeen || port != 0
 	}

@@ -68,7 +68,7 @@ func TestRefusedSettings(t *testing.T) {
 		"provider: gone":                                     `provider "gone" is not defined`,
 		"password: sdb://nope/x":                             `sdb profile "nope" is not defined`,
 		"saltstrap: {hodl: x}":                               `unknown saltstrap setting "hodl" (did you mean "hold"?)`,
-		"saltstrap: {config: x}":                             "managed or enrol-only",
+		"saltstrap: {config: x}":                             "additive or enrol-only",
 		"saltstrap: hold":                                    "must be a mapping",
 		"saltstrap: {masters: {m: {user: a}}}":               `did you mean "ssh_username"?`,
 		"saltstrap: {masters: {m: [{}, {}]}}":                "needs its ssh_host",
@@ -150,14 +150,17 @@ func TestRefusedFiles(t *testing.T) {
 		`the renderer "py" is not supported`:          {"map": "#!py\ndef run(): pass"},
 		"gpg comes before yaml":                       {"map": "#!gpg|yaml\ng: -----BEGIN PGP MESSAGE-----"},
 		`the included map "gone" does not exist`:      {"map": "include: gone"},
-		"map:5:15: ssh_port":                          {"map": "g:\n{% for i in range(3) %}\n- h{{ i }}:\n    ssh_host: x{{ i }}\n    ssh_port: {{ i }}\n{% endfor %}"},
-		`did you mean "rack"?`:                        files{"map": "rakc: [a]", "cloud.profiles": "rack: {provider: s}"}.withProfile(),
-		`did you mean "saltify"?`:                     files{"map": "p: [a]", "cloud.providers": "s: {driver: saltfy}"}.withProfile(),
-		"has no driver":                               files{"map": "p: [a]", "cloud.providers": "s: {}"}.withProfile(),
-		"has no provider":                             files{"map": "p: [a]", "cloud.profiles": "p: {}"}.withProfile(),
-		"extends leads back":                          files{"map": "p: [a]", "cloud.profiles": "p: {extends: q}\nq: {extends: p}"}.withProfile(),
-		"cloud.conf.d/x.conf:2:":                      {"cloud.conf.d/x.conf": "a: 1\n\tpassword: hunter2"},
-		"is defined differently at cloud:1":           {"cloud": "saltstrap: {masters: {m: {password: hunter2}}}", "map": "g: [a: {saltstrap: {masters: {m: {}}}}]"},
+		"map:5:15: ssh_port": {"map": "g:\n{% for i in range(3) %}\n- h{{ i }}:\n    ssh_host: x{{ i }}\n" +
+			"    ssh_port: {{ i }}\n{% endfor %}"},
+		`did you mean "rack"?`:    files{"map": "rakc: [a]", "cloud.profiles": "rack: {provider: s}"}.withProfile(),
+		`did you mean "saltify"?`: files{"map": "p: [a]", "cloud.providers": "s: {driver: saltfy}"}.withProfile(),
+		"has no driver":           files{"map": "p: [a]", "cloud.providers": "s: {}"}.withProfile(),
+		"has no provider":         files{"map": "p: [a]", "cloud.profiles": "p: {}"}.withProfile(),
+		"extends leads back": files{"map": "p: [a]",
+			"cloud.profiles": "p: {extends: q}\nq: {extends: p}"}.withProfile(),
+		"cloud.conf.d/x.conf:2:": {"cloud.conf.d/x.conf": "a: 1\n\tpassword: hunter2"},
+		"is defined differently at cloud:1": {"cloud": "saltstrap: {masters: {m: {password: hunter2}}}",
+			"map": "g: [a: {saltstrap: {masters: {m: {}}}}]"},
 	} {
 		f.refused(t, Options{}, want)
 	}
@@ -203,11 +206,13 @@ func TestLimits(t *testing.T) {
 		fmt.Fprintf(&names, "- h%d: {ssh_port: x, tty: true}\n", i)
 	}
 	files{"map": "p0: [a]", "cloud.profiles": chain.String() + "p2000: {provider: s}"}.withProfile().refused(t, Options{}, "limit of 100")
-	files{"map": "g: [{% for i in range(2000) %}h{{ i }},{% endfor %}]", "cloud": "requires: [" + strings.Repeat("a,", 10_001) + "]"}.refused(t, Options{}, "limit of 20000000 settings")
+	files{"map": "g: [{% for i in range(2000) %}h{{ i }},{% endfor %}]",
+		"cloud": "requires: [" + strings.Repeat("a,", 10_001) + "]"}.refused(t, Options{}, "limit of 20000000 settings")
 	files{"map": "g: " + strings.Repeat("[", 1000)}.refused(t, Options{}, "limit of 100 levels")
 	files{"map": "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}"}.refused(t, Options{}, "map:1:")
 
-	if got, _ := (files{"map": "g:\n" + names.String()}).outcome(t, Options{}); strings.Count(got, "\n") != 51 || !strings.Contains(got, "not listed") {
+	if got, _ := (files{"map": "g:\n" + names.String()}).outcome(t, Options{}); strings.Count(got, "\n") != 51 ||
+		!strings.Contains(got, "not listed") {
 		t.Errorf("one mistake made 2000 times gave\n%.500s", got)
 	}
 	options := files{"map": ""}.write(t, Options{})

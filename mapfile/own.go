@@ -132,7 +132,7 @@ func (r *resolver) master(pair saltyaml.Pair) Master {
 			r.definedAt[fedMaster] = s.At("fed_by_registry")
 		}
 		login := r.login(s, name)
-		if r.masterWay(s, &login); login.API != nil {
+		if r.masterAccess(s, &login); login.API != nil {
 			r.claimURLVariable(s, fmt.Sprintf("%s %d", pair.Key.Text, i))
 		}
 		master.Machines = append(master.Machines, login)

@@ -142,7 +142,7 @@ func (r *resolver) hosts() []Host {
 
 func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
 	refuseUnsupported(s)
-	warnOfStrays(s)
+	checkDependentSettings(s)
 	name := entry.Name
 	if s.Word("name") != "" {
 		name = s.Node("name")
@@ -194,13 +194,14 @@ func refuseUnsupported(s option.Reader) {
 	}
 }
 
-// companions lists settings that mean nothing without the one before them.
-var companions = [][]string{option.Gateway, {"wake_on_lan_mac", "wol_sender_node", "wol_boot_wait"}, {"use_fqdn", "domain"},
-	{"domain", "use_fqdn"}}
+// dependentSettings lists settings that mean nothing without the first of their list.
+var dependentSettings = [][]string{
+	option.Gateway, {"wake_on_lan_mac", "wol_sender_node", "wol_boot_wait"}, {"use_fqdn", "domain"}, {"domain", "use_fqdn"},
+}
 
-// warnOfStrays skips a leader that is set to null, which is how a host opts out of what it inherits.
-func warnOfStrays(s option.Reader) {
-	for _, names := range companions {
+// checkDependentSettings says nothing if the first setting is null, which is how a host opts out of what it inherits.
+func checkDependentSettings(s option.Reader) {
+	for _, names := range dependentSettings {
 		if s.Lookup(names[0]) != nil {
 			continue
 		}

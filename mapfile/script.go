@@ -45,7 +45,8 @@ func (r *resolver) findScript(s option.Reader) scriptFile {
 			s.Warn(s.At("script"), "script "+name+" is not run: Salt is installed from packages", "")
 			return scriptFile{}
 		case path == "":
-			s.Missing(s.At("script"), "script "+report.Quote(name)+" was not found", "give an absolute path, or put it in "+filepath.Join(r.config.Dir, "cloud.deploy.d"))
+			s.Missing(s.At("script"), "script "+report.Quote(name)+" was not found",
+				"give an absolute path, or put it in "+filepath.Join(r.config.Dir, "cloud.deploy.d"))
 			return scriptFile{path: name}
 		}
 		text, err := source.Read(path)

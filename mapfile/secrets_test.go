@@ -35,7 +35,8 @@ func only(names ...string) func(*Fleet) []Host {
 
 func TestOnlyWhatSelectedHostsUseIsFetchedAndOnce(t *testing.T) {
 	f := files{
-		"cloud": "minion: {master: m}\npassword: sdb://c/overridden\nsaltstrap: {registry: {etcd: {endpoints: e, username: u, password: sdb://c/etcd}}}",
+		"cloud": "minion: {master: m}\npassword: sdb://c/overridden\nsaltstrap: {registry: {etcd: {endpoints: e, username: u, " +
+			"password: sdb://c/etcd}}}",
 		"cloud.profiles": "p: {provider: s, password: sdb://c/shared, ssh_password: sdb://c/loses, grains: {pin: sdb://c/pin}}\n" +
 			"unused: {provider: s, password: sdb://c/unused, saltstrap: {masters: {x: {password: sdb://c/unused}}}}",
 		"map": `p:

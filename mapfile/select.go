@@ -25,7 +25,7 @@ func (f *Fleet) Select(names, exclude []string) ([]Host, error) {
 			}
 		}
 	}
-	mistakes := &multierror.Error{ErrorFormat: oneALine}
+	mistakes := &multierror.Error{ErrorFormat: onePerLine}
 	wanted, unwanted := f.match(names, false, byName, mistakes), f.match(exclude, true, byName, mistakes)
 	if err := mistakes.ErrorOrNil(); err != nil {
 		return nil, err
@@ -172,15 +172,15 @@ func Shard(hosts []Host, index, count int) []Host {
 	if index < 1 || index > count {
 		return nil
 	}
-	leaders := linked{}
+	groups := linked{}
 	for i := range hosts {
 		for _, need := range hosts[i].Requires {
-			leaders.join(hosts[i].ID, need)
+			groups.join(hosts[i].ID, need)
 		}
 	}
 	var part []Host
 	for i := range hosts {
-		sum := sha256.Sum256([]byte(leaders.first(hosts[i].ID)))
+		sum := sha256.Sum256([]byte(groups.first(hosts[i].ID)))
 		if binary.BigEndian.Uint64(sum[:])%uint64(count) == uint64(index-1) {
 			part = append(part, hosts[i])
 		}

@@ -26,10 +26,13 @@ func TestLogin(t *testing.T) {
 	finger := "SHA256:" + strings.Repeat("a", 43)
 	hop := &model.Login{Host: "hop", Port: 2200, User: "j", KeyFile: home + "/id"}
 	for settings, want := range map[string]model.Login{
-		"ssh_host: '[2001:db8::1]'\nssh_port: '22'":                                                        {Host: "2001:db8::1", Port: 22},
-		"ssh_host: ' 192.0.2.1 '\nssh_password: ' a '":                                                     {Host: "192.0.2.1", Password: " a "},
-		"ssh_keyfile: ~/id\nsudo: off\nhard_timeout: 1.5":                                                  {Host: "web", KeyFile: home + "/id", NoSudo: true, Timeout: 1500 * time.Millisecond},
-		"ssh_host_key: ssh-ed25519 AAAAC3Nz root@web":                                                      {Host: "web", HostKey: "ssh-ed25519 AAAAC3Nz"},
+		"ssh_host: '[2001:db8::1]'\nssh_port: '22'": {Host: "2001:db8::1", Port: 22},
+		"ssh_host: ' 192.0.2.1 '\nssh_password: ' a '": {Host: "192.0.2.1",
+			Password: " a "},
+		"ssh_keyfile: ~/id\nsudo: off\nhard_timeout: 1.5": {Host: "web",
+			KeyFile: home + "/id", NoSudo: true, Timeout: 1500 * time.Millisecond},
+		"ssh_host_key: ssh-ed25519 AAAAC3Nz root@web": {Host: "web",
+			HostKey: "ssh-ed25519 AAAAC3Nz"},
 		"ssh_host_key: " + finger + "\nknown_hosts_file: /dev/null":                                        {Host: "web", HostKey: finger},
 		"gateway: {ssh_gateway: 'hop:2200', ssh_gateway_user: j, ssh_gateway_key: ~/id}":                   {Host: "web", Gateway: hop},
 		"ssh_gateway: hop\nssh_gateway_port: 2200\nssh_gateway_username: j\nssh_gateway_private_key: ~/id": {Host: "web", Gateway: hop},
@@ -50,9 +53,11 @@ func TestMasters(t *testing.T) {
 
 func TestInstall(t *testing.T) {
 	for settings, want := range map[string]model.Install{
-		"script_args: git v2016.3.1":                               {Version: "2016.3.1", VersionFromArgs: true},
-		"script_args: -XUr -p vim -pjq stable 3006.10":             {Version: "3006.10", VersionFromArgs: true, NoStart: true, UpgradeSystem: true, HostSources: true, ExtraPackages: []string{"vim", "jq"}},
-		"script_args: -I -R m.example/s/ -H p:3128":                {SkipTLSVerify: true, Mirror: "https://m.example/s", Proxy: "http://p:3128"},
+		"script_args: git v2016.3.1": {Version: "2016.3.1", VersionFromArgs: true},
+		"script_args: -XUr -p vim -pjq stable 3006.10": {Version: "3006.10", VersionFromArgs: true, NoStart: true,
+			UpgradeSystem: true, HostSources: true, ExtraPackages: []string{"vim", "jq"}},
+		"script_args: -I -R m.example/s/ -H p:3128": {SkipTLSVerify: true, Mirror: "https://m.example/s",
+			Proxy: "http://p:3128"},
 		"script: None\ntmp_dir: /var/tmp/x":                        {ConfigureOnly: true, TmpDir: "/var/tmp/x"},
 		"script: curl-bootstrap\nscript_args: onedir 3007":         {Version: "3007", VersionFromArgs: true},
 		"script_args: git develop\nsaltstrap: {version: 3006.10}":  {Version: "3006.10"},
@@ -103,11 +108,13 @@ remove_config_on_destroy: false
 shutdown_on_destroy: true
 saltstrap: {hold: true, config: enrol-only}`).host(t)
 	same(t, h.Hooks, model.Hooks{
-		Files: []model.File{{Local: "a", Remote: "/etc/a"}, {Local: "d", Remote: "/srv/d"}}, Preflight: []string{"uptime", "true"}, Inline: []string{"date"},
-		Sync: "all", StartAction: []string{"state.apply", "base", `pillar={"a":1}`},
+		Files: []model.File{{Local: "a", Remote: "/etc/a"}, {Local: "d", Remote: "/srv/d"}}, Preflight: []string{"uptime", "true"},
+		Inline: []string{"date"},
+		Sync:   "all", StartAction: []string{"state.apply", "base", `pillar={"a":1}`},
 	})
 	same(t, h.Wake, model.Wake{MAC: "52:54:00:aa:bb:cc", Sender: "relay", BootWait: 30 * time.Second})
-	same(t, []bool{h.LoginOnly, !h.CloudGrain, !h.RemoveConfigOnDestroy, h.ShutdownOnDestroy, h.EnrolOnly, h.Hold != ""}, []bool{true, true, true, true, true, true})
+	same(t, []bool{h.LoginOnly, !h.CloudGrain, !h.RemoveConfigOnDestroy, h.ShutdownOnDestroy, h.EnrolOnly, h.Hold != ""},
+		[]bool{true, true, true, true, true, true})
 }
 
 func TestKeys(t *testing.T) {
@@ -131,7 +138,8 @@ func TestKeys(t *testing.T) {
 }
 
 func TestRequiresBecomesIDs(t *testing.T) {
-	fleet := files{"cloud": "minion: {append_domain: x}", "map": "g: [a: {requires: [db, db.x, b]}, b: {map_requires: db}, db: {requires: []}]"}.load(t, Options{})
+	fleet := files{"cloud": "minion: {append_domain: x}",
+		"map": "g: [a: {requires: [db, db.x, b]}, b: {map_requires: db}, db: {requires: []}]"}.load(t, Options{})
 	same(t, fleet.Hosts[0].Requires, []string{"b.x", "db.x"})
 	same(t, fleet.Hosts[1].Requires, []string{"db.x"})
 }
@@ -161,7 +169,8 @@ saltstrap:
 	same(t, f.load(t, Options{}).Masters, want)
 
 	mongo := files{"cloud": "saltstrap: {registry: {mongodb: {uri: 'mongodb://h', database: d, collection: c, id_field: i, field: f}}}"}
-	same(t, mongo.load(t, Options{}).Registry.MongoDB, &model.MongoDB{URI: "mongodb://h", Database: "d", Collection: "c", IDField: "i", Field: "f"})
+	same(t, mongo.load(t, Options{}).Registry.MongoDB,
+		&model.MongoDB{URI: "mongodb://h", Database: "d", Collection: "c", IDField: "i", Field: "f"})
 }
 
 func TestExplain(t *testing.T) {

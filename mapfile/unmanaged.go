@@ -18,7 +18,8 @@ func (r *resolver) collectUnmanaged(own option.Reader) {
 		case err != nil:
 			r.report.Error(item.Place, "unmanaged holds "+report.Quote(glob)+", which is not a valid glob", "close each [ with a ]")
 		case strings.ContainsAny(glob, ", "):
-			r.report.Error(item.Place, "unmanaged holds "+report.Quote(glob)+", which is not one glob", "write a list, such as ['db*', salt1]")
+			r.report.Error(item.Place, "unmanaged holds "+report.Quote(glob)+", which is not one glob",
+				"write a list, such as ['db*', salt1]")
 		case glob != "":
 			r.unmanaged[glob] = true
 		}

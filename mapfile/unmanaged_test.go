@@ -14,7 +14,8 @@ func TestForeignIDs(t *testing.T) {
 		"inventory.json":  `{"all": {"hosts": ["win"]}, "_meta": {"hostvars": {"win": {"ansible_connection": "winrm"}}}}`,
 	}.load(t, Options{})
 	foreign := fleet.Foreign()
-	for want, ids := range map[bool]string{true: "salt1 db2 lab1 cache cache.example.com mq win", false: "web db1 lab0 salt1.example.com cache2 old"} {
+	for want, ids := range map[bool]string{true: "salt1 db2 lab1 cache cache.example.com mq win",
+		false: "web db1 lab0 salt1.example.com cache2 old"} {
 		for id := range strings.FieldsSeq(ids) {
 			if foreign(id) != want {
 				t.Errorf("%s: foreign is %v", id, !want)
@@ -24,8 +25,10 @@ func TestForeignIDs(t *testing.T) {
 }
 
 func TestMistakesInUnmanaged(t *testing.T) {
-	for value, want := range map[string]string{"['db[1']": "not a valid glob", "'a, b'": "not one glob", "[{a: b}]": "each item of unmanaged"} {
-		if text, failed := oneHost("saltstrap: {unmanaged: "+value+"}").outcome(t, Options{}); !failed || !strings.Contains(text, want) || !strings.Contains(text, "map:3") {
+	for value, want := range map[string]string{"['db[1']": "not a valid glob", "'a, b'": "not one glob",
+		"[{a: b}]": "each item of unmanaged"} {
+		if text, failed := oneHost("saltstrap: {unmanaged: "+value+"}").outcome(t, Options{}); !failed || !strings.Contains(text, want) ||
+			!strings.Contains(text, "map:3") {
 			t.Errorf("%s gives: %s", value, text)
 		}
 	}

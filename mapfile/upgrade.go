@@ -53,7 +53,8 @@ func saltCall(text string) ([]string, *scriptargs.Note) {
 	if err != nil {
 		return nil, &scriptargs.Note{Message: err.Error(), Hint: "quote the argument that holds it"}
 	} else if len(words) > 0 && !saltFunction.MatchString(words[0]) {
-		return nil, &scriptargs.Note{Message: "does not start with a Salt function", Hint: "write one such as state.apply or service.status, then its arguments"}
+		return nil, &scriptargs.Note{Message: "does not start with a Salt function",
+			Hint: "write one such as state.apply or service.status, then its arguments"}
 	}
 	return words, nil
 }

@@ -51,7 +51,8 @@ func (r *resolver) fromSDB(n *saltyaml.Node) bool {
 		return fetched
 	}
 	return once(r, "from sdb", n, func() bool {
-		return slices.ContainsFunc(n.Items, r.fromSDB) || slices.ContainsFunc(n.Pairs, func(pair saltyaml.Pair) bool { return r.fromSDB(pair.Value) })
+		return slices.ContainsFunc(n.Items, r.fromSDB) ||
+			slices.ContainsFunc(n.Pairs, func(pair saltyaml.Pair) bool { return r.fromSDB(pair.Value) })
 	})
 }
 

@@ -68,7 +68,8 @@ grains: {all: sdb://v/secret/hosts/web, odd: 'sdb://v/old/hosts/web?a/b'}`, "").
 	same(t, h.FromSDB, []string{"grains.all", "grains.odd"})
 	same(t, fleet.Secrets, []model.Secret{secret, secret + "-old"})
 	same(t, len(fleet.Warnings), 0)
-	if shown := fmt.Sprint(must(fleet.Explain("web"))(t)); strings.Contains(shown, secret) || !strings.Contains(shown, "sdb://v/old/hosts/web/pw") {
+	if shown := fmt.Sprint(must(fleet.Explain("web"))(t)); strings.Contains(shown, secret) ||
+		!strings.Contains(shown, "sdb://v/old/hosts/web/pw") {
 		t.Error(shown)
 	}
 
@@ -82,7 +83,8 @@ func vaultReads(t *testing.T, server *vaulttest.Server) {
 	t.Setenv("VAULT_TOKEN", token)
 	uses := func(hosts int) string {
 		f := inVault("", "")
-		f["map"] = fmt.Sprintf("g:\n{%% for i in range(%d) %%}\n- h{{ i }}: {%s, ssh_port: sdb://v/secret/hosts/web/port}\n{%% endfor %%}", hosts, vaultPassword)
+		f["map"] = fmt.Sprintf("g:\n{%% for i in range(%d) %%}\n- h{{ i }}: {%s, ssh_port: sdb://v/secret/hosts/web/port}\n{%% endfor %%}",
+			hosts, vaultPassword)
 		same(t, f.load(t, Options{}).Hosts[hosts-1].Login.Password, secret)
 		return fmt.Sprint(must(server.Root.Auth().Token().Lookup(token))(t).Data["num_uses"])
 	}
@@ -109,7 +111,8 @@ func vaultLogins(t *testing.T, server *vaulttest.Server) {
 
 	t.Setenv("VAULT_TOKEN", "loses-to-the-files")
 	t.Setenv("OURS", token)
-	fill := strings.NewReplacer("URL", server.URL, "PATH", server.CA, "PEM", fmt.Sprintf("%q", must(os.ReadFile(server.CA))(t)), "TOKEN", token)
+	fill := strings.NewReplacer("URL", server.URL, "PATH", server.CA, "PEM", fmt.Sprintf("%q", must(os.ReadFile(server.CA))(t)), "TOKEN",
+		token)
 	for _, cloud := range []string{
 		"vault: {server: {url: 'URL', verify: PATH}, auth: {method: token, token: sdb://env/OURS}}",
 		"vault: {url: 'URL', verify: PEM, auth: {token: TOKEN}, policies: [saltstack/minions]}",
@@ -159,7 +162,8 @@ func vaultFailures(t *testing.T, server *vaulttest.Server) {
 	inVault("key_filename: sdb://v/secret/hosts/web/pw", "").refused(t, Options{}, "cannot read key_filename ***")
 	for _, token := range []string{server.ExpiredToken(), secret} {
 		t.Setenv("VAULT_TOKEN", token)
-		inVault(vaultPassword, "").refused(t, Options{}, "the Vault token has expired, or is not valid (run vault login, or renew VAULT_TOKEN)")
+		inVault(vaultPassword, "").refused(t, Options{},
+			"the Vault token has expired, or is not valid (run vault login, or renew VAULT_TOKEN)")
 	}
 }
 

@@ -62,7 +62,8 @@ func saltCloud(s *site.Site, m *testbed.Master, h *testbed.Host) {
 	m.WriteFile("/etc/salt/key", string(key), 0o600)
 	m.WriteFile("/etc/salt/cloud.providers", "metal: {driver: saltify}\n", 0o600)
 	m.WriteFile("/etc/salt/cloud.profiles", fmt.Sprintf(
-		"metal: {provider: metal, ssh_host: %s, ssh_username: root, key_filename: /etc/salt/key, script: /etc/salt/deploy.sh, keysize: 2048, minion: {master: salt}, grains: {rack: 7}}\n", h.Addr), 0o600)
+		"metal: {provider: metal, ssh_host: %s, ssh_username: root, key_filename: /etc/salt/key, script: /etc/salt/deploy.sh, "+
+			"keysize: 2048, minion: {master: salt}, grains: {rack: 7}}\n", h.Addr), 0o600)
 	m.WriteFile("/etc/salt/deploy.sh", `#!/bin/sh -e
 cd "$(dirname "$0")"
 install -D -m 400 minion.pem /etc/salt/pki/minion/minion.pem
@@ -77,7 +78,8 @@ systemctl enable --now salt-minion
 
 // pauseAfterSwap holds a rekey once the old key is revoked and the new one is on the host, but on no master.
 func pauseAfterSwap(h *testbed.Host) (paused func() bool, resume func()) {
-	h.WriteFile("/usr/local/bin/sync", "#!/bin/sh\n[ \"$1\" = . ] || exit 0\ntouch /run/paused\nwhile [ -e \"$0\" ]; do sleep 0.1; done\n", 0o755)
+	h.WriteFile("/usr/local/bin/sync", "#!/bin/sh\n[ \"$1\" = . ] || exit 0\ntouch /run/paused\nwhile [ -e \"$0\" ]; do sleep 0.1; done\n",
+		0o755)
 	return func() bool { return h.Exists("/run/paused") }, func() { h.Run("rm /usr/local/bin/sync") }
 }
 

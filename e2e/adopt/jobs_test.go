@@ -20,7 +20,8 @@ func TestRunningJobs(t *testing.T) {
 	// startJob returns the id and the process of a job that runs until /run/release exists.
 	startJob := func() (id string, pid int) {
 		web.Run(`rm -f /run/release /run/job /run/finished`)
-		said := strings.Fields(m.Run(`salt --async web cmd.run "$1"`, `echo $PPID >/run/job; until [ -e /run/release ]; do sleep 0.2; done; touch /run/finished`))
+		said := strings.Fields(m.Run(`salt --async web cmd.run "$1"`,
+			`echo $PPID >/run/job; until [ -e /run/release ]; do sleep 0.2; done; touch /run/finished`))
 		s.Eventually("the job runs", func() bool {
 			text, _ := web.Try(`cat /run/job`)
 			pid, _ = strconv.Atoi(strings.TrimSpace(text))
@@ -80,13 +81,15 @@ fine {{ i }}: test.succeed_without_changes
 
 	report := s.Run(1, "apply").Has("crashing", "failed minion-crashed").Has("failing", "failed hook-failed")
 	if failure := report.Host("crashing").Error; !strings.Contains(failure.Cause, "'ROT13' is not valid") ||
-		strings.Contains(failure.Cause, `File "`) || strings.Contains(failure.Cause, "^^") || strings.Contains(failure.Hint, "--ping-timeout") {
+		strings.Contains(failure.Cause, `File "`) || strings.Contains(failure.Cause, "^^") ||
+		strings.Contains(failure.Hint, "--ping-timeout") {
 		t.Errorf("a crash is explained as %+v", failure)
 	}
 	if cause := report.Host("failing").Error.Cause; !strings.HasSuffix(cause, ": failed state the broken one: no such disk as sdz") {
 		t.Errorf("a failed state is explained as %s", cause)
 	}
-	if runs := strings.Fields(busy.ReadFile("/run/states")); report.Host("busy").Error != nil || !slices.Equal(runs, []string{"begin", "end", "begin", "end"}) {
+	if runs := strings.Fields(busy.ReadFile("/run/states")); report.Host("busy").Error != nil ||
+		!slices.Equal(runs, []string{"begin", "end", "begin", "end"}) {
 		t.Errorf("with startup_states, the state runs went %v: %+v", runs, report.Host("busy").Error)
 	}
 	s.Run(1, "status failing").Has("failing", "failed unfinished")

@@ -11,7 +11,9 @@ import (
 )
 
 // debianBuild sets what `setup.py --salt-lib-state-dir=/var/lib/salt` does.
-const debianBuild = `for dir in /opt/saltstack/salt/lib/python*/site-packages/salt; do echo "LIB_STATE_DIR = '/var/lib/salt'" >>"$dir/_syspaths.py"; done`
+const debianBuild = `for dir in /opt/saltstack/salt/lib/python*/site-packages/salt; do
+	echo "LIB_STATE_DIR = '/var/lib/salt'" >>"$dir/_syspaths.py"
+done`
 
 func TestKeysInOtherPlaces(t *testing.T) {
 	s := site.New(t, testbed.SaltInstalled("salt-minion"))
@@ -20,8 +22,10 @@ func TestKeysInOtherPlaces(t *testing.T) {
 	minion := func(settings string) string {
 		return "minion: {verify_master_pubkey_sign: true, " + settings + site.Masters(m) + "}"
 	}
-	s.MapOf(site.Entry(rooted, minion("root_dir: /srv/x, ")), site.Entry(debian, minion("")), site.Entry(named, minion("master_sign_key_name: corp, ")))
-	dirs := map[*testbed.Host]string{rooted: "/srv/x/etc/salt/pki/minion", debian: "/var/lib/salt/pki/minion", named: "/etc/salt/pki/minion"}
+	s.MapOf(site.Entry(rooted, minion("root_dir: /srv/x, ")), site.Entry(debian, minion("")),
+		site.Entry(named, minion("master_sign_key_name: corp, ")))
+	dirs := map[*testbed.Host]string{rooted: "/srv/x/etc/salt/pki/minion", debian: "/var/lib/salt/pki/minion",
+		named: "/etc/salt/pki/minion"}
 
 	for _, line := range []string{"apply", "rekey rooted debian"} {
 		s.Run(0, line)
@@ -37,7 +41,8 @@ func TestKeysInOtherPlaces(t *testing.T) {
 	}
 
 	// Each of these would leave a minion without its key.
-	s.MapOf(site.Entry(rooted, minion("")), site.Entry(debian, minion("")+", saltstrap: {version: '"+testbed.Salt3006+"'}"), site.Entry(named, minion("master_sign_key_name: corp, ")))
+	s.MapOf(site.Entry(rooted, minion("")), site.Entry(debian, minion("")+", saltstrap: {version: '"+testbed.Salt3006+"'}"),
+		site.Entry(named, minion("master_sign_key_name: corp, ")))
 	named.Run(`mv "$1" /etc/salt/real.pem; ln -s /etc/salt/real.pem "$1"`, privateKey)
 	untouched := s.Untouched(rooted, debian, named)
 	s.Run(1, "apply --packages "+s.Packages(testbed.Salt3006)).

@@ -33,7 +33,8 @@ func TestCommentOut(t *testing.T) {
 		if !slices.Equal(lines, c.lines) || ok != (c.lines != nil) {
 			t.Errorf("%q: got the lines %v, want %v", c.text, lines, c.lines)
 		}
-		if ok && (strings.ReplaceAll(changed, saltconf.CommentMark, "") != c.text || strings.Count(changed, saltconf.CommentMark) != len(lines)) {
+		if ok && (strings.ReplaceAll(changed, saltconf.CommentMark, "") != c.text ||
+			strings.Count(changed, saltconf.CommentMark) != len(lines)) {
 			t.Errorf("%q has become %q", c.text, changed)
 		}
 	}

@@ -122,7 +122,8 @@ func (b *builder) pairs(source *yaml.Node, depth int) []Pair {
 				merges = append(merges, value)
 			}
 		case key.Kind == List || key.Kind == Map:
-			b.fail(key.Place, "a key is a list or a mapping", "quote a value that starts with { or [; only maps and rosters are Jinja templates")
+			b.fail(key.Place, "a key is a list or a mapping",
+				"quote a value that starts with { or [; only maps and rosters are Jinja templates")
 		case seen[key.Text] != nil:
 			b.duplicate(key, fmt.Sprintf("a key is given twice, first on line %d", seen[key.Text].Line), "keep one, or join the two")
 		default:

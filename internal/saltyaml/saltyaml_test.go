@@ -77,7 +77,8 @@ func TestErrorsGiveAPlaceAndNoContent(t *testing.T) {
 func TestEncode(t *testing.T) {
 	got, err := Encode(map[string]any{
 		"master": []string{"192.0.2.1", "[::1]:4506"}, "id": "0123", "port": 4506, "none": map[string]any{},
-		"grains": map[string]any{"on": "yes", "v": Spelled("3006.10"), "at": "12:30", "l": []any{map[string]any{"a": nil, "b": []any{true}}}},
+		"grains": map[string]any{"on": "yes", "v": Spelled("3006.10"), "at": "12:30",
+			"l": []any{map[string]any{"a": nil, "b": []any{true}}}},
 	})
 	want := `grains:
   at: "12:30"

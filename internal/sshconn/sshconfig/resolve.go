@@ -109,7 +109,8 @@ func (r *Resolver) defaults(query Query) Settings {
 func (r *Resolver) askSSH(ctx context.Context, query Query) (string, error) {
 	config, err := r.writeConfig(query)
 	if err != nil {
-		return "", fault.New(fault.SSHConfig, "cannot prepare to read the SSH configuration: %w", err).WithHint("check that $TMPDIR is writable")
+		return "", fault.New(fault.SSHConfig, "cannot prepare to read the SSH configuration: %w", err).
+			WithHint("check that $TMPDIR is writable, and ssh_config_file readable")
 	}
 	defer func() { _ = os.Remove(config) }()
 	args := []string{"-G", "-F", config}

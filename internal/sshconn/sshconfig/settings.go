@@ -120,7 +120,8 @@ func parseJumps(list string) ([]Jump, error) {
 		jump.Host = address.Hostname()
 		jump.Port, _ = strconv.Atoi(address.Port())
 		if jump.Host == "" {
-			return nil, fault.New(fault.SSHConfig, "ProxyJump %q has an empty host", list).WithHint("write it as [user@]host[:port], separated by commas")
+			return nil, fault.New(fault.SSHConfig, "ProxyJump %q has an empty host", list).
+				WithHint("write it as [user@]host[:port], separated by commas")
 		}
 		jumps = append(jumps, jump)
 	}

@@ -42,7 +42,8 @@ func Load(dir string, r *report.Report) *Config {
 	c := &Config{Dir: source.Home(cmp.Or(dir, os.Getenv("SALT_CONFIG_DIR"), DefaultDir)), report: r}
 	c.implicit = filepath.Clean(c.Dir) == DefaultDir
 	if info, err := os.Stat(c.Dir); !c.implicit && (err != nil || !info.IsDir()) {
-		r.Error(saltyaml.Place{File: c.Dir}, "the configuration directory does not exist, or is a file", "-c takes the directory that holds cloud.providers.d and cloud.profiles.d")
+		r.Error(saltyaml.Place{File: c.Dir}, "the configuration directory does not exist, or is a file",
+			"-c takes the directory that holds cloud.providers.d and cloud.profiles.d")
 		c.SDB, c.Incomplete = sdb.New(nil, c.Dir), true
 		return c
 	}

@@ -96,7 +96,9 @@ func (c *Config) defineProviders(file *saltyaml.Node) {
 		for _, entry := range layer.Items(pair.Value) {
 			d := c.declare(pair.Key, entry, "provider")
 			if d.Driver = c.driver(entry); d.Driver != "" && drivers[d.Driver] {
-				c.report.Error(entry.Place, fmt.Sprintf("provider %s has the driver %s twice", report.Quote(d.Name), report.Quote(d.Driver)), "give each its own alias")
+				c.report.Error(entry.Place,
+					fmt.Sprintf("provider %s has the driver %s twice", report.Quote(d.Name), report.Quote(d.Driver)),
+					"give each its own alias")
 			}
 			drivers[d.Driver] = true
 			c.Providers[d.Name] = append(c.Providers[d.Name], d)
@@ -123,7 +125,7 @@ func (c *Config) driver(entry *saltyaml.Node) string {
 	if driver == nil {
 		return ""
 	}
-	// Otherwise a slip here would skip the hosts as those of another cloud.
+	// Otherwise a typo here would skip the hosts as those of another cloud.
 	if driver.Text != Saltify && text.Likely(driver.Text, slices.Values([]string{Saltify})) != "" {
 		c.report.Error(driver.Place, "unknown driver "+report.Quote(driver.Text), `did you mean "saltify"?`)
 	}

@@ -65,7 +65,8 @@ func (h *listedHost) convert(field string, value any, depth int) *saltyaml.Node 
 		return n
 	}
 	if depth > saltyaml.MaxDepth {
-		h.report.Error(h.at, fmt.Sprintf("%s refers to itself, or is nested deeper than the limit of %d levels", field, saltyaml.MaxDepth), "")
+		message := fmt.Sprintf("%s refers to itself, or is nested deeper than the limit of %d levels", field, saltyaml.MaxDepth)
+		h.report.Error(h.at, message, "")
 		return n
 	}
 	switch value := value.(type) {
@@ -97,7 +98,8 @@ func (h *listedHost) mapping(n *saltyaml.Node, entries map[string]any, depth int
 	}
 	n.Kind, n.Text = saltyaml.Map, ""
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		n.Pairs = append(n.Pairs, saltyaml.Pair{Key: layer.Text(key, h.at), Value: h.convert(n.Field+"."+report.Word(key), entries[key], depth+1)})
+		value := h.convert(n.Field+"."+report.Word(key), entries[key], depth+1)
+		n.Pairs = append(n.Pairs, saltyaml.Pair{Key: layer.Text(key, h.at), Value: value})
 	}
 }
 
@@ -127,7 +129,8 @@ func (h *listedHost) expand(n *saltyaml.Node, text string, depth int) *saltyaml.
 			return n
 		}
 		if h.references++; h.references > maxReferences {
-			h.report.Error(h.at, fmt.Sprintf("%s takes the host past the limit of %d references to other variables", n.Field, maxReferences), "")
+			message := fmt.Sprintf("%s takes the host past the limit of %d references to other variables", n.Field, maxReferences)
+			h.report.Error(h.at, message, "")
 			return n
 		}
 		part := h.convert(n.Field, value, depth+1)

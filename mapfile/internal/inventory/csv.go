@@ -69,6 +69,8 @@ func (s sheet) addTo(_ context.Context, v *Inventory) {
 	}
 }
 
+func separatesGroups(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;[]", r) }
+
 func invisible(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
 
 // table turns the rows of one sheet into hosts.
@@ -123,7 +125,8 @@ func (t *table) addRow(cells []string, at saltyaml.Place) {
 		t.report.Error(at, "the row looks like a total, not a host", "remove it, or start it with #")
 	default:
 		if len(cells) < len(t.columns) && filledHeadings(t.columns[len(cells):]) {
-			t.report.Warn(at, "the row has fewer cells than the header, so its last ones are taken as empty", "write a separator for each empty cell")
+			t.report.Warn(at, "the row has fewer cells than the header, so its last ones are taken as empty",
+				"write a separator for each empty cell")
 		}
 		t.addHost(name, cells, at)
 	}
@@ -144,10 +147,11 @@ func (t *table) addHost(name string, cells []string, at saltyaml.Place) {
 			return
 		case t.dropsAddress(cell, name, i, at):
 		case t.columns[i].heading == "":
-			t.report.Warn(saltyaml.Place{File: at.File}, fmt.Sprintf("column %d has no heading, and is not read", i+1), "head it with # to say so")
-		case t.columns[i].keys == nil || !t.sound(cell, t.columns[i], at) || i == t.nameAt:
+			t.report.Warn(saltyaml.Place{File: at.File}, fmt.Sprintf("column %d has no heading, and is not read", i+1),
+				"head it with # to say so")
+		case t.columns[i].keys == nil || !t.checkCell(cell, t.columns[i], at) || i == t.nameAt:
 		case t.columns[i].keys[0].Text == "groups":
-			for _, group := range strings.FieldsFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;[]", r) }) {
+			for _, group := range strings.FieldsFunc(cell, separatesGroups) {
 				t.Groups.join(group, name)
 			}
 		default:
@@ -157,7 +161,8 @@ func (t *table) addHost(name string, cells []string, at saltyaml.Place) {
 	}
 	if t.addressAt >= 0 && settings.Get("ssh_host") == nil && !isAddress(name) {
 		at.Column = t.addressAt + 1
-		t.report.Warn(at, t.columns[t.addressAt].heading+" is empty, so the host's name is its address", "if that is meant, write the name there")
+		t.report.Warn(at, t.columns[t.addressAt].heading+" is empty, so the host's name is its address",
+			"if that is meant, write the name there")
 	}
 	if t.cells += filled(cells); t.cells > saltyaml.MaxEntries {
 		t.report.Error(at, fmt.Sprintf("the sheet has more than the limit of %d filled cells", saltyaml.MaxEntries), "split it")
@@ -166,14 +171,17 @@ func (t *table) addHost(name string, cells []string, at saltyaml.Place) {
 }
 
 // damaged matches a spreadsheet's error values, and a long number that it has rounded.
-var damaged = regexp.MustCompile(`^(#(N/A|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!|ERROR!|SPILL!|#{3,})|[0-9]([.,][0-9]+)?E\+(1[1-9]|[2-9][0-9]|[0-9]{3}))$`)
+var damaged = regexp.MustCompile(`^(#(N/A|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!|ERROR!|SPILL!|#{3,})|` +
+	`[0-9]([.,][0-9]+)?E\+(1[1-9]|[2-9][0-9]|[0-9]{3}))$`)
 
-func (t *table) sound(cell string, c column, at saltyaml.Place) bool {
+// checkCell reports a cell that saving has damaged, and gives false for it.
+func (t *table) checkCell(cell string, c column, at saltyaml.Place) bool {
 	switch {
 	case !utf8.ValidString(cell):
 		t.report.Error(at, c.heading+" is not in UTF-8", "save the sheet as CSV UTF-8")
 	case (cell[0] == '#' || strings.Contains(cell, "E+")) && damaged.MatchString(cell):
-		t.report.Error(at, c.heading+" holds a spreadsheet's error value or rounded number", "format the column as text, and enter the value again")
+		t.report.Error(at, c.heading+" holds a spreadsheet's error value or rounded number",
+			"format the column as text, and enter the value again")
 	// A CMDB's export numbers its rows in a column called ID.
 	case len(c.keys) > 1 && strings.EqualFold(c.heading, "id") && strings.Trim(cell, "0123456789") == "":
 		t.report.Error(at, c.heading+" holds a bare number, which would become the minion's id",
@@ -187,13 +195,14 @@ func (t *table) sound(cell string, c column, at saltyaml.Place) bool {
 // value gives text, but for numbers, true and false, and [lists] where a setting can be one.
 func (t *table) value(cell string, c column, at saltyaml.Place) *saltyaml.Node {
 	top := c.keys[0].Text
+	isMinionSetting := top == "minion" && (len(c.keys) == 1 || c.keys[1].Text != "grains")
 	n := &saltyaml.Node{Kind: saltyaml.String, Text: cell, Place: at, Field: c.heading}
 	switch kind := saltyaml.PlainKind(cell); {
 	// A spreadsheet keeps the leading zeros of ="007".
 	case len(cell) > 2 && strings.HasPrefix(cell, `="`) && strings.HasSuffix(cell, `"`) && !strings.Contains(top, "pass"):
 		n.Text = cell[2 : len(cell)-1]
 	// A cell cannot be quoted as YAML can, so NO stays Norway in a grain.
-	case kind == saltyaml.Number, kind == saltyaml.Bool && (len(cell) >= len("true") || top == "minion" && c.keys[1%len(c.keys)].Text != "grains"):
+	case kind == saltyaml.Number, kind == saltyaml.Bool && (len(cell) >= len("true") || isMinionSetting):
 		n.Kind = kind
 	case cell[0] == '[' && strings.HasSuffix(cell, "]") && slices.Contains([]string{"minion", "grains", "requires", "ssh_options"}, top):
 		list, mistakes := saltyaml.Parse([]byte(cell), func(int, int) saltyaml.Place { return at })

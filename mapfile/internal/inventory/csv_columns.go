@@ -256,7 +256,8 @@ func (t *table) checkColumns(at saltyaml.Place) {
 			for depth, key := range c.path {
 				prefix, last := strings.Join(c.path[:depth+1], "."), depth == len(c.path)-1
 				if ends, seen := leaf[prefix]; seen && (ends || last) {
-					t.report.Error(at, name+" sets what an earlier column sets", "keep one, or leave one out with --column "+strconv.Itoa(i+1)+"=")
+					t.report.Error(at, name+" sets what an earlier column sets",
+						"keep one, or leave one out with --column "+strconv.Itoa(i+1)+"=")
 				}
 				leaf[prefix], t.columns[i].keys = last, append(t.columns[i].keys, layer.Text(key, at))
 			}

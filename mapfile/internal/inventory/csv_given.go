@@ -30,7 +30,8 @@ func ParseColumns(flags []string, r *report.Report) Columns {
 	for _, flag := range flags {
 		cut := strings.LastIndexByte(flag, '=')
 		if cut < 0 || squeeze(flag[:cut]) == "" {
-			r.Error(columnFlag, strconv.Quote(flag)+" is not HEADING=SETTING", "write --column 'Service IP=ssh_host', or --column 2=ssh_host")
+			r.Error(columnFlag, strconv.Quote(flag)+" is not HEADING=SETTING",
+				"write --column 'Service IP=ssh_host', or --column 2=ssh_host")
 			continue
 		}
 		c := &givenColumn{heading: strings.TrimSpace(flag[:cut]), setting: strings.TrimSpace(flag[cut+1:])}

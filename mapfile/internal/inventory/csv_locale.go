@@ -9,8 +9,9 @@ import (
 )
 
 var (
-	localNumber = regexp.MustCompile(`^-?(\d+,\d+|\d{1,3}([, '’\x{a0}\x{202f}]\d{3})+([.,]\d+)?|\d{1,3}(\.\d{3})+,\d+|\d([.,]\d+)?E[+-]\d\d)$`)
-	fullWidth   = regexp.MustCompile(`^[！-～][！-～ -~]*$`)
+	localNumber = regexp.MustCompile(`^-?(\d+,\d+|\d{1,3}([, '’\x{a0}\x{202f}]\d{3})+([.,]\d+)?|` +
+		`\d{1,3}(\.\d{3})+,\d+|\d([.,]\d+)?E[+-]\d\d)$`)
+	fullWidth = regexp.MustCompile(`^[！-～][！-～ -~]*$`)
 	// pointedNumber is a fraction, except where commas are the decimal mark.
 	pointedNumber = regexp.MustCompile(`^-?[1-9]\d{0,2}(\.\d{3}){1,2}$`)
 	localDate     = regexp.MustCompile(`^(\d\d?[./]\d\d?[./](19|20)\d\d|\d\d?/\d\d?/\d\d|(19|20)\d\d/\d\d?/\d\d?|` +
@@ -37,6 +38,7 @@ func (t *table) checkLocale(cell string, column int, at saltyaml.Place) {
 	}
 	if what != "" {
 		t.localised[column] = true
-		t.report.Warn(at, c.heading+" holds "+what+", and is taken as text, letter for letter", hint+`; if the text is meant, write ="TEXT"`)
+		t.report.Warn(at, c.heading+" holds "+what+", and is taken as text, letter for letter",
+			hint+`; if the text is meant, write ="TEXT"`)
 	}
 }

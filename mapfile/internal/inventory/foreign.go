@@ -53,6 +53,7 @@ var ansibleLine = regexp.MustCompile(`(?m)^\[[\w:-]+\]$|\bansible_\w+[:=]`)
 func (v *Inventory) hintAtInventory(path, text string) {
 	head := findHeader(text, nil)
 	if strings.EqualFold(filepath.Ext(path), ".ini") || head.certain && head.known > 1 || ansibleLine.MatchString(text) {
-		v.report.Error(saltyaml.Place{File: path}, "this looks like an Ansible inventory or a CSV file, not a map or a roster", useInventory)
+		v.report.Error(saltyaml.Place{File: path}, "this looks like an Ansible inventory or a CSV file, not a map or a roster",
+			useInventory)
 	}
 }

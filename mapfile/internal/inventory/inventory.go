@@ -265,7 +265,8 @@ func (v *Inventory) pipeline(path, text string) (body string, use stages, ok boo
 				return "", use, false
 			}
 		default:
-			v.report.Error(renderers.Place, "the renderer "+report.Quote(name)+" is not supported", "maps and rosters may use jinja, yaml, json and gpg")
+			v.report.Error(renderers.Place, "the renderer "+report.Quote(name)+" is not supported",
+				"maps and rosters may use jinja, yaml, json and gpg")
 			return "", use, false
 		}
 	}

@@ -47,7 +47,8 @@ func (v *Inventory) readMap(path string, outer Listing) {
 	}
 	if perHost := layer.Without(block, "masters", "registry"); v.count == before && perHost.IsMap() && len(perHost.Pairs) > 0 {
 		key := perHost.Pairs[0].Key
-		v.report.Warn(key.Place, report.Quote(key.Text)+" covers the hosts of this map alone, and it has none", "move it to the map that includes this one, or to the cloud file")
+		v.report.Warn(key.Place, report.Quote(key.Text)+" covers the hosts of this map alone, and it has none",
+			"move it to the map that includes this one, or to the cloud file")
 	}
 }
 
@@ -62,7 +63,8 @@ func (m mapFile) include(patterns *saltyaml.Node) {
 		case strings.ContainsAny(pattern.Text, "*?["):
 			m.report.Warn(pattern.Place, "include matches no file", "paths are relative to this map")
 		default:
-			m.report.Error(pattern.Place, "the included map "+report.Quote(pattern.Text)+" does not exist", "paths are relative to this map")
+			m.report.Error(pattern.Place, "the included map "+report.Quote(pattern.Text)+" does not exist",
+				"paths are relative to this map")
 		}
 		for _, path := range paths {
 			m.readMap(path, *m.Listing)
@@ -106,7 +108,8 @@ func (m mapFile) group(name, hosts *saltyaml.Node) {
 			m.config.SDB.Usable(item, m.report)
 		case item != hosts && underIndented(item):
 			host := item.Pairs[0].Key
-			m.report.Warn(host.Place, "the settings of "+report.Quote(host.Text)+" are level with its name, which salt-cloud cannot read", "indent them further")
+			m.report.Warn(host.Place, "the settings of "+report.Quote(host.Text)+" are level with its name, which salt-cloud cannot read",
+				"indent them further")
 			m.addHost(name, host, m.renameOld(&saltyaml.Node{Kind: saltyaml.Map, Place: host.Place, Pairs: item.Pairs[1:]}))
 		default:
 			for _, pair := range item.Pairs {
@@ -122,7 +125,8 @@ func underIndented(item *saltyaml.Node) bool {
 		return false
 	}
 	rest := item.Pairs[1:]
-	return slices.ContainsFunc(rest, isSetting) && !slices.ContainsFunc(rest, func(pair saltyaml.Pair) bool { return describesHost(pair.Value) })
+	return slices.ContainsFunc(rest, isSetting) &&
+		!slices.ContainsFunc(rest, func(pair saltyaml.Pair) bool { return describesHost(pair.Value) })
 }
 
 // isSetting tells the setting minion from a host that is really called minion.

@@ -42,7 +42,8 @@ func (r Roster) addTo(_ context.Context, v *Inventory) {
 		switch {
 		case name == "saltstrap" && block != nil, len(name) > 1 && name[0] == '.':
 		case name == "roster_defaults":
-			v.report.Error(pair.Key.Place, "roster_defaults stands where a host belongs, and salt-ssh does not read it here either", "move it to the master's configuration")
+			v.report.Error(pair.Key.Place, "roster_defaults stands where a host belongs, and salt-ssh does not read it here either",
+				"move it to the master's configuration")
 		case fields.IsMap():
 			pair.Key.Field = "host"
 			v.add(Entry{listing, nil, pair.Key, v.translate(layer.Shallow(defaults, fields))})
@@ -59,7 +60,8 @@ func (v *Inventory) skip(pair saltyaml.Pair) {
 	if pair.Value.Kind == saltyaml.List {
 		v.report.Error(pair.Key.Place, name+" holds a list, not the fields of a host", "a salt-cloud map is read with -m")
 	} else {
-		v.report.Warn(pair.Key.Place, name+" is skipped, as salt-ssh skips it: it has neither fields nor an address", "add host: ADDRESS below it")
+		v.report.Warn(pair.Key.Place, name+" is skipped, as salt-ssh skips it: it has neither fields nor an address",
+			"add host: ADDRESS below it")
 		v.Skipped = append(v.Skipped, pair.Key.Text)
 	}
 }
@@ -97,7 +99,8 @@ func (v *Inventory) translate(fields *saltyaml.Node) *saltyaml.Node {
 			v.report.Warn(pair.Key.Place, name+" has no effect: it concerns salt-ssh alone", "")
 			continue
 		case name == "priv" && pair.Value.Text == "agent-forwarding":
-			pair = saltyaml.Pair{Key: layer.Text("key_filename", pair.Key.Place), Value: &saltyaml.Node{Text: "null", Place: pair.Value.Place}}
+			pair = saltyaml.Pair{Key: layer.Text("key_filename", pair.Key.Place),
+				Value: &saltyaml.Node{Text: "null", Place: pair.Value.Place}}
 		case rosterNames[name] != "":
 			if fields.Get(rosterNames[name]) != nil {
 				continue
@@ -105,12 +108,13 @@ func (v *Inventory) translate(fields *saltyaml.Node) *saltyaml.Node {
 			pair.Key, pair.Value.Field = layer.Text(rosterNames[name], pair.Key.Place), cmp.Or(pair.Value.Field, name)
 		case name == "winrm":
 			if v.reader().In(fields).Flag(name, false) {
-				v.report.Error(pair.Key.Place, "winrm marks a Windows host, and those are not supported", "move Windows hosts to a roster of their own")
+				v.report.Error(pair.Key.Place, "winrm marks a Windows host, and those are not supported",
+					"move Windows hosts to a roster of their own")
 			}
 			continue
 		case name == "ssh_options":
 			pair.Value = v.splitOptions(pair.Value)
-		case !option.Known(name) && v.misspelt(pair):
+		case !option.Known(name) && v.warnIfMisspelt(pair):
 			continue
 		}
 		settings.Pairs = append(settings.Pairs, pair)
@@ -118,8 +122,8 @@ func (v *Inventory) translate(fields *saltyaml.Node) *saltyaml.Node {
 	return settings
 }
 
-// misspelt warns of a slip in one of the roster's own words.
-func (v *Inventory) misspelt(pair saltyaml.Pair) bool {
+// warnIfMisspelt warns of a typo in one of the roster's own words.
+func (v *Inventory) warnIfMisspelt(pair saltyaml.Pair) bool {
 	name := pair.Key.Text
 	likely := text.Likely(name, maps.Keys(rosterNames))
 	if meant := option.Meant(name); likely == "" {

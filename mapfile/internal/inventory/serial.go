@@ -30,8 +30,10 @@ func (v *Inventory) checkSerialDates(grains *saltyaml.Node) {
 		}
 		if serial := serialDay.FindStringSubmatch(pair.Value.Text); serial != nil && dateName.MatchString(pair.Key.Text) {
 			days, _ := strconv.Atoi(serial[1]) // It is five digits.
-			v.report.Warn(pair.Value.Place, "grain "+report.Quote(pair.Key.Text)+" looks like a spreadsheet's serial number for a date, and is taken as a number",
-				"for the date, write "+dayZero.AddDate(0, 0, days).Format(time.DateOnly)+` as text; if the digits are meant, quote them, in a sheet as ="DIGITS"`)
+			date := dayZero.AddDate(0, 0, days).Format(time.DateOnly)
+			v.report.Warn(pair.Value.Place,
+				"grain "+report.Quote(pair.Key.Text)+" looks like a spreadsheet's serial number for a date, and is taken as a number",
+				"for the date, write "+date+` as text; if the digits are meant, quote them, in a sheet as ="DIGITS"`)
 		}
 	}
 }

@@ -11,7 +11,9 @@ import (
 // configFileOption stands for -F, for which ssh has no option.
 const configFileOption = "configfile"
 
-var optionOfFlag = map[byte]string{'o': "", 'F': configFileOption + "=", 'J': "ProxyJump=", 'p': "Port=", 'l': "User=", 'i': "IdentityFile="}
+var optionOfFlag = map[byte]string{
+	'o': "", 'F': configFileOption + "=", 'J': "ProxyJump=", 'p': "Port=", 'l': "User=", 'i': "IdentityFile=",
+}
 
 // idleFlags are ssh's flags that take no value and do not change where or as whom it logs in.
 const idleFlags = "46AaCgKknqTtvXxYy"

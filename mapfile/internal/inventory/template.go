@@ -68,7 +68,8 @@ func (v *Inventory) run(flag string, t jinja.Template) (jinja.Output, bool) {
 			hint = "this file is a Jinja template, comments included; put literal {{, {% or {# between {% raw %} and {% endraw %}"
 		} else if mistake.Kind == jinja.Unsupported && flag != "" {
 			path, _ := filepath.Abs(t.Name)
-			hint = "to have Salt render it: salt-call --local --out=yaml slsutil.renderer " + shellescape.Quote(path) + " | tail -n +2 | saltstrap plan " + flag + " -"
+			hint = "to have Salt render it: salt-call --local --out=yaml slsutil.renderer " + shellescape.Quote(path) +
+				" | tail -n +2 | saltstrap plan " + flag + " -"
 		}
 		v.report.Error(placeOf(mistake), mistake.Message, hint)
 	}
@@ -154,7 +155,8 @@ func (v *Inventory) variable(n *saltyaml.Node) any {
 	case n == nil:
 		return nil
 	case v.config.SDB.Pending(n):
-		return jinja.Refusal("this value comes from Vault, gpg or a command, which are asked only for the settings of selected hosts; write its sdb:// address instead")
+		return jinja.Refusal("this value comes from Vault, gpg or a command, which are asked only for the settings of selected hosts; " +
+			"write its sdb:// address instead")
 	case n.Kind == saltyaml.Number:
 		return n.KeepSpelling()
 	case n.Kind == saltyaml.List:

@@ -23,7 +23,8 @@ func TestAgainstSalt(t *testing.T) {
 
 	t.Run("opts has its defaults", func(t *testing.T) {
 		var ours, salts map[string]any
-		output := oracle.Run(testbed.SaltPython + ` -c 'import json, salt.config; print(json.dumps(dict(salt.config.cloud_config("/none/cloud"))))' 2>/dev/null`)
+		output := oracle.Run(testbed.SaltPython +
+			` -c 'import json, salt.config; print(json.dumps(dict(salt.config.cloud_config("/none/cloud"))))' 2>/dev/null`)
 		if json.Unmarshal(saltDefaults, &ours) != nil || json.Unmarshal([]byte(output), &salts) != nil {
 			t.Fatal(output)
 		}

@@ -33,7 +33,8 @@ func (p position) error(kind Kind, message string) *Error {
 // fail reports a mistake. It does not return.
 func (p position) fail(format string, args ...any) {
 	kind := Mistake
-	if line, tag := p.tag(); p.inSecret() || strings.HasPrefix(strings.TrimSpace(line), "#") || !p.parsed && (strings.HasPrefix(tag, "{{") || strings.HasPrefix(tag, "{#")) {
+	if line, tag := p.tag(); p.inSecret() || strings.HasPrefix(strings.TrimSpace(line), "#") ||
+		!p.parsed && (strings.HasPrefix(tag, "{{") || strings.HasPrefix(tag, "{#")) {
 		kind = StrayTag
 	}
 	panic(p.error(kind, fmt.Sprintf(format, args...)))

@@ -16,7 +16,8 @@ func TestSaltRendersTheCasesAlike(t *testing.T) {
 	cases := examples(t)
 	var request []map[string]any
 	for _, e := range cases {
-		request = append(request, map[string]any{"Source": e.Source, "TrimBlocks": e.TrimBlocks, "LstripBlocks": e.LstripBlocks, "AllowUndefined": e.AllowUndefined})
+		request = append(request, map[string]any{"Source": e.Source, "TrimBlocks": e.TrimBlocks, "LstripBlocks": e.LstripBlocks,
+			"AllowUndefined": e.AllowUndefined})
 	}
 	input, err := json.Marshal(map[string]any{"Files": testFiles, "Cases": request})
 	if err != nil {

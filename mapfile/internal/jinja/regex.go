@@ -120,7 +120,8 @@ func (c *call) search(atStart bool) any {
 func (c *call) matchedGroups(atStart bool) any {
 	found := c.search(atStart)
 	if groups, ok := found.(tuple); ok && len(groups) == 0 {
-		c.refuse("this pattern has no group, so a match is the matched text in Salt 3008 but counts as false in 3006; put the pattern in (brackets)")
+		c.refuse("this pattern has no group, so a match is the matched text in Salt 3008 but counts as false in 3006; " +
+			"put the pattern in (brackets)")
 	}
 	return found
 }

@@ -87,7 +87,8 @@ func (r *renderer) oneLine(text string) string {
 
 // These say which strings PyYAML quotes: those it would read as another type, and those with syntax in them.
 var (
-	typedScalar = regexp.MustCompile(`^(?:|~|null|Null|NULL|<<|=|yes|Yes|YES|no|No|NO|true|True|TRUE|false|False|FALSE|on|On|ON|off|Off|OFF` +
+	typedScalar = regexp.MustCompile(`^(?:|~|null|Null|NULL|<<|=|yes|Yes|YES|no|No|NO` +
+		`|true|True|TRUE|false|False|FALSE|on|On|ON|off|Off|OFF` +
 		`|[-+]?(?:0b[01_]+|0[0-7_]*|0x[\da-fA-F_]+|[1-9][\d_]*(?::[0-5]?\d)*` +
 		`|\d[\d_]*\.[\d_]*(?:[eE][-+]\d+)?|\d[\d_]*(?::[0-5]?\d)+\.[\d_]*|\.(?:inf|Inf|INF))` +
 		`|\.\d[\d_]*(?:[eE][-+]\d+)?|\.(?:nan|NaN|NAN)|\d{4}-\d\d-\d\d` +

@@ -59,7 +59,8 @@ var ignored = reasons(map[string]string{
 })
 
 // process matches settings of the cloud file that concern salt-cloud's own process.
-var process = regexp.MustCompile(`^(log_.*|user|root_dir|cachedir|pki_dir|sock_dir|extension_modules|verify_env|color|timeout|hash_type|transport)$`)
+var process = regexp.MustCompile(`^(log_.*|user|root_dir|cachedir|pki_dir|sock_dir|extension_modules|` +
+	`verify_env|color|timeout|hash_type|transport)$`)
 
 // otherNames maps what rosters and habit call a setting to its name here.
 var otherNames = map[string]string{

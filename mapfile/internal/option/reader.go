@@ -76,7 +76,8 @@ func (r Reader) Scalar(name string, n *saltyaml.Node) string {
 	case n.IsNull():
 		r.SDB.Usable(n, r.Report)
 	case !n.IsScalar():
-		r.Error(n.Place, cmp.Or(n.Field, name)+" must be text, not a list or a mapping", "quote a value that starts with [ or {, or holds ': '")
+		r.Error(n.Place, cmp.Or(n.Field, name)+" must be text, not a list or a mapping",
+			"quote a value that starts with [ or {, or holds ': '")
 	case strings.ContainsRune(n.Text, 0):
 		r.Error(n.Place, cmp.Or(n.Field, name)+" holds a NUL character", "")
 	default:
@@ -105,7 +106,8 @@ func (r Reader) Secret(name string) string {
 		r.Refuse(name, "is a PGP message, and nothing decrypts it",
 			"start a map or roster with #!jinja|yaml|gpg; elsewhere, use an sdb profile with driver: yaml and gpg: true")
 	case n != nil && strings.HasPrefix(strings.TrimSpace(n.Text), "$ANSIBLE_VAULT;"):
-		r.Refuse(name, "is encrypted with ansible-vault, and nothing decrypts it", "encrypt Ansible's whole file of variables instead, or use an sdb:// address")
+		r.Refuse(name, "is encrypted with ansible-vault, and nothing decrypts it",
+			"encrypt Ansible's whole file of variables instead, or use an sdb:// address")
 	case !r.blank(n):
 	case n.Anchored:
 		r.Refuse(name, "starts with &, which YAML reads as an anchor", hint)

@@ -106,7 +106,7 @@ func (n *notes) list(what string) []Note {
 	return list
 }
 
-// Quote shows a name. It stops at a space, since a slip of indentation can join a secret to a name.
+// Quote shows a name. It stops at a space, since wrong indentation can join a secret to a name.
 func Quote(name string) string {
 	cut := min(len(name), maxQuoted)
 	if space := strings.IndexAny(name[:cut], " \t\n"); space >= 0 {

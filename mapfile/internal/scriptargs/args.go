@@ -172,7 +172,8 @@ func (a *Args) mirror() {
 	case !ok || strings.ContainsAny(a.Mirror, "?#"):
 		a.fail("-R is not the address of a mirror", "write -R HOST/PATH")
 	case parsed.User != nil:
-		a.fail("-R holds a login, which would end up in a file that everyone on the host can read", "give the host's package manager the login, and use -r")
+		a.fail("-R holds a login, which would end up in a file that everyone on the host can read",
+			"give the host's package manager the login, and use -r")
 	case parsed.Scheme == "http":
 		a.warn("fetches over plain HTTP: anyone on the path can replace Salt's signing key and packages", "use HTTPS")
 	}

@@ -70,12 +70,14 @@ func TestWords(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"-XUdfP -xpython3 stable 3006.9", `-R m/x -H 'http://u:p@h' -p "a b" -j '{"a": 1}'`, "-g u git v3007.1", `a\ b # c`} {
+	for _, seed := range []string{"-XUdfP -xpython3 stable 3006.9", `-R m/x -H 'http://u:p@h' -p "a b" -j '{"a": 1}'`, "-g u git v3007.1",
+		`a\ b # c`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		a := Parse(text)
-		if used := strings.Join(append(a.Packages, a.Version, a.Mirror, a.Proxy), ""); len(a.Errors) == 0 && strings.ContainsAny(used, " \n\"\\\x00") {
+		if used := strings.Join(append(a.Packages, a.Version, a.Mirror, a.Proxy), ""); len(a.Errors) == 0 &&
+			strings.ContainsAny(used, " \n\"\\\x00") {
 			t.Errorf("accepted %+v", a)
 		}
 		if words, err := Words(text); err == nil {

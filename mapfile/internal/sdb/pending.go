@@ -156,7 +156,8 @@ type fetch struct {
 // fill leaves no node pending, unless it reports a failure.
 func (f *fetch) fill(ctx context.Context, nodes []*saltyaml.Node) {
 	slices.SortFunc(nodes, func(a, b *saltyaml.Node) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(f.origins[a], f.origins[b]))
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
+			cmp.Compare(f.origins[a], f.origins[b]))
 	})
 	for _, n := range nodes {
 		if f.Pending(n) && !f.prepare(ctx, n) {
@@ -197,7 +198,7 @@ func (f *fetch) prepare(ctx context.Context, n *saltyaml.Node) bool {
 		f.to.Error(s.mistake.Place, s.mistake.Message, s.mistake.Hint)
 		return false
 	}
-	failed := s.lacked
+	failed := s.unavailable
 	if f.opening[profile] {
 		failed = &secret.Failure{Cause: "it is needed to reach the place where it is kept"}
 	}
@@ -217,19 +218,19 @@ func (f *fetch) prepare(ctx context.Context, n *saltyaml.Node) bool {
 	return true
 }
 
-// report names each failure once, at the first secret that it struck.
+// report names each failure once, at the first secret that it affects.
 func (f *fetch) report(nodes []*saltyaml.Node, failures []*secret.Failure) {
-	struck := map[*secret.Failure]map[request]bool{}
+	affected := map[*secret.Failure]map[request]bool{}
 	for i, failed := range failures {
-		if struck[failed] == nil {
-			struck[failed] = map[request]bool{}
+		if affected[failed] == nil {
+			affected[failed] = map[request]bool{}
 		}
-		struck[failed][f.pending[nodes[i]]] = true
+		affected[failed][f.pending[nodes[i]]] = true
 	}
 	for i, failed := range failures {
-		if failed != nil && struck[failed] != nil {
-			f.fail(nodes[i], failed, len(struck[failed])-1, f.to)
-			delete(struck, failed)
+		if failed != nil && affected[failed] != nil {
+			f.fail(nodes[i], failed, len(affected[failed])-1, f.to)
+			delete(affected, failed)
 		}
 	}
 }

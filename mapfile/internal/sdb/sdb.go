@@ -154,7 +154,11 @@ func (r *Resolver) lookup(name, key string) (*saltyaml.Node, *failure) {
 		if value, ok := os.LookupEnv(key); ok {
 			return layer.Text(value, saltyaml.Place{}), nil
 		}
-		return nil, &failure{"environment variable " + report.Quote(key) + " is not set", "export it; under sudo, use sudo --preserve-env", true}
+		return nil, &failure{
+			message: "environment variable " + report.Quote(key) + " is not set",
+			hint:    "export it; under sudo, use sudo --preserve-env",
+			missing: true,
+		}
 	case driver.Text == "yaml":
 		return r.fromYAML(name, key)
 	default:
@@ -177,7 +181,8 @@ func (r *Resolver) fromYAML(name, key string) (*saltyaml.Node, *failure) {
 	n := data.root
 	for part := range strings.SplitSeq(key, ":") {
 		if n = r.child(n, part); n == nil {
-			return nil, &failure{message: "the files of sdb profile " + report.Quote(name) + " have no key " + report.Quote(key), missing: true}
+			return nil, &failure{message: "the files of sdb profile " + report.Quote(name) + " have no key " + report.Quote(key),
+				missing: true}
 		}
 	}
 	return n, nil
@@ -210,7 +215,8 @@ func readYAML(profile *saltyaml.Node) yamlData {
 		merge = layer.Join
 	}
 	if strategy := options.Get("strategy"); strategy != nil && strategy.Text != "smart" && strategy.Text != "recurse" {
-		return yamlData{failure: &failure{message: "sdb merge strategy " + report.Quote(strategy.Text) + " is not supported", hint: "use smart or recurse"}}
+		return yamlData{failure: &failure{message: "sdb merge strategy " + report.Quote(strategy.Text) + " is not supported",
+			hint: "use smart or recurse"}}
 	}
 	var root *saltyaml.Node
 	for _, file := range layer.Items(profile.Get("files")) {

@@ -25,9 +25,9 @@ type settings struct {
 	*Resolver
 	// waitsFor holds the settings that are secrets themselves, and have not been fetched.
 	waitsFor []*saltyaml.Node
-	// lacked is why a setting could not be had, which is no mistake until the store is used.
-	lacked  *secret.Failure
-	mistake *report.Note
+	// unavailable is why a setting could not be had, which is no mistake until the store is used.
+	unavailable *secret.Failure
+	mistake     *report.Note
 }
 
 // open does no I/O. The store is fit for Check unless there is a mistake.
@@ -47,7 +47,9 @@ func (r *Resolver) open(profile string) (secret.Store, *settings) {
 }
 
 func (s *settings) refuse(n *saltyaml.Node, message, hint string) {
-	s.mistake = cmp.Or(s.mistake, &report.Note{Place: n.Place, Message: message, Hint: hint})
+	if s.mistake == nil {
+		s.mistake = &report.Note{Place: n.Place, Message: message, Hint: hint}
+	}
 }
 
 // written reports whether n has a value, or an address that has given none so far.
@@ -58,7 +60,9 @@ func (s *settings) text(n *saltyaml.Node, name string) string {
 	case s.Pending(n):
 		s.waitsFor = append(s.waitsFor, n)
 	case s.failures[n] != nil:
-		s.lacked = cmp.Or(s.lacked, &secret.Failure{Cause: name + ": " + s.failures[n].message, Hint: s.failures[n].hint})
+		if s.unavailable == nil {
+			s.unavailable = &secret.Failure{Cause: name + ": " + s.failures[n].message, Hint: s.failures[n].hint}
+		}
 	case n.IsScalar():
 		return n.Text
 	case !n.IsNull():
@@ -128,7 +132,8 @@ func (s *settings) vault(profile *saltyaml.Node) *secret.Vault {
 	case method == "token" || method == "":
 		login.Token = s.text(auth.Get("token"), "vault.auth.token")
 	default:
-		s.refuse(auth.Get("method"), "vault.auth.method must be token or approle", "for another method, remove auth and run vault login first")
+		s.refuse(auth.Get("method"), "vault.auth.method must be token or approle",
+			"for another method, remove auth and run vault login first")
 	}
 	return &secret.Vault{VaultLogin: login}
 }

@@ -44,7 +44,8 @@ func (c *Command) output(ctx context.Context, key string) (string, *Failure) {
 		return "", failed
 	}
 	if end.exit != nil {
-		return "", &Failure{fmt.Sprintf("%s ended with %v", c.Args[0], end.exit), "run it yourself to see why; what it printed could hold the secret"}
+		return "", &Failure{fmt.Sprintf("%s ended with %v", c.Args[0], end.exit),
+			"run it yourself to see why; what it printed could hold the secret"}
 	}
 	text := end.stdout
 	if c.FirstLine {

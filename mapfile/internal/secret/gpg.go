@@ -54,7 +54,8 @@ func (g *GPG) Get(ctx context.Context, text string) (*saltyaml.Node, *Failure) {
 func (g *GPG) decrypt(ctx context.Context, message string) (string, *Failure) {
 	g.opened.Do(func() {
 		if _, err := os.ReadDir(g.Dir); err != nil {
-			g.closed = &Failure{"cannot read the keys in " + g.Dir + ": " + source.Cause(err), "set gpg_keydir in the cloud file, such as ~/.gnupg"}
+			g.closed = &Failure{"cannot read the keys in " + g.Dir + ": " + source.Cause(err),
+				"set gpg_keydir in the cloud file, such as ~/.gnupg"}
 		}
 	})
 	if g.closed != nil {
@@ -62,7 +63,8 @@ func (g *GPG) decrypt(ctx context.Context, message string) (string, *Failure) {
 	}
 	// Salt's manual has people write a message on one line, with \n for its line ends.
 	stdin := strings.NewReader(strings.ReplaceAll(message, `\n`, "\n"))
-	end, failed := g.program.run(ctx, DefaultTimeout, stdin, "gpg", "--homedir", g.Dir, "--batch", "--no-tty", "--status-fd", "2", "--decrypt")
+	end, failed := g.program.run(ctx, DefaultTimeout, stdin, "gpg", "--homedir", g.Dir, "--batch", "--no-tty", "--status-fd", "2",
+		"--decrypt")
 	status := func(word string) bool { return strings.Contains(end.stderr, "[GNUPG:] "+word) }
 	switch lacked := lackedKey.FindStringSubmatch(end.stderr); {
 	case failed != nil:

@@ -29,14 +29,14 @@ type program struct {
 	broken atomic.Pointer[Failure]
 }
 
-// ending is what a program that ran to its end left behind.
-type ending struct {
+// outcome is what a program that ran to its end left behind.
+type outcome struct {
 	stdout, stderr string
 	exit           *exec.ExitError
 }
 
 // run lets the first call finish before any other starts, so that a locked store asks for its passphrase once.
-func (p *program) run(ctx context.Context, timeout time.Duration, stdin io.Reader, args ...string) (end ending, failed *Failure) {
+func (p *program) run(ctx context.Context, timeout time.Duration, stdin io.Reader, args ...string) (end outcome, failed *Failure) {
 	ran := false
 	p.first.Do(func() {
 		end, failed = p.start(ctx, timeout, stdin, args)
@@ -48,9 +48,9 @@ func (p *program) run(ctx context.Context, timeout time.Duration, stdin io.Reade
 	return p.start(ctx, timeout, stdin, args)
 }
 
-func (p *program) start(ctx context.Context, timeout time.Duration, stdin io.Reader, args []string) (ending, *Failure) {
+func (p *program) start(ctx context.Context, timeout time.Duration, stdin io.Reader, args []string) (outcome, *Failure) {
 	if broken := p.broken.Load(); broken != nil {
-		return ending{}, broken
+		return outcome{}, broken
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -62,19 +62,20 @@ func (p *program) start(ctx context.Context, timeout time.Duration, stdin io.Rea
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case stdout.full || stderr.full:
-		return ending{}, &Failure{Cause: fmt.Sprintf("%s printed more than the limit of %d MiB", args[0], maxBytes>>20)}
+		return outcome{}, &Failure{Cause: fmt.Sprintf("%s printed more than the limit of %d MiB", args[0], maxBytes>>20)}
 	case err == nil || errors.Is(err, exec.ErrWaitDelay) || exited && ctx.Err() == nil:
-		return ending{stdout.text.String(), stderr.text.String(), exit}, nil
+		return outcome{stdout.text.String(), stderr.text.String(), exit}, nil
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return ending{}, p.breaks(fmt.Sprintf("%s did not end within %v", args[0], timeout), "if it waits for a passphrase, unlock it first")
+		return outcome{}, p.markBroken(fmt.Sprintf("%s did not end within %v", args[0], timeout),
+			"if it waits for a passphrase, unlock it first")
 	case errors.Is(err, exec.ErrNotFound):
-		return ending{}, p.breaks(args[0]+" is not installed", "install it, or add its directory to PATH")
+		return outcome{}, p.markBroken(args[0]+" is not installed", "install it, or add its directory to PATH")
 	default:
-		return ending{}, p.breaks(args[0]+" cannot be run: "+source.Cause(err), "")
+		return outcome{}, p.markBroken(args[0]+" cannot be run: "+source.Cause(err), "")
 	}
 }
 
-func (p *program) breaks(cause, hint string) *Failure {
+func (p *program) markBroken(cause, hint string) *Failure {
 	p.broken.CompareAndSwap(nil, &Failure{cause, hint})
 	return p.broken.Load()
 }

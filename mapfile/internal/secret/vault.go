@@ -124,7 +124,8 @@ func (v *Vault) read(ctx context.Context, path, shown string) (map[string]any, *
 	case err == nil:
 		return cmp.Or(answer, &api.Secret{}).Data, nil
 	case status == http.StatusForbidden && !v.tokenIsDead(ctx, err):
-		return nil, &Failure{"Vault denies reading " + shown, "check the name of the mount, and with vault token lookup that the token is valid and has the policy"}
+		return nil, &Failure{"Vault denies reading " + shown,
+			"check the name of the mount, and with vault token lookup that the token is valid and has the policy"}
 	case status == http.StatusForbidden:
 		v.broken.CompareAndSwap(nil, &Failure{"the Vault token has expired, or is not valid", "run vault login, or renew " + v.tokenFrom})
 	case status > 0 && status < http.StatusInternalServerError && status != http.StatusTooManyRequests:

@@ -35,7 +35,8 @@ type AppRole struct{ Mount, RoleID, SecretID string }
 func (v *Vault) connect(ctx context.Context) *Failure {
 	// The client's own default is a port on this machine, where anybody could be waiting for the token.
 	if v.URL+os.Getenv(api.EnvVaultAddress)+os.Getenv(api.EnvVaultAgentAddr) == "" {
-		return &Failure{"Vault's address is not set", "export VAULT_ADDR, or set vault.server.url in the cloud file; under sudo, use sudo --preserve-env"}
+		return &Failure{"Vault's address is not set",
+			"export VAULT_ADDR, or set vault.server.url in the cloud file; under sudo, use sudo --preserve-env"}
 	}
 	var err error
 	if v.client, err = v.newClient(); err != nil {
@@ -52,7 +53,8 @@ func (v *Vault) connect(ctx context.Context) *Failure {
 		from = "~/.vault-token"
 		// An agent adds a token of its own.
 		if token, err = source.Read(source.Home(from)); err != nil && os.Getenv(api.EnvVaultAgentAddr) == "" {
-			return &Failure{"there is no Vault token: cannot read " + from + ": " + source.Cause(err), "run vault login, export VAULT_TOKEN, or set vault.auth in the cloud file"}
+			return &Failure{"there is no Vault token: cannot read " + from + ": " + source.Cause(err),
+				"run vault login, export VAULT_TOKEN, or set vault.auth in the cloud file"}
 		}
 	}
 	v.client.SetToken(strings.TrimSpace(token))
@@ -96,7 +98,8 @@ func (v *Vault) logIn(ctx context.Context) *Failure {
 		return describe(err)
 	// Vault's own words may repeat the secret_id.
 	case answer == nil || answer.Auth == nil:
-		return &Failure{"Vault refuses the AppRole login", "check role_id, secret_id and approle_mount; a secret_id expires, and can be used up"}
+		return &Failure{"Vault refuses the AppRole login",
+			"check role_id, secret_id and approle_mount; a secret_id expires, and can be used up"}
 	}
 	v.client.SetToken(answer.Auth.ClientToken)
 	v.tokenFrom = "the role's token_ttl and token_num_uses"
@@ -140,7 +143,8 @@ func describe(err error) *Failure {
 	case status > 0:
 		return &Failure{Cause: strings.TrimSuffix(fmt.Sprintf("Vault answers with status %d: %s", status, said), ": ")}
 	case untrusted:
-		return &Failure{"Vault's certificate is not trusted: " + withoutURL(err).Error(), "name its CA in VAULT_CACERT or vault.server.verify"}
+		return &Failure{"Vault's certificate is not trusted: " + withoutURL(err).Error(),
+			"name its CA in VAULT_CACERT or vault.server.verify"}
 	default:
 		return &Failure{"no answer from Vault: " + withoutURL(err).Error(), "check VAULT_ADDR or vault.server.url"}
 	}

@@ -59,7 +59,7 @@ func Parse(r *report.Report, path, text string, sourceLine func(int) int) *salty
 		}
 		return saltyaml.Place{File: path, Line: line, Column: column}
 	}
-	if pasted(r, text, place) {
+	if reportPasteDamage(r, text, place) {
 		return nil
 	}
 	root, mistakes := saltyaml.Parse([]byte(text), place)
@@ -82,8 +82,8 @@ const oddSpaces = "\u00a0\u2002\u2003\u2009\u200b\u202f\u3000"
 
 var oddSpace = regexp.MustCompile(`^[ -]*(?:[\w.-]+: *)?[` + oddSpaces + `]`)
 
-// pasted reports what copying from a web page leaves in a file, which YAML would misread or blame on something else.
-func pasted(r *report.Report, text string, place func(line, column int) saltyaml.Place) bool {
+// reportPasteDamage finds what copying from a web page leaves in a file, which YAML would misread or blame on something else.
+func reportPasteDamage(r *report.Report, text string, place func(line, column int) saltyaml.Place) bool {
 	found, number := false, 0
 	for line := range strings.Lines(text) {
 		number++
@@ -92,7 +92,8 @@ func pasted(r *report.Report, text string, place func(line, column int) saltyaml
 			found = true
 		} else if strings.ContainsAny(line, oddSpaces) && oddSpace.MatchString(line) {
 			column := utf8.RuneCountInString(oddSpace.FindString(line))
-			r.Error(place(number, column), "a non-breaking or other special space, which YAML reads as a letter", "type a plain space instead")
+			r.Error(place(number, column), "a non-breaking or other special space, which YAML reads as a letter",
+				"type a plain space instead")
 			found = true
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"saltstrap/mapfile/internal/report"
 )
 
-// masterWay reads the settings that say where Salt is on a master, or that it is reached through salt-api.
-func (r *resolver) masterWay(s option.Reader, login *model.Login) {
+// masterAccess reads the settings that say where Salt is on a master, or that it is reached through salt-api.
+func (r *resolver) masterAccess(s option.Reader, login *model.Login) {
 	login.Exec, login.ConfigDir = s.Word("exec"), s.Word("config_dir")
 	if strings.ContainsAny(login.Exec, "\r\n\x00") {
 		s.Refuse("exec", "must be one line", "")

@@ -16,7 +16,8 @@ saltstrap:
     m3: {api: {}}
     vip: [{api: {url: "http://a", allow_http: true}}, {ssh_host: b}]`}
 	same(t, f.load(t, Options{}).Masters, map[string]Master{
-		"m1":  {Machines: []model.Login{{Host: "m1", API: &model.API{URL: "https://m1:8000", Username: "ops", Password: secret, Eauth: "ldap"}}}},
+		"m1": {Machines: []model.Login{{Host: "m1",
+			API: &model.API{URL: "https://m1:8000", Username: "ops", Password: secret, Eauth: "ldap"}}}},
 		"m2":  {Machines: []model.Login{{Host: "m2", Exec: "podman exec -i salt", ConfigDir: "/opt/etc"}}},
 		"m3":  {Machines: []model.Login{{Host: "m3", API: &model.API{}}}},
 		"vip": {Machines: []model.Login{{Host: "vip", API: &model.API{URL: "http://a", AllowHTTP: true}}, {Host: "b"}}},

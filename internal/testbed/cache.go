@@ -77,7 +77,13 @@ func baseImage(suite string) (image, error) {
 	if err != nil {
 		return nil, err
 	}
-	prepared, err := image{root}.extend("prepare.sh", "")
+	plain := image{root}
+	if suite == unstable { // Its smallest system has no useradd.
+		if plain, err = plain.with([]string{"passwd"}); err != nil {
+			return nil, err
+		}
+	}
+	prepared, err := plain.extend("prepare.sh", "")
 	if err != nil {
 		return nil, err
 	}

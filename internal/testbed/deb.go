@@ -43,6 +43,11 @@ func standInDebs(version string) (string, error) {
 func (p Package) debianFiles() []File {
 	control := fmt.Sprintf("Package: %s\nVersion: %s\nArchitecture: %s\nMaintainer: saltstrap\nDescription: stand-in for tests, not Salt\n",
 		p.Name, p.Version, runtime.GOARCH)
+	size := 0
+	for _, f := range p.Files {
+		size += len(f.Content)
+	}
+	control += fmt.Sprintf("Installed-Size: %d\n", size/1024)
 	if len(p.Depends) > 0 {
 		control += fmt.Sprintf("Depends: %s (= %s)\n", strings.Join(p.Depends, " (= "+p.Version+"), "), p.Version)
 	}

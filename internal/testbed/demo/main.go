@@ -2,10 +2,12 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"saltstrap/internal/testbed"
@@ -28,15 +30,22 @@ func (demo) Fatalf(format string, args ...any) { log.Fatalf(format, args...) }
 func (demo) Skipf(format string, args ...any)  { log.Fatalf(format, args...) }
 
 func (d demo) Run() int {
+	manager := testbed.Manager(cmp.Or(os.Getenv("MANAGER"), string(testbed.Apt)))
+	if !slices.Contains(testbed.Managers, manager) {
+		log.Fatalf("MANAGER=%s is not one of %v", manager, testbed.Managers)
+	}
 	bed := testbed.New(d)
 	fmt.Println("Starting two masters and three hosts. The first run takes a few minutes, to fetch Debian and Salt.")
-	fmt.Printf("They have real OpenSSH, sudo and apt, and %s.\n", bed.SaltInUse())
+	fmt.Printf("They have real OpenSSH, sudo and %s, and %s.\n", manager, bed.SaltInUse())
 	masters := bed.Masters([]string{"master1", "master2"})
-	hosts := []*testbed.Host{bed.Host("web1"), bed.Host("web2"), bed.Host("db1")}
+	var hosts []*testbed.Host
+	for _, name := range []string{"web1", "web2", "db1"} {
+		hosts = append(hosts, bed.Host(name, testbed.WithManager(manager)))
+	}
 
 	text := mapText(masters, hosts)
 	must(os.WriteFile(filepath.Join(bed.Home, "map.yml"), []byte(text), 0o600))
-	must(os.Rename(bed.Packages(), filepath.Join(bed.Home, "packages")))
+	must(os.Rename(bed.PackagesFor(manager), filepath.Join(bed.Home, "packages")))
 	fmt.Printf("\n$ cat map.yml\n%s", text)
 
 	show(bed, "What would happen", "plan -m map.yml --packages packages")

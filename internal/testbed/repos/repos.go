@@ -1,4 +1,4 @@
-// Package repos builds signed repositories of stand-in packages, laid out like
+// Package repos builds signed repositories of real or stand-in packages, laid out like
 // Salt's, and serves them to test hosts. GnuPG, dpkg and rpm do the building, so
 // that the product's own readers are checked against the real formats.
 package repos
@@ -28,10 +28,10 @@ const (
 
 // The rpms of Distribution.
 const (
-	// Dependency is needed by the stand-in rpm "salt", as by the real one.
-	Dependency = "dmidecode"
-	// BasePackage is needed by nothing.
-	BasePackage = "filesystem"
+	// Dependency is needed by the stand-in rpm "salt", and no test host has it.
+	Dependency = "hwtools"
+	// Extra is needed by nothing.
+	Extra = "extra"
 )
 
 // Versions are those of the rpms and tarballs.
@@ -122,6 +122,32 @@ func Apt(t testbed.T, debs Files) Files {
 	return files
 }
 
+// Yum returns a repository of the given rpms, each signed.
+func Yum(t testbed.T, rpms Files) Files {
+	t.Helper()
+	files, err := buildSigned(RPMDir, func(w workshop) error {
+		if err := rpms.Named("*.rpm").save(w.dir); err != nil {
+			return err
+		}
+		return w.script("index-rpms.sh")
+	})
+	check(t, err)
+	return files
+}
+
+// DebThatRuns returns a copy of a deb whose postinst ends with the given commands.
+func DebThatRuns(t testbed.T, original []byte, commands string) []byte {
+	t.Helper()
+	files, err := build("", func(w workshop) error {
+		if err := (Files{"original.deb": original}).save(w.dir); err != nil {
+			return err
+		}
+		return w.script("edit-postinst.sh", commands)
+	})
+	check(t, err)
+	return files["edited.deb"]
+}
+
 // Deb returns a copy of a deb, or with nil an empty package, that has the given control fields.
 func Deb(t testbed.T, original []byte, fields ...string) []byte {
 	t.Helper()
@@ -147,8 +173,7 @@ func WrongKey(t testbed.T) Files {
 	return Files{KeyPath: key["public"]}
 }
 
-// RPMs returns a repository of signed rpms of salt and salt-minion. Like the real
-// ones, they bring no init script.
+// RPMs returns a repository of signed stand-ins for the rpms salt and salt-minion. They bring no service.
 func RPMs(t testbed.T) Files {
 	t.Helper()
 	files, err := saltRPMs()
@@ -228,16 +253,23 @@ func writeSaltRPMs(w workshop, versions []string) error {
 			}
 		}
 	}
-	return w.script("rpms.sh")
+	return w.packTrees()
 }
 
 func buildDistribution(w workshop) error {
-	for _, name := range []string{Dependency, BasePackage} {
+	for _, name := range []string{Dependency, Extra} {
 		if err := (Files{name: []byte("A stand-in.\n")}).save(w.dir + "/trees/" + name + "_1.0_noarch/usr/share/stand-in"); err != nil {
 			return err
 		}
 	}
-	return w.script("rpms.sh")
+	return w.packTrees()
+}
+
+func (w workshop) packTrees() error {
+	if err := w.script("rpms.sh"); err != nil {
+		return err
+	}
+	return w.script("index-rpms.sh")
 }
 
 func buildOnedirs() (Files, error) {

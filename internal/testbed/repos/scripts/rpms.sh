@@ -1,5 +1,6 @@
 #!/bin/sh
-# Turns each trees/NAME_VERSION_ARCH[_REQUIREMENT] into a signed rpm, and indexes them.
+# Turns each trees/NAME_VERSION_ARCH[_REQUIREMENT] into an rpm.
+# Once it is installed, each runs /root/rpm-hook with its name, if a test has put one there.
 set -eu
 for tree in "$PWD"/trees/*; do
 	IFS=_ read -r name version arch requirement <<END
@@ -17,6 +18,8 @@ AutoReqProv: no
 ${requirement:+Requires: $requirement}
 %description
 A stand-in for tests.
+%post
+[ ! -x /root/rpm-hook ] || /root/rpm-hook %{name}
 %install
 cp -a "$tree/." %{buildroot}
 %files
@@ -28,5 +31,3 @@ END
 		--define '__os_install_post %{nil}' --define '_build_id_links none' build.spec
 done
 rm -r trees build build.spec
-rpmsign --addsign --define '_gpg_name packages@example.com' --define "__gpg $(command -v gpg)" ./*.rpm
-createrepo_c --quiet --no-database .

@@ -110,6 +110,7 @@ const (
 	JournalDamaged     Code = "journal-damaged"
 	JournalNewer       Code = "journal-newer"
 	MissingDependency  Code = "missing-dependency"
+	ModulesLost        Code = "modules-lost"
 	PackageHeld        Code = "package-held"
 	PackageLock        Code = "package-lock"
 	ProxyRefused       Code = "proxy-refused"

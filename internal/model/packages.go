@@ -44,13 +44,15 @@ type PackageFacts struct {
 	// Base is the version of the package that all of Salt's roles share, and
 	// Shared that of another role on this host, such as a master.
 	Base, Shared string
+	// Listed is the newest version that the package database has of the minion or its base, whole or not.
+	Listed string
 	// Broken marks an install of Salt that was cut off.
 	Broken bool
 	// Ours means that saltstrap installed this minion.
 	Ours bool
 	// ForeignTree means that /opt/saltstack/salt holds programs that are not saltstrap's to replace.
 	ForeignTree bool
-	// OldSources marks an apt source or pin in a form that clashes with Salt's install guide.
+	// OldSources marks a source or pin of saltstrap's in a form that does not stand beside those of Salt's install guide.
 	OldSources bool
 
 	// Leftover marks the files of a change of version that was neither finished nor undone. Kept is the
@@ -148,6 +150,8 @@ type PackageFile struct {
 	Format PackageFormat
 	// Version is spelled as the package manager does, and Arch as Go does.
 	Name, Version, Arch string
+	// Size is that of the file and Unpacked that of its content, in bytes. A tarball does not say the latter.
+	Size, Unpacked int64
 	// Needs lists requirements. Any one name of each will do.
 	Needs    [][]string
 	Provides []string

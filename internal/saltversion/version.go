@@ -109,6 +109,8 @@ type Want struct {
 	Pin string
 	// Ceiling is the newest release allowed. A pin overrides it.
 	Ceiling string
+	// CeilingOf says in messages whose version the ceiling is, if not the master's.
+	CeilingOf string
 }
 
 // Exact returns the one release that would be best, or "" if that depends on the source.
@@ -145,7 +147,7 @@ func (w Want) String() string {
 	case w.Pin != "":
 		return w.Pin
 	case w.Ceiling != "":
-		return Clean(w.Ceiling) + " (the master's version) or older"
+		return Clean(w.Ceiling) + " (" + cmp.Or(w.CeilingOf, "the master") + "'s version) or older"
 	default:
 		return "of any version"
 	}

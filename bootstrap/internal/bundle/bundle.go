@@ -209,7 +209,7 @@ func (s *source) check(path string, f file) error {
 	if pkgfile.FormatOf(f.url) != model.RPM {
 		return upstream.CheckSum(content, f.url, f.sha256)
 	}
-	rpm, err := pkgfile.VerifyRPM(content, s.verify)
+	rpm, err := pkgfile.VerifyRPM(content, s.keys)
 	if err != nil {
 		return upstream.Untrusted("%s failed verification: %w", f.url, err)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/clearsign"
+	"pault.ag/go/debian/control"
 
 	"saltstrap/bootstrap/internal/install/pkgfile"
 	"saltstrap/bootstrap/internal/install/upstream"
@@ -41,11 +42,6 @@ func (s *source) loadKeys(ctx context.Context, mirrorKey string) (err error) {
 		s.keys = append(s.keys, keys...)
 	}
 	return nil
-}
-
-func (s *source) verify(signed, signature io.Reader) error {
-	_, err := openpgp.CheckDetachedSignature(s.keys, signed, signature, nil)
-	return err
 }
 
 // index fetches and decompresses an index. An empty sum is not checked.
@@ -113,11 +109,15 @@ func (s *source) debIndex(ctx context.Context, arch string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		var listing struct {
+			SHA256 []control.SHA256FileHash `delim:"\n" strip:"\n\r\t "`
+		}
+		if err := control.Unmarshal(&listing, bytes.NewReader(release)); err != nil {
+			return nil, upstream.Untrusted("the release file in %s is damaged: %w", suite, err)
+		}
 		s.debSums = map[string]string{}
-		for line := range strings.Lines(pkgfile.Fields(string(release))["SHA256"]) {
-			if words := strings.Fields(line); len(words) == 3 {
-				s.debSums[words[2]] = words[0]
-			}
+		for _, listed := range listing.SHA256 {
+			s.debSums[listed.Filename] = listed.Hash
 		}
 	}
 	name := "main/binary-" + arch + "/Packages"
@@ -134,12 +134,15 @@ func (s *source) findDebs(ctx context.Context, want saltversion.Want, arch strin
 	if err != nil {
 		return nil, err
 	}
+	var debs []struct{ Package, Version, Architecture, Filename, SHA256 string }
+	if err := control.Unmarshal(&debs, bytes.NewReader(text)); err != nil {
+		return nil, upstream.Untrusted("the list of debs for %s in %s is damaged: %w", arch, s.repository.Debs(), err)
+	}
 	var index []file
-	for paragraph := range strings.SplitSeq(string(text), "\n\n") {
-		fields := pkgfile.Fields(paragraph)
+	for _, deb := range debs {
 		index = append(index, file{
-			name: fields["Package"], version: fields["Version"], arch: fields["Architecture"],
-			url: s.repository.Debs() + "/" + fields["Filename"], sha256: fields["SHA256"],
+			name: deb.Package, version: deb.Version, arch: deb.Architecture,
+			url: s.repository.Debs() + "/" + deb.Filename, sha256: deb.SHA256,
 		})
 	}
 	return s.minionAndBase(index, "salt-common", want, model.Deb, arch)

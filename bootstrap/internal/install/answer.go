@@ -29,58 +29,79 @@ var notFoundMessage = regexp.MustCompile(`(?i)error:? 404|404 +(File )?not found
 
 // diagnoses is in order of precedence: a full disk also breaks signature checks,
 // and a source that cannot be reached also leaves dependencies unmet.
-var diagnoses = []struct {
-	code     fault.Code
-	messages *regexp.Regexp
-	cause    string
-	hint     string
-}{
+var diagnoses = []diagnosis{
 	{
-		fault.DiskFull, anyOf(`No space left on device|enough free space|Disk quota exceeded|more space (needed )?on the|needs \d+.B on the|not enough (disk )?space`),
-		"the host's disk is full", "free space in /opt and /var; Salt needs about 400 MB",
+		fault.DiskFull, anyOf(`lacks \d+ MB: `),
+		"the host has too little room for this change, so it was not begun", "free that much space, then run again",
+	},
+	{
+		fault.DiskFull, anyOf(`No space left on device|enough free space|Disk quota exceeded|more space (needed )?on the|` +
+			`needs \d+.B on the|not enough (disk )?space`),
+		"the host's disk is full", "free space in /opt and /var, then run again",
 	},
 	{
 		fault.NoWayBack, anyOf(`former packages are gone:`),
-		"the source lacks the installed version, so the change could not be undone", "bring both versions with --packages, or run again: the plan then says that there is no way back",
+		"the source lacks the installed version, so the change could not be undone",
+		"bring both versions with --packages, or run again: the plan then says that there is no way back",
+	},
+	{
+		fault.ModulesLost, anyOf(`were compiled for Python|to install them for Python|cannot be imported by Python`),
+		"modules from salt-pip do not fit the Python of the new version",
+		"on the host, install them for the new Python or delete them from the extras directory; then run again",
 	},
 	{
 		fault.PackageLock, anyOf(lockMessages),
 		"another program kept the package manager locked", "let it finish, then run again; do not delete the lock",
 	},
 	{
+		fault.PackageHeld, anyOf(`Held packages were changed|filtered out by exclude|excluded by versionlock|matches only excluded|` +
+			`remove lock to allow`),
+		"Salt's packages are held on the host", "release the hold (apt-mark unhold, versionlock, removelock), or drop the version pin",
+	},
+	{
 		fault.ProxyRefused, anyOf(`407 +Proxy|Proxy Authentication Required|(error|code|response):? 407`),
 		"the proxy refused the login", "check the user and password in -H",
 	},
 	{
-		fault.SourceUntrusted, anyOf(`certificate verif|SSL certificate problem|certificate is NOT trusted|cannot verify .*certificate|No system certificates`),
+		fault.SourceUntrusted, anyOf(`certificate verif|SSL certificate problem|certificate is NOT trusted|cannot verify .*certificate|` +
+			`No system certificates`),
 		"the host does not trust the source's TLS certificate", "install ca-certificates or the mirror's CA on the host, and check its clock",
 	},
 	{
 		// Of a repository that answers so, apt also says that it is not signed.
-		fault.SourceUnreachable, anyOf(`(?m)(^|\s)` + outageStatus + `  \w|(Status code|HTTP response|returned error|HTTP Error|ERROR):? ` + outageStatus + `\b`),
+		fault.SourceUnreachable, anyOf(`(?m)(^|\s)` + outageStatus + `  \w|` +
+			`(Status code|HTTP response|returned error|HTTP Error|ERROR):? ` + outageStatus + `\b`),
 		"the source is down or refuses the host", "try again later; or use a mirror (-R), or saltstrap bundle and --packages",
 	},
 	{
-		fault.BadSignature, anyOf(`NO_PUBKEY|BADSIG|EXPKEYSIG|is not signed|signatures? (were|was) invalid|Signature verification failed|GPG check FAILED|` +
-			`Public key for .* is not installed|Hash Sum mismatch|unexpected size|checksum (mismatch|doesn't match)|does not match intended|` +
-			`Digest verification failed|wrong checksum|(UNTRUSTED|BAD) signature|Clearsigned file isn't valid`),
+		fault.BadSignature, anyOf(`NO_PUBKEY|BADSIG|EXPKEYSIG|is not signed|signatures? (were|was) invalid|Signature verification failed|` +
+			`GPG check FAILED|Public key for .* is not installed|Hash Sum mismatch|unexpected size|checksum (mismatch|doesn't match)|` +
+			`does not match intended|Digest verification failed|wrong checksum|(UNTRUSTED|BAD) signature|Clearsigned file isn't valid`),
 		"the packages failed verification", upstream.UntrustedHint,
 	},
 	{
-		fault.PackageHeld, anyOf(`Held packages were changed|filtered out by exclude|remove lock to allow`),
-		"Salt's packages are held on the host", "release the hold (apt-mark unhold, versionlock, removelock), or drop the version pin",
-	},
-	{
-		fault.SourceUnreachable, anyOf(`Could(n't| not) (resolve|connect)|failure resolving|(Unable|Failed) to (connect|fetch|download|resolve)|Cannot initiate the connection|` +
-			`Network is unreachable|Connection (refused|timed out|failed)|does not have a Release file|Cannot download|Curl error|curl: \(\d+\)|` +
+		// dnf5 says "Failed to resolve the transaction" of every problem with packages.
+		fault.SourceUnreachable, anyOf(`Could(n't| not) (resolve|connect)|failure resolving|` +
+			`(Unable|Failed) to (connect|fetch|download|resolve host)|Cannot initiate the connection|Network is unreachable|` +
+			`Connection (refused|timed out|failed)|does not have a Release file|Cannot download|Curl error|curl: \(\d+\)|` +
 			`urlopen error|HTTP Error|wget: |ERROR \d{3}|Valid metadata not found|temporary error`),
-		"the host cannot download packages", "check its DNS, route and proxy (-H); for a host with no route out, use saltstrap bundle and --packages",
+		"the host cannot download packages",
+		"check its DNS, route and proxy (-H); for a host with no route out, use saltstrap bundle and --packages",
 	},
 	{
-		fault.MissingDependency, anyOf(`Depends: |Unable to locate package|no installation candidate|nothing provides|is needed by|No match for argument|` +
-			`No provider of|No package .* available|no such package`),
-		"a package that is needed is in none of the host's sources", "give the host its distribution's repositories, or bring the package with --packages",
+		fault.MissingDependency, anyOf(`Depends: |Unable to locate package|no installation candidate|nothing provides|is needed by|` +
+			`No match for argument|No provider of|No package .* available|no such package`),
+		"a package that is needed is in none of the host's sources",
+		"give the host its distribution's repositories, or bring the package with --packages",
 	},
+}
+
+// A diagnosis is a failure that the package tools describe in known words.
+type diagnosis struct {
+	code     fault.Code
+	messages *regexp.Regexp
+	cause    string
+	hint     string
 }
 
 func anyOf(messages string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + messages) }
@@ -145,7 +166,8 @@ func (a answer) failure(status int) error {
 	}
 	const shown = 8
 	lines := a.lines(anyOf(`\S`))
-	return fault.New(fault.InstallFailed, "the package work ended with status %d: %s", status, strings.Join(lines[max(0, len(lines)-shown):], "; ")).
+	lines = lines[max(0, len(lines)-shown):]
+	return fault.New(fault.InstallFailed, "the package work ended with status %d: %s", status, strings.Join(lines, "; ")).
 		WithHint("mend what it reports on the host, then run again")
 }
 

@@ -22,7 +22,7 @@ func (j *job) installFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	paths, err := j.uploadAll(ctx, packages)
+	paths, err := j.sendPackages(ctx, packages)
 	if err != nil {
 		return err
 	}
@@ -66,13 +66,35 @@ func (j *job) filesToSend(ctx context.Context) (packages model.PackageFiles, ext
 
 func isDependency(pkg *model.PackageFile) bool { return !model.IsBasePackage(pkg.Name) }
 
+// sendPackages uploads the packages, and in a fetch those of the way back, if the host has room for all that follows.
+func (j *job) sendPackages(ctx context.Context, packages model.PackageFiles) (paths []string, err error) {
+	var former model.PackageFiles
+	if j.fetching {
+		former = j.Way.Files
+	}
+	var packed, unpacked int64
+	for _, pkg := range packages {
+		packed, unpacked = packed+pkg.Size, unpacked+pkg.Unpacked
+	}
+	for _, pkg := range former {
+		packed += pkg.Size
+	}
+	if err := j.checkRoom(ctx, packed, unpacked); err != nil {
+		return nil, err
+	}
+	if _, err := j.uploadAll(ctx, former, keptDir+"/former"); err != nil {
+		return nil, err
+	}
+	return j.uploadAll(ctx, packages, j.scratch)
+}
+
 // uploadAll names the copies itself, since a file's own name may be anything.
-func (j *job) uploadAll(ctx context.Context, packages model.PackageFiles) ([]string, error) {
+func (j *job) uploadAll(ctx context.Context, packages model.PackageFiles, dir string) ([]string, error) {
 	var group errgroup.Group
 	group.SetLimit(parallelUploads)
 	paths := make([]string, len(packages))
 	for i, pkg := range packages {
-		paths[i] = j.scratch + "/" + strconv.Itoa(i) + "." + string(pkg.Format)
+		paths[i] = dir + "/" + strconv.Itoa(i) + "." + string(pkg.Format)
 		group.Go(func() error {
 			file, err := os.Open(pkg.Path)
 			if err != nil {

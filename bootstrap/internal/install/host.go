@@ -6,12 +6,14 @@ import (
 	"embed"
 	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
+	"saltstrap/bootstrap/internal/install/pkgfile"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/posixsh"
 	"saltstrap/internal/saltrepo"
@@ -41,6 +43,8 @@ var managerScripts = map[string][]string{
 	"apt": {"policy", "apt", "repack"}, "dnf": {"rpm", "dnf"}, "yum": {"rpm", "dnf"}, "zypper": {"rpm", "zypper"}, "apk": {"apk"},
 }
 
+var sharedScripts = []string{"onedir", "upgrade", "room", "owners", "modules", "steps"}
+
 var services = map[string]string{"systemd": "systemd.service", "openrc": "openrc.sh"}
 
 var policyText = "policy_script=" + shellescape.Quote(embedded("scripts/policy-rc.d.sh")) + "\n"
@@ -64,10 +68,10 @@ func flag(on bool) string {
 func (j *job) script(step string) string {
 	var script strings.Builder
 	script.WriteString("facts() {\n" + FactsScript + "}\n" + policyText + embedded("scripts/common.sh"))
-	for _, name := range managerScripts[j.system.Manager] {
+	for _, name := range slices.Concat(managerScripts[j.system.Manager], sharedScripts) {
 		script.WriteString(embedded("scripts/" + name + ".sh"))
 	}
-	script.WriteString(embedded("scripts/onedir.sh") + embedded("scripts/upgrade.sh") + embedded("scripts/steps.sh") + "step_" + step + " \"$@\"\n")
+	script.WriteString("step_" + step + " \"$@\"\n")
 	return script.String()
 }
 
@@ -76,7 +80,8 @@ func (j *job) vars() vars {
 	s := j.system
 	all := vars{
 		"manager": s.Manager, "arch": s.Arch, "machine": saltrepo.MachineName(s.Arch), "init": s.Init,
-		"downloader": s.Downloader, "origin": string(s.Origin), "shared": s.Shared, "broken": flag(s.Broken), "foreign_tree": flag(s.ForeignTree),
+		"downloader": s.Downloader, "origin": string(s.Origin), "shared": s.Shared,
+		"broken": flag(s.Broken), "foreign_tree": flag(s.ForeignTree), "tarball_ratio": strconv.Itoa(pkgfile.TarballRatio),
 		"proxy": string(j.Options.Proxy), "scratch": j.scratch, "extras": strings.Join(j.Options.ExtraPackages, " "),
 		"upgrade": flag(j.Options.UpgradeSystem), "insecure": flag(j.Options.SkipTLSVerify),
 		"interruptible": flag(j.interrupt != nil), "fetch": flag(j.fetching), "download_former": flag(j.fetching && j.Way.Download),
@@ -127,10 +132,17 @@ func (j *job) change(ctx context.Context, name, chosen string, extra vars, args 
 func (a answer) expectInstalled(chosen string) error {
 	installed := ParseFacts(strings.Join(a.all("fact"), "\n")).Installed
 	if installed != saltversion.Clean(chosen) {
-		return fault.New(fault.WrongVersion, "salt-minion %s was to be installed, but the host has %s", saltversion.Clean(chosen), cmp.Or(installed, "no whole minion")).
+		return fault.New(fault.WrongVersion, "salt-minion %s was to be installed, but the host has %s",
+			saltversion.Clean(chosen), cmp.Or(installed, "no whole minion")).
 			WithHint("look for a hold, lock or exclusion on Salt's packages, and for packages left half installed")
 	}
 	return nil
+}
+
+// checkRoom fails unless the host has room for files of this size, and for their content.
+func (j *job) checkRoom(ctx context.Context, packed, unpacked int64) error {
+	_, err := j.step(ctx, "room", nil, strconv.FormatInt(packed>>10, 10), strconv.FormatInt(unpacked>>10, 10))
+	return err
 }
 
 func (j *job) upload(ctx context.Context, file *os.File, path string) error {

@@ -37,8 +37,8 @@ func newJob(runner posixsh.Runner, system model.PackageFacts, change model.Packa
 	return j
 }
 
-// Run does the work and checks the installed version. It is safe to repeat, also
-// after a kill, and it does not start the minion. Closing interrupt ends a wait for a lock.
+// Run does the work and checks the installed version. It is safe to repeat, also after a kill. Closing
+// interrupt ends a wait for a lock. Some of Salt's packages start the minion themselves, so one that must not run has to be blocked.
 func Run(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, change model.PackageChange, interrupt <-chan struct{}) error {
 	j := newJob(runner, system, change)
 	j.interrupt = interrupt
@@ -159,7 +159,8 @@ const purgeLockWait = 10 * time.Minute
 // removeRepository, the repository, key and pin that saltstrap added go too.
 func Purge(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, removeRepository bool) error {
 	if system.Origin == model.FromOther {
-		return fault.New(fault.UnmanagedMinion, "salt-minion %s was not installed by a package manager that saltstrap drives, so it cannot be purged", system.Installed).
+		return fault.New(fault.UnmanagedMinion,
+			"salt-minion %s was not installed by a package manager that saltstrap drives, so it cannot be purged", system.Installed).
 			WithHint("remove it the way that it was installed")
 	}
 	managed := system.Manager != ""

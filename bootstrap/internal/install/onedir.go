@@ -64,6 +64,13 @@ func (j *job) relayTarball(ctx context.Context) error {
 }
 
 func (j *job) sendTarball(ctx context.Context, tarball *os.File, release string) error {
+	info, err := tarball.Stat()
+	if err != nil {
+		return err
+	}
+	if err := j.checkRoom(ctx, info.Size(), info.Size()*pkgfile.TarballRatio); err != nil {
+		return err
+	}
 	if err := j.prepareSystem(ctx); err != nil {
 		return err
 	}

@@ -35,6 +35,8 @@ func ParseFacts(output string) model.PackageFacts {
 			*text = value
 		} else if flag, known := flags[line]; known {
 			*flag = true
+		} else if name == "listed" && saltversion.Compare(value, s.Listed) > 0 {
+			s.Listed = saltversion.Clean(value)
 		}
 	}
 	s.Arch, s.Installed = pkgfile.Arch(s.Arch), saltversion.Clean(s.Installed)

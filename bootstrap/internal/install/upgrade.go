@@ -12,7 +12,9 @@ import (
 const keptDir = "/var/lib/saltstrap/upgrade"
 
 // Fetch puts the new and the former packages of a change on the host, and leaves the minion alone.
-func Fetch(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, change model.PackageChange, interrupt <-chan struct{}) error {
+func Fetch(
+	ctx context.Context, runner posixsh.Runner, system model.PackageFacts, change model.PackageChange, interrupt <-chan struct{},
+) error {
 	j := newJob(runner, system, change)
 	j.fetching, j.interrupt = true, interrupt
 	if err := j.tidy(ctx); err != nil {
@@ -21,15 +23,11 @@ func Fetch(ctx context.Context, runner posixsh.Runner, system model.PackageFacts
 	if _, err := j.step(ctx, "keep", nil); err != nil {
 		return err
 	}
-	j.scratch = keptDir + "/former"
-	if _, err := j.uploadAll(ctx, j.Way.Files); err != nil {
-		return err
-	}
 	j.scratch = keptDir + "/new"
 	return j.install(ctx)
 }
 
-// Revert puts the former packages and pin back. It does not start the minion.
+// Revert puts the former packages and pin back. It needs no source.
 func Revert(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, change model.PackageChange) error {
 	change.Options = model.Install{}
 	return newJob(runner, system, change).installKept(ctx, "revert")

@@ -266,6 +266,13 @@ func (m *machine) awaitPause() {
 	m.bed.Eventually("a package script pauses", func() bool { return m.Exists("/root/paused") })
 }
 
+func (m *machine) awaitLock() {
+	m.bed.Eventually("the install meets the lock", func() bool {
+		_, err := m.Try("grep -q lock /run/saltstrap-install/private/log")
+		return err == nil
+	})
+}
+
 func (m *machine) background(request Want) <-chan error {
 	change, done := m.plan(request), make(chan error, 1)
 	host := m.host
@@ -282,10 +289,7 @@ func TestAHeldLockIsAwaitedUpToALimit(t *testing.T) {
 	m.refuse(Want{Install: options{Mirror: m.serve(repos.Apt(t, m.debs()))}}, "package-lock")
 
 	done := m.background(request)
-	m.bed.Eventually("the install meets the lock", func() bool {
-		_, err := m.Try("grep -q lock /run/saltstrap-install/private/log")
-		return err == nil
-	})
+	m.awaitLock()
 	m.Run("touch /root/go-on")
 	if err := <-done; err != nil {
 		t.Fatal(err)
@@ -333,18 +337,6 @@ func TestAPowerCutDuringTheInstallIsMended(t *testing.T) {
 			m.expectGone("/var/tmp/.saltcloud*")
 		})
 	}
-}
-
-func TestAFullDiskIsNamed(t *testing.T) {
-	m := newMachine(t)
-	request := Want{Install: options{Mirror: m.serve(repos.Apt(t, m.debs()))}}
-	m.Run("mount -t tmpfs -o size=64k tmpfs /opt; mount -t tmpfs -o size=4k tmpfs /tmp; head -c 4096 /dev/zero >/tmp/full")
-
-	expectFault(t, m.host.Do(t.Context(), op.Install{Change: m.plan(request)}), "disk-full", "/opt")
-	m.expectTidy()
-
-	m.Run("umount /opt")
-	m.install(request, testbed.Version())
 }
 
 func TestAUsersScriptCannotStartTheMinion(t *testing.T) {

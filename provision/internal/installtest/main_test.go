@@ -31,6 +31,8 @@ type machine struct {
 	bed   *testbed.Bed
 	shell *posixsh.Shell
 	host  *bootstrap.Host
+	// manager is set on hosts with rpms.
+	manager testbed.Manager
 	// said collects what -v would show, and errors.
 	said *transcript
 }

@@ -87,7 +87,7 @@ func TestADirectoryOfAllFormatsServesAHostWithNoRouteOut(t *testing.T) {
 }
 
 func TestATreeThatIsNotOursIsNeverReplacedOrDeleted(t *testing.T) {
-	m := newMachine(t, posingAs("photon", "", "5.0"), testbed.With("dnf", "zypper", "rpm", "gpg", "gpg-agent"), testbed.Setup(rpmSetup))
+	m := newMachine(t, testbed.WithManager(testbed.DNF4), posingAs("photon", "", "5.0"))
 	want := Want{Install: options{Mirror: m.serve(repos.Onedirs(t)), Version: "3007.8"}}
 	refused := func(want Want, code, mention string) {
 		t.Helper()

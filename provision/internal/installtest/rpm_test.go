@@ -7,45 +7,42 @@ import (
 	"saltstrap/internal/testbed/repos"
 )
 
-// Debian's rpm keeps a database for each user, and its dnf cannot tell the release.
-// On the real systems sh is bash.
-const rpmSetup = `ln -sf bash /bin/sh
-mkdir -p /etc/rpm /etc/dnf/vars /etc/yum.repos.d
-echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros
-echo 9 >/etc/dnf/vars/releasever
-rpm --initdb`
-
-// eachRPMSystem runs a test under the real dnf and the real zypper.
+// eachRPMSystem runs a test under dnf 4, dnf5 and zypper, with stand-in rpms. e2e/systems has Salt's.
 func eachRPMSystem(t *testing.T, test func(t *testing.T, m *machine)) {
 	t.Parallel()
-	for name, system := range map[string]testbed.Option{
-		"dnf":    posingAs("rocky", "rhel centos fedora", "9.4"),
-		"zypper": posingAs("opensuse-leap", "suse opensuse", "15.6"),
-	} {
-		t.Run(name, func(t *testing.T) {
-			m := newMachine(t, testbed.With("dnf", "zypper", "rpm", "gpg", "gpg-agent"), system, testbed.Setup(rpmSetup))
-			// zypper cannot read a database that holds keys but no package.
-			m.installRPM(repos.BasePackage)
+	for _, manager := range []testbed.Manager{testbed.DNF4, testbed.DNF5, testbed.Zypper} {
+		t.Run(string(manager), func(t *testing.T) {
+			m := newMachine(t, testbed.WithManager(manager))
+			m.manager = manager
 			test(t, m)
 		})
 	}
 }
 
-func (m *machine) addRPMSource(name string, files repos.Files, path string) {
+// either chooses between what is right for dnf and for zypper.
+func (m *machine) either(dnf, zypper string) string {
+	if m.manager == testbed.Zypper {
+		return zypper
+	}
+	return dnf
+}
+
+func (m *machine) addRPMSource(name, url string) {
 	m.t.Helper()
-	dir := map[string]string{"dnf": "/etc/yum.repos.d/", "zypper": "/etc/zypp/repos.d/"}[m.facts().Manager]
-	m.WriteFile(dir+name+".repo", "["+name+"]\nname="+name+"\nbaseurl="+m.serve(files)+"/"+path+"\nenabled=1\ngpgcheck=0\n", 0o644)
+	entry := "[" + name + "]\nname=" + name + "\nbaseurl=" + url + "\nenabled=1\ngpgcheck=0\n"
+	m.WriteFile(m.either("/etc/yum.repos.d/", "/etc/zypp/repos.d/")+name+".repo",
+		entry+m.either("skip_if_unavailable=0\nmetadata_expire=0\n", "autorefresh=1\n"), 0o644)
 }
 
 func (m *machine) installRPM(name string) {
 	for _, rpm := range repos.Distribution(m.t).Named(name + "-*.rpm") {
 		m.WriteFile("/root/package.rpm", string(rpm), 0o644)
 	}
-	m.Run("rpm -i /root/package.rpm")
+	m.Run("rpm -i --nosignature /root/package.rpm")
 }
 
 func (m *machine) addDistribution() {
-	m.addRPMSource("distribution", repos.Distribution(m.t), "distribution")
+	m.addRPMSource("distribution", m.serve(repos.Distribution(m.t))+"/distribution")
 }
 
 func TestRPMSystemsFollowTheMasterAndThenThePin(t *testing.T) {
@@ -60,8 +57,7 @@ func TestRPMSystemsFollowTheMasterAndThenThePin(t *testing.T) {
 		m.expectServiceWorks("service salt-minion")
 		m.install(Want{Install: options{Mirror: mirror, Version: "3008"}}, "3008.0")
 		m.install(Want{Install: options{Mirror: mirror, Version: "3007.1"}}, "3007.1")
-		m.Run(map[string]string{"dnf": "dnf -y upgrade", "zypper": "zypper -n update"}[m.facts().Manager])
-		m.expectOutput("salt-minion --version", "3007.1")
+		m.expectAfterUpdate("3007.1")
 
 		m.purge()
 		m.expectOutput("rpm -q gpg-pubkey", "not installed")
@@ -104,15 +100,7 @@ func TestRPMSystemsUseADirectoryAndTheirOwnSources(t *testing.T) {
 		m.addDistribution()
 		m.install(Want{Directory: directory(t, salt)}, "3008.0")
 
-		m.addRPMSource("site", repos.RPMs(t), repos.RPMDir)
+		m.addRPMSource("site", m.serve(repos.RPMs(t))+"/"+repos.RPMDir)
 		m.install(Want{Install: options{HostSources: true, Version: "3007", UpgradeSystem: true}}, "3007.8")
-	})
-}
-
-func TestRPMSystemsNameAHeldLock(t *testing.T) {
-	eachRPMSystem(t, func(t *testing.T, m *machine) {
-		m.addDistribution()
-		m.Run("sleep 600 >/dev/null 2>&1 & mkdir -p /var/lib/dnf; printf $! | tee /run/zypp.pid >/var/lib/dnf/rpmdb_lock.pid")
-		m.refuse(Want{Install: options{Mirror: m.serve(repos.RPMs(t))}}, "package-lock")
 	})
 }

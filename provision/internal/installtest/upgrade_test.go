@@ -78,6 +78,58 @@ func TestAptGoesBackWithoutItsSource(t *testing.T) {
 	})
 }
 
+// What a fetch has brought is all that the install needs: Salt, its new dependencies and the extra packages.
+func TestAnInstallAfterAFetchNeedsNeitherSourceNorCache(t *testing.T) {
+	t.Parallel()
+	want := Want{Install: options{HostSources: true, Version: "3007.1"}}
+	finish := func(m *machine, removeSources, query string) {
+		m.install(want, "3007.1")
+		withExtra := want
+		withExtra.ExtraPackages = []string{repos.Extra}
+		change := m.fetch3008(withExtra)
+		m.Run(removeSources)
+		m.do(op.Install{Change: change}, op.Discard{})
+		m.expectConverged(Want{}, "3008.0")
+		m.Run(query)
+	}
+	t.Run("apt", func(t *testing.T) {
+		eachApt(t, func(t *testing.T, m *machine) {
+			debs := m.withMinion("3008.0", "Depends: salt-common (= 3008.0), tool").With(m.debs("3007.1")).With(repos.Files{
+				"tool.deb": repos.Deb(t, nil, "Package: tool", "Version: 1:2.0"), "extra.deb": repos.Deb(t, nil, "Package: extra"),
+			})
+			for path, content := range repos.Apt(t, debs) {
+				m.WriteFile("/srv/"+path, string(content), 0o644)
+			}
+			m.WriteFile("/etc/apt/sources.list", "deb [trusted=yes] file:/srv/"+repos.DebDir+" stable main\n", 0o644)
+			finish(m, "rm -r /srv/*; apt-get clean", "dpkg -s tool extra")
+		})
+	})
+	t.Run("rpm", func(t *testing.T) {
+		eachRPMSystem(t, func(t *testing.T, m *machine) {
+			for path, content := range repos.RPMs(t).With(repos.Distribution(t)) {
+				m.WriteFile("/srv/"+path, string(content), 0o644)
+			}
+			m.addRPMSource("distribution", "file:///srv/distribution")
+			m.addRPMSource("site", "file:///srv/"+repos.RPMDir)
+			finish(m, "rm -rf /srv/* /var/cache/dnf /var/cache/libdnf5 /var/cache/zypp", "rpm -q extra")
+		})
+	})
+}
+
+// rpm installs what was fetched without looking at signatures, so the fetch has to.
+func TestAFetchVerifiesRPMs(t *testing.T) {
+	eachRPMSystem(t, func(t *testing.T, m *machine) {
+		m.installRPM(repos.Dependency)
+		good := repos.RPMs(t)
+		m.install(Want{Directory: directory(t, good.Named("*.rpm")), MasterVersion: "3007.1"}, "3007.1")
+		// With no way back to look for, only the new packages are fetched.
+		m.WriteFile("/var/lib/saltstrap/unobtainable", "3007.1-0\n", 0o644)
+
+		want := Want{Install: options{Mirror: m.serve(good.With(repos.WrongKey(t))), Version: "3008"}, InUse: true}
+		expectFault(t, m.host.Do(t.Context(), op.Fetch{Change: m.plan(want)}), "bad-signature")
+	})
+}
+
 func TestATarballGoesBackWithoutItsSource(t *testing.T) {
 	m := newMachine(t, otherLinux, testbed.OpenRC())
 	source := repos.Serve(t, repos.Onedirs(t))
@@ -91,6 +143,7 @@ func TestRPMSystemsGoBackWithoutTheirSource(t *testing.T) {
 		m.installRPM(repos.Dependency)
 		source := repos.Serve(t, repos.RPMs(t))
 		want := Want{Install: options{Mirror: source.URL, Version: "3007.1"}}
+		m.addRPMSource("unrelated", m.serve(nil))
 		m.install(want, "3007.1")
 		m.upgradeAndRevert(want, source)
 		m.upgradeAndRevert(Want{Directory: directory(t, repos.RPMs(t).Named("*.rpm"))}, nil)

@@ -62,7 +62,7 @@ func Read(path string) (model.PackageFile, error) {
 	if err != nil {
 		return model.PackageFile{}, fmt.Errorf("%s is not a whole %s package: %w", path, format, err)
 	}
-	pkg.Path, pkg.Format, pkg.Arch = path, format, Arch(pkg.Arch)
+	pkg.Path, pkg.Size, pkg.Format, pkg.Arch = path, info.Size(), format, Arch(pkg.Arch)
 	return pkg, nil
 }
 

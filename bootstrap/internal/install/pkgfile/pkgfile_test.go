@@ -24,6 +24,11 @@ func write(t *testing.T, path string, content []byte) string {
 
 func expectPackage(t *testing.T, want model.PackageFile) {
 	t.Helper()
+	info, err := os.Stat(want.Path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want.Size = info.Size()
 	if got, err := Read(want.Path); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 	}
@@ -35,14 +40,14 @@ func TestReadsDebsOfEveryCompressionAndNoneCutShort(t *testing.T) {
 	}
 	dir := t.TempDir()
 	write(t, dir+"/tree/DEBIAN/control", []byte("Package: salt-minion\nVersion: 3007.8\nArchitecture: arm64\nMaintainer: t\n"+
-		"Pre-Depends: first\nDepends: salt-common (= 3007.8),\n python3:any | other(>= 1)\nProvides: agent (= 1)\nDescription: x\n"))
+		"Installed-Size: 3\nPre-Depends: first\nDepends: salt-common (= 3007.8),\n python3:any | other(>= 1)\nProvides: agent (= 1)\nDescription: x\n"))
 	for _, compression := range []string{"gzip", "xz", "zstd", "none"} {
 		path := filepath.Join(dir, compression+".deb")
 		if output, err := exec.Command("dpkg-deb", "--nocheck", "-Z"+compression, "--build", dir+"/tree", path).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}
 		expectPackage(t, model.PackageFile{
-			Path: path, Format: model.Deb, Name: "salt-minion", Version: "3007.8", Arch: "arm64",
+			Path: path, Format: model.Deb, Name: "salt-minion", Version: "3007.8", Arch: "arm64", Unpacked: 3 << 10,
 			Needs: [][]string{{"first"}, {"salt-common"}, {"python3", "other"}}, Provides: []string{"agent"},
 		})
 	}

@@ -7,12 +7,37 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"strconv"
 	"strings"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 
 	"saltstrap/internal/model"
 )
 
+// TarballRatio is how many times its size a onedir tarball is taken to fill once it is unpacked.
+const TarballRatio = 7
+
 var errCutShort = errors.New("it is cut short")
+
+// Decompress reads a stream that is compressed as the end of its name says.
+func Decompress(name string, r io.Reader) (io.ReadCloser, error) {
+	switch path.Ext(name) {
+	case ".gz":
+		return gzip.NewReader(r)
+	case ".xz":
+		plain, err := xz.NewReader(r)
+		return io.NopCloser(plain), err
+	case ".zst":
+		plain, err := zstd.NewReader(r)
+		if err != nil {
+			return nil, err
+		}
+		return plain.IOReadCloser(), nil
+	}
+	return io.NopCloser(r), nil
+}
 
 func tarMember(r io.Reader, name string) (string, error) {
 	archive := tar.NewReader(io.LimitReader(r, maxMetadata))
@@ -44,6 +69,8 @@ func readAPK(file io.Reader) (model.PackageFile, error) {
 			pkg.Version = value
 		case "arch":
 			pkg.Arch = value
+		case "size":
+			pkg.Unpacked, _ = strconv.ParseInt(value, 10, 64) // Without it, the check for room asks for less.
 		case "provides":
 			pkg.Provides = append(pkg.Provides, before(value, "="))
 		case "depend":
@@ -53,6 +80,13 @@ func readAPK(file io.Reader) (model.PackageFile, error) {
 		}
 	}
 	return pkg, err
+}
+
+func before(text, anyOf string) string {
+	if i := strings.IndexAny(text, anyOf); i >= 0 {
+		return text[:i]
+	}
+	return text
 }
 
 // readOnedir goes by the name, and by the two bytes that end every xz stream.

@@ -1,10 +1,10 @@
 #!/bin/sh
 # Alpine, whose own repositories are the only source of Salt for it.
-# shellcheck disable=SC2154,SC2086 # Variables come from job.vars. $extras is a list of checked names.
+# shellcheck disable=SC2154,SC2034,SC2086 # Variables come from job.vars or go to steps.sh. $extras is a list of checked names.
 
 run_apk() { online apk --no-progress ${insecure:+--no-check-certificate} "$@"; }
 
-host_offers() { run_apk search --exact --all salt-minion 2>/dev/null | sed -n 's/^salt-minion-\([0-9]\)/\1/p'; }
+host_offers() { offers=$(run_apk search --exact --all salt-minion 2>/dev/null | sed -n 's/^salt-minion-\([0-9]\)/\1/p'); }
 
 refresh() { patiently run_apk update || tail -n 6 "$log"; }
 

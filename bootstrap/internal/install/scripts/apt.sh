@@ -49,7 +49,7 @@ source_entry() { echo "deb [arch=$arch signed-by=$1] $2 stable main"; }
 
 # with_source runs an apt tool on one source file, leaving the others' lists and the cache alone.
 with_source() {
-	apt_with "$@" -o Dir::Etc::SourceList="$only" -o Dir::Etc::SourceParts=- \
+	"$@" -o Dir::Etc::SourceList="$only" -o Dir::Etc::SourceParts=- \
 		-o APT::Get::List-Cleanup=false -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
 }
 
@@ -61,13 +61,23 @@ repository_offers() {
 		printf '%s' "$keys" >"$run/salt.asc"
 		source_entry "$run/salt.asc" "$repository" >"$only"
 	fi
-	must with_source apt-get -q update
+	must with_source apt_with apt-get -q update
 	# A source that cannot be reached or verified is only a warning to apt.
 	! logged '^Err:' || die "$(cat "$log")"
-	offers=$(with_source apt-cache madison salt-minion | versions)
+	offers=$(with_source apt_with apt-cache madison salt-minion | versions)
 }
 
-host_offers() { apt-cache madison salt-minion 2>/dev/null | versions; }
+host_offers() { offers=$(apt-cache madison salt-minion 2>/dev/null | versions); }
+
+version_sizes() {
+	apt-cache show --no-all-versions "salt-minion=$version" "salt-common=$version" 2>/dev/null | awk '
+		$1 == "Package:" { first = !seen[$2]++ }
+		first && $1 == "Size:" { packed += $2 }
+		first && $1 == "Installed-Size:" { unpacked += $2 }
+		END { printf "%d %d\n", packed / 1024, unpacked }'
+}
+
+list_package() { dpkg-deb --contents "$1"; }
 
 # One dead source must not stop an install that needs only the others.
 refresh() {
@@ -100,7 +110,7 @@ write_source() {
 # lists_of prints how the names of a source file's downloaded lists begin.
 lists_of() {
 	only=$1
-	with_source apt-get indextargets --no-release-info --format "\$(FILENAME)" | sed -n '1s/_dists_stable_.*//p'
+	with_source apt_with apt-get indextargets --no-release-info --format "\$(FILENAME)" | sed -n '1s/_dists_stable_.*//p'
 }
 
 # Earlier releases named the repository directly, and gave the pin a name that sorts late.
@@ -155,16 +165,35 @@ upgrade_system() {
 	must apt_with apt-get -qy --allow-downgrades upgrade
 }
 
+apt_get_install() { apt_with apt-get -qy --no-install-recommends --no-remove --allow-downgrades ${broken:+--fix-broken} install "$@"; }
+
 # The host's lists are refreshed only once they have proved too old.
 apt_install() {
-	set -- apt_with apt-get -qy --no-install-recommends --no-remove --allow-downgrades ${broken:+--fix-broken} ${fetch:+--download-only} install "$@" $extras
-	patiently "$@" && return
-	if [ -z "${refreshed:-}" ] && logged 'unmet dependencies|Unable to locate|no installation candidate|Failed to fetch'; then
+	if ! patiently apt_get_install ${fetch:+--download-only} "$@" $extras; then
+		[ -z "${refreshed:-}" ] || die "$(tail -n 60 "$log")"
+		logged 'unmet dependencies|Unable to locate|no installation candidate|Failed to fetch' || die "$(tail -n 60 "$log")"
 		refresh
-		must "$@"
-	else
-		die "$(tail -n 60 "$log")"
+		must apt_get_install ${fetch:+--download-only} "$@" $extras
 	fi
+	[ -z "$fetch" ] || keep_downloads "$@" $extras
+}
+
+# keep_downloads puts all that an install needs into $kept/new. apt's cache may be cleaned
+# at any time, and never holds the packages of a file: source.
+keep_downloads() {
+	must apt_get_install --simulate "$@"
+	# The lines are "Inst NAME [OLD VERSION] (VERSION ORIGINS [ARCHITECTURE])". Uploaded files have the origin local-deb.
+	sed -n '/local-deb/d; s/^Inst \([^ ]*\) [^(]*(\([^ ]*\) [^)]*\[\([^]]*\)\]).*/\1 \2 \3/p' "$log" >"$run/private/needed"
+	archives=''
+	eval "$(apt-config shell archives Dir::Cache::archives/d)"
+	while read -r name needed architecture; do
+		file=$archives${name%:*}_$(echo "$needed" | sed 's/:/%3a/')_$architecture.deb
+		if [ -e "$file" ]; then
+			must mv "$file" "$kept/new"
+		else
+			(cd "$kept/new" && must apt_with apt-get -q download "$name=$needed") </dev/null || exit
+		fi
+	done <"$run/private/needed"
 }
 
 install_version() { apt_install "salt-minion=$version" "salt-common=$version"; }
@@ -174,6 +203,12 @@ install_extras() { [ -z "$extras" ] || apt_install; }
 # dpkg alone saves reading apt's lists, but unpacks before it checks versions. So it
 # gets only a first install of Salt's two packages, with every dependency in place.
 install_files() {
+	if [ -n "$fetched" ]; then
+		# If a source lists the same version, apt takes it from there.
+		only=/dev/null
+		must with_source apt_get_install "$@"
+		return
+	fi
 	if [ -n "$fresh" ] && [ -z "$extras$broken" ] && [ "$(present $needs | wc -l)" -eq "$(echo $needs | wc -w)" ]; then
 		patiently run_dpkg -i "$@" && return
 		logged 'dependency problem' || die "$(tail -n 60 "$log")"

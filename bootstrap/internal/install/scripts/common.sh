@@ -1,6 +1,6 @@
 #!/bin/sh
 # The start of every install script. A manager's file follows, then one step.
-# shellcheck disable=SC2154 # The variables come from job.vars.
+# shellcheck disable=SC2154,SC2034 # The variables come from job.vars, or go to the files that follow.
 
 export LC_ALL=C
 PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
@@ -11,6 +11,8 @@ set -u
 state=/var/lib/saltstrap/install
 # Holds the version that saltstrap installed last.
 installed_file=/var/lib/saltstrap/installed
+# While this file exists, an rpm transaction of ours has not ended well.
+torn=/var/lib/saltstrap/torn
 # Small files live in memory, so that a full disk can still be reported.
 run=/run/saltstrap-install
 log=$run/private/log
@@ -50,11 +52,13 @@ put() {
 
 is_ours() { grep -qs "$signature" "$1"; }
 
-# online gives one command the proxy, whose password must reach no command line.
-online() (
-	[ -z "$proxy" ] || export http_proxy="$proxy" https_proxy="$proxy"
-	"$@"
-)
+# fact prints what facts.sh says of one name now.
+fact() { (set +u && facts) | sed -n "s/^$1=//p"; }
+
+# The proxy goes by the environment, since its password must reach no command line.
+use_proxy() { [ -z "$proxy" ] || export http_proxy="$proxy" https_proxy="$proxy"; }
+
+online() (use_proxy && "$@")
 
 # download URL FILE uses whatever tool the host has.
 download() {
@@ -90,6 +94,8 @@ begin_change() {
 	[ "$(readlink "$state/scratch")" = "$scratch" ] || remove_scratch
 	[ "$scratch" = "$state" ] || ln -sfn "$scratch" "$state/scratch"
 	changing=1
+	former_python=$(cat "$kept/python" 2>/dev/null || salt_python)
+	save_owners
 }
 
 remove_scratch() {
@@ -102,6 +108,10 @@ remove_scratch() {
 source_file='' address_file='' key_file='' pin_file=''
 tidy() { :; }
 repair() { :; }
+enforce_pin() { :; }
+version_sizes() { :; }
+keep_former_packages() { :; }
+list_package() { :; }
 install_former() { install_files "$kept"/former/*.*; }
 
 # save_repository copies Salt's repository, key and pin into a directory, and restore_repository puts them back.
@@ -116,19 +126,31 @@ restore_repository() {
 	for file in $source_file $address_file $key_file $pin_file $installed_file; do
 		if [ -e "$1$file" ]; then put "$file" <"$1$file"; else rm -f "$file"; fi
 	done
+	enforce_pin
+}
+
+# After a failure the pin goes back, or the host's next update would make the same change.
+# But packages that have arrived in spite of it keep their repository and pin.
+undo_repository() {
+	if [ -n "$fetch" ] || [ "$(fact listed)" = "$listed_before" ]; then
+		restore_repository "$run/private"
+	elif [ -n "$version" ]; then
+		echo "$version" | put "$installed_file"
+	fi
 }
 
 finish() {
-	[ -z "$undo" ] || (restore_repository "$run/private")
+	[ -z "$undo" ] || (undo_repository)
 	[ -z "$changing$fetch" ] || tidy
 	if [ -n "$changing" ]; then
+		restore_owners
 		remove_scratch
 		rm -rf "$state"
 	fi
 	rm -rf "$run"
 }
 
-changing='' undo=''
+changing='' undo='' former_python=''
 trap finish EXIT
 trap 'exit 1' HUP INT TERM
 umask 022

@@ -45,12 +45,14 @@ while read -r name version state; do
 	case $name in
 	salt-minion) [ -z "$minion" ] || broken=1; minion=$version ;;
 	salt | salt-common) [ -z "$base" ] || broken=1; base=$version ;;
-	*) echo "shared=$version" ;;
+	*) echo "shared=$version"; continue ;;
 	esac
+	echo "listed=$version"
 done <<END
 $(salt_packages)
 END
 [ -z "$minion" ] || [ "${base:-$minion}" = "$minion" ] || broken=1
+[ ! -e /var/lib/saltstrap/torn ] || broken=1
 [ -z "$broken" ] || minion=''
 [ -z "$base" ] || echo "base=$base"
 
@@ -90,9 +92,11 @@ else
 		[ ! -e "$file" ] || echo ours=1
 	done
 fi
-if [ -e /etc/apt/preferences.d/saltstrap ] || { [ -e /etc/apt/sources.list.d/saltstrap.list ] && grep -q '] http' /etc/apt/sources.list.d/saltstrap.list; }; then
-	echo old_sources=1
-fi
+file=/etc/apt/sources.list.d/saltstrap.list
+if [ -e /etc/apt/preferences.d/saltstrap ] || { [ -e $file ] && grep -q '] http' $file; }; then echo old_sources=1; fi
+for file in /etc/yum.repos.d/saltstrap.repo /etc/zypp/repos.d/saltstrap.repo; do
+	if [ -e $file ] && [ -n "$minion" ] && ! grep -q '^# Pin: ' $file; then echo old_sources=1; fi
+done
 
 kept=/var/lib/saltstrap/upgrade
 [ ! -d $kept ] || echo leftover=1

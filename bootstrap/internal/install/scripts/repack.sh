@@ -2,6 +2,11 @@
 # Makes a deb of an installed package, so that going back depends on no source.
 # shellcheck disable=SC2154 # The variables come from common.sh and upgrade.sh.
 
+keep_former_packages() {
+	repack salt-common
+	repack salt-minion
+}
+
 repack() {
 	work=$run/private/$1 archive=$kept/former/$1.deb
 	must mkdir -p "$work/control"

@@ -18,6 +18,7 @@ step_source() {
 	fi
 }
 
+# find_offers sets $offers, as do the manager's functions that it calls.
 find_offers() {
 	if [ -n "$repository" ]; then
 		trust_mirror
@@ -25,10 +26,10 @@ find_offers() {
 		return
 	fi
 	# Refreshing every source is slow, so it is left out when the best version is known.
-	offers=$(host_offers)
+	host_offers
 	[ -z "$(best_offers)" ] || return 0
 	refresh
-	offers=$(host_offers)
+	host_offers
 }
 
 best_offers() {
@@ -41,6 +42,9 @@ best_offers() {
 # Says which of the named requirements the host already meets.
 step_present() { present "$@" | say_each present; }
 
+# Checks the room for files that are yet to be uploaded, given their size and that of their content.
+step_room() { need_room "$scratch" "$1" "$2"; }
+
 step_get() {
 	must download "$1" "$run/private/document"
 	say_each line <"$run/private/document"
@@ -51,11 +55,11 @@ step_install() {
 	[ -n "$fetch" ] || begin_change
 	repair
 	[ -z "$fetch" ] || tidy
-	# Left in place after a failure, the pin would have the host's next update make the same change.
 	save_repository "$run/private"
-	undo=1
+	listed_before=$(fact listed) undo=1
 	[ -z "$repository" ] || add_repository
-	[ -z "$download_former" ] || fetch_former
+	[ $# -gt 0 ] || [ -z "$version" ] || need_room_for_version
+	[ -z "$fetch" ] || keep_former
 	[ -z "$pin" ] || write_pin
 	[ -z "$upgrade" ] || [ -n "$fetch" ] || upgrade_system
 	install_packages "$@"
@@ -77,7 +81,8 @@ install_packages() {
 step_onedir() {
 	[ -n "$fetch" ] || begin_change
 	[ -z "$tarball_url" ] || download_onedir "$1"
-	[ -n "$fetch" ] || install_onedir "$1"
+	[ -z "$tarball_url" ] || need_room "$scratch" 0 $(($(kilobytes "$1") * tarball_ratio))
+	if [ -n "$fetch" ]; then keep_former; else install_onedir "$1"; fi
 	conclude
 }
 
@@ -105,9 +110,11 @@ step_purge() {
 
 conclude() {
 	if [ -n "$fetch" ]; then
+		check_modules
 		end_fetch
 		return
 	fi
+	carry_modules
 	found=$(set +u && facts)
 	case $found in *"
 minion=

@@ -7,10 +7,10 @@
 kept=/var/lib/saltstrap/upgrade
 # This names a version that its source no longer offers, for the next plan to say so.
 unobtainable=/var/lib/saltstrap/unobtainable
-# This is set while installing what a fetch has brought.
+# This is set while installing what a fetch has brought, which needs no source.
 fetched=''
 
-installed_version() { (set +u && facts) | sed -n 's/^minion=//p'; }
+installed_version() { fact minion; }
 
 at_former_version() { [ -e "$kept/from" ] && [ "$(installed_version)" = "$(cat "$kept/from")" ]; }
 
@@ -18,25 +18,15 @@ step_keep() {
 	(umask 077 && mkdir -p "$kept/former" "$kept/new") || die "cannot create $kept"
 	save_repository "$kept"
 	installed_version | put "$kept/from" || exit
-	if [ "$origin" = onedir ]; then
-		must tar -cf "$kept/former/salt.tar" -C "${onedir%/*}" salt
-	elif [ "$manager" = apt ]; then
-		repack salt-common
-		repack salt-minion
-	fi
+	salt_python | put "$kept/python" || exit
 }
 
-# fetch_former ends the script unless the source has the installed rpms.
-fetch_former() {
-	names=$(rpm -q --qf '%{NAME}-%{VERSION}-%{RELEASE}\n' salt salt-minion python3-salt | grep -v ' ')
-	# shellcheck disable=SC2086 # A list of names.
-	download_installed "$kept/former/download" $names || logged 'not available|No provider|not found in package names' || die "$(tail -n 60 "$log")"
-	# dnf deletes its downloads after its next transaction, wherever it put them.
-	find "$kept/former" -mindepth 2 -name '*.rpm' -exec mv {} "$kept/former" \;
-	set -- "$kept"/former/*.rpm
-	[ ! -e "$1" ] || [ $# -ne "$(echo "$names" | wc -l)" ] || return 0
-	put "$unobtainable" <"$kept/from"
-	die "former packages are gone: salt-minion $(cat "$kept/from")"
+keep_former() {
+	if [ "$origin" = onedir ]; then
+		must tar -cf "$kept/former/salt.tar" -C "${onedir%/*}" salt
+	else
+		keep_former_packages
+	fi
 }
 
 end_fetch() {
@@ -45,13 +35,14 @@ end_fetch() {
 }
 
 step_install_fetched() {
-	{ read -r version && read -r pin && read -r downgrade && read -r repository && read -r extras; } <"$kept/ready" || die "the fetched packages are gone"
+	{ read -r version && read -r pin && read -r downgrade && read -r repository && read -r extras; } <"$kept/ready" ||
+		die "the fetched packages are gone"
 	say chosen "$version"
 	fetched=1
 	begin_change
 	repair
 	[ -z "$upgrade" ] || upgrade_system
-	set -- "$kept"/new/*
+	set -- "$kept"/new/*.*
 	[ -e "$1" ] || set --
 	if [ "$origin" = onedir ]; then
 		[ -z "$extras" ] || install_extras
@@ -65,7 +56,9 @@ step_install_fetched() {
 step_revert() {
 	read -r version <"$kept/from" || die "the former packages are gone"
 	say chosen "$version"
+	fetched=1
 	restore_repository "$kept"
+	remove_carried_modules
 	at_former_version || {
 		begin_change
 		if [ -e "$kept/former/salt.tar" ]; then install_onedir "$kept/former/salt.tar"; else install_former; fi

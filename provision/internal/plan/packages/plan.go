@@ -58,7 +58,7 @@ func Plan(want Want, host model.PackageFacts) (model.PackageChange, error) {
 	case host.LacksService:
 		p.Summary = "add a service for salt-minion " + host.Installed
 	case host.OldSources:
-		p.Summary, p.TouchesMinion = "rewrite saltstrap's apt source and pin, which clash with those of Salt's install guide", false
+		p.Summary, p.TouchesMinion = "rewrite saltstrap's source and pin, which clash with those of Salt's install guide", false
 	case p.Discard:
 		p.Summary, p.TouchesMinion = "remove the packages that an interrupted change of version left", false
 	default:
@@ -151,6 +151,12 @@ func (p *planner) decideVersion() error {
 	p.PinRelease = p.want.Version != "" && !saltversion.IsMajor(p.want.Version)
 	if saltversion.Valid(p.want.MasterVersion) && p.To.Pin == "" {
 		p.To.Ceiling = p.want.MasterVersion
+	}
+	// Mending an interrupted install must not take the host further than that install would have.
+	if listed := p.host.Listed; p.To.Pin == "" && listed != "" && p.host.Broken {
+		if p.To.Ceiling == "" || saltversion.Compare(listed, p.To.Ceiling) < 0 {
+			p.To.Ceiling, p.To.CeilingOf = listed, "the interrupted install"
+		}
 	}
 	shared := saltversion.Clean(p.host.Shared)
 	if shared == "" {

@@ -66,9 +66,11 @@ func (p *planner) noteCosts() {
 	switch python := pythonOf(p.To.Pin); {
 	case p.host.Modules == "" || python == p.host.Python:
 	case python == "":
-		p.note("if Salt %s comes with another Python than %s, it will not see these salt-pip modules: %s", p.To, p.host.Python, p.host.Modules)
+		p.note("if Salt %s comes with another Python than %s, these salt-pip modules are copied for it: %s",
+			p.To, p.host.Python, p.host.Modules)
 	default:
-		p.note("Salt %s comes with Python %s, which will not see the salt-pip modules of Python %s: %s; install them again", p.To, python, p.host.Python, p.host.Modules)
+		p.note("Salt %s comes with Python %s, and gets a copy of the salt-pip modules of Python %s: %s",
+			p.To, python, p.host.Python, p.host.Modules)
 	}
 }
 

@@ -12,14 +12,14 @@ import (
 )
 
 var (
-	verbLine = regexp.MustCompile(`(?m)^  ([a-z][a-z-]*(?: [a-z]+)?) {2,}\S`)
+	verbLine = regexp.MustCompile(`(?m)^  ((?:keys )?[a-z][a-z-]*) +\S`)
 	// flagLine captures the short form, the name and whether it takes a value.
 	flagLine = regexp.MustCompile(`(?m)^  (-\w, )?(--[a-z-]+)( [A-Z])?`)
 	exitLine = regexp.MustCompile(`(?m)^  \d+ `)
 )
 
 func TestVerbsFlagsAndExitCodesRemain(t *testing.T) {
-	before, now := releasedProgram(t), testbed.NewStandIn(t).Binary()
+	before, now := latest.program(t), testbed.NewStandIn(t).Binary()
 	help := func(program, verb string) string {
 		page, err := exec.Command(program, strings.Fields("help "+verb)...).Output()
 		if err != nil {
@@ -34,7 +34,8 @@ func TestVerbsFlagsAndExitCodesRemain(t *testing.T) {
 		return found
 	}
 	overview := help(before, "")
-	verbs, codes, checked := verbLine.FindAllStringSubmatch(overview, -1), exitLine.FindAllString(overview, -1), 0
+	listed, _, _ := strings.Cut(overview, "Examples:")
+	verbs, codes, checked := verbLine.FindAllStringSubmatch(listed, -1), exitLine.FindAllString(overview, -1), 0
 	for _, verb := range verbs {
 		today := flags(now, verb[1])
 		for _, flag := range flags(before, verb[1]) {
@@ -49,7 +50,7 @@ func TestVerbsFlagsAndExitCodesRemain(t *testing.T) {
 			t.Errorf("the exit code %q is gone", code)
 		}
 	}
-	if len(verbs) != 15 || len(codes) != 5 || checked < 300 {
+	if len(verbs) != 18 || len(codes) != 6 || checked < 500 {
 		t.Errorf("the released help was misread: %d verbs, %d exit codes, %d checks of flags", len(verbs), len(codes), checked)
 	}
 }
@@ -64,20 +65,28 @@ func find(t *testing.T, pattern string, dirs ...string) []string {
 	return slices.Compact(slices.Sorted(strings.FieldsSeq(string(found))))
 }
 
-func TestErrorCodesRemain(t *testing.T) {
-	today := find(t, `Code = "\K[a-z-]+`, "../../internal/fault")
-	for _, code := range find(t, `fault\.(New|Script)\("\K[a-z-]+`, releasedTree(t)) {
-		if !slices.Contains(today, code) {
-			t.Errorf("the error code %s is gone", code)
+func TestNamesThatProgramsReadRemain(t *testing.T) {
+	for what, where := range map[string]struct{ pattern, dir string }{
+		"error code": {`Code = "\K[a-z-]+`, "internal/fault"},
+		"action":     {`^\t[A-Z]\w* += "\K[a-z-]+(?="$)`, "provision/internal/plan"},
+		"metric":     {`gauge\("\K\w+`, "cmd"},
+	} {
+		today := find(t, where.pattern, "../../"+where.dir)
+		for _, name := range find(t, where.pattern, latest.tree(t)+"/"+where.dir) {
+			if !slices.Contains(today, name) {
+				t.Errorf("the %s %s is gone", what, name)
+			}
 		}
 	}
 }
 
-// This reaches the documents whose types are not exported, such as that of validate.
+// This reaches the documents whose types are not exported, and the formats that are stored.
 func TestJSONNamesRemain(t *testing.T) {
-	const tag = `json:"\K[\w-]+`
-	today := find(t, tag, "../../cmd", "../../mapfile", "../../provision", "../../internal")
-	for _, name := range find(t, tag, releasedTree(t)+"/cmd", releasedTree(t)+"/mapfile", releasedTree(t)+"/provision") {
+	names := func(tree string) []string {
+		return find(t, `json:"\K[\w-]+`, tree+"/cmd", tree+"/mapfile", tree+"/provision", tree+"/internal")
+	}
+	today := names("../..")
+	for _, name := range names(latest.tree(t)) {
 		if !slices.Contains(today, name) {
 			t.Errorf("the JSON field %s is gone", name)
 		}

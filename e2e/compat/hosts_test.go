@@ -9,10 +9,20 @@ import (
 	"saltstrap/internal/testbed"
 )
 
+func TestHostsAreTakenOverFromTheLatestRelease(t *testing.T) {
+	latest.tree(t)
+	takeOverHosts(site.New(t), latest)
+}
+
+// The same journal format is the subject here, so the stand-in will do for Salt.
+func TestHostsAreTakenOverFromTheFirstRelease(t *testing.T) {
+	first.tree(t)
+	takeOverHosts(site.NewStandIn(t), first)
+}
+
 // The release enrols a fleet, and is then killed in the middle of a different operation on each host but one.
-func TestHostsAreTakenOver(t *testing.T) {
-	releasedTree(t)
-	s := site.New(t)
+func takeOverHosts(s *site.Site, old release) {
+	t := s.T
 	masters := s.Masters("m1")
 	m, done := masters[0], s.Host("done")
 	hosts := map[model.Operation]*testbed.Host{}
@@ -32,7 +42,7 @@ func TestHostsAreTakenOver(t *testing.T) {
 	}
 	s.Write("cloud", "preflight_cmds: ['echo before >>/root/hooks']\ninline_script: ['echo after >>/root/hooks']\n")
 	mapWithRack("old")
-	s.Finish(0, old(s, "apply --exclude enrol --ping-timeout 5m"))
+	s.Finish(0, old.command(s, "apply --exclude enrol --ping-timeout 5m"))
 
 	untouched := s.Untouched(done)
 	s.Run(0, "status done")
@@ -57,7 +67,7 @@ func TestHostsAreTakenOver(t *testing.T) {
 		{model.Destroy, "destroy", "delete"},
 		{model.Configure, "apply", "restart"},
 	} {
-		run := s.Start(old(s, cut.verb+" "+string(cut.operation)))
+		run := s.Start(old.command(s, cut.verb+" "+string(cut.operation)))
 		run.Await(string(cut.operation) + ": " + cut.step)
 		run.Kill()
 		if journal := hosts[cut.operation].ReadFile(site.Journal); !strings.Contains(journal, `"`+string(cut.operation)+`"`) ||

@@ -1,4 +1,4 @@
-// Package compat_test shows that today's program keeps the promises of the released one,
+// Package compat_test shows that today's program keeps the promises of the released ones,
 // which it builds from git history.
 package compat_test
 
@@ -13,50 +13,59 @@ import (
 	"saltstrap/internal/testbed"
 )
 
-const release = "53a4659"
+// A release is a commit that users have run.
+type release string
 
-// released is the release's source tree, with the program built in it.
-var released struct {
-	dir string
-	err error
-}
+const (
+	first  release = "53a4659"
+	latest release = "0e125d8"
+)
 
-// The release may need modules that today's program does not, so it is built while there is a network.
+var (
+	releases = []release{first, latest}
+	// cache is read before the testbed gives the process another home.
+	cache, _    = os.UserCacheDir()
+	buildErrors = map[release]error{}
+)
+
+// A release may need modules that today's program does not, so it is built while there is a network.
 func TestMain(m *testing.M) {
-	cache, _ := os.UserCacheDir()
-	released.dir = filepath.Join(cache, "saltstrap-"+release)
-	build := exec.Command("sh", "-ec", `
-		[ ! -x "$1/saltstrap" ] || exit 0
-		mkdir -p "$1"
-		git -C ../.. archive "$2" | tar -x -C "$1"
-		CGO_ENABLED=0 go -C "$1" build -trimpath -buildvcs=false -o saltstrap ./cmd/saltstrap`, "sh", released.dir, release)
-	if output, err := build.CombinedOutput(); err != nil {
-		released.err = fmt.Errorf("building %s: %w\n%s", release, err, output)
+	for _, r := range releases {
+		build := exec.Command("sh", "-ec", `
+			[ ! -x "$1/saltstrap" ] || exit 0
+			mkdir -p "$1"
+			git -C ../.. archive "$2" | tar -x -C "$1"
+			CGO_ENABLED=0 go -C "$1" build -trimpath -buildvcs=false -o saltstrap ./cmd/saltstrap`, "sh", r.dir(), string(r))
+		if output, err := build.CombinedOutput(); err != nil {
+			buildErrors[r] = fmt.Errorf("building %s: %w\n%s", r, err, output)
+		}
 	}
 	testbed.Main(m)
 }
 
-// releasedTree skips the test where the history lacks the release, or fails it in CI.
-func releasedTree(t *testing.T) string {
+func (r release) dir() string { return filepath.Join(cache, "saltstrap-"+string(r)) }
+
+// tree is the release's source, with the program built in it. Where the history lacks the release, it skips the test, or fails it in CI.
+func (r release) tree(t *testing.T) string {
 	t.Helper()
-	if said, err := exec.Command("git", "cat-file", "-e", release+"^{commit}").CombinedOutput(); err != nil {
+	if said, err := exec.Command("git", "cat-file", "-e", string(r)+"^{commit}").CombinedOutput(); err != nil {
 		stop := t.Skipf
 		if os.Getenv("CI") == "true" {
 			stop = t.Fatalf
 		}
-		stop("git does not find the released commit %s; in a shallow clone, git fetch --unshallow gets it: %v: %s", release, err, said)
+		stop("git does not find the released commit %s; in a shallow clone, git fetch --unshallow gets it: %v: %s", r, err, said)
 	}
-	if released.err != nil {
-		t.Fatal(released.err)
+	if err := buildErrors[r]; err != nil {
+		t.Fatal(err)
 	}
-	return released.dir
+	return r.dir()
 }
 
-func releasedProgram(t *testing.T) string { return filepath.Join(releasedTree(t), "saltstrap") }
+func (r release) program(t *testing.T) string { return filepath.Join(r.tree(t), "saltstrap") }
 
-// old is site.Command for the released program.
-func old(s *site.Site, line string) *exec.Cmd {
+// command is site.Command for the released program.
+func (r release) command(s *site.Site, line string) *exec.Cmd {
 	cmd := s.Command(line)
-	cmd.Path = releasedProgram(s.T)
+	cmd.Path = r.program(s.T)
 	return cmd
 }

@@ -2,6 +2,7 @@ package compat_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"saltstrap/e2e/site"
@@ -11,7 +12,8 @@ import (
 
 // The records are the subject here, so the stand-in will do for Salt.
 func TestRegistryRecordsAreTakenOver(t *testing.T) {
-	releasedTree(t)
+	first.tree(t)
+	latest.tree(t)
 	for name, start := range map[string]func(*testing.T) (string, registrytest.Authority){
 		"etcd": func(t *testing.T) (string, registrytest.Authority) {
 			etcd := registrytest.StartEtcd(t, 1, testbed.BridgeAddr)
@@ -33,22 +35,32 @@ func TestRegistryRecordsAreTakenOver(t *testing.T) {
 	}
 }
 
+// Each release writes a record for a key that stays, and one for a key that it revokes.
 func takeOverRecords(s *site.Site) {
-	masters, kept, gone := s.Masters("m1"), s.Host("kept"), s.Host("gone")
+	masters := s.Masters("m1")
 	m := masters[0]
-	s.Map(site.On(m), kept, gone)
-	s.Finish(0, old(s, "apply"))
-	revoked := gone.MinionKey()
-	s.Finish(0, old(s, "destroy gone"))
-	s.Run(0, "apply kept").Has("kept", "unchanged")
+	var kept, gone []*testbed.Host
+	for _, old := range releases {
+		kept, gone = append(kept, s.Host("kept-"+string(old))), append(gone, s.Host("gone-"+string(old)))
+	}
+	s.Map(site.On(m), slices.Concat(kept, gone)...)
+	var revoked []string
+	for i, old := range releases {
+		s.Finish(0, old.command(s, "apply *-"+string(old)))
+		revoked = append(revoked, gone[i].MinionKey())
+		s.Finish(0, old.command(s, "destroy "+gone[i].Name))
+		s.Run(0, "apply "+kept[i].Name).Has(kept[i].Name, "unchanged")
+	}
 
-	// The master comes back from a backup that has the revoked key and lacks the accepted one.
-	m.PutKey(testbed.Accepted, "gone", revoked)
-	m.Run(`rm "$1/minions/kept"`, m.KeyDir)
-	s.Run(0, "keys sync --from registry --prune "+site.OwnSource)
-	s.Holds(masters, kept)
+	// The master comes back from a backup that has the revoked keys and lacks the accepted ones.
+	for i := range releases {
+		m.PutKey(testbed.Accepted, gone[i].Name, revoked[i])
+		m.Run(`rm "$1/minions/$2"`, m.KeyDir, kept[i].Name)
+	}
+	s.Run(0, "keys sync --from registry --prune --force "+site.OwnSource)
+	s.Holds(masters, kept...)
 
-	s.Run(0, "rekey kept")
+	s.Run(0, "rekey kept-*")
 	s.Run(0, "keys list --check "+site.OwnSource)
-	s.Serves(masters, kept)
+	s.Serves(masters, kept...)
 }

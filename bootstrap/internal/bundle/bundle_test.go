@@ -25,7 +25,8 @@ func repository(t *testing.T) repos.Files {
 	debs := repos.Files{}
 	for _, name := range []string{"salt-common", "salt-minion", "salt-master"} {
 		for _, build := range [][2]string{{"3007.1", "amd64"}, {"3007.8", "amd64"}, {"3007.8", "arm64"}} {
-			debs[name+"_"+build[0]+"_"+build[1]+".deb"] = repos.Deb(t, nil, "Package: "+name, "Version: "+build[0], "Architecture: "+build[1])
+			debs[name+"_"+build[0]+"_"+build[1]+".deb"] = repos.Deb(t, nil, "Package: "+name, "Version: "+build[0],
+				"Architecture: "+build[1])
 		}
 	}
 	return repos.Apt(t, debs).With(repos.RPMs(t)).With(repos.Onedirs(t))
@@ -39,7 +40,8 @@ func TestPlainHTTPVouchesForNothing(t *testing.T) {
 	testbed.New(t)
 	mirror := repos.Serve(t, repos.RPMs(t).With(repos.Onedirs(t)))
 	var said string
-	options := Options{Dir: t.TempDir(), Mirror: mirror.URL, Formats: []string{"rpm"}, Arches: []string{runtime.GOARCH}, Progress: func(line string) { said += line }}
+	options := Options{Dir: t.TempDir(), Mirror: mirror.URL, Formats: []string{"rpm"}, Arches: []string{runtime.GOARCH},
+		Progress: func(line string) { said += line }}
 	if err := Fetch(t.Context(), options); !fault.Is(err, fault.BadSignature) || slices.Contains(mirror.Requests(), repos.KeyPath) {
 		t.Errorf("got %v after the requests %q", err, mirror.Requests())
 	}
@@ -52,7 +54,8 @@ func TestPlainHTTPVouchesForNothing(t *testing.T) {
 func TestFetchesOneReleaseForAMixedFleetAndThenOnlyWhatIsDamaged(t *testing.T) {
 	files := repository(t)
 	var progress []string
-	options := Options{Dir: t.TempDir() + "/new", Mirror: repos.Serve(t, files).URL, Progress: func(line string) { progress = append(progress, line) }}
+	options := Options{Dir: t.TempDir() + "/new", Mirror: repos.Serve(t, files).URL,
+		Progress: func(line string) { progress = append(progress, line) }}
 	want := repos.Files{}
 	for name, content := range files.Named("salt*3007.8*") {
 		if !strings.Contains(name, "master") {
@@ -111,7 +114,8 @@ func TestKeepsNothingThatFailsVerification(t *testing.T) {
 		"an edited tarball":         {"onedir", good.Corrupt("*.tar.xz")},
 	} {
 		dir := t.TempDir()
-		err := fetchTrusting(t, Options{Version: "3007.8", Dir: dir, Mirror: repos.Serve(t, c.files).URL, Formats: []string{c.format}, Arches: []string{runtime.GOARCH}})
+		err := fetchTrusting(t, Options{Version: "3007.8", Dir: dir, Mirror: repos.Serve(t, c.files).URL, Formats: []string{c.format},
+			Arches: []string{runtime.GOARCH}})
 		if left := repos.Load(t, dir); !fault.Is(err, fault.BadSignature) || len(left) > 0 {
 			t.Errorf("%s: got %v, and %d files", name, err, len(left))
 		}
@@ -129,11 +133,12 @@ func TestSaysWhatIsWrongBeforeAnyDownload(t *testing.T) {
 	for mention, options := range map[string]Options{
 		"it offers 3007.1, 3007.8":           {Mirror: mirror, Version: "2016.3.1"},
 		"no arm64 deb of salt-minion 3007.1": {Mirror: mirror, Version: "3007.1"},
-		"carries no rpm":                     {Mirror: repos.Serve(t, files.With(repos.Files{repos.RPMDir + "repodata/repomd.xml": nil})).URL},
-		"not a version":                      {Mirror: mirror, Version: "latest"},
-		"deb, rpm, onedir":                   {Mirror: mirror, Formats: []string{"msi"}},
-		"amd64, arm64":                       {Mirror: mirror, Arches: []string{"x86_64", "s390x"}},
-		"certificate":                        {Mirror: repos.ServeTLS(t, files).URL},
+		"carries no rpm": {Mirror: repos.Serve(t,
+			files.With(repos.Files{repos.RPMDir + "repodata/repomd.xml": nil})).URL},
+		"not a version":    {Mirror: mirror, Version: "latest"},
+		"deb, rpm, onedir": {Mirror: mirror, Formats: []string{"msi"}},
+		"amd64, arm64":     {Mirror: mirror, Arches: []string{"x86_64", "s390x"}},
+		"certificate":      {Mirror: repos.ServeTLS(t, files).URL},
 	} {
 		options.Dir = t.TempDir()
 		failure := fault.From(fetchTrusting(t, options))

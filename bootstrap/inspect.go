@@ -147,6 +147,7 @@ func parseState(dump filedump.Dump, keys keyFiles) (model.HostFacts, error) {
 		Config:    saltconf.Tree{Main: configFile, Files: dump.Files},
 		MasterKey: takeKey("minion_master.pub"), SignKey: takeKey(keys.signKeyName + ".pub"),
 	}
+	state.MachineID = model.Secret(dump.Facts["machine_id"] + dump.Facts["product_uuid"])
 	state.PID, _ = strconv.Atoi(dump.Facts["pid"])
 	_, state.Blocked = take(blockFile)
 	take(syndicBlock)

@@ -71,7 +71,7 @@ func (s *session) state() model.HostFacts {
 	if s.process != nil {
 		state.PID, state.KeyReplaced = s.process.pid, s.private != "" && s.process.key != s.private
 	}
-	state.Packages = s.packageFacts()
+	state.Packages, state.MachineID = s.packageFacts(), model.Secret(s.name)
 	return state
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"saltstrap/bootstrap"
@@ -26,6 +27,9 @@ type world interface {
 	hostrun.World
 	openMaster(ctx context.Context, login model.Login) (master.Master, error)
 	openRegistry(ctx context.Context, config model.Registry) (registry.Store, error)
+	// hostKey is the SSH host key that a host showed, in a run whose plan is to be saved.
+	hostKey(id string) string
+	release(ctx context.Context, change model.PackageChange, arch string) (string, error)
 	close()
 }
 
@@ -33,10 +37,12 @@ type world interface {
 type network struct {
 	dialer *sshconn.Dialer
 	opts   Options
+	// hostKeys maps ids to what hostKey returns.
+	hostKeys *sync.Map
 }
 
 func newNetwork(fleet *mapfile.Fleet, opts Options) network {
-	return network{opts: opts, dialer: &sshconn.Dialer{
+	return network{opts: opts, hostKeys: &sync.Map{}, dialer: &sshconn.Dialer{
 		HostKeyPolicy: opts.HostKeyPolicy, AskPassphrase: opts.AskPassphrase, Log: opts.Log, Secrets: knownSecrets(fleet),
 	}}
 }
@@ -70,7 +76,23 @@ func (n network) hostTarget(want mapfile.Host, wait time.Duration) sshconn.Targe
 	to.Password = cmp.Or(to.Password, model.Secret(n.opts.Password))
 	to.SudoPassword = cmp.Or(to.SudoPassword, model.Secret(n.opts.SudoPassword))
 	to.ReplaceHostKey = slices.Contains(n.opts.ReplaceHostKey, want.ID)
+	if n.opts.Save {
+		to.SawHostKey = func(key string) { n.hostKeys.Store(want.ID, key) }
+	}
+	if n.opts.Saved != nil && n.opts.Saved.Find(want.ID) != nil {
+		to.PlannedHostKey = n.opts.Saved.Find(want.ID).HostKey
+	}
 	return to
+}
+
+func (n network) hostKey(id string) string {
+	stored, _ := n.hostKeys.Load(id)
+	key, _ := stored.(string)
+	return key
+}
+
+func (network) release(ctx context.Context, change model.PackageChange, arch string) (string, error) {
+	return bootstrap.Release(ctx, change, arch)
 }
 
 // openMaster never uses the passwords that were typed in for hosts.

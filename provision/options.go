@@ -34,13 +34,18 @@ type Options struct {
 	Purge bool
 	// AllowDownMasters lets a run go on without the masters that it cannot reach.
 	AllowDownMasters bool
+	// AllowNewer lets a minion get a newer Salt than its masters have.
+	AllowNewer bool
+
+	// Save readies Run.SavedPlan. Saved is such a plan, beyond which the run does nothing.
+	Save  bool
+	Saved *SavedPlan
 
 	// Waves holds the number of hosts in each wave; the last one repeats. With none, all hosts go at once.
-	// With several, a failure ends the rollout after its wave, unless MaxFailures is set.
 	Waves []int
 	// Pause is the time between one wave and the next.
 	Pause time.Duration
-	// MaxFailures is how many hosts may fail before no more are started. Nil means any number.
+	// MaxFailures is how many hosts may fail before no more are started. With nil, Run.budget decides.
 	MaxFailures *int
 
 	// HostKeyPolicy is "strict", "accept-new" (also when empty) or "off".

@@ -24,6 +24,8 @@ type Report struct {
 	Hosts []HostReport `json:"hosts"`
 	// Masters lists the masters that failed, are behind, or rotated their AES key.
 	Masters []MasterReport `json:"masters,omitempty"`
+	// Unmapped is for the caller to set in a plan, from Run.Unmapped.
+	Unmapped []Orphan `json:"-"`
 	// Check is set for the Status goal.
 	*Check
 }
@@ -37,7 +39,7 @@ type HostReport struct {
 	Masters []string `json:"masters"`
 
 	Result Result `json:"result"`
-	// Wave counts from 1. It is 0 without batches or waves, and for a host with nothing to do.
+	// Wave counts from 1. It is 0 if all hosts go at once, and for a host with nothing to do.
 	Wave int `json:"wave,omitempty"`
 	// Steps holds the planned steps in a plan, and afterwards those carried out. Never nil.
 	Steps []Step `json:"steps"`
@@ -72,7 +74,7 @@ type (
 func (r *Run) report() Report {
 	report := Report{Hosts: make([]HostReport, len(r.hosts))}
 	waveOf := map[string]int{}
-	if len(r.opts.Waves) > 0 {
+	if len(r.opts.Waves) > 0 || len(r.waves) > 1 {
 		for i, wave := range r.waves {
 			for _, h := range wave {
 				waveOf[h.ID()] = i + 1

@@ -66,6 +66,9 @@ func open(fleet *mapfile.Fleet, opts Options, w world) *Run {
 			}
 		},
 	}
+	if opts.Save {
+		r.shared.Saving = askedOnce(w.release)
+	}
 	r.mapped = make(map[string]bool, len(fleet.Hosts))
 	for _, host := range fleet.Hosts {
 		r.mapped[host.ID] = true
@@ -109,7 +112,7 @@ func (r *Run) begin(goal Goal, wanted []mapfile.Host) []*hostrun.Host {
 		h := r.shared.Host(plan.Want{
 			Host: host, Rekey: goal == Rekey, Destroy: goal == Destroy,
 			Repair: r.opts.Repair, Force: r.opts.Force, Purge: r.opts.Purge, AllowDown: r.opts.AllowDownMasters,
-			OlderThan: r.opts.OlderThan,
+			OlderThan: r.opts.OlderThan, AllowNewer: r.opts.AllowNewer,
 		})
 		// A status judges each host by the masters that work, and reports the others by themselves.
 		h.Want.AllowDown = h.Want.AllowDown || goal == Status
@@ -133,10 +136,13 @@ func (r *Run) survey(ctx context.Context, goal Goal, hosts []*hostrun.Host) (_ R
 		return Report{}, err
 	}
 	r.goal, r.hosts = goal, hosts
+	if r.opts.Saved != nil {
+		r.hosts, hosts = r.keepToSavedPlan(ctx, hosts)
+	}
 	r.shared.Masters.Expect(len(hosts))
 	r.shared.Masters.By, r.shared.Masters.Final = actor.For(string(goal)), goal == Destroy
 	r.shared.Survey(ctx, hosts)
-	r.waves = rollout.Waves(hosts, r.opts.Waves, r.requirable())
+	r.waves = rollout.Waves(r.hosts, r.opts.Waves, r.requirable())
 	return r.report(), nil
 }
 
@@ -145,14 +151,25 @@ func (r *Run) survey(ctx context.Context, goal Goal, hosts []*hostrun.Host) (_ R
 // owed. When ctx ends, nothing new starts, and hosts at work reach a safe point.
 func (r *Run) Execute(ctx context.Context) Report {
 	if r.goal != Status {
-		order := rollout.Rollout{
-			Shared: &r.shared, Fleet: r.requirable(), Waves: r.waves, Pause: r.opts.Pause,
-			MaxFailures: r.opts.MaxFailures, EndAfterFailedWave: len(r.opts.Waves) > 1 && r.opts.MaxFailures == nil,
-		}
+		order := rollout.Rollout{Shared: &r.shared, Fleet: r.requirable(), Waves: r.waves, Pause: r.opts.Pause, Budget: r.budget()}
 		order.Run(ctx, r.hosts)
 		r.shared.Masters.Finish(context.WithoutCancel(ctx))
 	}
 	return r.report()
+}
+
+// budget lets no failure spread, unless the operator has said how many to allow.
+func (r *Run) budget() rollout.Budget {
+	if r.opts.MaxFailures != nil {
+		return rollout.Budget{MaxFailures: r.opts.MaxFailures}
+	}
+	budget := rollout.Budget{NoDisruption: true}
+	for i, wave := range r.waves {
+		if len(r.opts.Waves) > 1 || slices.ContainsFunc(wave, (*hostrun.Host).First) {
+			budget.TrialWaves = i + 1
+		}
+	}
+	return budget
 }
 
 // requirable returns the hosts that requires can name. Only Apply heeds it.

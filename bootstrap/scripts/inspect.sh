@@ -5,6 +5,10 @@ dump_config /etc/salt/minion '/etc/salt/minion.d/*.conf' /etc/salt/grains "$jour
 dump_files "$@"
 if service_enabled; then echo enabled=yes; fi
 
+# Only root can read the second. Together they key the seals of a saved plan.
+if read -r id 2>/dev/null </etc/machine-id && [ "$id" != uninitialized ]; then echo "machine_id=$id"; fi
+if read -r id 2>/dev/null </sys/class/dmi/id/product_uuid; then echo "product_uuid=$id"; fi
+
 echo "state_root=$(state_root)"
 
 # A user may be named by the unit, or by a variable or a flag in the init script's settings.

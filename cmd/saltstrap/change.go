@@ -26,6 +26,10 @@ func (s *session) runGoal(ctx context.Context, goal provision.Goal) error {
 func (s *session) onHosts(goal provision.Goal, fleet *mapfile.Fleet, hosts []mapfile.Host) job {
 	return job{fleet, idsOf(hosts), func(ctx context.Context, run runner) (proposal, error) {
 		plan, err := run.Plan(ctx, goal, hosts)
+		// Naming them takes all keys of each master, which a plan for a few hosts does not read.
+		if err == nil && goal == provision.Apply && s.opts.dryRun && len(s.call.Names) == 0 {
+			plan.Unmapped = run.Unmapped(ctx, hosts)
+		}
 		return s.propose(run, goal, fleet, plan), err
 	}}
 }
@@ -43,6 +47,7 @@ func (s *session) propose(run runner, goal provision.Goal, fleet *mapfile.Fleet,
 		question:    s.question(goal, len(changing)),
 		changing:    progress.Phase{Title: titles[goal], IDs: changing},
 		onInterrupt: "Letting hosts reach a safe point.",
+		save:        func() error { return s.savePlan(run.SavedPlan(plan), fleet) },
 		execute: func(ctx context.Context) (*result, error) {
 			report := run.Execute(ctx)
 			outcome := s.hostsResult(report, func(style console.Style, r provision.Report) string { return view.Outcome(style, r, shown) })
@@ -87,9 +92,10 @@ func (s *session) suggestCommands(goal provision.Goal, fleet *mapfile.Fleet, out
 
 // hostsResult is the result of any verb that reports on hosts.
 func (s *session) hostsResult(report provision.Report, render func(console.Style, provision.Report) string) result {
-	s.hints().fitReport(report)
+	hints := s.hints()
+	hints.fitReport(report)
 	return result{
-		page:   func(style console.Style) string { return render(style, report) },
+		page:   func(style console.Style) string { return hints.complete(render(style, report)) }, // The page has hints of its own.
 		record: func() error { return s.recordHosts(report) },
 	}
 }
@@ -100,6 +106,9 @@ func (s *session) recordHosts(r provision.Report) error {
 		s.doc.Hosts = r.Hosts
 	}
 	s.report, s.doc.Check, s.doc.Totals = &r, r.Check, new(r.Totals())
+	if s.doc.Orphans = r.Unmapped; r.Check != nil {
+		s.doc.Orphans = r.Orphans
+	}
 
 	failed, unreachable := anyFailed(r.Masters), 0
 	for _, host := range r.Hosts {

@@ -76,6 +76,10 @@ func (r *scripted) Call(context.Context, []mapfile.Host, ...string) (map[string]
 	return map[string]json.RawMessage{"good": []byte("true")}, nil
 }
 
+func (r *scripted) Unmapped(context.Context, []mapfile.Host) []provision.Orphan {
+	return []provision.Orphan{{ID: "stray", Masters: []string{"m"}}}
+}
+
 func (r *scripted) Close() {}
 
 func (r *scripted) report() provision.Report {
@@ -196,6 +200,15 @@ func TestExitCodes(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestAPlanOfTheWholeMapNamesTheOrphans(t *testing.T) {
+	_, page, _ := new(scripted).play(t, "plan")
+	_, document, _ := new(scripted).play(t, "plan --json")
+	if !strings.Contains(page, "Orphans: stray") || !strings.Contains(page, "saltstrap destroy --config-dir . --map 'my map' --orphans") ||
+		!strings.Contains(document, `"id": "stray"`) {
+		t.Errorf("%s%s", page, document)
 	}
 }
 

@@ -54,15 +54,17 @@ type document struct {
 	Masters  []provision.MasterReport  `json:"masters,omitempty"`
 	Rotation *provision.MasterRotation `json:"rotation,omitempty"`
 	*provision.Check
-	Totals   *provision.Totals `json:"totals,omitempty"`
-	Started  time.Time         `json:"started,omitzero"`
-	Finished time.Time         `json:"finished,omitzero"`
-	Seconds  float64           `json:"duration_seconds,omitempty"`
-	Retry    string            `json:"retry,omitempty"`
-	Error    *fault.Error      `json:"error,omitempty"`
-	Problems []mapfile.Problem `json:"problems,omitempty"`
-	Warnings []mapfile.Problem `json:"warnings,omitempty"`
-	Remedies []string          `json:"remedies,omitempty"`
+	// Orphans hides the field of Check, since a plan has orphans too.
+	Orphans  []provision.Orphan `json:"orphans,omitzero"`
+	Totals   *provision.Totals  `json:"totals,omitempty"`
+	Started  time.Time          `json:"started,omitzero"`
+	Finished time.Time          `json:"finished,omitzero"`
+	Seconds  float64            `json:"duration_seconds,omitempty"`
+	Retry    string             `json:"retry,omitempty"`
+	Error    *fault.Error       `json:"error,omitempty"`
+	Problems []mapfile.Problem  `json:"problems,omitempty"`
+	Warnings []mapfile.Problem  `json:"warnings,omitempty"`
+	Remedies []string           `json:"remedies,omitempty"`
 }
 
 // finish is the one exit point: it explains err, prints the document, and picks the code.
@@ -112,7 +114,7 @@ func (s *session) explain(err error) int {
 	}
 	s.con.Say(view.Error(s.con.Err, s.doc.Error.Cause, s.doc.Error.Hint))
 	switch fault.CodeOf(err) {
-	case fault.BadUsage, fault.NotConfirmed, fault.TooManyChanges, fault.BadPackages, fault.BadBundle, fault.BadMirror:
+	case fault.BadUsage, fault.NotConfirmed, fault.TooManyChanges, fault.BadFiles, fault.BadPackages, fault.BadBundle, fault.BadMirror:
 		return exitUsage
 	}
 	return exitFailed

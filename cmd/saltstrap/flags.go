@@ -28,7 +28,9 @@ type options struct {
 	json, verbose, quiet  bool
 	all, orphans, noColor bool
 	askPass, askSudoPass  bool
-	logFile, metrics      string
+	// out and plan are the paths of saved plans.
+	out, plan        string
+	logFile, metrics string
 }
 
 func (s *session) fileFlags() []cli.Flag {
@@ -58,6 +60,8 @@ func (s *session) hostFlags() []cli.Flag {
 		cmdline.Value("shard", category, "work on part `I/N` of a stable split of the map, such as 2/4", &s.opts.shard, parseShard),
 		&cli.StringFlag{Name: "salt-version", Category: category, Destination: &s.opts.files.SaltVersion,
 			Usage: "install this `VERSION`: a line, a release such as 3008.5, master or keep (default: the master's, on new hosts)"},
+		&cli.BoolFlag{Name: "allow-newer-minions", Category: category, Destination: &s.opts.run.AllowNewer,
+			Usage: "install a newer Salt than the masters have, which Salt does not support"},
 		&cli.StringFlag{Name: "health-check", Category: category, Destination: &s.opts.files.HealthCheck,
 			Usage: "undo a change of version or settings unless this Salt `FUNCTION`, with its arguments, then succeeds"},
 		&cli.StringFlag{Name: "packages", Category: category, Destination: &s.opts.run.Packages,
@@ -115,23 +119,21 @@ func (s *session) maxChangesFlag() cli.Flag {
 		pace.Given(parseLimit))
 }
 
-func (s *session) batchFlag() cli.Flag {
-	return cmdline.Value("batch", changing, "change `N|N%` hosts at a time; a list such as 1,10%,50% gives waves, which a failure ends",
-		&s.opts.pace.Batch, pace.ParseBatch)
+func (s *session) paceFlags() []cli.Flag {
+	return []cli.Flag{
+		cmdline.Value("batch", changing, "change `N|N%` hosts at a time; a list such as 1,10%,50% gives waves, which a failure ends",
+			&s.opts.pace.Batch, pace.ParseBatch),
+		cmdline.Value("pause", changing, "wait this `TIME` between batches", &s.opts.pace.Pause, pace.Given(pace.ParseDuration)),
+		cmdline.Value("max-failures", changing,
+			"start no more hosts once over `N|N%` have failed (default: once a working minion has failed a change)",
+			&s.opts.pace.MaxFailures, pace.Given(pace.ParseShare)),
+	}
 }
 
 func (s *session) rollingFlags() []cli.Flag {
-	return []cli.Flag{
-		s.yesFlag(),
-		s.dryRunFlag(),
-		s.maxChangesFlag(),
-		s.batchFlag(),
-		cmdline.Value("pause", changing, "wait this `TIME` between batches", &s.opts.pace.Pause, pace.Given(pace.ParseDuration)),
-		cmdline.Value("max-failures", changing, "start no more hosts once over `N|N%` have failed", &s.opts.pace.MaxFailures,
-			pace.Given(pace.ParseShare)),
-		cmdline.Value("job-wait", changing, "give running jobs this `TIME` before a minion is stopped (default 60s)", &s.opts.run.JobWait,
-			pace.ParseDuration),
-	}
+	jobWait := cmdline.Value("job-wait", changing, "give running jobs this `TIME` before a minion is stopped (default 60s)",
+		&s.opts.run.JobWait, pace.ParseDuration)
+	return slices.Concat([]cli.Flag{s.yesFlag(), s.dryRunFlag(), s.maxChangesFlag()}, s.paceFlags(), []cli.Flag{jobWait})
 }
 
 const output = "Output"

@@ -38,6 +38,8 @@ type proposal struct {
 	changing progress.Phase
 	// onInterrupt tells what the first interrupt does to execute. It may be empty.
 	onInterrupt string
+	// save writes the plan for --out. It is nil for a verb that has no such flag.
+	save func() error
 	// execute may return both an outcome and an error.
 	execute func(context.Context) (*result, error)
 }
@@ -77,10 +79,15 @@ func (s *session) carryOut(ctx context.Context, work job) error {
 
 func (s *session) stopAtPlan(plan proposal) error {
 	err := s.conclude(plan.result)
-	switch {
-	case plan.refusal != nil:
+	if plan.refusal != nil {
 		return plan.refusal
-	case err == nil && plan.question != "" && s.opts.detailed:
+	}
+	if s.opts.out != "" {
+		if err := plan.save(); err != nil {
+			return err
+		}
+	}
+	if err == nil && plan.question != "" && s.opts.detailed {
 		return errPending
 	}
 	return err

@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"slices"
 	"strings"
 
-	"saltstrap/internal/pace"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
 	"saltstrap/provision"
@@ -51,11 +49,6 @@ func (s *session) checkPrune() error {
 		return usageError("--orphans is judged against the whole map and only deletes keys, " +
 			"so it does not go with names, --all, --id, --exclude, --shard or --purge").
 			WithHint("to spare an id, list it under saltstrap.unmanaged; to delete just one, use --id")
-	}
-	isPercent := func(share pace.Share) bool { return share.Percent }
-	if limit := s.opts.pace.MaxFailures; slices.ContainsFunc(s.opts.pace.Batch, isPercent) || limit != nil && limit.Percent {
-		return usageError("the number of orphans is not known beforehand, so --batch and --max-failures take no percentage").
-			WithHint("give a number")
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"saltstrap/cmd/saltstrap/internal/cmdline"
+	"saltstrap/internal/fault"
 	"saltstrap/mapfile"
 	"saltstrap/provision"
 )
@@ -16,7 +17,7 @@ import (
 func (s *session) retryCommand(goal provision.Goal, fleet *mapfile.Fleet, outcome provision.Report) string {
 	var ids []string
 	for _, host := range outcome.Hosts {
-		if unfinished(host) && !s.hasRemedy(host) {
+		if unfinished(host) && !s.hasRemedy(host) && !s.needsNewPlan(host) {
 			ids = append(ids, host.ID)
 		}
 	}
@@ -26,10 +27,16 @@ func (s *session) retryCommand(goal provision.Goal, fleet *mapfile.Fleet, outcom
 	// A long list of names is needed only for rekey; the other verbs leave finished hosts alone.
 	const readable = 30
 	call := s.call
-	if len(ids) < len(outcome.Hosts) && !s.opts.orphans && (len(ids) <= readable || goal == provision.Rekey) {
+	if len(ids) < len(outcome.Hosts) && !s.opts.orphans && s.opts.plan == "" && (len(ids) <= readable || goal == provision.Rekey) {
 		call = narrow(call, fleet, ids)
 	}
 	return commandLine(call)
+}
+
+// needsNewPlan reports whether the saved plan would fail the host again.
+func (s *session) needsNewPlan(host provision.HostReport) bool {
+	saved := s.opts.run.Saved
+	return saved != nil && host.Error != nil && (fault.Code(host.Error.Code) == fault.PlanChanged || saved.Find(host.ID).Error != nil)
 }
 
 // commandLine writes call for a shell.

@@ -28,6 +28,8 @@ type runner interface {
 	Plan(ctx context.Context, goal provision.Goal, hosts []mapfile.Host) (provision.Report, error)
 	PlanRetire(ctx context.Context, ids, masters []string) (provision.Report, error)
 	PlanPrune(ctx context.Context) (provision.Report, error)
+	Unmapped(ctx context.Context, hosts []mapfile.Host) []provision.Orphan
+	SavedPlan(report provision.Report) *provision.SavedPlan
 	Execute(ctx context.Context) provision.Report
 	PlanRotation(ctx context.Context, job provision.RotationJob) (provision.RotationReport, error)
 	ExecuteRotation(ctx context.Context) (provision.RotationReport, error)
@@ -59,6 +61,8 @@ type session struct {
 	// report is the last one that was shown, for the metrics.
 	report  *provision.Report
 	metrics wholefile.File
+	// planFile is where --out saves the plan.
+	planFile wholefile.File
 
 	logFile *os.File
 	logLost atomic.Pointer[error]
@@ -86,6 +90,9 @@ func (s *session) load(ctx context.Context, lenient bool) (*mapfile.Fleet, error
 	if files.SecretsFor == nil {
 		files.SecretsFor = func(fleet *mapfile.Fleet) []mapfile.Host {
 			hosts, _ := s.selectHosts(fleet) // The verb selects again, and reports a name that matches nothing.
+			if saved := s.opts.run.Saved; saved != nil {
+				return slices.DeleteFunc(hosts, func(host mapfile.Host) bool { return saved.Find(host.ID).Result != provision.Changed })
+			}
 			return hosts
 		}
 	}
@@ -121,6 +128,9 @@ func (s *session) loadHosts(ctx context.Context, lenient bool) (*mapfile.Fleet, 
 func (s *session) selectHosts(fleet *mapfile.Fleet) ([]mapfile.Host, error) {
 	if s.lacksMap(fleet) {
 		return nil, s.missingMap()
+	}
+	if s.opts.run.Saved != nil {
+		fleet = plannedFleet(fleet, s.opts.run.Saved)
 	}
 	hosts, err := fleet.Select(s.call.Names, s.opts.exclude.Value())
 	if err != nil || s.opts.shard.count == 0 {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 
-	"saltstrap/cmd/saltstrap/internal/console"
 	"saltstrap/cmd/saltstrap/internal/view"
 	"saltstrap/provision"
 )
@@ -19,7 +18,7 @@ func (s *session) status(ctx context.Context) error {
 		report, err := run.Plan(ctx, provision.Status, hosts)
 		status := s.hostsResult(report, view.Status)
 		return proposal{result: result{
-			page:   func(style console.Style) string { return s.hints().complete(status.page(style)) },
+			page:   status.page,
 			record: func() error { return s.judgeStatus(report, status.record()) },
 		}}, err
 	}})

@@ -16,17 +16,18 @@ func (s *session) planCommand() *cli.Command {
 		Description: "Look at hosts and masters, and show the steps that apply would carry out.",
 		UsageText: `saltstrap plan -m map.yml
 saltstrap plan -m map.yml 'web*' --exclude web3
+saltstrap plan -m map.yml --out plan.json
 saltstrap plan -m map.yml --detailed-exitcode --json`,
-		Flags: s.lookingFlags(
+		Flags: s.lookingFlags(append(s.paceFlags(),
 			&cli.BoolFlag{Name: "detailed-exitcode", Destination: &s.opts.detailed, Usage: "exit 2 when there is something to change"},
 			s.repairFlag(),
 			s.maxChangesFlag(),
-			s.batchFlag(),
-		),
-		Action: func(c *cli.Context) error {
+			s.outFlag(),
+		)...),
+		Action: s.withSavedPlan(provision.Apply, func(c *cli.Context) error {
 			s.opts.dryRun = true
 			return s.runGoal(c.Context, provision.Apply)
-		},
+		}),
 	}
 }
 
@@ -37,9 +38,10 @@ func (s *session) applyCommand() *cli.Command {
 answer. It shows the plan and asks first. Hosts that are right are left alone.`,
 		UsageText: `saltstrap apply -m map.yml
 saltstrap apply -m map.yml web1 --ask-pass --ask-sudo-pass
-saltstrap apply -m map.yml --yes --batch 10% --max-failures 2`,
-		Flags:  s.changingFlags(s.repairFlag()),
-		Action: func(c *cli.Context) error { return s.runGoal(c.Context, provision.Apply) },
+saltstrap apply -m map.yml --yes --batch 10% --max-failures 2
+saltstrap apply -m map.yml --plan plan.json`,
+		Flags:  s.changingFlags(s.savedPlanFlags(s.repairFlag())...),
+		Action: s.withSavedPlan(provision.Apply, func(c *cli.Context) error { return s.runGoal(c.Context, provision.Apply) }),
 	}
 }
 
@@ -64,18 +66,18 @@ func (s *session) rekeyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "rekey", Usage: "give hosts a new key, on all their masters", ArgsUsage: hostArgs,
 		Description: `Replace the minion's key on the host and on all its masters. This also mends a
-reinstalled host and a cloned image. It needs names or --all.`,
+reinstalled host and a cloned image. It needs names, --all or --plan.`,
 		UsageText: `saltstrap rekey -m map.yml web1 --replace-host-key web1
 saltstrap rekey -m map.yml --all --older-than 90d --dry-run
 saltstrap rekey -m map.yml --all --older-than 90d --batch 5 --yes`,
-		Flags: s.changingFlags(
+		Flags: s.changingFlags(s.savedPlanFlags(
 			s.allFlag(),
 			cmdline.Value("older-than", "", "only replace keys of at least this `AGE`, such as 90d",
 				&s.opts.run.OlderThan, pace.ParseDuration),
 			s.forceFlag("take over a machine that is another minion, or an id that a master rejected"),
-		),
+		)...),
 		Before: s.checkTargets,
-		Action: func(c *cli.Context) error { return s.runGoal(c.Context, provision.Rekey) },
+		Action: s.withSavedPlan(provision.Rekey, func(c *cli.Context) error { return s.runGoal(c.Context, provision.Rekey) }),
 	}
 }
 
@@ -83,12 +85,13 @@ func (s *session) destroyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "destroy", Usage: "stop the minions and delete their keys everywhere", ArgsUsage: hostArgs,
 		Description: `Stop and disable the minion, delete its key on every master, and remove keys and
-our configuration from the host. It needs names, --all, --id or --orphans.`,
+our configuration from the host. It needs names, --all, --id,
+--orphans or --plan.`,
 		UsageText: `saltstrap destroy -m map.yml web1
 saltstrap destroy -m map.yml --all --purge --dry-run
 saltstrap destroy -m map.yml --orphans
 saltstrap destroy --id old-db1 --master 192.0.2.10`,
-		Flags: s.changingFlags(
+		Flags: s.changingFlags(s.savedPlanFlags(
 			s.allFlag(),
 			&cli.StringSliceFlag{Name: "id", Destination: &s.opts.retire,
 				Usage: "delete the keys of an `ID` that has left the map, on each --master or the map's masters; repeatable"},
@@ -97,7 +100,7 @@ saltstrap destroy --id old-db1 --master 192.0.2.10`,
 				Usage: "also remove the packages, and the repository if we added it"},
 			s.forceFlag("delete the key of a minion that cannot be stopped, rather than leave it rejected; "+
 				"with --orphans, allow an empty map, a mass deletion, and ids that answer"),
-		),
+		)...),
 		Before: func(c *cli.Context) error {
 			if s.opts.orphans {
 				return s.checkPrune()
@@ -107,7 +110,7 @@ saltstrap destroy --id old-db1 --master 192.0.2.10`,
 			}
 			return s.checkTargets(c)
 		},
-		Action: func(c *cli.Context) error {
+		Action: s.withSavedPlan(provision.Destroy, func(c *cli.Context) error {
 			if s.opts.orphans {
 				return s.prune(c.Context)
 			}
@@ -115,7 +118,7 @@ saltstrap destroy --id old-db1 --master 192.0.2.10`,
 				return s.retire(c.Context, s.opts.retire.Value(), s.opts.masters.Value())
 			}
 			return s.runGoal(c.Context, provision.Destroy)
-		},
+		}),
 	}
 }
 
@@ -137,7 +140,7 @@ func (s *session) checkTargets(c *cli.Context) error {
 	switch named, all := len(s.call.Names) > 0, s.opts.all; {
 	case named && all:
 		return usageError("--all and host names contradict each other").WithHint("give one or the other; --exclude narrows --all")
-	case !named && !all:
+	case !named && !all && s.opts.plan == "":
 		return usageError("%s needs to be told which hosts", c.Command.Name).WithHint("give their names, or --all for the whole map")
 	}
 	return nil

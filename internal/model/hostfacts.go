@@ -70,6 +70,8 @@ type HostFacts struct {
 	// Version is empty when no minion is installed.
 	Version  string
 	Packages PackageFacts
+	// MachineID is random text that only the host knows. It may be empty.
+	MachineID Secret
 	// PID is the oldest minion process, or 0.
 	PID int
 	// Enabled means started at boot. Blocked means that our start block is in place.

@@ -34,8 +34,9 @@ type Journal struct {
 	WasRunning bool `json:"was_running,omitempty"`
 	// SyndicWasRunning is set when the operation has a running salt-syndic to start again.
 	SyndicWasRunning bool `json:"syndic_was_running,omitempty"`
-	// Retired is set by a finished destroy.
-	Retired bool `json:"retired,omitempty"`
+	// Retired is set by a finished destroy, and RetiredAt is when that began.
+	Retired   bool      `json:"retired,omitempty"`
+	RetiredAt time.Time `json:"retired_at,omitzero"`
 
 	// NewKey is set while the operation gives the host a key. The host has it once
 	// its key no longer has the fingerprint OldKey.
@@ -56,12 +57,22 @@ type Journal struct {
 	FormerID *FormerID `json:"former_id,omitempty"`
 	// Previous is what to go back to if the operation silences the minion.
 	Previous *Setup `json:"previous,omitempty"`
+	// RolledBack is the last change that the host had to take back, until that change succeeds.
+	RolledBack *Attempt `json:"rolled_back,omitempty"`
 
 	// HooksOwed is set from the start of an enrolment until its last hook has run.
 	HooksOwed bool     `json:"hooks_owed,omitempty"`
 	HooksDone []string `json:"hooks_done,omitempty"`
 
 	RepositoryAdded bool `json:"repository_added,omitempty"`
+}
+
+// Attempt names a change of version, of settings or of both.
+type Attempt struct {
+	Time    time.Time `json:"time"`
+	Version string    `json:"version,omitempty"`
+	// Settings is the SHA-256 of the drop-in.
+	Settings string `json:"settings,omitempty"`
 }
 
 // FormerID says where a renamed host's old key is accepted under its old id.

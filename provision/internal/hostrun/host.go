@@ -59,6 +59,8 @@ type Shared struct {
 	// Registry and Packages may be nil.
 	Registry registry.Store
 	Packages *model.PackageDirectory
+	// Saving is nil unless the plan is to be saved.
+	Saving *Saving
 
 	Wait, PingTimeout time.Duration
 	// Progress is told what a host is doing, and at the end of each phase its result.
@@ -110,6 +112,8 @@ type Host struct {
 	User string
 	// Took is the time spent on the host, less its waits for a turn.
 	Took time.Duration
+	// Saved is the plan as a file is to hold it, in a run that is Saving.
+	Saved *plan.Saved
 
 	run     *Shared
 	machine Machine
@@ -128,6 +132,9 @@ func (s *Shared) Host(want plan.Want) *Host { return &Host{Want: want, run: s} }
 
 // ID is the minion's.
 func (h *Host) ID() string { return h.Want.Host.ID }
+
+// First reports whether the surveyed change has failed on this host before.
+func (h *Host) First() bool { return h.surveyed.First }
 
 // Note adds to the notes of this phase and the later ones.
 func (h *Host) Note(note string) {

@@ -70,6 +70,9 @@ func (h *Host) survey(ctx context.Context) {
 			err = (&execution{Host: h}).checkID(ctx, check)
 		}
 	}
+	if err == nil && h.run.Saving != nil {
+		p, err = h.save(ctx, facts, p)
+	}
 	switch outcome.Err = err; {
 	case err != nil:
 		p = plan.Plan{}

@@ -26,6 +26,8 @@ func (p *planner) converge() (Plan, error) {
 		}
 	}
 	p.openJournal()
+	p.decideFirst()
+	p.noteDestroyed()
 
 	return p.assemble(
 		// A failure leaves the minion untouched.

@@ -20,10 +20,11 @@ type Shown struct {
 	Wake *op.Wake
 	// Adopts is set for a healthy host whose journal does not say so yet.
 	Adopts bool
-	// NeedsKey, Kept, found and enrols are the Plan's.
-	NeedsKey    bool
-	Kept, found pki.PublicKey
-	enrols      bool
+	// NeedsKey, First, Kept and enrols are the Plan's, and found is the fingerprint of its Found.
+	NeedsKey, First bool
+	Kept            pki.PublicKey
+	found           string
+	enrols          bool
 	// scopes has an element for each line.
 	scopes []scope
 }
@@ -32,7 +33,7 @@ type Shown struct {
 func (p Plan) Show() Shown {
 	shown := Shown{
 		Lines: p.Lines(), Notes: p.Notes, Adopts: len(p.Adoption) > 0,
-		NeedsKey: p.NeedsKey, Kept: p.Kept, found: p.Found, enrols: p.enrols,
+		NeedsKey: p.NeedsKey, First: p.First, Kept: p.Kept, found: p.Found.Fingerprint(), enrols: p.enrols,
 	}
 	for _, step := range p.Steps() {
 		if wake, ok := step.Op.(op.Wake); ok {
@@ -95,13 +96,10 @@ func Within(confirmed Shown, want Want, facts Facts) (Plan, error) {
 		return For(want, facts) // Its steps are always the same few, and the new key was not there to be shown.
 	}
 	var key pki.PublicKey
-	if host := facts.Host; host != nil {
-		key = host.Key
-		// Another run has made the new key meanwhile, and one is enough.
-		if key != "" && (key != confirmed.found || !confirmed.NeedsKey) && host.Journal.Operation == "" && host.Journal.Key == key.Fingerprint() {
-			want.Rekey = false
-		}
+	if facts.Host != nil {
+		key = facts.Host.Key
 	}
+	want.Rekey = want.Rekey && !confirmed.keyIsMade(facts)
 	p, err := For(want, facts)
 	for _, step := range p.Steps() {
 		if !confirmed.covers(step, key) {
@@ -110,6 +108,15 @@ func Within(confirmed Shown, want Want, facts Facts) (Plan, error) {
 		}
 	}
 	return p, err
+}
+
+// keyIsMade reports whether another run has made the new key meanwhile. One is enough.
+func (s Shown) keyIsMade(facts Facts) bool {
+	if facts.Host == nil || facts.Host.Key == "" {
+		return false
+	}
+	key, journal := facts.Host.Key.Fingerprint(), facts.Host.Journal
+	return (key != s.found || !s.NeedsKey) && journal.Operation == "" && journal.Key == key
 }
 
 // covers reports whether confirming s agreed to the step, values included.

@@ -115,7 +115,7 @@ func (p *planner) decidePackages() error {
 	if want.FollowMaster && p.host.Version != "" && slices.ContainsFunc(p.facts.Masters, func(m Master) bool { return m.Info.Version == "" }) {
 		want.MasterVersion = "" // That master may be the oldest.
 	}
-	change, err := packages.Plan(want, p.host.Packages)
+	change, err := packages.PlanRelease(want, p.host.Packages, p.want.Release)
 	p.Notes = append(p.Notes, change.Notes...)
 	if change.Needed() && !change.TouchesMinion {
 		p.tidy = change
@@ -140,11 +140,16 @@ func (p *planner) checkOutcome() error {
 	return p.checkKeyFiles()
 }
 
-// checkNewVersion refuses to install a minion that a master would ignore without a word.
+// checkNewVersion refuses to install a minion that a master would ignore without a word, or that Salt does not support under it.
 func (p *planner) checkNewVersion(masters []Master) error {
 	version := p.change.To.Pin
 	if file := p.change.Source.Minion; file != nil {
 		version = saltversion.Clean(file.Version)
+	}
+	raises := p.change.Source.Name != "" && saltversion.Compare(version, p.change.From) > 0
+	if cause := tooNew(version, masters); cause != "" && raises && !p.want.AllowNewer {
+		return fault.New(fault.VersionMismatch, "%s", cause).
+			WithHint("upgrade the masters first, or ask for their version with --salt-version master; --allow-newer-minions overrules this")
 	}
 	if cause := tooOld(version, masters); cause != "" {
 		return fault.New(fault.VersionMismatch, "%s", cause).WithHint("choose a newer version with --salt-version, or lower minimum_auth_version on the master")

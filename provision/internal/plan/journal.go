@@ -77,6 +77,9 @@ func (p *planner) restingJournal() model.Journal {
 	}
 	j.Operation, j.WasRunning, j.NewKey, j.OldKey, j.Previous = "", false, false, "", nil
 	j.SyndicWasRunning = false
+	if p.retries() {
+		j.RolledBack = nil
+	}
 	j.Masters, j.Behind = p.masters, p.behind
 	j.HooksOwed = len(p.owedAfterStart()) > 0
 	if p.pings() {

@@ -24,6 +24,11 @@ type Want struct {
 	OlderThan time.Duration
 	// Trust, if set, asks for nothing but trust in the masters' new key.
 	Trust *Trust
+	// AllowNewer lets a minion get a newer Salt than its masters have.
+	AllowNewer bool
+	// Saved, if set, is a saved plan to stay within. Release is what that, or a plan to be saved, makes of a line such as 3008.
+	Saved   *Saved
+	Release string
 }
 
 // Verb is the command that asks for it.
@@ -103,11 +108,17 @@ type Plan struct {
 	Found, Kept pki.PublicKey
 	// enrols is set for a host that is becoming this minion.
 	enrols bool
+	// First is set for a host on which this change has failed before.
+	First bool
+	// destroyed is when a destroy last retired the host, if that is known.
+	destroyed time.Time
 }
 
 // For plans one host. The error is a refusal: nothing may be done.
 func For(want Want, facts Facts) (Plan, error) {
 	switch {
+	case want.Saved != nil:
+		return want.Saved.plan(want, facts)
 	case want.Destroy:
 		return planDestroy(want, facts)
 	case want.Rekey:

@@ -94,9 +94,13 @@ func (p *planner) rollback(reached progress) Recovery {
 			recovery.Note = "the minion went back to its previous masters and configuration"
 		}
 	}
+	journal := p.journalAsFound(reverts, syndicStopped)
+	if reached > stopped {
+		journal = p.rememberRollback(journal)
+	}
 	recovery.Ops = slices.Concat(recovery.Ops,
 		p.startAsFound(reloaded, syndicStopped),
-		[]op.Op{write(p.journalAsFound(reverts, syndicStopped))},
+		[]op.Op{write(journal)},
 		when[op.Op](way.Kept, op.Discard{}),
 	)
 	if reverts || reached == running && p.checksHealth() {
@@ -212,7 +216,7 @@ func (p *planner) rollForward(reached progress) Recovery {
 	}
 	former := cmp.Or(p.change.Way.Back, "its previous configuration")
 	return Recovery{
-		Ops:  slices.Concat(ops, []op.Op{p.restart()}, opsOf(p.prove()), []op.Op{write(p.restingJournal())}),
+		Ops:  slices.Concat(ops, []op.Op{p.restart()}, opsOf(p.prove()), []op.Op{write(p.rememberRollback(p.restingJournal()))}),
 		Note: "the minion went back to " + former + ", and answers; the work on its key is done",
 	}
 }

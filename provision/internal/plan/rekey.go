@@ -83,6 +83,11 @@ func (p *planner) notDue() string {
 		return "it has no key in use, so none is older than asked"
 	case age < p.want.OlderThan:
 		return "its key is not old enough: it dates from " + p.host.KeyDate.Format(time.DateOnly)
+	// A scheduled run must not undo what an operator has decided.
+	case !p.host.Running():
+		return "its minion is stopped, and a new key would start it; rekey it by name, without --older-than"
+	case slices.ContainsFunc(p.facts.Masters, func(m Master) bool { return m.Down == nil && m.Entry.Accepted != p.host.Key }):
+		return "not every master accepts its key, which may have been revoked; rekey it by name, without --older-than"
 	}
 	return ""
 }

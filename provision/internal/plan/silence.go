@@ -77,6 +77,11 @@ func (d Silence) Cause(facts Facts) error {
 
 // versionTrouble says why a minion of this version may not get on with its masters.
 func versionTrouble(version string, masters []Master) string {
+	return cmp.Or(tooNew(version, masters), tooOld(version, masters))
+}
+
+// tooNew says which master is older than a minion of this version, if any.
+func tooNew(version string, masters []Master) string {
 	for _, m := range masters {
 		theirs := m.Info.Version
 		switch {
@@ -85,7 +90,7 @@ func versionTrouble(version string, masters []Master) string {
 			return fmt.Sprintf("minion version %s is newer than master %s (%s), which Salt does not support", version, m.Name, theirs)
 		}
 	}
-	return tooOld(version, masters)
+	return ""
 }
 
 // tooOld says which master would ignore a minion of this version, if any.

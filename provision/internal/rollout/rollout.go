@@ -3,7 +3,6 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,14 +18,22 @@ import (
 	"saltstrap/provision/internal/plan"
 )
 
+// Budget says which failures end a rollout. With the zero value none does, but for a master's.
+type Budget struct {
+	// MaxFailures, if set, is how many hosts may fail.
+	MaxFailures *int
+	// NoDisruption ends it once a working minion is left silent, or has to roll a change back.
+	NoDisruption bool
+	// TrialWaves is the number of waves, from the first, that must pass without any failure.
+	TrialWaves int
+}
+
 // Rollout carries out the plans of surveyed hosts.
 type Rollout struct {
 	Shared *hostrun.Shared
 	Waves  [][]*hostrun.Host
-	// Pause and MaxFailures are as in provision.Options.
-	Pause              time.Duration
-	MaxFailures        *int
-	EndAfterFailedWave bool
+	Pause  time.Duration
+	Budget Budget
 	// Fleet is where to find required hosts outside the run. With nil, requires is ignored.
 	Fleet []model.Host
 
@@ -34,6 +41,8 @@ type Rollout struct {
 	required map[string]*hostrun.Host
 	finished map[string]chan struct{}
 	failures atomic.Int64
+	// disrupted is the first host that lost a working minion, or had to roll back.
+	disrupted atomic.Pointer[hostrun.Host]
 	// failedWave is the number of the wave that ended the rollout, or 0.
 	failedWave int
 	// masterFault is the first failure of a master, which ends the rollout.
@@ -59,7 +68,7 @@ func (r *Rollout) Run(ctx context.Context, hosts []*hostrun.Host) {
 			_ = wait.Sleep(ctx, r.Pause) // Each host reports the interruption.
 		}
 		r.runWave(ctx, wave)
-		if r.EndAfterFailedWave && r.failedWave == 0 && r.failures.Load() > 0 {
+		if i < r.Budget.TrialWaves && r.failedWave == 0 && r.failures.Load() > 0 {
 			r.failedWave = i + 1
 		}
 	}
@@ -120,9 +129,11 @@ func (r *Rollout) findRequired(ctx context.Context, selected, changing []*hostru
 
 func (r *Rollout) run(ctx context.Context, h *hostrun.Host) {
 	defer close(r.finished[h.ID()])
-	switch reason, err := r.holdBack(h); {
-	case ctx.Err() != nil || err != nil:
-		h.Skip(ctx, cmp.Or(ctx.Err(), err))
+	switch reason, err := r.awaitTurn(h); {
+	case ctx.Err() != nil:
+		h.Skip(ctx, ctx.Err())
+	case err != nil:
+		h.Skip(ctx, err)
 	case reason != "":
 		h.Skip(ctx, nil, reason)
 	default:
@@ -131,14 +142,17 @@ func (r *Rollout) run(ctx context.Context, h *hostrun.Host) {
 	if h.Result == model.Failed {
 		r.failures.Add(1)
 	}
+	if h.Disrupted {
+		r.disrupted.CompareAndSwap(nil, h)
+	}
 	if pool.AtFault(h.Err) {
 		r.masterFault.CompareAndSwap(nil, &h.Err)
 	}
 }
 
-// holdBack waits for the hosts that h requires, and says why it must not start. A
+// awaitTurn waits for the hosts that h requires, and says why it must not start. A
 // host that fails outside the run is an error here, or nothing would report it.
-func (r *Rollout) holdBack(h *hostrun.Host) (string, error) {
+func (r *Rollout) awaitTurn(h *hostrun.Host) (string, error) {
 	for _, id := range h.Want.Host.Requires {
 		required := r.required[id]
 		if required == nil {
@@ -167,7 +181,10 @@ func (r *Rollout) whyEnded() string {
 		return fmt.Sprintf("not started: %v", *err)
 	case r.failedWave > 0:
 		return fmt.Sprintf("not started: a host of wave %d failed", r.failedWave)
-	case r.MaxFailures != nil && r.failures.Load() > int64(*r.MaxFailures):
+	case r.Budget.NoDisruption && r.disrupted.Load() != nil:
+		return fmt.Sprintf("not started: the change failed on the working minion %s; --max-failures lets a run go on",
+			r.disrupted.Load().ID())
+	case r.Budget.MaxFailures != nil && r.failures.Load() > int64(*r.Budget.MaxFailures):
 		return "not started: more hosts failed than --max-failures allows"
 	}
 	return ""

@@ -9,11 +9,12 @@ import (
 
 // Waves splits the hosts that are to change into the groups that go together, each host
 // after those that it requires. The last size repeats; with none, there is one wave.
+// Hosts on which the change has failed before go first, in waves of their own.
 // With a nil fleet, requires is ignored.
 func Waves(hosts []*hostrun.Host, sizes []int, fleet []model.Host) [][]*hostrun.Host {
 	order := slices.DeleteFunc(slices.Clone(hosts), func(h *hostrun.Host) bool { return h.Result != model.Changed })
+	chains := chains{requires: map[string][]string{}, depths: map[string]int{}}
 	if fleet != nil {
-		chains := chains{requires: map[string][]string{}, depths: map[string]int{}}
 		for _, host := range fleet {
 			chains.requires[host.ID] = host.Requires
 		}
@@ -22,7 +23,18 @@ func Waves(hosts []*hostrun.Host, sizes []int, fleet []model.Host) [][]*hostrun.
 		}
 		slices.SortStableFunc(order, func(a, b *hostrun.Host) int { return chains.depth(a.ID()) - chains.depth(b.ID()) })
 	}
-	var waves [][]*hostrun.Host
+	first := map[string]bool{}
+	for _, h := range order {
+		if h.First() {
+			chains.mark(h.ID(), first)
+		}
+	}
+	retried := slices.DeleteFunc(slices.Clone(order), func(h *hostrun.Host) bool { return !first[h.ID()] })
+	others := split(slices.DeleteFunc(order, func(h *hostrun.Host) bool { return first[h.ID()] }), sizes)
+	return append(split(retried, sizes), others...)
+}
+
+func split(order []*hostrun.Host, sizes []int) (waves [][]*hostrun.Host) {
 	for len(order) > 0 {
 		size := len(order)
 		if len(sizes) > 0 {
@@ -49,4 +61,15 @@ func (c chains) depth(id string) int {
 	}
 	c.depths[id] = depth
 	return depth
+}
+
+// mark adds id, and all hosts that it waits for.
+func (c chains) mark(id string, marked map[string]bool) {
+	if marked[id] {
+		return
+	}
+	marked[id] = true
+	for _, required := range c.requires[id] {
+		c.mark(required, marked)
+	}
 }

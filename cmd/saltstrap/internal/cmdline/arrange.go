@@ -19,6 +19,14 @@ type Option struct {
 	Value string
 }
 
+// Arg is the option as one argument.
+func (o Option) Arg() string {
+	if o.Value == "" {
+		return "--" + o.Name
+	}
+	return "--" + o.Name + "=" + o.Value
+}
+
 // Call is a command line, sorted into its verb, its flags and its names.
 type Call struct {
 	// Path holds the words that name the command, such as "keys", "sync".
@@ -36,11 +44,7 @@ func (c Call) Has(names ...string) bool {
 func (c Call) Args() []string {
 	args := slices.Clone(c.Path)
 	for _, option := range c.Options {
-		arg := "--" + option.Name
-		if option.Value != "" {
-			arg += "=" + option.Value
-		}
-		args = append(args, arg)
+		args = append(args, option.Arg())
 	}
 	return slices.Concat(args, []string{"--"}, c.Names)
 }

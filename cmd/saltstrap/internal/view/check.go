@@ -29,7 +29,7 @@ func (p *page) differences(status provision.Report) {
 	p.orphans(status.Orphans)
 	if len(status.Disagreements) > 0 {
 		p.idBlock("Masters disagree on:", status.Disagreements)
-		p.line(1, "hint: saltstrap keys list shows the keys")
+		p.line(1, "hint: see the keys: saltstrap keys list")
 	}
 	if failure := status.RegistryError; failure != nil {
 		p.block(p.style.Red("Failed ("+text.Printable(failure.Code)+"):") + " comparing the masters with the registry")
@@ -52,7 +52,7 @@ func (p *page) orphans(orphans []provision.Orphan) {
 		p.line(1, "in no map, but accepted on "+text.Printable(place))
 	}
 	if len(orphans) > 0 {
-		p.line(1, "hint: add them to the map or to saltstrap.unmanaged, or delete them with destroy --orphans")
+		p.line(1, "hint: add them to the map or to saltstrap.unmanaged, or delete them: saltstrap destroy --orphans")
 	}
 }
 

@@ -20,6 +20,7 @@ func Plan(style console.Style, plan provision.Report) string {
 		p.steps(same)
 	}
 	p.waves(With(plan, provision.Changed))
+	p.orphans(plan.Unmapped)
 	p.troubles(plan)
 	p.totals("Plan: ", plan, "to change", "unchanged", "failed")
 	return p.String()

@@ -15,6 +15,23 @@ for n in range(int(sys.argv[1]), int(sys.argv[2])):
         key.write(f"-----BEGIN PUBLIC KEY-----\n{body}\n-----END PUBLIC KEY-----\n")
 END`
 
+// fillHistory logs each of those keys as accepted, after as many rekeys as make ten lines a key. No line
+// names a cause, and there is no index: the first write builds that, as it does after an upgrade.
+const fillHistory = `cd "$1" && /opt/saltstack/salt/bin/python3 - "$2" >.saltstrap-history.jsonl <<'END'
+import hashlib, json, os, sys
+def log(verb: str, act: str, minion: str, old: str, new: str) -> None:
+    line = dict(time="2026-03-02T09:14:07Z", version=1, operator="ann", machine="ops1", verb=verb, run="K5ZQ3VJ7W2M4",
+                act=act, id=minion, state="accepted", old=old, new=new)
+    print(json.dumps(line, separators=(",", ":")))
+for n in range(int(sys.argv[1])):
+    with open(f"minions/other{n}", "rb") as key:
+        present = hashlib.sha256(b"".join(key.readlines()[1:-1])).digest().hex(":")
+    keys = [os.urandom(32).hex(":") for _ in range(5)] + [present]
+    for old, new in zip(keys, keys[1:]):
+        log("rekey", "delete", f"other{n}", old, "")
+        log("rekey", "accept", f"other{n}", "", new)
+END`
+
 // oneHostOfMany works on one host, in turn under two masters with few keys and two with many.
 func oneHostOfMany(l *lab) {
 	const few = 10
@@ -24,6 +41,7 @@ func oneHostOfMany(l *lab) {
 		masters[keys] = l.Masters([]string{fmt.Sprint("a", keys), fmt.Sprint("b", keys)})
 		for _, m := range masters[keys] {
 			m.Run(fillKeys, m.KeyDir, "0", fmt.Sprint(keys))
+			m.Run(fillHistory, m.KeyDir, fmt.Sprint(keys))
 		}
 	}
 	works := []struct{ name, line string }{

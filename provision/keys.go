@@ -16,6 +16,8 @@ type (
 	KeyTable = keys.Table
 	// KeyRow is one id in a KeyTable.
 	KeyRow = keys.Row
+	// RevokedKey is a revoked key that masters accept, or hold as pending.
+	RevokedKey = keys.RevokedKey
 	// KeyHistory is the masters' logs, merged.
 	KeyHistory = keys.History
 	// KeySync says what to sync from where.
@@ -82,7 +84,7 @@ func (r *Run) WatchKeys(ctx context.Context, address string, log func(line strin
 	if machines := r.fleet.Masters[address].Machines; len(machines) > 0 {
 		here.Exec, here.ConfigDir, here.NoSudo = machines[0].Exec, machines[0].ConfigDir, machines[0].NoSudo
 	}
-	watcher := fed.Watcher{Store: store, Address: address, By: actor.For("keys sync --watch"), Log: log, Open: func(ctx context.Context) (master.Master, error) {
+	watcher := fed.Watcher{Store: store, Address: address, By: actor.For(master.VerbWatch), Log: log, Open: func(ctx context.Context) (master.Master, error) {
 		return r.world.openMaster(ctx, here)
 	}}
 	return watcher.Run(ctx)

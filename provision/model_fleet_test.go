@@ -95,11 +95,28 @@ type command struct {
 	meanwhile *command
 }
 
+// world begins a run.
+func (f *modelFleet) world(c command, interrupt func()) *modelWorld {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.runs++
+	return &modelWorld{
+		simulation: f.simulation, command: c, number: f.runs,
+		fault: c.fault, faultAt: c.faultAt, interrupt: interrupt, latency: cmp.Or(c.latency, time.Millisecond),
+		mastersOf: func(id string) (masters []string) {
+			if at := slices.IndexFunc(f.fleet.Hosts, func(h mapfile.Host) bool { return h.ID == id }); at >= 0 {
+				masters = f.fleet.Hosts[at].Masters
+			}
+			return masters
+		},
+	}
+}
+
 // run carries a command out through the real planner and executor.
 func (f *modelFleet) run(c command) (Report, *modelWorld) {
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
-	w := &modelWorld{simulation: f.simulation, fault: c.fault, faultAt: c.faultAt, interrupt: interrupt, latency: cmp.Or(c.latency, time.Millisecond)}
+	w := f.world(c, interrupt)
 	if c.meanwhile != nil {
 		w.meanwhile = func() { f.run(*c.meanwhile) }
 	}
@@ -110,7 +127,15 @@ func (f *modelFleet) run(c command) (Report, *modelWorld) {
 
 	r := open(f.fleet, c.opts, w)
 	defer r.Close()
-	report, err := r.Plan(ctx, c.goal, hosts)
+	var (
+		report Report
+		err    error
+	)
+	if c.goal == Revoke {
+		report = r.PlanRevoke(ctx, hosts, "it was stolen")
+	} else {
+		report, err = r.Plan(ctx, c.goal, hosts)
+	}
 	// A status fails as a whole if the cut falls on its listing of the registry.
 	if err != nil && (c.goal != Status || w.cutAt == "") {
 		f.t.Errorf("plan: %v", err)

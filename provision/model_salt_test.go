@@ -8,8 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"saltstrap/internal/master"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
+	"saltstrap/internal/registry/registrytest"
 	"saltstrap/internal/saltconf"
 )
 
@@ -25,6 +27,10 @@ type simulation struct {
 	records map[string]model.KeyRecord
 
 	serial int
+	// realKeys makes keys that parse, which costs time.
+	realKeys bool
+	// runs counts those that have begun.
+	runs int
 	// changes counts the operations that change a host or a master.
 	changes    int
 	trace      []string
@@ -47,6 +53,14 @@ type modelMaster struct {
 	losesPings int
 	pingWindow time.Duration
 	pair       modelPair
+
+	history []master.HistoryLine
+	// losses is by fingerprint.
+	losses map[string]loss
+	// failsWrites passes the check, and then refuses to change a key.
+	failsWrites bool
+	// acceptsInstead is a stranger's key that takes the place of the next one to be accepted, unseen.
+	acceptsInstead pki.PublicKey
 }
 
 // disk is what survives a reboot, and what a clone gets.
@@ -91,7 +105,9 @@ type process struct {
 }
 
 func (m *simulation) newKey() pki.PublicKey {
-	m.serial++
+	if m.serial++; m.realKeys {
+		return registrytest.Key(m.serial)
+	}
 	return pki.PublicKey(fmt.Sprintf("-----BEGIN PUBLIC KEY-----\nK%d\n-----END PUBLIC KEY-----", m.serial))
 }
 

@@ -3,6 +3,7 @@ package provision
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -43,6 +44,10 @@ var errLost = fault.New(fault.ConnectionLost, "the connection was lost").WithHin
 // modelWorld is one run's access to the model.
 type modelWorld struct {
 	*simulation
+	command command
+	// number counts the runs from 1, and mastersOf gives a host's masters in the map.
+	number    int
+	mastersOf func(id string) []string
 	// The operation numbered faultAt, counting from 1, suffers the fault.
 	fault     faultKind
 	faultAt   int
@@ -178,7 +183,7 @@ func (w *modelWorld) openMaster(_ context.Context, login model.Login) (master.Ma
 	if m.down {
 		return nil, fault.New(fault.Unreachable, "no answer")
 	}
-	return masterLink{w: w, address: login.Host, m: m, owedAtOpen: m.owed, keyAtOpen: m.key, pairAtOpen: m.pair}, nil
+	return masterLink{w: w, address: login.Host, m: m, owedAtOpen: m.owed, keyAtOpen: m.key, pairAtOpen: m.pair, bansAtOpen: m.bans()}, nil
 }
 
 func (w *modelWorld) openRegistry(context.Context, model.Registry) (registry.Store, error) {
@@ -206,11 +211,13 @@ type masterLink struct {
 	owedAtOpen bool
 	keyAtOpen  pki.PublicKey
 	pairAtOpen modelPair
+	bansAtOpen []model.Revocation
 }
 
 func (l masterLink) Info() model.MasterFacts {
 	return model.MasterFacts{
 		Version: "3007.8", PublicKey: l.keyAtOpen, Store: l.address, AESRotationOwed: l.owedAtOpen, MinimumAuthVersion: l.m.minimumAuthVersion, NoPreseed: l.m.noPreseed,
+		KeepsHistory: !l.m.noPreseed, Bans: l.bansAtOpen,
 		FormerKeys: l.pairAtOpen.formerKeys, Rotating: l.pairAtOpen.Staged.To != "",
 	}
 }
@@ -247,20 +254,25 @@ func (l masterLink) CheckPublish(ctx context.Context) error {
 	return l.w.do(nil, l.address+" check publish")
 }
 
-func (l masterLink) Write(ctx context.Context, changes ...master.Change) []error {
-	change := changes[0]
+func (l masterLink) Write(ctx context.Context, changes ...master.Change) (errs []error) {
+	for _, change := range changes {
+		errs = append(errs, l.write(ctx, change))
+	}
+	return errs
+}
+
+func (l masterLink) write(ctx context.Context, change master.Change) error {
 	// A suspension ends the link to the master too, and the guard is asked after the redial.
 	if l.w.pause(); change.Guard != nil {
 		if err := change.Guard(ctx); err != nil {
-			return []error{err}
+			return err
 		}
 	}
 	var verdict error
-	err := l.w.doNow(nil, l.address+" write "+change.ID, func() { verdict = l.compareAndSwap(change) })
-	if err != nil {
-		return []error{err}
+	if err := l.w.doNow(nil, l.address+" write "+change.ID, func() { verdict = l.compareAndSwap(change) }); err != nil {
+		return err
 	}
-	return []error{verdict}
+	return verdict
 }
 
 func (l masterLink) compareAndSwap(change master.Change) error {
@@ -268,7 +280,7 @@ func (l masterLink) compareAndSwap(change master.Change) error {
 	if found == change.To {
 		return nil
 	}
-	if l.m.readOnly {
+	if l.m.readOnly || l.m.failsWrites {
 		return errReadOnly
 	}
 	if found != change.From {
@@ -282,6 +294,17 @@ func (l masterLink) compareAndSwap(change master.Change) error {
 			return fault.New(fault.ClonedKey, "in use").WithHint("rekey")
 		}
 	}
+	if change.Accepts() {
+		if err := master.CheckAccept(change, master.Remember(change.To.Accepted.Fingerprint(), l.m.history)); err != nil {
+			return err
+		}
+		if stranger := l.m.acceptsInstead; stranger != "" {
+			l.m.entries[change.ID], l.m.acceptsInstead = pki.Entry{Accepted: stranger}, ""
+			return fmt.Errorf("%w: %w", master.ErrUnverified, errLost)
+		}
+	}
+	l.judge(change)
+	l.log(change.HistoryLines()...)
 	l.w.wrote(change.ID)
 	l.m.owed = l.m.owed || found.Accepted != "" && found.Accepted != change.To.Accepted
 	if l.m.entries[change.ID] = change.To; change.To == (pki.Entry{}) {

@@ -23,6 +23,9 @@ type Options struct {
 	// Masters are those that Call uses when it is given no hosts. Empty means this machine.
 	Masters []string
 
+	// Names are the operator's words for the hosts. Rekey and Destroy fail a host on hold that is among them by its own name.
+	Names []string
+
 	// Repair lets Apply replace an accepted key with the one that the host holds.
 	Repair bool
 	// Force lets Rekey take over another minion's machine or a rejected id, and

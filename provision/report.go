@@ -101,5 +101,6 @@ func (r *Run) report() Report {
 			report.Masters = append(report.Masters, entry)
 		}
 	}
+	report.Masters = r.withCarried(report.Masters)
 	return report
 }

@@ -17,6 +17,7 @@ import (
 	"saltstrap/internal/registry"
 	"saltstrap/mapfile"
 	"saltstrap/provision/internal/hostrun"
+	"saltstrap/provision/internal/keys"
 	"saltstrap/provision/internal/plan"
 	"saltstrap/provision/internal/rollout"
 	"saltstrap/provision/internal/rotation"
@@ -43,6 +44,9 @@ type Run struct {
 	waves [][]*hostrun.Host
 	// rotation is set by PlanRotation.
 	rotation *rotation.Rotation
+	// revoke is set by PlanRevoke, and carried by carryBans.
+	revoke  keys.Revoke
+	carried []MasterReport
 
 	registryOnce sync.Once
 	store        registry.Store
@@ -59,7 +63,7 @@ func open(fleet *mapfile.Fleet, opts Options, w world) *Run {
 	pingTimeout := cmp.Or(opts.PingTimeout, time.Minute)
 	r.shared = hostrun.Shared{
 		World: w, Masters: pool.New(r.machinesBehind, max(pingTimeout, leastPatienceWithMasters)), Named: namedMasters(fleet),
-		Wait: opts.Wait, PingTimeout: pingTimeout,
+		Wait: opts.Wait, PingTimeout: pingTimeout, HasPasswords: opts.Password != "" || opts.SudoPassword != "",
 		Progress: func(id, doing string, result Result) {
 			if opts.Progress != nil {
 				opts.Progress(Event{ID: id, Doing: doing, Result: result})
@@ -114,6 +118,7 @@ func (r *Run) begin(goal Goal, wanted []mapfile.Host) []*hostrun.Host {
 			Repair: r.opts.Repair, Force: r.opts.Force, Purge: r.opts.Purge, AllowDown: r.opts.AllowDownMasters,
 			OlderThan: r.opts.OlderThan, AllowNewer: r.opts.AllowNewer,
 		})
+		h.Want.Named = slices.Contains(r.opts.Names, host.Name) || slices.Contains(r.opts.Names, host.ID)
 		// A status judges each host by the masters that work, and reports the others by themselves.
 		h.Want.AllowDown = h.Want.AllowDown || goal == Status
 		h.StatusOnly, h.Port, h.User = goal == Status, cmp.Or(host.Login.Port, 22), host.Login.HostUser()
@@ -142,6 +147,7 @@ func (r *Run) survey(ctx context.Context, goal Goal, hosts []*hostrun.Host) (_ R
 	r.shared.Masters.Expect(len(hosts))
 	r.shared.Masters.By, r.shared.Masters.Final = actor.For(string(goal)), goal == Destroy
 	r.shared.Survey(ctx, hosts)
+	r.carryBans(ctx, true)
 	r.waves = rollout.Waves(r.hosts, r.opts.Waves, r.requirable())
 	return r.report(), nil
 }
@@ -150,7 +156,11 @@ func (r *Run) survey(ctx context.Context, goal Goal, hosts []*hostrun.Host) (_ R
 // no host would change: it also makes up for an AES rotation that an earlier run
 // owed. When ctx ends, nothing new starts, and hosts at work reach a safe point.
 func (r *Run) Execute(ctx context.Context) Report {
+	if r.goal == Revoke {
+		return r.executeRevoke(ctx)
+	}
 	if r.goal != Status {
+		r.carryBans(ctx, false)
 		order := rollout.Rollout{Shared: &r.shared, Fleet: r.requirable(), Waves: r.waves, Pause: r.opts.Pause, Budget: r.budget()}
 		order.Run(ctx, r.hosts)
 		r.shared.Masters.Finish(context.WithoutCancel(ctx))

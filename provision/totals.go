@@ -13,6 +13,7 @@ type Totals struct {
 	Drifted       int `json:"drifted"`
 	Orphans       int `json:"orphans"`
 	Disagreements int `json:"disagreements"`
+	RevokedKeys   int `json:"revoked_keys"`
 	MastersDown   int `json:"masters_down"`
 }
 
@@ -30,7 +31,7 @@ func (r Report) Totals() Totals {
 	if r.Check == nil {
 		return totals
 	}
-	totals.Orphans, totals.Disagreements = len(r.Orphans), len(r.Disagreements)
+	totals.Orphans, totals.Disagreements, totals.RevokedKeys = len(r.Orphans), len(r.Disagreements), len(r.RevokedKeys)
 	for _, m := range r.MasterHealth {
 		if !m.Up && !m.Standby {
 			totals.MastersDown++

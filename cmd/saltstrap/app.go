@@ -26,6 +26,7 @@ func (s *session) verbs() []*cli.Command {
 		s.statusCommand(),
 		s.rekeyCommand(),
 		s.destroyCommand(),
+		s.revokeCommand(),
 		s.keysCommand(),
 		s.bundleCommand(),
 		s.saltCloudCommand(),

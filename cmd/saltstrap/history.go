@@ -19,8 +19,8 @@ import (
 func (s *session) keysHistoryCommand() *cli.Command {
 	return &cli.Command{
 		Name: "history", Usage: "show who changed which key, and when", ArgsUsage: hostArgs,
-		Description: `Show each key that saltstrap accepted, rejected or deleted, from the logs on the
-masters, oldest first. A name may be an id that has left the map.`,
+		Description: `Show each key that saltstrap accepted, rejected, deleted or revoked, from the logs on
+the masters, oldest first. A name may be an id that has left the map.`,
 		UsageText: `saltstrap keys history -m map.yml web1
 saltstrap keys history --master 192.0.2.10 'db*' --json`,
 		Flags:  slices.Concat([]cli.Flag{unneededYesFlag()}, s.fileFlags(), s.loginFlags(), s.outputFlags()),
@@ -55,9 +55,13 @@ func historyTable(style console.Style, history provision.KeyHistory) string {
 		if c.New == "" && c.State != "accepted" {
 			act += " " + string(c.State)
 		}
+		by := c.Operator + "@" + c.Machine
+		if c.Reason != "" {
+			by += " (" + c.Reason + ")"
+		}
 		rows = append(rows, []string{
 			c.Time.UTC().Format(time.RFC3339), c.ID, act, cmp.Or(shortFingerprint(c.Old), "-"), cmp.Or(shortFingerprint(c.New), "-"),
-			c.Verb, c.Operator + "@" + c.Machine, strings.Join(c.Masters, ", "),
+			c.Verb, by, strings.Join(c.Masters, ", "),
 		})
 	}
 	if len(history.Changes) > 0 {

@@ -25,13 +25,13 @@ func (s *session) keysListCommand() *cli.Command {
 	return &cli.Command{
 		Name: "list", Usage: "show each id's key on each master", ArgsUsage: hostArgs,
 		Description: `Show the state and fingerprint of each id's key on each master, and in the registry.
-It marks disagreements, ids that are in no map, and one key under two ids. It
-contacts no minion. A name may be an id that is in no map.`,
+It marks disagreements, revoked keys, ids that are in no map, and one key under two
+ids. It contacts no minion. A name may be an id that is in no map.`,
 		UsageText: `saltstrap keys list -m map.yml
 saltstrap keys list -m map.yml web1 'db*'
 saltstrap keys list --master 192.0.2.10 --master 192.0.2.11 --check`,
 		Flags: slices.Concat([]cli.Flag{
-			&cli.BoolFlag{Name: "check", Destination: &check, Usage: "exit with 2 if the masters disagree on any key"},
+			&cli.BoolFlag{Name: "check", Destination: &check, Usage: "exit with 2 if the masters disagree on any key, or accept a revoked one"},
 			unneededYesFlag(),
 		}, s.fileFlags(), s.loginFlags(), s.outputFlags()),
 		Action: func(c *cli.Context) error { return s.listKeys(c.Context, check) },
@@ -44,8 +44,9 @@ func (s *session) keysSyncCommand() *cli.Command {
 	return &cli.Command{
 		Name: "sync", Usage: "make the masters' keys match one master or the registry",
 		Description: `Make the other masters accept the keys that the source accepts. It shows a plan
-first, deletes only with --prune, and leaves rejected keys alone. Unless forced, it
-removes no key that a minion may still be using.
+first. It copies rejections, revocations and the history, and adds no key that was
+revoked. Other keys it deletes only with --prune, and unless forced only if no minion
+may still be using them.
 
 With --watch it runs on a master, named by --master as the map names it, and applies
 each change in the registry as it is made.`,
@@ -57,6 +58,7 @@ saltstrap keys sync --from registry --watch --master 192.0.2.12`,
 			&cli.BoolFlag{Name: "prune", Destination: &request.Prune, Usage: "delete the keys that the source does not accept"},
 			&cli.BoolFlag{Name: "force", Destination: &request.Force,
 				Usage: "allow an empty source, a mass deletion, and cutting off minions that answer"},
+			&cli.BoolFlag{Name: "repair", Destination: &request.Repair, Usage: "restore the revoked keys that the source accepts"},
 			&cli.BoolFlag{Name: "watch", Destination: &watch, Usage: "keep this machine's master in step with the registry until stopped"},
 			s.yesFlag(), s.dryRunFlag(),
 		}, s.fileFlags(), s.loginFlags(), s.outputFlags()),
@@ -117,7 +119,7 @@ func (s *session) listKeys(ctx context.Context, check bool) error {
 	switch {
 	case anyFailed(table.Masters):
 		return errFailed
-	case check && slices.ContainsFunc(table.Keys, func(row provision.KeyRow) bool { return row.Disagree }):
+	case check && slices.ContainsFunc(table.Keys, provision.KeyRow.Wrong):
 		return errPending
 	}
 	return nil
@@ -165,8 +167,8 @@ func (s *session) watchKeys(ctx context.Context, request provision.KeySync) erro
 		return usageError("only the registry can be watched").WithHint("use --from registry")
 	case len(request.Masters) != 1:
 		return usageError("--watch needs exactly one --master").WithHint("give this machine's master the address that it has in the map")
-	case s.call.Has("prune", "force", "dry-run", "json"):
-		return usageError("--watch takes none of --prune, --force, --dry-run and --json").
+	case s.call.Has("prune", "force", "repair", "dry-run", "json"):
+		return usageError("--watch takes none of --prune, --force, --repair, --dry-run and --json").
 			WithHint("it removes revoked keys by itself; for the rest, run keys sync once without --watch")
 	}
 	run, err := s.openKeys(ctx, request.From)

@@ -70,6 +70,13 @@ func keyMarks(row provision.KeyRow) string {
 	if row.Disagree {
 		marks = append(marks, "DISAGREE")
 	}
+	for _, key := range row.Revoked {
+		mark := "the pending key was "
+		if key.Accepted() {
+			mark = "REVOKED: the accepted key was "
+		}
+		marks = append(marks, mark+key.Why)
+	}
 	if row.SameKeyAs != "" {
 		marks = append(marks, "same key as "+row.SameKeyAs)
 	}
@@ -137,7 +144,7 @@ func syncTally(steps []provision.KeyStep) string {
 		counts[step.Action]++
 	}
 	var parts []string
-	for _, action := range []string{"add", "replace", "prune", "tidy", "keep", "refuse"} {
+	for _, action := range []string{"add", "replace", "prune", "reject", "tidy", "keep", "refuse"} {
 		if counts[action] > 0 {
 			parts = append(parts, fmt.Sprintf("%s %d", action, counts[action]))
 		}
@@ -151,6 +158,8 @@ func keyStepDetail(step provision.KeyStep) string {
 		return step.Error.Cause + "; " + step.Error.Hint
 	case step.Note != "":
 		return step.Note
+	case step.Action == "reject":
+		return cmp.Or(shortFingerprint(step.Old), "as the source does")
 	case step.Old == step.New:
 		return "drop the pending file beside its key"
 	case step.Old != "" && step.New != "":

@@ -30,6 +30,7 @@ type runner interface {
 	PlanPrune(ctx context.Context) (provision.Report, error)
 	Unmapped(ctx context.Context, hosts []mapfile.Host) []provision.Orphan
 	SavedPlan(report provision.Report) *provision.SavedPlan
+	PlanRevoke(ctx context.Context, hosts []mapfile.Host, reason string) provision.Report
 	Execute(ctx context.Context) provision.Report
 	PlanRotation(ctx context.Context, job provision.RotationJob) (provision.RotationReport, error)
 	ExecuteRotation(ctx context.Context) (provision.RotationReport, error)
@@ -178,7 +179,7 @@ func (s *session) openRun(ctx context.Context, fleet *mapfile.Fleet, hosts int) 
 // runOptions completes the flags' options for a run on that many hosts. It may ask for passwords.
 func (s *session) runOptions(ctx context.Context, fleet *mapfile.Fleet, hosts int) (provision.Options, error) {
 	opts := s.opts.run
-	opts.Masters = s.opts.masters.Value()
+	opts.Masters, opts.Names = s.opts.masters.Value(), s.call.Names
 	if err := s.setPace(&opts, fleet, hosts); err != nil {
 		return opts, err
 	}

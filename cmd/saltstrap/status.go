@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"saltstrap/cmd/saltstrap/internal/view"
 	"saltstrap/provision"
@@ -26,10 +28,11 @@ func (s *session) status(ctx context.Context) error {
 
 // judgeStatus lets a failure win over a difference from the map.
 func (s *session) judgeStatus(status provision.Report, failure error) error {
-	if failure != nil || status.Check != nil && status.RegistryError != nil {
+	check := cmp.Or(status.Check, &provision.Check{})
+	if failure != nil || check.RegistryError != nil || slices.ContainsFunc(check.RevokedKeys, provision.RevokedKey.Accepted) {
 		return errFailed
 	}
-	if found := status.Totals(); s.opts.detailed && found.Drifted+found.Orphans+found.Disagreements > 0 {
+	if found := status.Totals(); s.opts.detailed && found.Drifted+found.Orphans+found.Disagreements+found.RevokedKeys > 0 {
 		return errPending
 	}
 	return nil

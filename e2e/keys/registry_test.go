@@ -79,16 +79,37 @@ func TestAFedMasterNeedsNoSSH(t *testing.T) {
 		t.Fatal("the key went while the watcher was off")
 	}
 	rotations := fed.Rotations()
-	s.watch(fed, etcd.Authority.TLS, settings)
+	stop = s.watch(fed, etcd.Authority.TLS, settings)
 	s.Holds([]*testbed.Master{fed, direct}, web)
 	table := document[provision.KeyTable](s, 0, "list --check -m map.yml")
 	if len(table.Keys) != 1 || len(table.Keys[0].Files) != 2 || table.Keys[0].Record.State != "accepted" {
 		t.Errorf("listed %+v", table.Keys)
 	}
 
-	direct.Run(`rm "$1"/minions/web`, direct.KeyDir)
-	s.sync(0, "-m map.yml --from registry", "add web")
 	s.Eventually("the watcher asks for a rotation", func() bool { return fed.Rotations() > rotations })
+	s.says(s.keys(0, "history db -m map.yml --master "+fed.Addr), "delete", "keys sync --watch")
+
+	// A deletion by hand outlasts the watcher's next start, and is not spread.
+	stop()
+	web.StopMinion()
+	fed.Run("salt-key -y -d web")
+	stop = s.watch(fed, etcd.Authority.TLS, settings)
+	s.Holds([]*testbed.Master{fed})
+	s.Holds([]*testbed.Master{direct}, web)
+	s.Run(1, "status web").Has("web", "failed revoked").Says("deleted on master " + fed.Addr)
+	s.sync(1, "-m map.yml --from registry", "refuse web key-revoked")
+	s.sync(0, "-m map.yml --from registry --repair", "add web")
+
+	// A ban reaches it through the record alone.
+	stop()
+	s.Run(1, "revoke web --reason sold "+site.OwnSource).Has("web", "failed master-unreachable")
+	s.watch(fed, etcd.Authority.TLS, settings)
+	if keys := fed.Keys(); len(keys.Accepted) > 0 || len(keys.Rejected) != 1 {
+		t.Errorf("the fed master holds %+v", keys)
+	}
+	s.says(s.keys(0, "history web -m map.yml --master "+fed.Addr), "(sold)")
+	s.Run(0, "rekey web --force")
+	s.Serves([]*testbed.Master{fed, direct}, web)
 	if fed.Logins() != 0 {
 		t.Errorf("%d logins to the fed master", fed.Logins())
 	}
@@ -116,7 +137,7 @@ func TestABadRegistryStopsARunBeforeAnyChange(t *testing.T) {
 	}
 }
 
-func TestAMasterThatFollowsMongoDB(t *testing.T) {
+func TestAMasterThatIsFedByMongoDB(t *testing.T) {
 	s := operate(site.New(t))
 	mongo := registrytest.StartMongoDB(t, testbed.BridgeAddr)
 	m, web := s.Master("m"), s.Host("web", site.WithSalt)
@@ -137,9 +158,15 @@ func TestAMasterThatFollowsMongoDB(t *testing.T) {
 	stop()
 	s.Write("cloud", settings)
 	web.StopMinion()
-	m.Run(`rm "$1"/minions/web`, m.KeyDir)
+	m.Run(`rm -r "$1"/minions/web "$1"/.saltstrap-*`, m.KeyDir) // It is rebuilt.
 	s.keys(2, "list --check -m map.yml")
 	s.sync(0, "-m map.yml --from registry", "add web")
 	s.Holds([]*testbed.Master{m}, web)
 	s.sync(0, "-m map.yml --from registry")
+
+	// The record keeps the ban when the master is rebuilt again.
+	s.Run(0, "revoke web --reason sold "+site.OwnSource).Has("web", "changed revoke record")
+	m.Run(`rm -r "$1"/minions_rejected/web "$1"/.saltstrap-*`, m.KeyDir)
+	s.Run(1, "apply --repair").Has("web", "failed rejected").Says("sold")
+	s.sync(0, "-m map.yml --from registry", "reject web")
 }

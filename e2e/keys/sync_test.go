@@ -29,7 +29,8 @@ func TestAMasterThatWasCutOffCatchesUp(t *testing.T) {
 	m3.Reconnect()
 
 	s.says(s.keys(2, "list --check -m map.yml"), "3 disagreements", "not in the map")
-	s.sync(0, "-m map.yml --prune --from "+m1.Addr, "add fresh", "prune gone", "replace reborn")
+	s.sync(1, "-m map.yml --from "+m3.Addr+flagsOf(m1), "keep fresh", "refuse gone key-revoked", "refuse reborn key-revoked")
+	s.sync(0, "-m map.yml --from "+m1.Addr, "add fresh", "prune gone", "replace reborn")
 	s.keys(0, "list --check -m map.yml")
 	if m3.Rotations() != 1 {
 		t.Errorf("m3 was asked for %d rotations", m3.Rotations())

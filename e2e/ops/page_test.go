@@ -2,6 +2,7 @@
 package ops_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +15,9 @@ import (
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
+
+// long is set with the build tag of that name.
+var long bool
 
 var headingOrBlock = regexp.MustCompile("(?m)^## (.*)$|(?ms)^```sh\n(.*?)^```$")
 
@@ -31,7 +35,11 @@ func openPage(s *site.Site, name string, masters []*testbed.Master) page {
 		s.T.Fatal(err)
 	}
 	p, heading := page{s, map[string]string{}, map[string]bool{}}, ""
-	addresses := strings.NewReplacer("192.0.2.10", masters[0].Addr, "192.0.2.20", masters[1].Addr)
+	var pairs []string
+	for i, m := range masters {
+		pairs = append(pairs, fmt.Sprintf("192.0.2.%d0", i+1), m.Addr)
+	}
+	addresses := strings.NewReplacer(pairs...)
 	for _, match := range headingOrBlock.FindAllStringSubmatch(string(text), -1) {
 		if match[1] != "" {
 			heading = match[1]

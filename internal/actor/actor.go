@@ -7,15 +7,15 @@ import (
 	"os"
 	"sync"
 
-	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/sshconn/sshconfig"
 )
 
 var run = sync.OnceValue(func() string { return rand.Text()[:12] })
 
 // For describes this process at work on a verb.
-func For(verb string) master.Actor {
+func For(verb string) model.Actor {
 	machine, _ := os.Hostname()
 	operator := cmp.Or(os.Getenv("SALTSTRAP_OPERATOR"), os.Getenv("SUDO_USER"), sshconfig.Operator())
-	return master.Actor{Operator: operator, Machine: machine, Verb: verb, Run: run()}
+	return model.Actor{Operator: operator, Machine: machine, Verb: verb, Run: run()}
 }

@@ -151,6 +151,7 @@ const (
 	NotInstalled    Code = "not-installed"
 	NotOnSource     Code = "not-on-source"
 	NotRegistered   Code = "not-registered"
+	OnHold          Code = "on-hold"
 	OtherKeyPending Code = "other-key-pending"
 	PlanChanged     Code = "plan-changed"
 	PortBlocked     Code = "port-blocked"

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/testbed"
 )
 
 // audit wants one salt/key event for a deletion, and one event that says who made it. They may be the same.
 func (s suite) audit() {
-	change := master.Change{ID: "id" + rand.Text(), From: pki.Entry{Accepted: key(1)}, By: master.Actor{Operator: "ann", Verb: "destroy"}}
+	change := master.Change{ID: "id" + rand.Text(), From: pki.Entry{Accepted: key(1)}, By: model.Actor{Operator: "ann", Verb: "destroy"}}
 	s.put(change.ID, change.From)
 	s.must(s.Write(s.Context(), change)...)
 	count := func(wanted func(testbed.Event) bool) int {

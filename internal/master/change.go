@@ -1,10 +1,13 @@
 package master
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 )
 
@@ -13,7 +16,9 @@ type Change struct {
 	ID       string
 	From, To pki.Entry
 	// By is for the master's history and events.
-	By Actor `json:",omitzero"`
+	By model.Actor `json:",omitzero"`
+	// Cause is why the accepted key goes, if it does. Empty means model.Revoked.
+	Cause model.Cause `json:",omitzero"`
 	// Final means that the id is being retired, so no other key is about to follow.
 	Final bool `json:",omitzero"`
 	// Guard, if set, is asked just before each attempt, and its error calls the change off.
@@ -24,6 +29,8 @@ type Change struct {
 // Accepts reports whether the change has the master accept a key that it did not.
 func (c Change) Accepts() bool { return c.To.Accepted != "" && c.To.Accepted != c.From.Accepted }
 
+func (c Change) cause() model.Cause { return cmp.Or(c.Cause, model.Revoked) }
+
 // Admit returns, for each change of a batch that is about to be sent, why it must be left out.
 func Admit(ctx context.Context, changes []Change) []error {
 	errs, seen := make([]error, len(changes)), map[string]bool{}
@@ -31,7 +38,8 @@ func Admit(ctx context.Context, changes []Change) []error {
 	for i, change := range changes {
 		switch {
 		case !pki.SafeID(change.ID):
-			errs[i] = fault.New(fault.UnsafeID, "the id %q is not safe to use as a file name", change.ID).WithHint("handle it with salt-key on the master")
+			errs[i] = fault.New(fault.UnsafeID, "the id %q is not safe to use as a file name", change.ID).
+				WithHint("handle it with salt-key on the master")
 		case seen[change.ID]:
 			// A batch is compared with the master as it is before any of it lands.
 			errs[i] = ErrChanged(change.ID)
@@ -44,13 +52,17 @@ func Admit(ctx context.Context, changes []Change) []error {
 	return errs
 }
 
-// ErrNoPreseed is the outcome of a change that MasterFacts.NoPreseed rules out.
+// ErrNoPreseed is the outcome of a change that MasterFacts.AcceptsOnlyPending rules out.
 var ErrNoPreseed = fault.New(fault.NoPreseed, "salt-api can accept or reject only a key that a minion has offered").
 	WithHint("let saltstrap apply start the minion and accept its key, or reach this master over SSH")
 
+// ErrUnverified is wrapped by the outcome of an accept that may have hit another machine's key.
+var ErrUnverified = errors.New("the accepted key could not be compared with ours, so another machine's may be accepted there")
+
 // ErrChanged is the outcome of a change whose From no longer holds.
 func ErrChanged(id string) error {
-	return fault.New(fault.MasterChanged, "the key files of %s changed since they were read", id).WithHint("run again to plan from the present state")
+	return fault.New(fault.MasterChanged, "the key files of %s changed since they were read", id).
+		WithHint("run again to plan from the present state")
 }
 
 // ErrCloned is the outcome of a change that would accept one key under two ids.

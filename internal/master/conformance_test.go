@@ -39,7 +39,7 @@ func conform(t *testing.T, bed *testbed.Bed, machine *testbed.Master, open func(
 	}{
 		{"facts", suite.facts}, {"reads", suite.reads}, {"writes", suite.writes}, {"guards", suite.guards},
 		{"races", suite.races}, {"bus", suite.bus}, {"revocation", suite.revocation}, {"audit", suite.audit},
-		{"read-only", suite.readOnly}, {"frozen", suite.frozen},
+		{"memory", suite.memory}, {"read-only", suite.readOnly}, {"frozen", suite.frozen},
 	} {
 		t.Run(check.name, func(t *testing.T) {
 			s := suite{T: t, bed: bed, machine: machine, open: func() master.Master {
@@ -47,7 +47,7 @@ func conform(t *testing.T, bed *testbed.Bed, machine *testbed.Master, open func(
 				t.Cleanup(func() { _ = m.Close() })
 				return m
 			}}
-			defer machine.Run(`rm -f "$1"/minions*/id*`, machine.KeyDir)
+			defer machine.Run(`rm -rf "$1"/minions*/id* "$1"/.saltstrap-history.jsonl "$1"/.saltstrap-memory`, machine.KeyDir)
 			s.Master = s.open()
 			check.run(s)
 		})
@@ -99,7 +99,7 @@ func (s suite) put(id string, entry pki.Entry) {
 // accept returns the change that accepts a key, which it makes pending if the way needs that.
 func (s suite) accept(id string, key pki.PublicKey) master.Change {
 	change := master.Change{ID: id, To: pki.Entry{Accepted: key}}
-	if s.Info().NoPreseed {
+	if s.Info().AcceptsOnlyPending() {
 		change.From.Pending = key
 		s.put(id, change.From)
 	}
@@ -111,7 +111,7 @@ func (s suite) facts() {
 	if info.PublicKey != pki.Clean(s.machine.PublicKey()) || info.Stopped || info.PublishPort != 4505 {
 		s.Errorf("facts: %+v", info)
 	}
-	if !info.NoPreseed && (info.Version != s.bed.Version() || info.Transport != "zeromq" || info.HashType != "sha256" || info.MinimumAuthVersion != 3) {
+	if info.ShowsSettings() && (info.Version != s.bed.Version() || info.Transport != "zeromq" || info.HashType != "sha256" || info.MinimumAuthVersion != 3) {
 		s.Errorf("settings: %+v", info)
 	}
 	s.must(s.CheckWrite(s.Context()), s.CheckPublish(s.Context()))
@@ -179,7 +179,7 @@ func (s suite) guards() {
 // races has two runs want different things of each id.
 func (s suite) races() {
 	runs := []master.Master{s.Master, s.open()}
-	if s.Info().NoPreseed {
+	if s.Info().AcceptsOnlyPending() {
 		// An id has one pending key, so only the run that wants that one can win.
 		ours, theirs := s.accept("id1", key(1)), master.Change{ID: "id1", From: pki.Entry{Pending: key(2)}, To: pki.Entry{Accepted: key(2)}}
 		lost := make(chan []error)
@@ -266,7 +266,7 @@ func (s suite) revocation() {
 }
 
 func (s suite) readOnly() {
-	if s.Info().NoPreseed {
+	if s.Info().AcceptsOnlyPending() {
 		change := s.accept("id1", key(1))
 		defer s.mountReadOnly()()
 		// salt-api has no write that changes no key, so only the write itself can tell.

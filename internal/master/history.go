@@ -2,39 +2,42 @@ package master
 
 import (
 	"context"
+	"strings"
 	"time"
 
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 )
 
-// HistoryVersion numbers the format of a HistoryLine. Fields may be added within a version.
+// HistoryVersion numbers the format of a HistoryLine. Fields and acts may be added within a version.
 const HistoryVersion = 1
 
-// Actor is who changes keys, as they describe themselves.
-type Actor struct {
-	Operator string `json:"operator"`
-	Machine  string `json:"machine"`
-	Verb     string `json:"verb"`
-	// Run is the same for all that one command does, on every master.
-	Run string `json:"run"`
-}
-
-// Act is what was done to a key, in the words of Salt's salt/key event.
+// Act is what was done to a key.
 type Act string
 
-// The acts.
+// The acts that change a file, in the words of Salt's salt/key event.
 const (
 	Accept Act = "accept"
 	Reject Act = "reject"
 	Delete Act = "delete"
 )
 
-// HistoryLine is one line of a master's history.
+// The acts that change only what the master remembers.
+const (
+	// Revoke tells of a revocation, whether or not the master had the key.
+	Revoke Act = "revoke"
+	// Restore lifts a key's revocations, on purpose.
+	Restore Act = "restore"
+	// Adopt tells of a key that was accepted by other means.
+	Adopt Act = "adopt"
+)
+
+// HistoryLine is one line of a master's history. docs/audit.md describes it.
 type HistoryLine struct {
-	// Time is by the master's clock.
+	// Time is by the clock of the master that first logged it.
 	Time    time.Time `json:"time,omitzero"`
 	Version int       `json:"version"`
-	Actor
+	model.Actor
 	Act Act    `json:"act"`
 	ID  string `json:"id"`
 	// State is that of the file which was written or deleted.
@@ -42,35 +45,40 @@ type HistoryLine struct {
 	// Old is the fingerprint of the key that was deleted or is no longer accepted, and New that of the key that was stored.
 	Old string `json:"old"`
 	New string `json:"new"`
+	// Cause is why Old is no longer accepted, and Reason the operator's words for that.
+	Cause  model.Cause `json:"cause,omitempty"`
+	Reason string      `json:"reason,omitempty"`
+	// Lifts names, between spaces, the runs whose revocations a Restore overrules on all masters.
+	Lifts string `json:"lifts,omitempty"`
+	// Inherited is the master that the line was copied from.
+	Inherited string `json:"inherited,omitempty"`
 }
 
-// Historian is a Master that logs each change of a key as part of the change.
+// Historian keeps a master's history, to which each Write adds. Without
+// MasterFacts.KeepsHistory it stores nothing, and remembers nothing.
 type Historian interface {
-	// History returns the lines in the order of their changes, and the number of lines that are none.
+	// History returns the lines in the order of their changes, and the number of those that cannot be read.
 	History(ctx context.Context) (lines []HistoryLine, unreadable int, err error)
-}
-
-// Announcer is a Master that fires events about its Writes in the background.
-type Announcer interface {
-	// Announced waits for the events so far, and returns why any was lost since the last call.
-	Announced() error
-}
-
-// MissedEvents waits for a master's events about keys. It returns a note for the operator if any was lost.
-func MissedEvents(m Master) string {
-	if announcer, ok := m.(Announcer); ok {
-		if err := announcer.Announced(); err != nil && !m.Info().Stopped {
-			return "its reactors missed events about keys: " + err.Error()
-		}
-	}
-	return ""
+	// Append adds lines that change no file. Those without a time get the master's.
+	// With no lines, it only brings the index that Recall reads up to date.
+	Append(ctx context.Context, lines ...HistoryLine) error
+	// Recall returns, by fingerprint, what the master remembers of the keys. It changes nothing.
+	Recall(ctx context.Context, fingerprints ...string) (map[string]model.KeyMemory, error)
+	// RecallAll is Recall for every key that the master has ever known.
+	RecallAll(ctx context.Context) (map[string]model.KeyMemory, error)
 }
 
 // HistoryLines describes the change. A key that only moves to accepted or rejected is not deleted.
 func (c Change) HistoryLines() []HistoryLine {
 	var lines []HistoryLine
 	add := func(act Act, state pki.State, from, to pki.PublicKey) {
-		lines = append(lines, HistoryLine{Version: HistoryVersion, Actor: c.By, Act: act, ID: c.ID, State: state, Old: from.Fingerprint(), New: to.Fingerprint()})
+		line := HistoryLine{
+			Version: HistoryVersion, Actor: c.By, Act: act, ID: c.ID, State: state, Old: from.Fingerprint(), New: to.Fingerprint(),
+		}
+		if from != "" && (act != Delete || state == pki.Accepted) {
+			line.Cause = c.cause()
+		}
+		lines = append(lines, line)
 	}
 	rejects := c.To.Rejected != "" && c.To.Rejected != c.From.Rejected
 	staying := map[pki.State]bool{}
@@ -78,7 +86,8 @@ func (c Change) HistoryLines() []HistoryLine {
 		staying[file.State] = true
 	}
 	for _, file := range c.From.Files() {
-		if moves := c.Accepts() && file.Key == c.To.Accepted || rejects && file.Key == c.To.Rejected; !moves && !staying[file.State] {
+		moves := c.Accepts() && file.Key == c.To.Accepted || rejects && file.Key == c.To.Rejected
+		if !moves && !staying[file.State] {
 			add(Delete, file.State, file.Key, "")
 		}
 	}
@@ -93,10 +102,22 @@ func (c Change) HistoryLines() []HistoryLine {
 	return lines
 }
 
-// Event is the line as the data of an event. Salt adds the time.
-func (l HistoryLine) Event(tag string) Event {
-	return Event{Tag: tag, Data: map[string]any{
-		"result": true, "act": l.Act, "id": l.ID, "state": l.State, "old": l.Old, "new": l.New,
-		"operator": l.Operator, "machine": l.Machine, "verb": l.Verb, "run": l.Run,
-	}}
+// RevokeLine tells a master of a revocation. from is the master that remembered it, or empty for a new one.
+func RevokeLine(r model.Revocation, from string) HistoryLine {
+	return HistoryLine{
+		Time: r.Time, Version: HistoryVersion, Actor: r.Actor, Act: Revoke, ID: r.ID, State: pki.Accepted, Old: r.Fingerprint,
+		Cause: r.Cause, Reason: r.Reason, Inherited: from,
+	}
+}
+
+// RestoreLine lifts all that the master holds against a key, short of a ban, and what the given runs left on other masters.
+func RestoreLine(by model.Actor, id string, key pki.PublicKey, runs []string) HistoryLine {
+	return HistoryLine{
+		Version: HistoryVersion, Actor: by, Act: Restore, ID: id, State: pki.Accepted, New: key.Fingerprint(), Lifts: strings.Join(runs, " "),
+	}
+}
+
+// AdoptLine tells a master that it accepts a key, so that it will notice if that is deleted by hand.
+func AdoptLine(by model.Actor, id string, key pki.PublicKey) HistoryLine {
+	return HistoryLine{Version: HistoryVersion, Actor: by, Act: Adopt, ID: id, State: pki.Accepted, New: key.Fingerprint()}
 }

@@ -1,4 +1,4 @@
-// Package master says what saltstrap needs of a Salt master: a KeyStore and a Bus.
+// Package master says what saltstrap needs of a Salt master: a KeyStore, a Historian and a Bus.
 // Each way to reach one is a package below this one.
 package master
 
@@ -42,6 +42,7 @@ type Master interface {
 	// Info is what was read when the master was opened, and what it can do.
 	Info() model.MasterFacts
 	KeyStore
+	Historian
 	Bus
 	Close() error
 }
@@ -60,7 +61,8 @@ type KeyStore interface {
 	Written(ctx context.Context, ids ...string) (map[string]time.Time, error)
 	// Write applies each change by compare-and-swap, and returns one error or nil for
 	// each. An entry that is already as wanted counts as success. Removing or
-	// replacing an accepted key records that an AES rotation is owed.
+	// replacing an accepted key notes that an AES rotation is owed. Each key
+	// that is to be accepted must pass CheckAccept.
 	Write(ctx context.Context, changes ...Change) []error
 	// CheckWrite shows, without changing a key, that Write can work.
 	CheckWrite(ctx context.Context) error

@@ -48,6 +48,10 @@ type Journal struct {
 
 	// Masters accepted the key when the last operation finished.
 	Masters []string `json:"masters,omitempty"`
+	// Remembered is set if they all logged that. One that then lacks the key, and remembers nothing of it, was rebuilt.
+	Remembered bool `json:"remembered,omitempty"`
+	// Unverified were told through salt-api to accept the key, and may have accepted another machine's.
+	Unverified []string `json:"unverified,omitempty"`
 	// Behind were down, and are not yet in the minion's configuration.
 	Behind []string `json:"behind,omitempty"`
 	// Former maps the masters that the host has left to the fingerprint of the key
@@ -85,6 +89,6 @@ type FormerID struct {
 // Clone returns a copy that shares nothing that can change.
 func (j Journal) Clone() Journal {
 	j.Masters, j.Behind, j.HooksDone = slices.Clone(j.Masters), slices.Clone(j.Behind), slices.Clone(j.HooksDone)
-	j.Former = maps.Clone(j.Former)
+	j.Former, j.Unverified = maps.Clone(j.Former), slices.Clone(j.Unverified)
 	return j
 }

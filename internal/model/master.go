@@ -23,6 +23,13 @@ type MasterFacts struct {
 	Rotating   bool            `json:"-"`
 	FormerKeys []pki.PublicKey `json:"-"`
 
+	// KeepsHistory is true when the master logs each change of a key, and remembers revocations.
+	KeepsHistory bool `json:"keeps_history,omitempty"`
+	// IndexStale is true when its history has lines that its index lacks, which slows each lookup.
+	IndexStale bool `json:"index_stale,omitempty"`
+	// Bans holds what saltstrap revoke has left there, oldest first.
+	Bans []Revocation `json:"bans,omitempty"`
+
 	// The settings that a minion must match, with Salt's defaults. They are zero when unknown.
 
 	Transport string `json:"transport,omitempty"`
@@ -62,4 +69,11 @@ type MasterView struct {
 	Entry pki.Entry
 	// SharedWith is another id for which this machine accepts the host's key.
 	SharedWith string
+	// Memory is what the machine remembers of the host's key.
+	Memory KeyMemory
+}
+
+// Witness is what the machine knows about the key for which the view was taken.
+func (v MasterView) Witness(key pki.PublicKey) Witness {
+	return Witness{Name: v.Name, Memory: v.Memory, Accepts: v.Entry.Accepted == key || v.SharedWith != ""}
 }

@@ -14,8 +14,5 @@ func (i MasterFacts) ReadsKeysSingly() bool { return !i.NoPreseed }
 // BatchesPings reports whether each request is so costly that one should ping all hosts.
 func (i MasterFacts) BatchesPings() bool { return i.NoPreseed }
 
-// KeepsFiles reports whether saltstrap can store files of its own there: the history and the revocations.
-func (i MasterFacts) KeepsFiles() bool { return !i.NoPreseed }
-
 // RotatesAESItself reports whether Salt asks for the AES rotation as it deletes or rejects a key.
 func (i MasterFacts) RotatesAESItself() bool { return i.NoPreseed }

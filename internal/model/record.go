@@ -18,6 +18,9 @@ const (
 	RecordRevoked  RecordState = "revoked"
 )
 
+// TheRegistry stands for the registry where a master's name would.
+const TheRegistry = "registry"
+
 // Revision names one version of a record. It is empty when there is no record.
 type Revision string
 
@@ -30,6 +33,8 @@ type KeyRecord struct {
 	Masters  []string
 	State    RecordState
 	Revision Revision
+	// Ban is set in a record that saltstrap revoke has revoked. It goes with the next key.
+	Ban *Revocation
 
 	// The rest is kept by Put, which ignores what the caller sets.
 
@@ -47,6 +52,14 @@ func (r KeyRecord) Revokes(key pki.PublicKey) bool {
 		return false
 	}
 	return r.State == RecordRevoked && key == r.PublicKey || slices.Contains(r.FormerKeys, key.Fingerprint())
+}
+
+// Testimony is the registry's word on a key that the record Revokes.
+func (r KeyRecord) Testimony(key pki.PublicKey) Testimony {
+	if r.Ban != nil && key == r.PublicKey {
+		return Testimony{*r.Ban, TheRegistry}
+	}
+	return Testimony{Revocation{ID: r.ID, Fingerprint: key.Fingerprint(), Cause: Revoked}, TheRegistry}
 }
 
 // CanonicalMaster is an address without the differences that cannot matter: case and Salt's default port.
@@ -70,7 +83,8 @@ func (r KeyRecord) Concerns(address string) bool {
 
 // KeyFor is the key that a record gives to the master at any of the addresses.
 func (r KeyRecord) KeyFor(addresses ...string) pki.PublicKey {
-	if r.State == RecordAccepted && slices.ContainsFunc(addresses, func(address string) bool { return ListsMaster(r.Masters, address) }) {
+	listed := func(address string) bool { return ListsMaster(r.Masters, address) }
+	if r.State == RecordAccepted && slices.ContainsFunc(addresses, listed) {
 		return r.PublicKey
 	}
 	return ""

@@ -27,6 +27,8 @@ type Accept struct {
 	Expect Expected
 	// WherePossible passes over masters that fail, unless one has turned to another key.
 	WherePossible bool
+	// Restore accepts this very key on purpose, though this run has revoked it. Without it, a revoked key is refused.
+	Restore bool
 }
 
 // AcceptPending waits until the started minion has offered Key to each machine, and accepts it there.
@@ -45,12 +47,14 @@ type Revoke struct {
 	Record *Record
 	// Reject is left as a rejected key.
 	Reject pki.PublicKey
+	Causes Causes
 }
 
 // Leave deletes the id's files on former masters. One that fails is left for a later run.
 type Leave struct {
 	onMasters
 	Expect Expected
+	Causes Causes
 	// ThenRead names the master addresses whose files for the id are a finding afterwards.
 	ThenRead []string
 }
@@ -67,6 +71,8 @@ type RevokeID struct {
 type Record struct {
 	onMasters
 	Expect, To model.KeyRecord
+	// WherePossible goes on after a failure.
+	WherePossible bool
 }
 
 // CheckID pings the id while the host's minion is stopped, so any answer is another machine's.

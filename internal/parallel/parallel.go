@@ -17,6 +17,16 @@ func Map[In, Out any](items []In, f func(In) Out) []Out {
 	return results
 }
 
+// FirstError returns the first of Map's errors that is not nil.
+func FirstError(errs []error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Slots bounds how much happens at once. Make it with that bound as its capacity.
 type Slots chan struct{}
 

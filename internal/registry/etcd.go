@@ -223,8 +223,11 @@ func (e *etcd) watch(ctx context.Context, key string, after int64, options ...cl
 	responses := e.client.Watch(clientv3.WithRequireLeader(ctx), key, options...)
 	return func() ([]*clientv3.Event, error) {
 		response, open := <-responses
+		if !open && ctx.Err() != nil {
+			return nil, e.fault(ctx.Err())
+		}
 		if !open {
-			return nil, e.fault(cmp.Or(ctx.Err(), errors.New("the watch was closed")))
+			return nil, e.fault(errors.New("the watch was closed"))
 		}
 		return response.Events, e.fault(response.Err())
 	}

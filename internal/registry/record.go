@@ -27,6 +27,17 @@ type document struct {
 	Since         time.Time         `bson:"since"                    json:"since"`
 	FormerKeys    []string          `bson:"former_keys,omitempty"    json:"former_keys,omitempty"`
 	FormerMasters []string          `bson:"former_masters,omitempty" json:"former_masters,omitempty"`
+	Ban           *ban              `bson:"ban,omitempty"            json:"ban,omitempty"`
+}
+
+// ban is who gave the record's key up for stolen, when and why.
+type ban struct {
+	Time     time.Time `bson:"time"     json:"time"`
+	Operator string    `bson:"operator" json:"operator"`
+	Machine  string    `bson:"machine"  json:"machine"`
+	Verb     string    `bson:"verb"     json:"verb"`
+	Run      string    `bson:"run"      json:"run"`
+	Reason   string    `bson:"reason"   json:"reason"`
 }
 
 // row is what a database holds for one id, before it is checked.
@@ -40,7 +51,8 @@ type row struct {
 func (r row) record() (model.KeyRecord, error) {
 	doc := r.doc
 	if doc.Format > format {
-		return model.KeyRecord{}, fault.New(fault.RegistryFormat, "the registry's record of %q has format %d, and this saltstrap reads format %d", r.id, doc.Format, format).
+		const cause = "the registry's record of %q has format %d, and this saltstrap reads format %d"
+		return model.KeyRecord{}, fault.New(fault.RegistryFormat, cause, r.id, doc.Format, format).
 			WithHint("upgrade saltstrap on this machine")
 	}
 	if doc.PublicKey != "" {
@@ -49,6 +61,12 @@ func (r row) record() (model.KeyRecord, error) {
 	record := model.KeyRecord{
 		ID: r.id, PublicKey: doc.PublicKey, Masters: doc.Masters, State: doc.State, Revision: doc.Revision,
 		Since: doc.Since, FormerKeys: doc.FormerKeys, FormerMasters: doc.FormerMasters,
+	}
+	if b := doc.Ban; b != nil && doc.State == model.RecordRevoked {
+		record.Ban = &model.Revocation{
+			Actor: model.Actor{Operator: b.Operator, Machine: b.Machine, Verb: b.Verb, Run: b.Run},
+			Time:  b.Time, ID: r.id, Fingerprint: doc.PublicKey.Fingerprint(), Cause: model.Banned, Reason: b.Reason,
+		}
 	}
 	err := r.err
 	if err == nil && (doc.Format != format || doc.Revision == "") {
@@ -83,6 +101,9 @@ func succeed(r, next model.KeyRecord, revision model.Revision, now time.Time) do
 	doc := document{
 		Format: format, Revision: revision, State: next.State, PublicKey: next.PublicKey,
 		Masters: append([]string{}, next.Masters...), Since: r.Since,
+	}
+	if b := next.Ban; b != nil && next.State == model.RecordRevoked {
+		doc.Ban = &ban{Time: b.Time, Operator: b.Operator, Machine: b.Machine, Verb: b.Verb, Run: b.Run, Reason: b.Reason}
 	}
 	keys := r.FormerKeys
 	if r.PublicKey != next.PublicKey {

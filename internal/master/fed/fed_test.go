@@ -37,6 +37,12 @@ func (m *memory) Close() error { return nil }
 
 func (m *memory) RotateAES(context.Context) (bool, error) { return false, nil }
 
+func (m *memory) Recall(context.Context, ...string) (map[string]model.KeyMemory, error) {
+	return nil, nil
+}
+
+func (m *memory) Append(context.Context, ...master.HistoryLine) error { return nil }
+
 func (m *memory) Keys(context.Context) (map[string]pki.Entry, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -13,6 +13,7 @@ import (
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
 	"saltstrap/internal/model"
+	"saltstrap/internal/parallel"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/internal/wait"
@@ -108,7 +109,7 @@ func (f *remote) exchange(ctx context.Context, req request, tries int, wait time
 		case <-time.After(wait):
 		}
 		// One guard calls off the whole write, since a repeated request must be the same.
-		if err := cmp.Or(master.Admit(ctx, req.Changes)...); err != nil {
+		if err := parallel.FirstError(master.Admit(ctx, req.Changes)); err != nil {
 			return reply{}, err
 		}
 	}
@@ -156,6 +157,7 @@ func (f *remote) Write(ctx context.Context, changes ...master.Change) []error {
 	)
 	for i, change := range changes {
 		if results[i] == nil {
+			change.Cause = cmp.Or(change.Cause, model.Revoked)
 			admitted, places = append(admitted, change), append(places, i)
 		}
 	}
@@ -180,7 +182,8 @@ func (f *remote) Ping(ctx context.Context, id string) (bool, error) {
 
 // Call is refused: whoever can write to the registry must not be able to run commands on minions.
 func (f *remote) Call(_ context.Context, _ []string, function ...string) (map[string]json.RawMessage, error) {
-	return nil, fault.New(fault.FedMaster, "master %s is fed by the registry, which carries no Salt jobs such as %s", f.address, strings.Join(function[:min(1, len(function))], "")).
+	name := strings.Join(function[:min(1, len(function))], "")
+	return nil, fault.New(fault.FedMaster, "master %s is fed by the registry, which carries no Salt jobs such as %s", f.address, name).
 		WithHint("run it on that master, use startup_states, or reach the master over SSH")
 }
 

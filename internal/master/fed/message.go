@@ -34,6 +34,11 @@ const (
 	// Watchers of the first release refuse these two.
 	verbCheckWrite   verb = "check-write"
 	verbCheckPublish verb = "check-publish"
+	// Only a watcher whose master has KeepsHistory knows these.
+	verbHistory   verb = "history"
+	verbAppend    verb = "append"
+	verbRecall    verb = "recall"
+	verbRecallAll verb = "recall-all"
 )
 
 type request struct {
@@ -44,6 +49,9 @@ type request struct {
 	IDs     []string        `json:"ids,omitempty"`
 	Changes []master.Change `json:"changes,omitempty"`
 	Event   master.Event    `json:"event,omitzero"`
+
+	Lines        []master.HistoryLine `json:"lines,omitempty"`
+	Fingerprints []string             `json:"fingerprints,omitempty"`
 }
 
 type reply struct {
@@ -55,6 +63,10 @@ type reply struct {
 	// Results has one element for each change, nil when it was applied.
 	Results []*fault.Error `json:"results,omitempty"`
 	Yes     bool           `json:"yes,omitempty"`
+
+	Lines      []master.HistoryLine       `json:"lines,omitempty"`
+	Unreadable int                        `json:"unreadable,omitempty"`
+	Memories   map[string]model.KeyMemory `json:"memories,omitempty"`
 }
 
 func (r reply) err() error {
@@ -96,7 +108,8 @@ func send[T request | reply](ctx context.Context, store registry.Store, topic, c
 	}
 	pieces := slices.Collect(slices.Chunk(text, partSize))
 	if len(pieces) > maxParts {
-		return fault.New(fault.FedMaster, "%d MB of keys is more than the registry passes on", len(text)>>20).WithHint("reach this master over SSH")
+		return fault.New(fault.FedMaster, "a message of %d MB is more than the registry passes on", len(text)>>20).
+			WithHint("reach this master over SSH")
 	}
 	for i, data := range pieces {
 		body, err := json.Marshal(part{Call: call, Index: i, Last: i == len(pieces)-1, Data: data})

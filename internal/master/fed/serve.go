@@ -1,6 +1,7 @@
 package fed
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -20,6 +21,8 @@ const maxRequests = 1024
 
 // cloudTag is the only kind of event that a watcher fires: other tags can set jobs going.
 var cloudTag = regexp.MustCompile(`^salt/cloud/[^/\s]+/[a-z_]+$`)
+
+var notFingerprint = regexp.MustCompile(`[^0-9a-f:]`)
 
 func (w *Watcher) serve(ctx context.Context) error {
 	listening, stop := context.WithCancel(ctx)
@@ -56,12 +59,12 @@ func (w *Watcher) serve(ctx context.Context) error {
 	})
 }
 
-// answerOnce keeps the reply to a write or an event until the request expires, so that
+// answerOnce keeps the reply to a change or an event until the request expires, so that
 // a request that comes twice is carried out once.
 func (w *Watcher) answerOnce(ctx context.Context, call string, req request) reply {
 	answer, err := w.answer(ctx, req)
 	answer.Error = fault.From(err)
-	if req.Verb == verbWrite || req.Verb == verbFire {
+	if req.Verb == verbWrite || req.Verb == verbAppend || req.Verb == verbFire {
 		w.calls.Store(call, answer)
 		time.AfterFunc(min(time.Until(req.Expires), 2*requestTimeout), func() { w.calls.Delete(call) })
 	} else {
@@ -90,6 +93,14 @@ func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err er
 		answer.Written, err = w.local.Written(ctx, req.IDs...)
 	case req.Verb == verbWrite:
 		answer.Results, err = w.acknowledge(ctx, req.Changes)
+	case req.Verb == verbHistory:
+		answer.Lines, answer.Unreadable, err = w.local.History(ctx)
+	case req.Verb == verbAppend:
+		err = w.local.Append(ctx, req.Lines...)
+	case req.Verb == verbRecall && !slices.ContainsFunc(req.Fingerprints, notFingerprint.MatchString):
+		answer.Memories, err = w.local.Recall(ctx, req.Fingerprints...)
+	case req.Verb == verbRecallAll:
+		answer.Memories, err = w.local.RecallAll(ctx)
 	case req.Verb == verbPing && len(req.IDs) == 1:
 		answer.Yes, err = w.local.Ping(ctx, req.IDs[0])
 	case req.Verb == verbFire && cloudTag.MatchString(req.Event.Tag):
@@ -138,7 +149,7 @@ func withholdPrivateKeys(keys map[string]pki.Entry) {
 }
 
 // acknowledge carries out an operator's changes. Their records were stored first, so
-// following those may have taken the files part of the way, or all of it.
+// watching those may have taken the files part of the way, or all of it.
 func (w *Watcher) acknowledge(ctx context.Context, changes []master.Change) ([]*fault.Error, error) {
 	w.writing.Lock()
 	defer w.writing.Unlock()
@@ -160,10 +171,18 @@ func (w *Watcher) acknowledge(ctx context.Context, changes []master.Change) ([]*
 	var (
 		todo   []master.Change
 		places []int
+		lines  []master.HistoryLine
 	)
 	for i, change := range changes {
 		record, now := records[change.ID], have[change.ID]
-		if followed, _ := wantedEntry(record, w.Address, change.From); now == followed {
+		// An operator with an earlier release names no cause.
+		change.Cause = cmp.Or(change.Cause, causeOfRemoval(record, change.From.Accepted))
+		if wanted, _ := wantedEntry(record, w.Address, change.From); now == wanted {
+			// The record does not say that the host was cleaned, which lets the map supply its key again.
+			if old := change.From.Accepted; change.Cause == model.Cleaned && old != "" && old != now.Accepted {
+				revocation := model.Revocation{Actor: change.By, ID: change.ID, Fingerprint: old.Fingerprint(), Cause: change.Cause}
+				lines = append(lines, master.RevokeLine(revocation, ""))
+			}
 			change.From = now
 		}
 		if results[i] = checkKey(change, record); results[i] == nil && now != change.To {
@@ -173,6 +192,9 @@ func (w *Watcher) acknowledge(ctx context.Context, changes []master.Change) ([]*
 	for i, err := range w.write(ctx, todo) {
 		results[places[i]] = fault.From(err)
 	}
+	if len(lines) > 0 {
+		return results, w.local.Append(ctx, lines...)
+	}
 	return results, nil
 }
 
@@ -181,9 +203,11 @@ func checkKey(change master.Change, record model.KeyRecord) *fault.Error {
 	case key == "" || key == change.From.Accepted:
 		return nil
 	case !model.OnlyPublicKey(key):
-		return fault.New(fault.BadKey, "the key for %s is not one RSA public key", change.ID).WithHint("give the host a new key with saltstrap rekey")
+		return fault.New(fault.BadKey, "the key for %s is not one RSA public key", change.ID).
+			WithHint("give the host a new key with saltstrap rekey")
 	case record.Revokes(key):
-		return fault.New(fault.KeyRevoked, "the registry says that this key of %s was revoked", change.ID).WithHint("give the host a new key with saltstrap rekey")
+		return fault.New(fault.KeyRevoked, "the registry says that this key of %s was revoked", change.ID).
+			WithHint("give the host a new key with saltstrap rekey")
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,8 +31,8 @@ type Watcher struct {
 	Open func(context.Context) (master.Master, error)
 	// Address is the master's name in records.
 	Address string
-	// By is on record for the changes that follow the registry, which does not say whose they are.
-	By master.Actor
+	// By is logged for the changes that records call for, since those do not say whose they are.
+	By model.Actor
 	// Log gets a line for each change and each trouble, from several goroutines.
 	Log func(line string)
 
@@ -102,68 +101,6 @@ func (w *Watcher) rotate(ctx context.Context) {
 	} else if asked {
 		w.logf("asked for an AES rotation")
 	}
-}
-
-// watchRecords begins with every record, so whatever was missed is made up for.
-func (w *Watcher) watchRecords(ctx context.Context) error {
-	applied, first := map[string]model.Revision{}, true
-	return w.Store.Watch(ctx, func(update registry.Update) error {
-		for _, err := range update.Unreadable {
-			w.logf("skipped: %v", err)
-		}
-		records := slices.DeleteFunc(update.Records, func(record model.KeyRecord) bool {
-			return applied[record.ID] == record.Revision || !record.Concerns(w.Address)
-		})
-		if err := w.apply(ctx, records); err != nil {
-			return err
-		}
-		for _, record := range records {
-			applied[record.ID] = record.Revision
-		}
-		if first {
-			first = false
-			w.logf("in step with the registry; records that name %s: %d", w.Address, len(records))
-		}
-		return nil
-	})
-}
-
-func (w *Watcher) apply(ctx context.Context, records []model.KeyRecord) error {
-	w.writing.Lock()
-	defer w.writing.Unlock()
-	ids := make([]string, len(records))
-	for i, record := range records {
-		ids[i] = record.ID
-	}
-	have, err := w.read(ctx, ids)
-	if err != nil {
-		return fmt.Errorf("%w: %w", errMaster, err)
-	}
-	// Removals go first, so that a key can pass from one id to another.
-	var removals, others []master.Change
-	for _, record := range records {
-		to, heldBack := wantedEntry(record, w.Address, have[record.ID])
-		if heldBack != nil {
-			w.logf("%s: left as it is: %s; %s", record.ID, heldBack.Cause, heldBack.Hint)
-		}
-		switch change := (master.Change{ID: record.ID, From: have[record.ID], To: to}); {
-		case change.To == change.From:
-		case to.Accepted == "":
-			removals = append(removals, change)
-		default:
-			others = append(others, change)
-		}
-	}
-	changes := slices.Concat(removals, others)
-	var retry error
-	for i, err := range w.write(ctx, changes) {
-		if fault.Is(err, fault.ClonedKey) {
-			w.logf("%s: left as it is: %v", changes[i].ID, err)
-		} else if err != nil {
-			retry = fmt.Errorf("%s: %w", changes[i].ID, err)
-		}
-	}
-	return retry
 }
 
 func (w *Watcher) read(ctx context.Context, ids []string) (keys map[string]pki.Entry, err error) {

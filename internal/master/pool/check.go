@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -21,14 +20,14 @@ const slowPing = 3 * time.Second
 func (p *Pool) Check(ctx context.Context, writers []string, groups [][]string) error {
 	published := make(chan error, 1)
 	go func() {
-		published <- cmp.Or(parallel.Map(groups, func(group []string) error { return p.checkGroup(ctx, group) })...)
+		published <- parallel.FirstError(parallel.Map(groups, func(group []string) error { return p.checkGroup(ctx, group) }))
 	}()
 	written := parallel.Map(writers, func(name string) error {
 		ctx, cancel := context.WithTimeout(ctx, p.patience)
 		defer cancel()
 		return Blame(name, master.Unresponsive(p.get(name).CheckWrite(ctx)))
 	})
-	return cmp.Or(append(written, <-published)...)
+	return parallel.FirstError(append(written, <-published))
 }
 
 // CheckRunning shows that one machine takes jobs.
@@ -89,8 +88,8 @@ func (m *Machine) ping(ctx context.Context, id string, patience time.Duration) (
 		}
 	})
 	answered, err := m.Ping(ctx, id)
-	if err != nil {
-		err = cmp.Or(context.Cause(ctx), err)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
 	}
 	return answered, err
 }
@@ -103,5 +102,6 @@ func (b blamed) Unwrap() error { return b.error }
 // AtFault reports whether a master failed in a way that the next host would meet too.
 func AtFault(err error) bool {
 	_, ofMaster := errors.AsType[blamed](err)
-	return ofMaster && !fault.Is(err, fault.MasterChanged, fault.OtherKeyPending, fault.ClonedKey, fault.KeyRevoked, fault.UnsafeID, fault.BadKey)
+	return ofMaster &&
+		!fault.Is(err, fault.MasterChanged, fault.OtherKeyPending, fault.ClonedKey, fault.KeyRevoked, fault.UnsafeID, fault.BadKey)
 }

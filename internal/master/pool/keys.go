@@ -1,13 +1,12 @@
 package pool
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 
-	"saltstrap/internal/fault"
-	"saltstrap/internal/master"
+	"golang.org/x/sync/errgroup"
+
 	"saltstrap/internal/model"
 	"saltstrap/internal/parallel"
 	"saltstrap/internal/pki"
@@ -25,42 +24,87 @@ func (m *Machine) snapshot(ctx context.Context) error {
 	}
 	m.snapshotOnce.Do(func() {
 		keys, err := m.Keys(ctx)
-		m.keys, m.snapshotErr, m.holders = keys, Blame(m.Name, err), pki.Holders(keys)
+		m.keys, m.holders = keys, pki.Holders(keys)
+		if err == nil && m.Info().KeepsHistory {
+			var fingerprints []string
+			for key := range m.holders {
+				fingerprints = append(fingerprints, key.Fingerprint())
+			}
+			m.memories, err = m.Recall(ctx, fingerprints...)
+		}
+		m.snapshotErr = Blame(m.Name, err)
 	})
 	return m.snapshotErr
 }
 
-// View reports what the machines behind the addresses hold for an id and a key. Without
-// fresh, the id's entry may be as old as the run; who else has the key always may.
+// View reports what the machines behind the addresses hold for an id and a key. Without fresh,
+// the id's entry and the memory of the key may be as old as the run; who else has the key always may.
 // With no id it only gets the machines ready.
 func (p *Pool) View(ctx context.Context, addresses []string, id string, key pki.PublicKey, fresh bool) []model.MasterView {
 	return slices.Concat(parallel.Map(addresses, func(address string) []model.MasterView {
 		return parallel.Map(p.Behind(ctx, address), func(m *Machine) model.MasterView {
-			view := model.MasterView{Address: address, Name: m.Name, Down: m.Err}
-			if view.Down != nil {
-				return view
+			view, err := m.view(ctx, id, key, fresh, p.few)
+			if err != nil {
+				view = model.MasterView{Down: err}
 			}
-			var holders []string
-			searches := p.few && m.Info().ReadsKeysSingly()
-			if searches {
-				holders, view.Down = m.search(ctx, key)
-			} else if view.Down = m.snapshot(ctx); view.Down == nil {
-				view.Entry, holders = m.keys[id], m.holders[key]
-			}
-			if view.Down != nil {
-				return view
-			}
-			view.Info = m.Info()
-			if i := slices.IndexFunc(holders, func(holder string) bool { return holder != id }); i >= 0 {
-				view.SharedWith = holders[i]
-			}
-			if id != "" && (fresh || searches) {
-				entry, err := m.Read(ctx, id)
-				view.Entry, view.Down = entry, Blame(m.Name, err)
-			}
+			view.Address, view.Name = address, m.Name
 			return view
 		})
 	})...)
+}
+
+func (m *Machine) view(ctx context.Context, id string, key pki.PublicKey, fresh, few bool) (view model.MasterView, err error) {
+	if m.Err != nil {
+		return view, m.Err
+	}
+	view.Info = m.Info()
+	var (
+		reads   errgroup.Group
+		holders []string
+	)
+	if few && view.Info.ReadsKeysSingly() {
+		fresh = true
+		reads.Go(func() (err error) {
+			holders, err = m.search(ctx, key)
+			return err
+		})
+	} else if err := m.snapshot(ctx); err != nil {
+		return view, err
+	} else {
+		view.Entry, view.Memory, holders = m.keys[id], m.memories[key.Fingerprint()], m.holders[key]
+	}
+	if id != "" && fresh {
+		reads.Go(func() (err error) {
+			view.Entry, err = m.Read(ctx, id)
+			return Blame(m.Name, err)
+		})
+	}
+	// The snapshot has the memories of the accepted keys only.
+	if key != "" && view.Info.KeepsHistory && (fresh || len(m.holders[key]) == 0) {
+		reads.Go(func() error {
+			memories, err := m.Recall(ctx, key.Fingerprint())
+			view.Memory = memories[key.Fingerprint()]
+			return Blame(m.Name, err)
+		})
+	}
+	err = reads.Wait()
+	if i := slices.IndexFunc(holders, func(holder string) bool { return holder != id }); i >= 0 {
+		view.SharedWith = holders[i]
+	}
+	return view, err
+}
+
+// BanOn returns the ban for which a machine behind the addresses rejects the id, or nil.
+// It reads no key unless a machine has banned that id at some time.
+func (p *Pool) BanOn(ctx context.Context, addresses []string, id string) *model.Revocation {
+	for _, address := range addresses {
+		for _, m := range p.Behind(ctx, address) {
+			if m.banned[id] {
+				return model.BanOn(id, p.View(ctx, addresses, id, "", true))
+			}
+		}
+	}
+	return nil
 }
 
 // search asks once a run who has a key, since the master goes through all its keys for that.
@@ -98,34 +142,4 @@ func (p *Pool) Accepted(ctx context.Context, addresses []string) ([]string, erro
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(ids))), nil
-}
-
-// Write makes the id's files as given, on each machine that still holds what is expected of it.
-// guard is as in master.Change.
-func (p *Pool) Write(ctx context.Context, id string, expect map[string]pki.Entry, to pki.Entry, guard func(context.Context) error) error {
-	return cmp.Or(parallel.Map(slices.Sorted(maps.Keys(expect)), func(name string) error {
-		return Blame(name, p.get(name).swap(ctx, master.Change{ID: id, From: expect[name], To: to, By: p.By, Final: p.Final, Guard: guard}))
-	})...)
-}
-
-// swap applies one change. Pending and denied files come and go as minions sign in, so
-// only a change to the accepted or rejected file makes it fail.
-func (m *Machine) swap(ctx context.Context, change master.Change) error {
-	if change.From.Accepted != "" && change.From.Accepted != change.To.Accepted {
-		m.mu.Lock()
-		m.revoked = true
-		m.mu.Unlock()
-	}
-	for attempt := 1; ; attempt++ {
-		err := m.Write(ctx, change)[0]
-		if !fault.Is(err, fault.MasterChanged) || attempt == 4 {
-			return err
-		}
-		now, readErr := m.Read(ctx, change.ID)
-		expected := func(found, from, to pki.PublicKey) bool { return found == from || found == to }
-		if readErr != nil || !expected(now.Accepted, change.From.Accepted, change.To.Accepted) || !expected(now.Rejected, change.From.Rejected, change.To.Rejected) {
-			return cmp.Or(readErr, err)
-		}
-		change.From = now
-	}
 }

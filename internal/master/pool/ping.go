@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -35,7 +34,10 @@ type Pings struct {
 func (p *Pool) Ping(ctx context.Context, id string, groups [][]string, effort Effort) Pings {
 	var all Pings
 	for _, one := range parallel.Map(groups, func(group []string) Pings { return p.pingGroup(ctx, id, group, effort) }) {
-		all = Pings{append(all.Answered, one.Answered...), append(all.Silent, one.Silent...), cmp.Or(all.Err, one.Err)}
+		all.Answered, all.Silent = append(all.Answered, one.Answered...), append(all.Silent, one.Silent...)
+		if all.Err == nil {
+			all.Err = one.Err
+		}
 	}
 	return all
 }

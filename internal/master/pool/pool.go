@@ -14,6 +14,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/parallel"
 	"saltstrap/internal/pki"
 )
@@ -27,7 +28,7 @@ type Target struct {
 // Pool is safe for concurrent use.
 type Pool struct {
 	// By and Final go into each master.Change. Set them before the first Write.
-	By    master.Actor
+	By    model.Actor
 	Final bool
 
 	// targets returns the machines behind a minion.master entry.
@@ -53,7 +54,11 @@ type Machine struct {
 	snapshotOnce sync.Once
 	keys         map[string]pki.Entry
 	holders      map[pki.PublicKey][]string
+	memories     map[string]model.KeyMemory
 	snapshotErr  error
+
+	// banned holds the ids of its bans.
+	banned map[string]bool
 
 	frozenUntil atomic.Pointer[time.Time]
 
@@ -75,21 +80,30 @@ func (p *Pool) Behind(ctx context.Context, address string) []*Machine {
 	return parallel.Map(p.targets(address), func(target Target) *Machine {
 		p.mu.Lock()
 		if p.machines[target.Name] == nil {
-			p.machines[target.Name] = sync.OnceValue(func() *Machine {
-				opened, err := target.Open(ctx)
-				return &Machine{Name: target.Name, Master: opened, Err: Blame(target.Name, err), searched: map[pki.PublicKey][]string{}}
-			})
+			p.machines[target.Name] = sync.OnceValue(func() *Machine { return open(ctx, target) })
 		}
 		p.mu.Unlock()
 		return p.get(target.Name)
 	})
 }
 
+func open(ctx context.Context, target Target) *Machine {
+	opened, err := target.Open(ctx)
+	m := &Machine{Name: target.Name, Master: opened, Err: Blame(target.Name, err), searched: map[pki.PublicKey][]string{}}
+	if err == nil {
+		m.banned = map[string]bool{}
+		for _, ban := range opened.Info().Bans {
+			m.banned[ban.ID] = true
+		}
+	}
+	return m
+}
+
 func (p *Pool) get(name string) *Machine {
 	p.mu.Lock()
-	open := p.machines[name]
+	machine := p.machines[name]
 	p.mu.Unlock()
-	return open()
+	return machine()
 }
 
 // Opened returns every machine that the run has asked for, sorted by name.
@@ -119,6 +133,8 @@ func (p *Pool) Finish(ctx context.Context) {
 		}
 		return asked
 	})
+	stale := slices.DeleteFunc(p.Opened(), func(m *Machine) bool { return m.Err != nil || !m.Info().IndexStale })
+	parallel.Map(stale, func(m *Machine) error { return m.Append(ctx) }) // A stale index only makes lookups slower.
 }
 
 // Close ends every connection.
@@ -138,10 +154,12 @@ func Blame(name string, err error) error {
 	switch fault.CodeOf(err) {
 	case fault.Unreachable, fault.GatewayUnreachable, fault.ConnectionLost, fault.Timeout:
 		err = fault.New(fault.MasterUnreachable, "master %s: %w", name, err).
-			WithHint("check that `ssh %s` works, or say how to reach it under saltstrap.masters; --allow-down-masters lets apply and destroy go on without it", name)
+			WithHint("check that `ssh %s` works, or say how to reach it under saltstrap.masters; "+
+				"--allow-down-masters lets apply and destroy go on without it", name)
 	case fault.LoginRefused, fault.SudoPasswordNeeded, fault.SudoPasswordWrong, fault.HostKeyChanged:
 		err = fault.New(fault.MasterLogin, "master %s: %w", name, err).
-			WithHint("a master is reached as `ssh %s` would, and never with a host's password; set its login or ssh_host_key under saltstrap.masters", name)
+			WithHint("a master is reached as `ssh %s` would, and never with a host's password; "+
+				"set its login or ssh_host_key under saltstrap.masters", name)
 	default:
 		err = fmt.Errorf("master %s: %w", name, err)
 	}

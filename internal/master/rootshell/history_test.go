@@ -7,13 +7,14 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/testbed"
 )
 
 func wantHistory(t *testing.T, m master.Master, wantUnreadable int, want ...string) {
 	t.Helper()
-	records, unreadable, err := m.(master.Historian).History(t.Context())
+	records, unreadable, err := m.History(t.Context())
 	var got []string
 	for _, r := range records {
 		got = append(got, fmt.Sprint(r.ID, " ", r.Act, " ", r.State))
@@ -26,7 +27,7 @@ func wantHistory(t *testing.T, m master.Master, wantUnreadable int, want ...stri
 func TestEachChangeIsRecordedAndAnnouncedOnce(t *testing.T) {
 	bed, machine, open := start(t)
 	m, k, j := open(), accepted("k").Accepted, accepted("j").Accepted
-	by := master.Actor{Operator: "a \"{b}\" \\n\n%s é", Verb: "apply"}
+	by := model.Actor{Operator: "a \"{b}\" \\n\n%s é", Verb: "apply"}
 	var from pki.Entry
 	for _, to := range []pki.Entry{
 		{Pending: k}, {Accepted: k}, {Accepted: k, Denied: j}, {Accepted: k}, {Accepted: j}, {Rejected: j}, {Rejected: j, Denied: k}, {},
@@ -38,7 +39,7 @@ func TestEachChangeIsRecordedAndAnnouncedOnce(t *testing.T) {
 	}
 	wantCodes(t, m.Write(t.Context(), master.Change{ID: "a", From: accepted("k"), To: accepted("j")}, master.Change{ID: "z", To: accepted("z")}), fault.MasterChanged, "done")
 	wantHistory(t, m, 0, "a accept accepted", "a delete denied", "a accept accepted", "a reject rejected", "a delete rejected", "a delete denied", "z accept accepted")
-	records, _, _ := m.(master.Historian).History(t.Context())
+	records, _, _ := m.History(t.Context())
 	if swap := records[2]; swap.Actor != by || swap.Old != k.Fingerprint() || swap.New != j.Fingerprint() || swap.Time.IsZero() {
 		t.Errorf("the swap is on record as %+v", swap)
 	}
@@ -70,7 +71,7 @@ func TestAClusterHearsOfNoDeletionThatAKeyMayFollow(t *testing.T) {
 	machine := bed.Cluster("m1", "m2")[0]
 	m, k, j := opener(t, bed, machine)(), accepted("k"), accepted("j")
 	for _, change := range []master.Change{{To: k}, {From: k}, {To: j}, {From: j, To: k}, {From: k, Final: true}} {
-		change.ID = "a"
+		change.ID, change.Cause = "a", model.Released
 		wantCodes(t, m.Write(t.Context(), change), "done")
 	}
 	wantEvents(t, bed, machine, "a accept", "a accept", "a accept", "a delete")
@@ -101,7 +102,7 @@ func TestAKilledWriteLeavesNoChangeUnrecorded(t *testing.T) {
 		"*history.jsonl":          {"new accept accepted", "old delete accepted"},
 	} {
 		m := open()
-		machine.Run(`rm -f "$1"/minions/* "$2"; echo "$3" >/run/kill-at`, machine.KeyDir, log, at)
+		machine.Run(`rm -rf "$1"/minions/* "$1"/.saltstrap-memory "$2"; echo "$3" >/run/kill-at`, machine.KeyDir, log, at)
 		machine.PutKey("minions", "old", string(accepted("old").Accepted))
 		errs := m.Write(t.Context(), master.Change{ID: "new", To: accepted("new")}, master.Change{ID: "old", From: accepted("old")})
 		if held := machine.Keys().Accepted; errs[0] == nil || slices.Contains(held, "new") != (len(want) > 0) || slices.Contains(held, "old") != (len(want) < 2) {

@@ -97,7 +97,7 @@ func (m *machine) prepareIndex(ctx context.Context) {
 		return
 	}
 	x.begun.Store(true)
-	stamp, err := m.check(ctx, m.command("read the state of the accepted keys", script("stage.sh")+"lock_keys && keys_stamp", nil))
+	stamp, err := m.check(ctx, m.historyCommand("read the state of the accepted keys", "lock_keys && keys_stamp", nil))
 	if err != nil {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
+	"saltstrap/internal/model"
 	"saltstrap/internal/testbed"
 )
 
@@ -60,7 +61,7 @@ func TestALongRunRefusesClonesWithoutSearchingForEachBatch(t *testing.T) {
 		}
 		register("clone", name+"0", fault.ClonedKey)
 		register("clone", name+"9", fault.ClonedKey)
-		wantCodes(t, m.Write(t.Context(), master.Change{ID: name + "9", From: accepted(name + "9")}), "done")
+		wantCodes(t, m.Write(t.Context(), master.Change{ID: name + "9", From: accepted(name + "9"), Cause: model.Released}), "done")
 		register(name+"-heir", name+"9", "done")
 		if got := searches() - start; got != 7 {
 			t.Errorf("%s: %d searches, want only the first 7", name, got)

@@ -39,6 +39,8 @@ type machine struct {
 	reads    batch.Queue[string, pki.Entry]
 	searches batch.Queue[pki.PublicKey, []string]
 	writes   batch.Queue[master.Change, error]
+	recalls  batch.Queue[string, recalled]
+	appends  batch.Queue[master.HistoryLine, struct{}]
 	probes   batch.Queue[struct{}, struct{}]
 	events   batch.Queue[master.Event, struct{}]
 	index    keyIndex
@@ -53,6 +55,7 @@ func Open(ctx context.Context, dial Dial, configDir string) (master.Master, erro
 	m := &machine{link: &link{dial: dial}, vars: map[string]string{"config_dir": path.Clean(cmp.Or(configDir, "/etc/salt"))}}
 	m.reads.Run, m.searches.Run, m.probes.Run, m.events.Run = m.readAll, m.searchAll, m.probeAll, m.fireAll
 	m.writes.Run, m.writes.Writes = m.writeAll, true
+	m.recalls.Run, m.appends.Run, m.appends.Writes = m.recallEach, m.appendAll, true
 	m.Send = m.sendKeyEvents
 	m.pings = newPinger(m.publishPing)
 	if err := m.inspect(ctx); err != nil {
@@ -86,12 +89,13 @@ func (m *machine) inspect(ctx context.Context) error {
 		"rotation_off":     flag(m.info.AESRotationOff),
 	})
 
-	publicFile, signFile := path.Join(pkiDir, "master.pub"), path.Join(pkiDir, config.String("master_sign_key_name", "master_sign")+".pub")
+	publicFile := path.Join(pkiDir, "master.pub")
+	signFile := path.Join(pkiDir, config.String("master_sign_key_name", "master_sign")+".pub")
 	if m.info.Cluster != "" {
 		publicFile = path.Join(keysDir, "cluster.pub")
 	}
 	formerFile := path.Join(pkiDir, formerKeysFile)
-	output, err := m.check(ctx, m.command("read the master's public key", script("identity.sh"), nil,
+	output, err := m.check(ctx, m.command("read the master's public key", script("memory.sh")+script("identity.sh"), nil,
 		filedump.Literal(publicFile), filedump.Literal(signFile), filedump.Literal(formerFile)))
 	if err != nil {
 		return err
@@ -113,6 +117,7 @@ func (m *machine) inspect(ctx context.Context) error {
 	}
 	m.info.Stopped = dump.Facts["running"] == ""
 	m.info.AESRotationOwed = dump.Facts["rotation_owed"] != ""
+	m.info.KeepsHistory, m.info.IndexStale, m.info.Bans = true, dump.Facts["index_stale"] != "", parseBans(output)
 	m.info.FIPS = m.info.FIPS || dump.Facts["fips"] != ""
 	return nil
 }
@@ -128,7 +133,8 @@ func (m *machine) servedKey(ctx context.Context, files map[string]string, usual 
 		return cmp.Or(append(slices.Collect(maps.Values(byKey)), usual)...)
 	}
 	// Where its Python is of no use to us, master.pub is the best guess.
-	output, _ := m.check(ctx, m.command("ask Salt for the master's id", "salt_python", map[string]string{"program": script("pair_name.py")}))
+	cmd := m.command("ask Salt for the master's id", "salt_python", map[string]string{"program": script("pair_name.py")})
+	output, _ := m.check(ctx, cmd)
 	return path.Join(path.Dir(usual), cmp.Or(filedump.Parse(output).Facts["pair"], "master")+".pub")
 }
 
@@ -146,7 +152,8 @@ func (m *machine) readConfig(ctx context.Context) (config saltconf.Config, versi
 		return config, "", err
 	}
 	if config, err = tree.Resolve(); err != nil {
-		return config, "", fault.New(fault.MasterConfig, "cannot read its configuration: %w", err).WithHint("correct that file on the master")
+		return config, "", fault.New(fault.MasterConfig, "cannot read its configuration: %w", err).
+			WithHint("correct that file on the master")
 	}
 	return config, release.FindString(dump.Facts["version"]), nil
 }

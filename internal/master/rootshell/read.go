@@ -74,7 +74,8 @@ func (m *machine) Holders(ctx context.Context, key pki.PublicKey) ([]string, err
 
 // searchAll has grep go through the accepted keys, so that only likely ones cross the link.
 func (m *machine) searchAll(ctx context.Context, keys []pki.PublicKey) ([][]string, error) {
-	cmd := m.command("search the accepted keys", `cd "$keys_dir" && list_holders | dump_listed`, map[string]string{"fragments": fragments(keys)})
+	vars := map[string]string{"fragments": fragments(keys)}
+	cmd := m.command("search the accepted keys", `cd "$keys_dir" && list_holders | dump_listed`, vars)
 	cmd.Private = true
 	output, err := m.check(ctx, cmd)
 	holders := map[pki.PublicKey][]string{}

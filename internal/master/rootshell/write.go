@@ -31,7 +31,7 @@ func (m *machine) writeAll(ctx context.Context, changes []master.Change) ([]erro
 	if slices.ContainsFunc(changes, master.Change.Accepts) {
 		m.prepareIndex(ctx)
 	}
-	errs, err := m.write(ctx, changes)
+	errs, err := m.writeChecked(ctx, changes)
 	lost := fault.Is(err, fault.ConnectionLost)
 	if lost {
 		errs, err = m.writeAgain(ctx, slices.Clone(changes), err)
@@ -61,7 +61,7 @@ func (m *machine) writeAgain(ctx context.Context, changes []master.Change, lost 
 			changes[i].From = change.To
 		}
 	}
-	errs, err := m.write(ctx, changes)
+	errs, err := m.writeChecked(ctx, changes)
 	for i := range errs {
 		if changes[i].Guard == nil && fault.Is(errs[i], fault.MasterChanged) {
 			errs[i] = lost
@@ -70,36 +70,92 @@ func (m *machine) writeAgain(ctx context.Context, changes []master.Change, lost 
 	return errs, err
 }
 
+// errRemembered is the outcome of an accept whose key has lines in the history that we have not judged.
+var errRemembered = errors.New("the history knows the key")
+
+// writeChecked takes one round trip for keys that are new to the master. The others come
+// back unwritten, and are sent again if they pass master.CheckAccept.
+func (m *machine) writeChecked(ctx context.Context, changes []master.Change) ([]error, error) {
+	errs, err := m.write(ctx, changes, nil)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		known        []int
+		fingerprints []string
+	)
+	for i, change := range changes {
+		if errors.Is(errs[i], errRemembered) {
+			known, fingerprints = append(known, i), append(fingerprints, change.To.Accepted.Fingerprint())
+		}
+	}
+	if len(known) == 0 {
+		return errs, nil
+	}
+	found, err := m.recallEach(ctx, fingerprints)
+	var (
+		passed []master.Change
+		places []int
+		judged = map[string]int{}
+	)
+	for n, i := range known {
+		if errs[i] = err; err == nil {
+			errs[i] = master.CheckAccept(changes[i], found[n].memory)
+		}
+		if errs[i] == nil {
+			passed, places, judged[fingerprints[n]] = append(passed, changes[i]), append(places, i), found[n].lines
+		}
+	}
+	again, err := m.write(ctx, passed, judged)
+	if fault.Is(err, fault.ConnectionLost) {
+		return nil, err
+	}
+	for n, i := range places {
+		switch {
+		case err != nil:
+			errs[i] = err
+		case errors.Is(again[n], errRemembered):
+			errs[i] = master.ErrChanged(changes[i].ID)
+		default:
+			errs[i] = again[n]
+		}
+	}
+	return errs, nil
+}
+
 // write asks the guards only once it has the connection that it will use. A run that is
 // suspended after that loses the connection as it loses its locks.
-func (m *machine) write(ctx context.Context, changes []master.Change) ([]error, error) {
+// judged holds, by fingerprint, how many lines of the history CheckAccept has seen.
+func (m *machine) write(ctx context.Context, changes []master.Change, judged map[string]int) ([]error, error) {
 	shell, err := m.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var (
-		errs     = master.Admit(ctx, changes)
-		request  bytes.Buffer
-		sent     []int
-		ids      []string
-		accepted []pki.PublicKey
+		errs         = master.Admit(ctx, changes)
+		request      bytes.Buffer
+		sent         []int
+		ids          []string
+		fingerprints []string
+		accepted     []pki.PublicKey
 	)
 	for i, change := range changes {
 		if errs[i] != nil {
 			continue
 		}
 		sent, ids = append(sent, i), append(ids, change.ID)
-		encodeChange(&request, change)
-		encodeRecords(&request, change)
+		encodeChange(&request, change, judged)
+		encodeHistory(&request, change)
 		if change.Accepts() {
-			accepted = append(accepted, change.To.Accepted)
+			accepted, fingerprints = append(accepted, change.To.Accepted), append(fingerprints, change.To.Accepted.Fingerprint())
 		}
 	}
 	if len(sent) == 0 {
 		return errs, nil
 	}
-	cmd := m.command("write minion keys", script("stage.sh")+script("write.sh"), map[string]string{
-		"decide": script("write.awk"), "fragments": fragments(accepted), "stamp": m.index.stamp, "indexed_holders": m.index.holders(accepted),
+	cmd := m.historyCommand("write minion keys", script("write.sh"), map[string]string{
+		"decide": script("write.awk"), "fragments": fragments(accepted), "fingerprints": strings.Join(fingerprints, "\n"),
+		"stamp": m.index.stamp, "indexed_holders": m.index.holders(accepted),
 	}, keyFiles(ids)...)
 	cmd.Stdin = request.Bytes()
 	result, err := m.runOn(ctx, shell, cmd)
@@ -135,14 +191,19 @@ func (m *machine) probeAll(ctx context.Context, callers []struct{}) ([]struct{},
 	index.Lock()
 	defer index.Unlock()
 	name := "write in " + m.vars["keys_dir"] + " and " + m.vars["cache_dir"]
-	output, err := m.check(ctx, m.command(name, script("stage.sh")+script("check-write.sh"), map[string]string{"stamp": index.stamp}))
+	output, err := m.check(ctx, m.historyCommand(name, script("check-write.sh"), map[string]string{"stamp": index.stamp}))
 	index.advance(output)
 	return callers, err
 }
 
 // encodeChange writes the format that write.awk describes.
-func encodeChange(request *bytes.Buffer, change master.Change) {
-	fmt.Fprintf(request, "change %s %s %s\n", change.ID, digest(change.From), digest(change.To))
+func encodeChange(request *bytes.Buffer, change master.Change, judged map[string]int) {
+	fmt.Fprintf(request, "change %s %s %s", change.ID, digest(change.From), digest(change.To))
+	if change.Accepts() {
+		fingerprint := change.To.Accepted.Fingerprint()
+		fmt.Fprintf(request, " %s %d", fingerprint, judged[fingerprint])
+	}
+	request.WriteByte('\n')
 	from := change.From.Slots()
 	for i, to := range change.To.Slots() {
 		switch *to {
@@ -187,6 +248,8 @@ func verdictError(line string) error {
 		return nil
 	case "already":
 		return errAlready
+	case "remembered":
+		return errRemembered
 	case "in-use":
 		return master.ErrCloned(id, holder)
 	default:
@@ -196,7 +259,9 @@ func verdictError(line string) error {
 
 func (m *machine) RotateAES(ctx context.Context) (bool, error) {
 	includes, _ := json.Marshal([]string{m.vars["config_dir"] + "/master", m.vars["config_dir"] + "/master.d/*.conf", "no-events"})
-	cmd := m.command("ask for an AES rotation", script("rotate.sh"), map[string]string{"program": script("rotate.py"), "includes": string(includes)})
+	cmd := m.command("ask for an AES rotation", script("rotate.sh"), map[string]string{
+		"program": script("rotate.py"), "includes": string(includes),
+	})
 	// Any valid key will do for the id that salt-key is to delete.
 	cmd.Stdin = m.info.PublicKey.File()
 	output, err := m.check(ctx, cmd)

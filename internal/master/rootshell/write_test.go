@@ -82,7 +82,7 @@ func TestAWriteComparesBeforeItSwaps(t *testing.T) {
 		t.Errorf("with nothing revoked, RotateAES gives %t, %v", asked, err)
 	}
 
-	wantCodes(t, m.Write(ctx, master.Change{ID: "a", From: k}, master.Change{ID: "b", To: k}), "done", "done")
+	wantCodes(t, m.Write(ctx, master.Change{ID: "a", From: k, Cause: model.Released}, master.Change{ID: "b", To: k}), "done", "done")
 	later := open()
 	if asked, err := later.RotateAES(ctx); !later.Info().AESRotationOwed || !asked || err != nil || machine.Rotations() != 1 || open().Info().AESRotationOwed {
 		t.Errorf("the revoked key did not lead to one rotation: %t, %v", asked, err)

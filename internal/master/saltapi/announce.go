@@ -1,10 +1,10 @@
 package saltapi
 
 import (
-	"cmp"
 	"context"
 
 	"saltstrap/internal/master"
+	"saltstrap/internal/parallel"
 )
 
 // historyTag carries what another master would log. Salt fires salt/key itself, and a
@@ -19,5 +19,5 @@ func (m *machine) announce(ctx context.Context, change master.Change) {
 
 func (m *machine) sendKeyEvents(ctx context.Context, events []master.Event) error {
 	errs, err := m.events.Do(ctx, events...)
-	return cmp.Or(append(errs, err)...)
+	return parallel.FirstError(append(errs, err))
 }

@@ -1,7 +1,6 @@
 package saltapi
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 
@@ -54,7 +53,10 @@ func (m *machine) publish(ctx context.Context, low lowstate) (map[string]json.Ra
 
 func (m *machine) Fire(ctx context.Context, event master.Event) error {
 	failed, err := m.events.One(ctx, event)
-	return cmp.Or(err, failed)
+	if err != nil {
+		return err
+	}
+	return failed
 }
 
 // fireAll sends one event at a time, since each has the master start a process.

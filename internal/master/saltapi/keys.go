@@ -1,7 +1,6 @@
 package saltapi
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -69,9 +68,10 @@ func (m *machine) CheckWrite(ctx context.Context) error {
 	if m.mayWrite.Load() {
 		return nil
 	}
-	err := cmp.Or(parallel.Map([]string{"key.accept_dict", "key.reject_dict", "key.delete_dict"}, func(function string) error {
+	functions := []string{"key.accept_dict", "key.reject_dict", "key.delete_dict"}
+	err := parallel.FirstError(parallel.Map(functions, func(function string) error {
 		return m.call(ctx, lowstate{Client: "wheel", Function: function}, true, new(json.RawMessage))
-	})...)
+	}))
 	m.mayWrite.Store(err == nil)
 	return err
 }

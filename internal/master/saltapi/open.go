@@ -28,6 +28,8 @@ type machine struct {
 	announce.Queue
 	// noEvents is why salt-api refused an event. Only fireAll uses it.
 	noEvents error
+	// unverified holds the ids that salt-api was told to accept, until we have seen which key it took. Only writeAll uses it.
+	unverified map[string]bool
 	// mayWrite is set once CheckWrite has passed.
 	mayWrite atomic.Bool
 }

@@ -78,8 +78,11 @@ func newSession(api model.API) (*session, error) {
 	if api.CA != "" {
 		pem, err := os.ReadFile(api.CA)
 		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fault.New(fault.APICertificate, "cannot use %s as a CA: %w", api.CA, cmp.Or(err, errors.New("it holds no PEM certificate"))).WithHint("correct api.ca")
+		if err == nil && !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
+			err = errors.New("it holds no PEM certificate")
+		}
+		if err != nil {
+			return nil, fault.New(fault.APICertificate, "cannot use %s as a CA: %w", api.CA, err).WithHint("correct api.ca")
 		}
 	}
 	// A redirect could carry the password elsewhere.
@@ -161,9 +164,10 @@ func (s *session) login(ctx context.Context, stale string) (string, error) {
 		if errors.Is(err, errDenied) {
 			s.refused = fault.New(fault.MasterLogin, "salt-api refused the login of %s with eauth %s", s.Username, s.Eauth).
 				WithHint("check the password, and that the master's configuration has %s", s.grant("test.ping"))
+			err = s.refused
 		}
 		s.token = answer.Token
-		return s.token, cmp.Or(s.refused, err)
+		return s.token, err
 	})
 }
 

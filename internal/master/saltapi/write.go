@@ -1,7 +1,6 @@
 package saltapi
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +23,7 @@ func (m *machine) Write(ctx context.Context, changes ...master.Change) []error {
 // writeAll gives a guarded change a second attempt if the connection broke under the first,
 // and any change a few if salt-api failed. Each attempt compares anew.
 func (m *machine) writeAll(ctx context.Context, changes []master.Change) ([]error, error) {
+	m.unverified = map[string]bool{}
 	errs, err := m.write(ctx, changes)
 	for i := range errs {
 		if changes[i].Guard != nil && fault.Is(errs[i], fault.MasterUnreachable) {
@@ -31,6 +31,9 @@ func (m *machine) writeAll(ctx context.Context, changes []master.Change) ([]erro
 		}
 		for try := 1; try < maxTries && errors.Is(errs[i], errInternal); try++ {
 			errs[i] = m.writeOne(ctx, changes[i])
+		}
+		if errs[i] != nil && m.unverified[changes[i].ID] {
+			errs[i] = fmt.Errorf("%w: %w", master.ErrUnverified, errs[i])
 		}
 	}
 	return errs, err
@@ -60,6 +63,8 @@ func (m *machine) write(ctx context.Context, changes []master.Change) ([]error, 
 	for i, change := range changes {
 		switch found := before[change.ID]; {
 		case errs[i] != nil || found == change.To:
+		case found != change.From && m.unverified[change.ID] && found.Accepted != "":
+			errs[i] = m.verify(ctx, change, found, nil) // An earlier attempt was cut off before it could.
 		case found != change.From:
 			errs[i] = master.ErrChanged(change.ID)
 		case change.Accepts() && len(holders[change.To.Accepted]) > 0:
@@ -67,7 +72,7 @@ func (m *machine) write(ctx context.Context, changes []master.Change) ([]error, 
 		case !todo.add(change):
 			errs[i] = master.ErrNoPreseed
 		default:
-			sent = append(sent, i)
+			sent, m.unverified[change.ID] = append(sent, i), change.Accepts()
 			if change.From.Accepted != change.To.Accepted {
 				holders[change.From.Accepted] = slices.DeleteFunc(holders[change.From.Accepted], func(id string) bool { return id == change.ID })
 				holders[change.To.Accepted] = []string{change.ID}
@@ -92,19 +97,25 @@ func (m *machine) write(ctx context.Context, changes []master.Change) ([]error, 
 
 // verify judges a change by what the master holds after it. Pending and denied keys come and go.
 func (m *machine) verify(ctx context.Context, change master.Change, found pki.Entry, failed error) error {
+	delete(m.unverified, change.ID)
 	switch {
 	case found.Accepted == change.To.Accepted && found.Rejected == change.To.Rejected:
 		return nil
-	case change.Accepts() && found.Accepted != "":
+	case change.Accepts() && found.Accepted != "" && found.Accepted != change.To.Accepted:
 		// Another key took the place of the pending one between our look and the accept.
+		stranger := found.Accepted.Fingerprint()
 		if err := m.move(ctx, moves{deleted: byDirectory{accepted: {change.ID}}}); err != nil {
-			return fmt.Errorf("a stranger's key %s was accepted for %s, and must be deleted: %w", found.Accepted.Fingerprint(), change.ID, err)
+			m.unverified[change.ID] = true
+			return fmt.Errorf("the key %s was accepted for %s, and must be deleted: %w", stranger, change.ID, err)
 		}
-		return fault.New(fault.OtherKeyPending, "another machine's key %s was accepted for %s for a moment, and has been deleted", found.Accepted.Fingerprint(), change.ID).
+		const cause = "another machine's key %s was accepted for %s for a moment, and has been deleted"
+		return fault.New(fault.OtherKeyPending, cause, stranger, change.ID).
 			WithHint("it may have read this id's pillar; find that machine and stop its minion, then run again")
+	case failed != nil:
+		return failed
 	}
-	return cmp.Or[error](failed, fault.New(fault.MasterFailed, "Salt reported no error, but did not change the key of %s", change.ID).
-		WithHint("check that the master can write in its pki_dir"))
+	return fault.New(fault.MasterFailed, "Salt reported no error, but did not change the key of %s", change.ID).
+		WithHint("check that the master can write in its pki_dir")
 }
 
 const accepted, pending = "minions", "minions_pre"

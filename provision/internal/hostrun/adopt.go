@@ -6,10 +6,10 @@ import (
 	"saltstrap/provision/internal/plan"
 )
 
-// ToAdopt reports whether the survey found a healthy host whose journal does not say so yet.
+// ToAdopt reports whether the survey found a healthy host whose journal or masters do not say so yet.
 func (h *Host) ToAdopt() bool { return h.surveyed.Adopts }
 
-// Adopt writes that journal and nothing else, so the host stays unchanged. The caller holds a slot.
+// Adopt writes the journal and the histories, and nothing else, so the host stays unchanged. The caller holds a slot.
 func (h *Host) Adopt(ctx context.Context) {
 	h.working = true
 	defer h.Disconnect()
@@ -21,6 +21,7 @@ func (h *Host) Adopt(ctx context.Context) {
 		}
 	}
 	if err != nil && ctx.Err() == nil {
-		h.Notes = append(h.Notes, "its journal could not be written, so a key that you delete on the masters would be accepted again: "+err.Error())
+		h.Notes = append(h.Notes, "its key could not be noted on the masters and in its journal, "+
+			"so one that you delete by hand would be accepted again: "+err.Error())
 	}
 }

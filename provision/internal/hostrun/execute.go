@@ -119,6 +119,7 @@ func (x *execution) carryOut(ctx context.Context) error {
 		if err != nil {
 			_ = x.join() // Nothing may run on once the lock is gone.
 			x.recover(ctx, phase, err)
+			x.noteUnverified(ctx, err)
 			return err
 		}
 	}

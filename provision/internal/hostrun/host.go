@@ -62,6 +62,9 @@ type Shared struct {
 	// Saving is nil unless the plan is to be saved.
 	Saving *Saving
 
+	// HasPasswords is set when the operator gave a password for the hosts whose files have none.
+	HasPasswords bool
+
 	Wait, PingTimeout time.Duration
 	// Progress is told what a host is doing, and at the end of each phase its result.
 	Progress func(id, doing string, result model.Result)

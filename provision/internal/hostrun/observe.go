@@ -37,7 +37,8 @@ func (h *Host) observe(ctx context.Context, look func(context.Context) (model.Ho
 		if facts.NewKey, err = pki.ParsePair([]byte(want.PrivateKey)); err != nil {
 			return plan.Facts{}, err
 		}
-		for _, m := range masters.View(ctx, want.Masters, want.ID, facts.NewKey.Public, false) {
+		facts.NewKeyMasters = masters.View(ctx, want.Masters, want.ID, facts.NewKey.Public, fresh)
+		for _, m := range facts.NewKeyMasters {
 			facts.NewKeyUser = cmp.Or(facts.NewKeyUser, m.SharedWith)
 		}
 	}

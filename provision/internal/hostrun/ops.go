@@ -39,12 +39,20 @@ func (x *execution) do(ctx context.Context, ops ...op.Op) (err error) {
 			err = x.acceptPending(ctx, do)
 		case op.Revoke:
 			err = x.revoke(ctx, do)
+		case op.Restore:
+			err = x.restore(ctx, do)
+		case op.Adopt:
+			err = x.adopt(ctx, do)
+		case op.LogRevocation:
+			err = x.logRevocation(ctx, do)
 		case op.Leave:
 			x.leave(ctx, do)
 		case op.RevokeID:
 			x.revokeID(ctx, do)
 		case op.Record:
-			err = x.record(ctx, do)
+			if err = x.record(ctx, do); do.WherePossible {
+				err = nil
+			}
 		case op.Prove:
 			patient := x.interrupted
 			if do.OutlastInterrupt {
@@ -115,10 +123,10 @@ func (x *execution) holdsLock(ctx context.Context) error {
 	return x.machine.CheckLock(ctx)
 }
 
-func (x *execution) write(ctx context.Context, expect op.Expected, to pki.Entry) error {
+func (x *execution) write(ctx context.Context, expect op.Expected, to pki.Entry, causes op.Causes) error {
 	// The pool would take a lost host for a lost master.
 	var lost atomic.Pointer[error]
-	err := x.run.Masters.Write(ctx, x.ID(), expect, to, func(ctx context.Context) error {
+	err := x.run.Masters.Write(ctx, x.ID(), expect, to, causes, func(ctx context.Context) error {
 		err := x.holdsLock(ctx)
 		if err != nil {
 			lost.Store(&err)
@@ -132,12 +140,20 @@ func (x *execution) write(ctx context.Context, expect op.Expected, to pki.Entry)
 }
 
 func (x *execution) accept(ctx context.Context, accept op.Accept) error {
-	to := pki.Entry{Accepted: accept.Key}
+	on := func(expect op.Expected) error {
+		if accept.Restore {
+			restore := op.Restore{Key: accept.Key, Masters: slices.Sorted(maps.Keys(expect)), Lifts: []string{x.run.Masters.By.Run}}
+			if err := x.restore(ctx, restore); err != nil {
+				return err
+			}
+		}
+		return x.write(ctx, expect, pki.Entry{Accepted: accept.Key}, nil)
+	}
 	if !accept.WherePossible {
-		return x.write(ctx, accept.Expect, to)
+		return on(accept.Expect)
 	}
 	for _, name := range slices.Sorted(maps.Keys(accept.Expect)) {
-		if err := x.write(ctx, op.Expected{name: accept.Expect[name]}, to); err != nil && !pool.AtFault(err) {
+		if err := on(op.Expected{name: accept.Expect[name]}); err != nil && !pool.AtFault(err) {
 			return err
 		}
 	}
@@ -150,7 +166,7 @@ func (x *execution) revoke(ctx context.Context, revoke op.Revoke) error {
 			return err
 		}
 	}
-	return x.write(ctx, revoke.Expect, pki.Entry{Rejected: revoke.Reject})
+	return x.write(ctx, revoke.Expect, pki.Entry{Rejected: revoke.Reject}, revoke.Causes)
 }
 
 func (x *execution) record(ctx context.Context, change op.Record) error {
@@ -165,16 +181,17 @@ func (x *execution) record(ctx context.Context, change op.Record) error {
 		return err
 	}
 	expect := change.Expect
-	if record.State != expect.State || record.PublicKey != expect.PublicKey || !slices.Equal(record.Masters, expect.Masters) {
+	bannedSince := record.Ban != nil && expect.Ban == nil
+	if bannedSince || record.State != expect.State || record.PublicKey != expect.PublicKey || !slices.Equal(record.Masters, expect.Masters) {
 		return fault.New(fault.RegistryConflict, "%w", registry.ErrConflict).WithHint("run again")
 	}
-	record.State, record.PublicKey, record.Masters = change.To.State, change.To.PublicKey, change.To.Masters
+	record.State, record.PublicKey, record.Masters, record.Ban = change.To.State, change.To.PublicKey, change.To.Masters, change.To.Ban
 	return x.run.Registry.Put(ctx, record)
 }
 
 func (x *execution) leave(ctx context.Context, leave op.Leave) {
 	for _, name := range slices.Sorted(maps.Keys(leave.Expect)) {
-		if err := x.write(ctx, op.Expected{name: leave.Expect[name]}, pki.Entry{}); err != nil {
+		if err := x.write(ctx, op.Expected{name: leave.Expect[name]}, pki.Entry{}, leave.Causes); err != nil {
 			x.notes = append(x.notes, "the key could not be removed from a former master: "+err.Error())
 		}
 	}

@@ -59,7 +59,7 @@ func (x *execution) acceptOffered(ctx context.Context, key pki.PublicKey, names 
 			err = fault.New(fault.OtherKeyPending, "another machine got to master %s first, with the key %s for this id", name, cmp.Or(entry.Accepted, entry.Pending).Fingerprint()).
 				WithHint("find that machine and stop its minion, then run again")
 		case entry.Pending == key:
-			err = x.write(ctx, op.Expected{name: entry}, pki.Entry{Accepted: key})
+			err = x.write(ctx, op.Expected{name: entry}, pki.Entry{Accepted: key}, nil)
 		default:
 			waiting = append(waiting, name)
 		}

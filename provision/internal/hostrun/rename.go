@@ -48,5 +48,5 @@ func (x *execution) deleteID(ctx context.Context, revoke op.RevokeID) error {
 	for _, name := range revoke.Masters {
 		expect[name] = pki.Entry{Accepted: revoke.Key}
 	}
-	return x.run.Masters.Write(ctx, revoke.ID, expect, pki.Entry{}, x.holdsLock)
+	return x.run.Masters.Write(ctx, revoke.ID, expect, pki.Entry{}, nil, x.holdsLock)
 }

@@ -19,7 +19,7 @@ func (s *Shared) Survey(ctx context.Context, hosts []*Host) {
 	s.looking.Add(1)
 	for _, h := range hosts {
 		if reason := h.exempt(); reason != "" {
-			h.Skip(ctx, nil, reason)
+			h.skipExempt(ctx, reason)
 			continue
 		}
 		for _, address := range h.Want.Host.Masters {
@@ -51,6 +51,16 @@ func (h *Host) exempt() string {
 		return "deploy is false"
 	}
 	return ""
+}
+
+// skipExempt fails a host whose key the operator wants gone by name, since a skip would pass for success.
+func (h *Host) skipExempt(ctx context.Context, reason string) {
+	if !h.Want.Named || !h.Want.Rekey && !h.Want.Destroy {
+		h.Skip(ctx, nil, reason)
+		return
+	}
+	h.Skip(ctx, fault.New(fault.OnHold, "the host is left out of %s: %s", h.Want.Verb(), reason).
+		WithHint("change that in the map and run again; or, to shut it out without logging in: saltstrap revoke %s", h.ID()))
 }
 
 func (h *Host) survey(ctx context.Context) {
@@ -95,7 +105,9 @@ func (h *Host) look(ctx context.Context) (facts plan.Facts, p plan.Plan, err err
 		if wakeable {
 			wait = 0
 		}
-		switch err := h.connect(ctx, wait); {
+		switch refusal, err := h.connectUnlessBanned(ctx, wait); {
+		case refusal != nil:
+			return facts, p, refusal
 		case err == nil && want.LoginOnly:
 			return facts, plan.Plan{Notes: []string{"deploy is false, so only the login was checked"}}, nil
 		case err == nil:

@@ -6,10 +6,8 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master/pool"
-	"saltstrap/internal/model"
 	"saltstrap/internal/parallel"
 	"saltstrap/mapfile"
-	"saltstrap/provision/internal/keysync"
 )
 
 // Check is how the masters, and the keys that they hold, compare with the whole map.
@@ -20,6 +18,8 @@ type Check struct {
 	Orphans []Orphan `json:"orphans"`
 	// Disagreements holds the ids of the map for which the masters, or they and the registry, do not trust the same key.
 	Disagreements []string `json:"disagreements"`
+	// RevokedKeys is sorted by ID. An id with an accepted one is not among the orphans.
+	RevokedKeys []RevokedKey `json:"revoked_keys"`
 	// RegistryError is why the masters could be compared only with each other.
 	RegistryError *fault.Failure `json:"registry_error,omitempty"`
 }
@@ -60,8 +60,26 @@ func MastersOf(hosts []mapfile.Host) []string {
 // Check looks at the masters behind the addresses. It asks nothing of any minion.
 func (f Fleet) Check(ctx context.Context, addresses []string) *Check {
 	records, err := f.records(ctx)
-	stores := f.readKeyStores(ctx, addresses)
-	return &Check{f.masterHealth(ctx, addresses, stores), f.orphans(stores), f.disagreements(stores, records), fault.Report(err)}
+	stores := recall(ctx, f.readKeyStores(ctx, addresses))
+	check := &Check{
+		MasterHealth: f.masterHealth(ctx, addresses, stores), Disagreements: []string{}, RevokedKeys: []RevokedKey{},
+		RegistryError: fault.Report(err),
+	}
+	judged, revived := make(map[string]bool, len(f.Map.Hosts)), map[string]bool{}
+	for _, host := range f.Map.Hosts {
+		judged[host.ID] = host.Hold == "" && !host.LoginOnly
+	}
+	for _, found := range f.layout().Compare(holdings(stores), records) {
+		if found.Disagree && judged[found.ID] {
+			check.Disagreements = append(check.Disagreements, found.ID)
+		}
+		revoked := revokedKeys(found)
+		if check.RevokedKeys = append(check.RevokedKeys, revoked...); slices.ContainsFunc(revoked, RevokedKey.Accepted) {
+			revived[found.ID] = true
+		}
+	}
+	check.Orphans = slices.DeleteFunc(f.orphans(stores), func(orphan Orphan) bool { return revived[orphan.ID] })
+	return check
 }
 
 func (f Fleet) masterHealth(ctx context.Context, addresses []string, stores []*keyStore) []MasterHealth {
@@ -76,34 +94,16 @@ func (f Fleet) masterHealth(ctx context.Context, addresses []string, stores []*k
 		standby := fault.Is(err, fault.MasterStopped) && m.Info().Cluster == ""
 		return MasterHealth{Master: m.Name, Up: err == nil, Version: m.Info().Version, Err: err, Standby: standby, Rotating: m.Info().Rotating}
 	}
+	judgeAll := func(address string) []MasterHealth { return parallel.Map(f.Masters.Behind(ctx, address), judge) }
 	all := []MasterHealth{}
-	for _, behind := range parallel.Map(addresses, func(address string) []MasterHealth { return parallel.Map(f.Masters.Behind(ctx, address), judge) }) {
+	for _, behind := range parallel.Map(addresses, judgeAll) {
 		served := slices.ContainsFunc(behind, func(m MasterHealth) bool { return m.Up })
 		for _, m := range behind {
-			if m.Standby = m.Standby && served; !slices.ContainsFunc(all, func(known MasterHealth) bool { return known.Master == m.Master }) {
+			m.Standby = m.Standby && served
+			if !slices.ContainsFunc(all, func(known MasterHealth) bool { return known.Master == m.Master }) {
 				all = append(all, m)
 			}
 		}
 	}
 	return all
-}
-
-func (f Fleet) disagreements(stores []*keyStore, records map[string]model.KeyRecord) []string {
-	var holdings []keysync.Holding
-	for _, store := range stores {
-		if store.err == nil {
-			holdings = append(holdings, store.Holding)
-		}
-	}
-	judged := make(map[string]bool, len(f.Map.Hosts))
-	for _, host := range f.Map.Hosts {
-		judged[host.ID] = host.Hold == "" && !host.LoginOnly
-	}
-	ids := []string{}
-	for _, found := range f.layout().Compare(holdings, records) {
-		if found.Disagree && judged[found.ID] {
-			ids = append(ids, found.ID)
-		}
-	}
-	return ids
 }

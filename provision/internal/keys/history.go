@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
 	"saltstrap/internal/parallel"
+	"saltstrap/provision/internal/keysync"
 )
 
 // History is the masters' logs, merged.
@@ -22,7 +22,7 @@ type History struct {
 	Changes []Change `json:"changes"`
 }
 
-// Change is one act of one run, with the time of the first master that recorded it.
+// Change is one act of one run, with the time of the first master that logged it.
 type Change struct {
 	master.HistoryLine
 	Masters []string `json:"masters"`
@@ -48,56 +48,36 @@ func (f Fleet) History(ctx context.Context, addresses []string, wanted func(id s
 }
 
 func readLog(ctx context.Context, store *keyStore) masterLog {
-	log := masterLog{MasterReport: model.MasterReport{Master: store.name(), Error: fault.Report(store.err)}}
-	historian, keepsLog := store.master.(master.Historian)
+	log := masterLog{MasterReport: model.MasterReport{Master: store.Name, Error: fault.Report(store.err)}}
 	switch {
 	case store.err != nil:
-	case keepsLog:
-		lines, unreadable, err := historian.History(ctx)
-		if log.lines, log.Error = lines, fault.Report(pool.Blame(store.name(), err)); unreadable > 0 {
+	case store.Info.KeepsHistory:
+		lines, unreadable, err := store.master.History(ctx)
+		if log.lines, log.Error = lines, fault.Report(pool.Blame(store.Name, err)); unreadable > 0 {
 			log.Notes = []string{fmt.Sprintf("lines of its log that are damaged, or of a later release, and are left out: %d", unreadable)}
 		}
-	case !store.master.Info().KeepsFiles():
+	case store.Info.AcceptsOnlyPending():
 		log.Notes = []string{"salt-api can keep no log; each change was fired there as a saltstrap/key event"}
 	default:
-		log.Notes = []string{"the registry does not carry its log; run keys history --master localhost on that master"}
+		log.Notes = []string{"its watcher is too old to pass the log on; upgrade it, or run keys history --master localhost on that master"}
 	}
 	return log
 }
 
-// An occurrence is a line less its time. A run may do the same thing twice, as when it
-// deletes a pending key that comes back.
-type occurrence struct {
-	line master.HistoryLine
-	nth  int
-}
-
-func occurrences(lines []master.HistoryLine) []occurrence {
-	all, counts := make([]occurrence, len(lines)), map[master.HistoryLine]int{}
-	for i, line := range lines {
-		line.Time = time.Time{}
-		counts[line]++
-		all[i] = occurrence{line, counts[line]}
-	}
-	return all
-}
-
 // merge keeps each log's order within a second, so that a rekey never seems to end with its deletion.
 func merge(logs []masterLog) []Change {
-	order, places := list.New(), map[occurrence]*list.Element{}
+	order, places := list.New(), map[keysync.Occurrence]*list.Element{}
 	end := order.PushBack(nil)
 	for _, log := range logs {
 		next := end
-		for i, this := range slices.Backward(occurrences(log.lines)) {
+		for i, this := range slices.Backward(keysync.Occurrences(log.lines)) {
 			line := log.lines[i]
 			if places[this] == nil {
 				places[this] = order.InsertBefore(&Change{HistoryLine: line}, next)
 			}
 			next = places[this]
 			change := next.Value.(*Change)
-			if change.Masters = append(change.Masters, log.Master); line.Time.Before(change.Time) {
-				change.Time = line.Time
-			}
+			change.add(log.Master, line)
 		}
 	}
 	changes := []Change{}
@@ -105,5 +85,33 @@ func merge(logs []masterLog) []Change {
 		changes = append(changes, *place.Value.(*Change))
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return a.Time.Compare(b.Time) })
-	return changes
+	return withoutEchoes(changes)
+}
+
+// add counts one master's line. An inherited one tells of the master that it came from.
+func (c *Change) add(from string, line master.HistoryLine) {
+	if line.Inherited == "" {
+		c.Inherited = ""
+	} else {
+		from = line.Inherited
+	}
+	if !slices.Contains(c.Masters, from) {
+		c.Masters = append(c.Masters, from)
+	}
+	if line.Time.Before(c.Time) {
+		c.Time = line.Time
+	}
+}
+
+// withoutEchoes drops the lines that only pass on a revocation whose own line is shown.
+func withoutEchoes(changes []Change) []Change {
+	shown := map[[2]string]bool{}
+	for _, c := range changes {
+		if c.Act != master.Revoke && c.Old != "" {
+			shown[[2]string{c.Run, c.Old}] = true
+		}
+	}
+	return slices.DeleteFunc(changes, func(c Change) bool {
+		return c.Act == master.Revoke && c.Cause != model.Banned && shown[[2]string{c.Run, c.Old}]
+	})
 }

@@ -3,13 +3,13 @@ package keys
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/master"
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
-	"saltstrap/internal/parallel"
+	"saltstrap/internal/pki"
 	"saltstrap/internal/registry"
 	"saltstrap/mapfile"
 	"saltstrap/provision/internal/keysync"
@@ -43,6 +43,38 @@ type Row struct {
 	Unmapped bool `json:"unmapped"`
 	// SameKeyAs is another id under which one of its keys is accepted.
 	SameKeyAs string `json:"same_key_as,omitempty"`
+	// Revoked holds the revoked keys that are accepted or pending under the id.
+	Revoked []RevokedKey `json:"revoked,omitempty"`
+}
+
+// Wrong reports whether the masters disagree on the id, or accept a revoked key for it.
+func (r Row) Wrong() bool { return r.Disagree || slices.ContainsFunc(r.Revoked, RevokedKey.Accepted) }
+
+// RevokedKey is a key that was revoked, and that masters hold as "accepted" or "pending" all the same.
+type RevokedKey struct {
+	ID          string    `json:"id"`
+	State       pki.State `json:"state"`
+	Fingerprint string    `json:"fingerprint"`
+	Masters     []string  `json:"masters"`
+	// Why completes the sentence "The key was ...".
+	Why        string           `json:"why"`
+	Revocation model.Revocation `json:"revocation"`
+}
+
+// Accepted reports whether the key can sign in.
+func (k RevokedKey) Accepted() bool { return k.State == pki.Accepted }
+
+func revokedKeys(found keysync.Finding) (keys []RevokedKey) {
+	for _, seen := range found.Revoked {
+		why := seen.Revocation
+		at := slices.IndexFunc(keys, func(k RevokedKey) bool { return k.State == seen.State && k.Fingerprint == why.Fingerprint })
+		if at < 0 {
+			at = len(keys)
+			keys = append(keys, RevokedKey{ID: found.ID, State: seen.State, Fingerprint: why.Fingerprint, Why: why.String(), Revocation: why.Revocation})
+		}
+		keys[at].Masters = append(keys[at].Masters, seen.Master)
+	}
+	return keys
 }
 
 // File is a key that one master holds as "accepted", "pending", "rejected" or "denied".
@@ -66,21 +98,18 @@ func (f Fleet) List(ctx context.Context, addresses []string) (Table, error) {
 		return Table{}, err
 	}
 	table := Table{Masters: []model.MasterReport{}, Keys: []Row{}}
-	var (
-		read     []*keyStore
-		holdings []keysync.Holding
-	)
-	for _, store := range f.readKeyStores(ctx, f.Map.MasterAddresses(addresses)) {
-		table.Masters = append(table.Masters, model.MasterReport{Master: store.name(), Error: fault.Report(store.err)})
-		if store.err == nil {
-			read, holdings = append(read, store), append(holdings, store.Holding)
-		}
+	stores := recall(ctx, f.readKeyStores(ctx, f.Map.MasterAddresses(addresses)))
+	for _, store := range stores {
+		table.Masters = append(table.Masters, model.MasterReport{Master: store.Name, Error: fault.Report(store.err)})
 	}
-	for _, found := range f.layout().Compare(holdings, records) {
-		row := Row{ID: found.ID, Files: []File{}, Disagree: found.Disagree, Unmapped: found.Unmapped, SameKeyAs: found.Twin}
-		for _, store := range read {
-			for _, file := range store.Keys[row.ID].Files() {
-				row.Files = append(row.Files, File{store.name(), string(file.State), file.Key.Fingerprint()})
+	read := holdings(stores)
+	for _, found := range f.layout().Compare(read, records) {
+		row := Row{
+			ID: found.ID, Files: []File{}, Disagree: found.Disagree, Unmapped: found.Unmapped, SameKeyAs: found.Twin, Revoked: revokedKeys(found),
+		}
+		for _, m := range read {
+			for _, file := range m.Keys[row.ID].Files() {
+				row.Files = append(row.Files, File{m.Name, string(file.State), file.Key.Fingerprint()})
 			}
 		}
 		if record, ok := records[row.ID]; ok {
@@ -100,60 +129,13 @@ func (f Fleet) records(ctx context.Context) (map[string]model.KeyRecord, error) 
 	return registry.ByID(ctx, store)
 }
 
+// named returns the addresses under saltstrap.masters.
+func (f Fleet) named() []string { return slices.Sorted(maps.Keys(f.Map.Masters)) }
+
 func (f Fleet) layout() keysync.Layout {
 	masters := make(map[string][]string, len(f.Map.Hosts))
 	for _, host := range f.Map.Hosts {
 		masters[host.ID] = host.Masters
 	}
 	return keysync.NewLayout(masters)
-}
-
-// keyStore is one set of key directories: a machine's, or those that a cluster shares.
-type keyStore struct {
-	keysync.Holding
-	master master.Master
-	// machines holds the names of all that lead to it.
-	machines []string
-	err      error
-}
-
-func (s *keyStore) name() string { return s.machines[0] }
-
-func (s *keyStore) isReachedBy(m *pool.Machine) bool {
-	if slices.Contains(s.machines, m.Name) {
-		return true
-	}
-	return s.err == nil && m.Err == nil && s.master.Info().SharesKeysWith(m.Info())
-}
-
-// keyStores finds each store behind the addresses once.
-func (f Fleet) keyStores(ctx context.Context, addresses []string) []*keyStore {
-	behind := parallel.Map(addresses, func(address string) []*pool.Machine { return f.Masters.Behind(ctx, address) })
-	var stores []*keyStore
-	for i, address := range addresses {
-		for _, m := range behind[i] {
-			at := slices.IndexFunc(stores, func(s *keyStore) bool { return s.isReachedBy(m) })
-			if at < 0 {
-				at, stores = len(stores), append(stores, &keyStore{master: m.Master, err: m.Err})
-			}
-			store := stores[at]
-			store.machines, store.Addresses = append(store.machines, m.Name), append(store.Addresses, address)
-			// Of a cluster's peers, only one that runs can ping.
-			if store.err == nil && m.Err == nil && store.master.Info().Stopped {
-				store.master = m.Master
-			}
-		}
-	}
-	return stores
-}
-
-// readKeyStores reads them, all at the same time.
-func (f Fleet) readKeyStores(ctx context.Context, addresses []string) []*keyStore {
-	return parallel.Map(f.keyStores(ctx, addresses), func(store *keyStore) *keyStore {
-		if store.err == nil {
-			keys, err := store.master.Keys(ctx)
-			store.Keys, store.err = keys, pool.Blame(store.name(), err)
-		}
-		return store
-	})
 }

@@ -19,7 +19,7 @@ func (f Fleet) orphans(stores []*keyStore) []Orphan {
 	for _, store := range stores {
 		for id, entry := range store.Keys {
 			if store.err == nil && entry.Trusted() != "" && !mapped[id] && !foreign(id) {
-				accepting[id] = append(accepting[id], store.name())
+				accepting[id] = append(accepting[id], store.Name)
 			}
 		}
 	}
@@ -51,12 +51,14 @@ func (f Fleet) ToPrune(ctx context.Context, job Prune) ([]mapfile.Host, error) {
 		addresses = f.Map.MasterAddresses(job.Masters)
 	}
 	if len(addresses) == 0 {
-		return nil, fault.New(fault.BadUsage, "no host that is in use names a master").WithHint("lift a hold, or with an empty map add --master ADDRESS")
+		return nil, fault.New(fault.BadUsage, "no host that is in use names a master").
+			WithHint("lift a hold, or with an empty map add --master ADDRESS")
 	}
 	stores := f.readKeyStores(ctx, addresses)
 	read := slices.DeleteFunc(slices.Clone(stores), func(s *keyStore) bool { return s.err != nil })
 	for _, store := range stores {
-		if tolerated := job.AllowDown && len(read) > 0 && fault.Is(store.err, fault.MasterUnreachable); store.err != nil && !tolerated {
+		tolerated := job.AllowDown && len(read) > 0 && fault.Is(store.err, fault.MasterUnreachable)
+		if store.err != nil && !tolerated {
 			return nil, store.err
 		}
 	}
@@ -74,8 +76,9 @@ func (f Fleet) ToPrune(ctx context.Context, job Prune) ([]mapfile.Host, error) {
 			}
 		}
 		if held := len(keysync.TrustedKeys(store.Keys)); !job.Force && keysync.IsMassDeletion(lost, held) {
-			return nil, fault.New(fault.MassDeletion, "master %s: %d of its %d keys are orphans", store.name(), lost, held).
-				WithHint("check that the run has all your maps, and that saltstrap.unmanaged lists the ids that are somebody else's; see the list with --force --dry-run, then use --force")
+			return nil, fault.New(fault.MassDeletion, "master %s: %d of its %d keys are orphans", store.Name, lost, held).
+				WithHint("check that the run has all your maps, and that saltstrap.unmanaged lists the ids that are somebody else's; " +
+					"see the list with --force --dry-run, then use --force")
 		}
 	}
 	return hosts, nil

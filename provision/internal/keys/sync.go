@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"saltstrap/internal/actor"
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
@@ -16,7 +15,7 @@ import (
 )
 
 // FromRegistry is the Sync.From that names the registry.
-const FromRegistry = "registry"
+const FromRegistry = model.TheRegistry
 
 // Sync says which masters are to match which source.
 type Sync struct {
@@ -28,6 +27,8 @@ type Sync struct {
 	Prune bool
 	// Force allows an empty source, a mass deletion, and cutting off a minion that may be alive.
 	Force bool
+	// Repair adds a key that the source accepts even if it was revoked, unless it was banned.
+	Repair bool
 }
 
 // SyncReport is the plan of a Sync, or its outcome.
@@ -50,12 +51,12 @@ type MasterSync struct {
 // Step is what a sync does about one id on one master.
 type Step struct {
 	ID string `json:"id"`
-	// Action is "add", "replace", "prune", "tidy" (drop a pending file), "keep" or "refuse".
+	// Action is "add", "replace", "prune", "reject", "tidy" (drop a pending file), "keep" or "refuse".
 	Action string `json:"action"`
 	// Old and New are fingerprints of the accepted key.
 	Old string `json:"old,omitempty"`
 	New string `json:"new,omitempty"`
-	// Note explains "keep", and Error "refuse".
+	// Note explains "keep" and the removal of a revoked key, and Error "refuse".
 	Note  string         `json:"note,omitempty"`
 	Error *fault.Failure `json:"error,omitempty"`
 }
@@ -94,14 +95,17 @@ func (f Fleet) syncKeys(ctx context.Context, job Sync, act func(context.Context,
 	if err != nil {
 		return SyncReport{}, err
 	}
-	source, targets, err := f.syncParties(ctx, job, records)
+	source, targets, err := f.syncParties(ctx, job, records != nil)
 	if err != nil {
 		return SyncReport{}, err
 	}
-	planner := keyPlanner{job: job, source: source, targets: targets, records: records, layout: f.layout()}
+	planner := newSyncPlanner(ctx, job, source, targets, records, f.layout())
+	if source != nil {
+		targets = append(targets, source)
+	}
 	masters := parallel.Map(targets, func(store *keyStore) MasterSync {
-		target := planner.plan(store)
-		if target.Err == nil {
+		target := planner.plan(ctx, store)
+		if target.Err == nil && (store != source || len(target.Items)+len(target.Lines) > 0) {
 			act(ctx, target)
 		}
 		if store.err == nil {
@@ -109,22 +113,33 @@ func (f Fleet) syncKeys(ctx context.Context, job Sync, act func(context.Context,
 		}
 		return masterSync(target)
 	})
+	// The source is reported only if it had missed a ban.
+	if last := masters[max(len(masters)-1, 0):]; source != nil && last[0].Error == nil && len(last[0].Keys) == 0 {
+		masters = masters[:len(masters)-1]
+	}
 	return SyncReport{From: job.From, Masters: masters, made: time.Now()}, nil
 }
 
 // ErrNoRegistry refuses work that needs one.
-var ErrNoRegistry = fault.New(fault.RegistryConfig, "no registry is set").WithHint("set saltstrap.registry in the cloud file, and name its directory with -c")
+var ErrNoRegistry = fault.New(fault.RegistryConfig, "no registry is set").
+	WithHint("set saltstrap.registry in the cloud file, and name its directory with -c")
 
 // syncParties tells the source, which is nil for the registry, from the masters to change.
-func (f Fleet) syncParties(ctx context.Context, job Sync, records map[string]model.KeyRecord) (source *keyStore, targets []*keyStore, err error) {
+func (f Fleet) syncParties(ctx context.Context, job Sync, hasRegistry bool) (source *keyStore, targets []*keyStore, err error) {
+	read := func(addresses []string) []*keyStore {
+		return eachStore(f.readKeyStores(ctx, addresses), func(store *keyStore) (err error) {
+			store.Memories, err = store.master.RecallAll(ctx)
+			return err
+		})
+	}
 	addresses := f.Map.MasterAddresses(job.Masters)
 	if job.From == FromRegistry {
-		if records == nil {
+		if !hasRegistry {
 			return nil, nil, ErrNoRegistry
 		}
-		return nil, f.readKeyStores(ctx, addresses), nil
+		return nil, read(addresses), nil
 	}
-	for _, store := range f.readKeyStores(ctx, slices.Concat([]string{job.From}, addresses)) {
+	for _, store := range read(slices.Concat([]string{job.From}, addresses)) {
 		switch {
 		case !slices.Contains(store.Addresses, job.From):
 			targets = append(targets, store)
@@ -133,14 +148,18 @@ func (f Fleet) syncParties(ctx context.Context, job Sync, records map[string]mod
 		case source == nil:
 			source = store
 		case !maps.Equal(keysync.TrustedKeys(source.Keys), keysync.TrustedKeys(store.Keys)):
-			return nil, nil, fault.New(fault.SourceDisagrees, "%s and %s, both behind %s, accept different keys", source.name(), store.name(), job.From).
+			const cause = "%s and %s, both behind %s, accept different keys"
+			return nil, nil, fault.New(fault.SourceDisagrees, cause, source.Name, store.Name, job.From).
 				WithHint("give --from the address of the machine that is right")
 		}
 	}
 	if len(targets) == 0 {
-		return nil, nil, fault.New(fault.NoTarget, "there is no master besides the source %s", job.From).WithHint("name the others with --master or a map")
+		return nil, nil, fault.New(fault.NoTarget, "there is no master besides the source %s", job.From).
+			WithHint("name the others with --master or a map")
 	}
-	if len(keysync.TrustedKeys(source.Keys)) == 0 && !job.Force {
+	// A source whose keys were all revoked still has that to pass on.
+	blank := len(source.Keys)+len(source.Memories) == 0
+	if len(keysync.TrustedKeys(source.Keys)) == 0 && (blank || job.Prune) && !job.Force {
 		return nil, nil, emptySource("the source %s accepts no key", job.From)
 	}
 	return source, targets, nil
@@ -150,44 +169,9 @@ func emptySource(format, name string) error {
 	return fault.New(fault.EmptySource, format, name).WithHint("check --from and the master's address; if both are right, use --force")
 }
 
-type keyPlanner struct {
-	job     Sync
-	source  *keyStore
-	targets []*keyStore
-	records map[string]model.KeyRecord
-	layout  keysync.Layout
-}
-
-func (p keyPlanner) plan(store *keyStore) *keysync.Target {
-	target := &keysync.Target{Name: store.name(), Master: store.master, By: actor.For("keys sync"), Err: store.err}
-	if target.Err != nil {
-		return target
-	}
-	facts := keysync.Sync{Target: store.Keys, Records: p.records, Addresses: store.Addresses, Prune: p.job.Prune, Force: p.job.Force, NoPreseed: store.master.Info().NoPreseed}
-	for _, other := range p.targets {
-		facts.Others = append(facts.Others, other.Keys)
-	}
-	target.SourceDates = keysync.RecordDates(p.records)
-	if p.source != nil {
-		facts.Source, target.SourceDates = p.source.Keys, p.source.master.Written
-		facts.Covers = func(id string) bool { return p.layout.Shared(id, p.source.Addresses, store.Addresses) }
-		target.Notes = keysync.PairNotes(p.source.master.Info(), store.master.Info())
-	} else {
-		facts.Source, facts.Covers = keysync.FromRecords(p.records, store.Addresses...), func(string) bool { return true }
-		if len(facts.Source) == 0 && !p.job.Force {
-			target.Err = emptySource("no record in the registry names %s", store.Addresses[0])
-			return target
-		}
-	}
-	items, err := facts.Plan()
-	if target.Err = err; err == nil {
-		target.Items = items
-	}
-	return target
-}
-
 func masterSync(target *keysync.Target) MasterSync {
-	m := MasterSync{model.MasterReport{Master: target.Name, Error: fault.Report(target.Err), Notes: target.Notes}, model.Unchanged, []Step{}}
+	report := model.MasterReport{Master: target.Name, Error: fault.Report(target.Err), Notes: target.Notes}
+	m := MasterSync{MasterReport: report, Result: model.Unchanged, Keys: []Step{}}
 	for _, item := range target.Items {
 		m.Keys = append(m.Keys, keyStep(item))
 	}
@@ -204,6 +188,8 @@ func keyStep(item keysync.Item) Step {
 	step := Step{ID: item.ID, Action: string(item.Action), Old: item.From.Accepted.Fingerprint(), New: item.To.Accepted.Fingerprint()}
 	if item.Action == keysync.Keep {
 		step.Note = item.Why.Cause + "; " + item.Why.Hint
+	} else if item.Revoked {
+		step.Note = "the old key was revoked"
 	} else if item.Why != nil {
 		step.Error = fault.Report(item.Why)
 	}

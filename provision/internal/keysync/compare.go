@@ -51,10 +51,15 @@ func (l Layout) Shared(id string, a, b []string) bool {
 	return false
 }
 
-// Holding is one master's keys and the addresses under which minions know it.
+// Holding is one master's keys.
 type Holding struct {
+	Name string
+	// Addresses are those under which minions know it.
 	Addresses []string
+	Info      model.MasterFacts
 	Keys      Keys
+	// Memories is by fingerprint.
+	Memories map[string]model.KeyMemory
 }
 
 // Finding is how one id looks across the masters.
@@ -66,6 +71,8 @@ type Finding struct {
 	Unmapped bool
 	// Twin is another id under which one of its keys is accepted.
 	Twin string
+	// Revoked holds the revoked keys that lie under the id.
+	Revoked []Sighting
 }
 
 // Compare returns a finding, sorted, for each id on a master or accepted in the registry for one.
@@ -80,11 +87,11 @@ func (l Layout) Compare(masters []Holding, records map[string]model.KeyRecord) [
 			}
 		}
 	}
-	holders := acceptedUnder(all...)
+	holders, known := acceptedUnder(all...), l.Knowledge(masters, records)
 	var findings []Finding
 	for _, id := range ids(append(all, recorded)...) {
 		_, mapped := l.masters[id]
-		finding := Finding{ID: id, Unmapped: !mapped && len(l.masters) > 0}
+		finding := Finding{ID: id, Unmapped: !mapped && len(l.masters) > 0, Revoked: known.Sightings(id)}
 		for _, m := range masters {
 			finding.Disagree = finding.Disagree || l.dissents(id, m, masters, records[id])
 			if under := holders[m.Keys[id].Accepted]; len(under) > 1 {
@@ -105,6 +112,10 @@ func (l Layout) dissents(id string, m Holding, masters []Holding, record model.K
 		theirs := other.Keys[id].Trusted()
 		if key != "" {
 			return theirs != "" && theirs != key
+		}
+		// salt-key -A would admit the id here, unless the master has no way to reject it.
+		if other.Keys[id].Rejected != "" && m.Keys[id].Rejected == "" && (!m.Info.AcceptsOnlyPending() || m.Keys[id].Pending != "") {
+			return l.Shared(id, m.Addresses, other.Addresses)
 		}
 		// A record says better than the map where its key belongs.
 		return theirs != "" && record.KeyFor(other.Addresses...) == "" && l.Shared(id, m.Addresses, other.Addresses)

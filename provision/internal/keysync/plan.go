@@ -24,6 +24,7 @@ const (
 	Add     Action = "add"
 	Replace Action = "replace"
 	Prune   Action = "prune"
+	Reject  Action = "reject"
 	Tidy    Action = "tidy"
 	Keep    Action = "keep"
 	Refuse  Action = "refuse"
@@ -34,6 +35,12 @@ type Item struct {
 	ID       string
 	Action   Action
 	From, To pki.Entry
+	// Cause is as in master.Change.
+	Cause model.Cause
+	// Revoked marks the removal of a key that was revoked before, which needs no check.
+	Revoked bool
+	// Restore, if set, is logged before the key is accepted.
+	Restore *master.HistoryLine
 	// Why explains Keep and Refuse.
 	Why *fault.Error
 	// NeedsAge and NeedsSilence are checks still owed, in that order: see CheckAge and CheckSilence.
@@ -43,7 +50,9 @@ type Item struct {
 // Writes reports whether the item changes the master.
 func (i Item) Writes() bool { return i.Action != Keep && i.Action != Refuse }
 
-func (i Item) removesKey() bool { return i.Action == Replace || i.Action == Prune }
+func (i Item) removesKey() bool {
+	return i.Writes() && i.From.Accepted != "" && i.From.Accepted != i.To.Accepted
+}
 
 // Refused returns the item with its change called off.
 func (i Item) Refused(why *fault.Error) Item {
@@ -52,18 +61,17 @@ func (i Item) Refused(why *fault.Error) Item {
 
 // Sync is everything known when one target is planned.
 type Sync struct {
-	Source, Target Keys
+	Source Keys
+	Target Holding
 	// Others holds the remaining masters, which may show that an id has another key.
 	Others []Keys
 	// Records is empty without a registry.
 	Records map[string]model.KeyRecord
-	// Addresses are those under which records know the target.
-	Addresses []string
+	Known   Knowledge
 	// Covers reports whether the source has a say about an id on the target.
-	Covers       func(id string) bool
-	Prune, Force bool
-	// NoPreseed is the target's.
-	NoPreseed bool
+	Covers               func(id string) bool
+	By                   model.Actor
+	Prune, Force, Repair bool
 }
 
 // FromRecords is the registry as a source for one master. It has an entry, empty
@@ -71,7 +79,11 @@ type Sync struct {
 func FromRecords(records map[string]model.KeyRecord, addresses ...string) Keys {
 	keys := Keys{}
 	for id, record := range records {
-		if slices.ContainsFunc(addresses, record.Concerns) {
+		switch {
+		case !slices.ContainsFunc(addresses, record.Concerns):
+		case record.Ban != nil:
+			keys[id] = pki.Entry{Rejected: record.PublicKey}
+		default:
 			keys[id] = pki.Entry{Accepted: record.KeyFor(addresses...)}
 		}
 	}
@@ -81,12 +93,14 @@ func FromRecords(records map[string]model.KeyRecord, addresses ...string) Keys {
 // Plan lists the ids that differ, sorted. An error means that the target must be left alone.
 func (s Sync) Plan() ([]Item, error) {
 	var items []Item
-	for _, id := range ids(s.Source, s.Target) {
-		if item := s.decide(id); item.Action != "" && s.Covers(id) {
+	for _, id := range ids(s.Source, s.Target.Keys) {
+		// A revoked key goes even where the source has no say.
+		if item := s.decide(id); item.Action != "" && (s.Covers(id) || item.Revoked && item.To.Accepted == "") {
 			items = append(items, item)
 		}
 	}
 	s.refuseClones(items)
+	releaseRenamed(items)
 	return items, s.checkLoss(items)
 }
 
@@ -99,94 +113,22 @@ func ids(masters ...Keys) []string {
 	return slices.Compact(all)
 }
 
-func (s Sync) decide(id string) Item {
-	want, have := s.Source[id].Trusted(), s.Target[id]
-	item := Item{ID: id, From: have, To: have}
-	switch {
-	case want == "" && have.Trusted() == "":
-	case have.Rejected != "":
-		item.Action, item.Why = Keep, fault.New(fault.KeyRejected, "an operator rejected it on this master").
-			WithHint("to undo that, delete it there with salt-key -d and sync again")
-	case want == have.Accepted:
-		// From Salt 3008 a pending file hides the accepted one.
-		if have.Pending != "" {
-			item.Action, item.To.Pending = Tidy, ""
+// releaseRenamed keeps a key that passes from one id to another from being revoked on its way.
+func releaseRenamed(items []Item) {
+	arriving := map[pki.PublicKey]bool{}
+	for _, item := range items {
+		arriving[item.To.Accepted] = arriving[item.To.Accepted] || item.Action == Add || item.Action == Replace
+	}
+	for i, item := range items {
+		if item.removesKey() && arriving[item.From.Accepted] {
+			items[i].Cause = model.Released
 		}
-	case want == "":
-		item = s.prune(item)
-	default:
-		item = s.accept(item, want)
 	}
-	if item.Writes() && item.Action != "" && !pki.SafeID(id) {
-		return item.Refused(fault.New(fault.UnsafeID, "the id is not safe in Salt's target lists").WithHint("handle it with salt-key"))
-	}
-	return item
-}
-
-func (s Sync) prune(item Item) Item {
-	if !s.Prune {
-		item.Action, item.Why = Keep, fault.New(fault.NotOnSource, "the source does not accept it").WithHint("add --prune to delete it")
-		return item
-	}
-	// The source's rejection is what keeps a minion that still runs from returning as pending.
-	item.Action, item.To = Prune, pki.Entry{Rejected: s.Source[item.ID].Rejected}
-	if s.NoPreseed && item.To.Rejected != "" {
-		item.To.Rejected = item.From.Accepted // salt-api can reject only the key that it holds.
-	}
-	switch {
-	case s.Force:
-	case item.To.Rejected == "" && s.Records[item.ID].KeyFor(s.Addresses...) == item.From.Accepted:
-		// Silence proves nothing here: the host may only be switched off.
-		return item.Refused(fault.New(fault.KeyRecorded, "the registry says that this master should accept it").
-			WithHint("if the source is behind, bring it up to date with --from registry; if the host is retired, use saltstrap destroy"))
-	case s.contested(item.ID):
-		return item.Refused(fault.New(fault.KeyContested, "the id has another key elsewhere, so a ping to see whether this one is in use could get the minion denied").
-			WithHint("stop the minion, then sync with --force"))
-	default:
-		item.NeedsSilence = true
-	}
-	return item
-}
-
-func (s Sync) contested(id string) bool {
-	key, record := s.Target[id].Accepted, s.Records[id]
-	if record.Revokes(key) {
-		return false
-	}
-	other := func(k pki.PublicKey) bool { return k != "" && k != key }
-	return record.State == model.RecordAccepted && other(record.PublicKey) ||
-		slices.ContainsFunc(append([]Keys{s.Source}, s.Others...), func(keys Keys) bool {
-			return other(keys[id].Accepted) || other(keys[id].Pending)
-		})
-}
-
-func (s Sync) accept(item Item, want pki.PublicKey) Item {
-	have, record := item.From, s.Records[item.ID]
-	item.Action, item.To = Add, pki.Entry{Accepted: want}
-	if have.Accepted != "" {
-		item.Action = Replace
-	}
-	switch {
-	case !model.OnlyPublicKey(want):
-		return item.Refused(fault.New(fault.BadKey, "the source's file is not one RSA public key").WithHint("give the host a new key with saltstrap rekey"))
-	case record.Revokes(want):
-		return item.Refused(fault.New(fault.KeyRevoked, "the registry says that the source's key was revoked").
-			WithHint("the source is behind: bring it up to date with --from registry --prune"))
-	case s.NoPreseed && (have.Accepted != "" || have.Pending != want):
-		return item.Refused(master.ErrNoPreseed)
-	case s.Force:
-	case have.Pending != "" && have.Pending != want:
-		return item.Refused(fault.New(fault.OtherKeyPending, "a minion waits here with another key, and would be denied").
-			WithHint("find out which machine that is; if it is gone, sync with --force"))
-	case item.Action == Replace:
-		item.NeedsAge, item.NeedsSilence = !record.Revokes(have.Accepted), true
-	}
-	return item
 }
 
 // refuseClones keeps one key from being accepted under two ids.
 func (s Sync) refuseClones(items []Item) {
-	after := maps.Clone(s.Target)
+	after := maps.Clone(s.Target.Keys)
 	if after == nil {
 		after = Keys{}
 	}
@@ -232,9 +174,9 @@ const fewKeys, manyKeys = 3, 100
 func IsMassDeletion(lost, held int) bool { return lost > manyKeys || lost > fewKeys && lost*4 > held }
 
 func (s Sync) checkLoss(items []Item) error {
-	lost, held := 0, len(TrustedKeys(s.Target))
+	lost, held := 0, len(TrustedKeys(s.Target.Keys))
 	for _, item := range items {
-		if item.removesKey() {
+		if item.removesKey() && !item.Revoked {
 			lost++
 		}
 	}

@@ -16,11 +16,13 @@ import (
 type Target struct {
 	Name   string
 	Master master.Master
-	By     master.Actor
+	By     model.Actor
 	// SourceDates dates the keys that would replace this master's.
 	SourceDates Dates
 	Items       []Item
-	Notes       []string
+	// Lines are for its history, once the items are written.
+	Lines []master.HistoryLine
+	Notes []string
 	// Err is a failure of the master as a whole.
 	Err error
 }
@@ -88,7 +90,7 @@ func (t *Target) answers(ctx context.Context, item Item) (answered bool, err err
 	switch {
 	case !errors.Is(err, master.ErrStopped):
 		return answered, err
-	case item.Action == Prune:
+	case item.To.Accepted == "":
 		// It is best to delete a key before the master starts and trusts it again.
 		// At worst its minion comes back as pending, where a replacement would deny it.
 		return false, nil
@@ -96,7 +98,7 @@ func (t *Target) answers(ctx context.Context, item Item) (answered bool, err err
 	return false, master.ErrStopped.WithHint("start it, so that it can ask whether the old key is in use, or use --force")
 }
 
-// Write makes the confirmed changes in one round trip, and asks for the AES rotation that is owed.
+// Write makes the confirmed changes in one batch, asks for the AES rotation that is owed, and adds the Lines.
 func (t *Target) Write(ctx context.Context, confirmed func(Item) bool) {
 	// Prunes go first, so that a key can pass from one id to another.
 	var prunes, others []int
@@ -105,16 +107,50 @@ func (t *Target) Write(ctx context.Context, confirmed func(Item) bool) {
 		case !item.Writes():
 		case !confirmed(item):
 			t.Items[i] = item.Refused(fault.New(fault.MasterChanged, "it changed since the plan was made").WithHint("run again"))
-		case item.Action == Prune:
+		case item.To.Accepted == "":
 			prunes = append(prunes, i)
 		default:
 			others = append(others, i)
 		}
 	}
+	t.restore(ctx, others)
+	others = slices.DeleteFunc(others, func(i int) bool { return !t.Items[i].Writes() })
 	if t.write(ctx, slices.Concat(prunes, others)) || t.Master.Info().AESRotationOwed {
 		var asked bool
 		if asked, t.Err = t.Master.RotateAES(ctx); asked {
 			t.Notes = append(t.Notes, "asked for an AES rotation")
+		}
+	}
+	// A ban that is on record is not carried again, so its rejection must have landed first.
+	unwritten := map[string]bool{}
+	for _, item := range t.Items {
+		unwritten[item.ID] = item.Action == Refuse && item.To.Rejected != ""
+	}
+	lines := slices.DeleteFunc(t.Lines, func(line master.HistoryLine) bool { return line.Cause == model.Banned && unwritten[line.ID] })
+	for some := range slices.Chunk(lines, linesAtOnce) {
+		if err := t.Master.Append(ctx, some...); err != nil {
+			t.Err = err
+			return
+		}
+	}
+}
+
+// linesAtOnce keeps a request below 20 MB.
+const linesAtOnce = 40_000
+
+// restore lifts the revocations that would keep the master from accepting the items' keys.
+func (t *Target) restore(ctx context.Context, order []int) {
+	order = slices.DeleteFunc(slices.Clone(order), func(i int) bool { return t.Items[i].Restore == nil })
+	if len(order) == 0 {
+		return
+	}
+	lines := make([]master.HistoryLine, len(order))
+	for n, i := range order {
+		lines[n] = *t.Items[i].Restore
+	}
+	if err := t.Master.Append(ctx, lines...); err != nil {
+		for _, i := range order {
+			t.Items[i] = t.Items[i].Refused(fault.From(err))
 		}
 	}
 }
@@ -125,7 +161,8 @@ func (t *Target) write(ctx context.Context, order []int) (revoked bool) {
 	}
 	changes := make([]master.Change, len(order))
 	for n, i := range order {
-		changes[n] = master.Change{ID: t.Items[i].ID, From: t.Items[i].From, To: t.Items[i].To, By: t.By}
+		item := t.Items[i]
+		changes[n] = master.Change{ID: item.ID, From: item.From, To: item.To, By: t.By, Cause: item.Cause}
 	}
 	for n, err := range t.Master.Write(ctx, changes...) {
 		if item := &t.Items[order[n]]; err != nil {

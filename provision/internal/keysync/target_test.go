@@ -55,11 +55,12 @@ func (s *spy) RotateAES(context.Context) (bool, error) {
 func checked(t *testing.T, m *spy) *Target {
 	t.Helper()
 	m.pings = map[string]int{}
-	target := &Target{Master: m, Items: []Item{{ID: "added", Action: Add}}}
+	target := &Target{Master: m, Items: []Item{{ID: "added", Action: Add, To: entry{Accepted: k}}}}
+	old := entry{Accepted: j}
 	for _, id := range []string{"older", "newer", "undated", "slow"} {
-		target.Items = append(target.Items, Item{ID: id, Action: Replace, NeedsAge: true, NeedsSilence: true})
+		target.Items = append(target.Items, Item{ID: id, Action: Replace, From: old, To: entry{Accepted: k}, NeedsAge: true, NeedsSilence: true})
 	}
-	target.Items = append(target.Items, Item{ID: "pruned", Action: Prune, NeedsSilence: true})
+	target.Items = append(target.Items, Item{ID: "pruned", Action: Prune, From: old, NeedsSilence: true})
 	at := model.KeyRecord{Since: time.Unix(2, 0)}
 	target.SourceDates = RecordDates(map[string]model.KeyRecord{"older": at, "newer": at, "slow": at, "undated": at})
 	target.Check(t.Context())

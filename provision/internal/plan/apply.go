@@ -60,10 +60,10 @@ func (p *planner) converge() (Plan, error) {
 func (p *planner) assemble(phases ...Phase) Plan {
 	steps := stepsOf(phases)
 	if len(steps) == 0 || len(steps) == 1 && p.pings() {
-		// A ping alone is no change. But only the journal can tell a revoked key from one that the masters never had.
-		p.Adoption = when(p.pings() && len(without(p.masters, p.opening.Masters)) > 0, write(p.journal))
+		p.Adoption = p.adoption() // A ping alone is no change.
 		return p.Plan
 	}
+	phases = slices.Insert(phases, 0, Phase{Stage: Prepare, Open: p.remember(false)})
 	// A blocked minion is down already, and the sooner it is started the better.
 	if !p.host.Blocked && (p.displacesKeys() || p.interruptsMinion()) {
 		phases = slices.Insert(phases, 0, checkMasters(phases))

@@ -62,6 +62,7 @@ func (p *planner) decideIdentity() (err error) {
 	if p.keyDecision, err = p.decideKey(); err != nil {
 		return err
 	}
+	p.noteRevocations()
 	p.Found, p.NeedsKey = p.host.Key, p.newKey
 	if !p.newKey {
 		p.Kept = p.key

@@ -50,7 +50,7 @@ func planDestroy(want Want, facts Facts) (Plan, error) {
 		{Stage: Prepare, Open: when[op.Op](d.revokes(), cloudEvent(want, facts, "destroying", "destroying instance")), Steps: orphanCheck},
 		{Stage: Switch, Steps: d.stop()},
 		{Stage: Switch, Steps: d.checkID()},
-		{Stage: Switch, Steps: d.revoke()},
+		{Stage: Switch, Open: d.tellOtherMasters(), Steps: d.revoke()},
 		{Stage: Finish, Steps: d.leaveFormerMasters()},
 		{Stage: Finish, Steps: d.cleanHost()},
 	}
@@ -104,9 +104,11 @@ func (d *destroying) stop() []Step {
 }
 
 // keptRejected returns a rejected key that must stay, since a minion that we cannot stop would come back as pending.
+// So would a copy of a stolen one.
 func (d *destroying) keptRejected() (key pki.PublicKey) {
+	atLarge := !d.live || banOn(d.want.Host.ID, d.facts) != nil
 	for _, m := range d.up {
-		if m.Entry.Rejected != "" && m.Entry.Accepted == "" && !d.live && !d.want.Force {
+		if m.Entry.Rejected != "" && m.Entry.Accepted == "" && atLarge && !d.want.Force {
 			key = m.Entry.Rejected
 		}
 	}
@@ -121,7 +123,12 @@ func (d *destroying) holding() []Master {
 
 func (d *destroying) revokes() bool {
 	record := d.facts.Record
-	return len(d.holding()) > 0 || record != nil && record.State == model.RecordAccepted
+	return len(d.holding()) > 0 || record != nil && record.State == model.RecordAccepted || d.liftsBan()
+}
+
+// liftsBan reports whether the registry is to stop shutting the id out, as the masters do.
+func (d *destroying) liftsBan() bool {
+	return d.want.Force && d.facts.Record != nil && d.facts.Record.Ban != nil
 }
 
 // checkID finds out whether a minion that we have not stopped uses the id.
@@ -136,7 +143,14 @@ func (d *destroying) checkID() []Step {
 
 func (d *destroying) revoke() []Step {
 	holding := d.holding()
-	revoke := op.Revoke{Expect: expected(holding), Record: revocation(d.facts.Record, holding, d.want.Host.Masters), Reject: d.keptRejected()}
+	revoke := op.Revoke{
+		Expect: expected(holding), Record: revocation(d.facts.Record, holding, d.want.Host.Masters),
+		Reject: d.keptRejected(), Causes: d.causesOnDestroy(),
+	}
+	if d.liftsBan() {
+		revoke.Record = &op.Record{Expect: *d.facts.Record, To: *d.facts.Record}
+		revoke.Record.To.Ban = nil
+	}
 	summary := "delete the id on"
 	if revoke.Reject != "" {
 		summary = "reject the id on"
@@ -154,7 +168,7 @@ func (d *destroying) revoke() []Step {
 }
 
 func (d *destroying) leaveFormerMasters() []Step {
-	return d.leave(d.journal.Former, d.facts, func(address string) string {
+	return d.leave(d.journal.Former, d.facts, d.causesOnDestroy(), func(address string) string {
 		return fmt.Sprintf("to remove it: saltstrap destroy --id %s --master %s", d.want.Host.ID, address)
 	})
 }

@@ -45,7 +45,7 @@ func (p *planner) former() map[string]string {
 
 // leaveFormerMasters removes the key from the masters that the host has left. One that fails is left to the next run.
 func (p *planner) leaveFormerMasters() Phase {
-	steps := p.leave(p.former(), p.facts, func(string) string {
+	steps := p.leave(p.former(), p.facts, op.Causes{p.key: model.Released}, func(string) string {
 		if !p.setup.changed() {
 			return ""
 		}
@@ -97,7 +97,7 @@ func stillHolding(former map[string]string, facts Facts) []Master {
 
 // leave returns the step that removes the host's key from former masters, and notes those where it cannot.
 // An address that nobody names is mentioned only if there is a remedy to offer.
-func (p *Plan) leave(former map[string]string, facts Facts, remedy func(address string) string) []Step {
+func (p *Plan) leave(former map[string]string, facts Facts, causes op.Causes, remedy func(address string) string) []Step {
 	for _, address := range slices.Sorted(maps.Keys(former)) {
 		machines := where(facts.Former, func(m Master) bool { return m.Address == address })
 		if len(machines) == 0 && remedy(address) != "" {
@@ -111,7 +111,7 @@ func (p *Plan) leave(former map[string]string, facts Facts, remedy func(address 
 	if len(holding) == 0 {
 		return nil
 	}
-	do := op.Leave{Expect: expected(holding)}
+	do := op.Leave{Expect: expected(holding), Causes: causes}
 	for _, m := range slices.Concat(holding, where(facts.Masters, func(m Master) bool { return m.Down == nil })) {
 		do.ThenRead = union(do.ThenRead, []string{m.Address})
 	}

@@ -80,7 +80,7 @@ func (p *planner) restingJournal() model.Journal {
 	if p.retries() {
 		j.RolledBack = nil
 	}
-	j.Masters, j.Behind = p.masters, p.behind
+	j.Masters, j.Behind, j.Unverified, j.Remembered = p.masters, p.behind, nil, p.mastersRemember()
 	j.HooksOwed = len(p.owedAfterStart()) > 0
 	if p.pings() {
 		j.Former = p.stillFormer(j.Former, stillHolding(j.Former, p.facts))

@@ -19,7 +19,7 @@ func (p *planner) stageKey() []Step {
 // occupied returns the machines that accept a key which is to be replaced, and can ask who uses it.
 func (p *planner) occupied() []Master {
 	return where(p.up, func(m Master) bool {
-		return m.Entry.Accepted != "" && (p.newKey || m.Entry.Accepted != p.key) && !m.Info.Stopped
+		return m.Entry.Accepted != "" && (p.newKey || m.Entry.Accepted != p.key) && !m.Info.Stopped && !p.acceptsStranger(m)
 	})
 }
 
@@ -54,6 +54,9 @@ func (p *planner) displacesKeys() bool {
 func (p *planner) revokeOldKey(recovery Recovery) Phase {
 	phase, holding := Phase{Stage: Switch, Recovery: recovery}, where(p.up, p.revokesOn)
 	revoke := op.Revoke{Expect: expected(holding)}
+	if p.sharedWith() != "" {
+		revoke.Causes = op.Causes{p.host.Key: model.Released} // It is a clone, and the original goes on.
+	}
 	if p.newKey && p.InService {
 		// The minion may have become pending on any other master since we looked, and a recovery may start it at once.
 		revoke.Expect = expected(where(p.up, func(m Master) bool { return p.revokesOn(m) || m.Entry.Accepted == "" }))

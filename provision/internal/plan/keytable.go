@@ -23,16 +23,21 @@ type keyDecision struct {
 func (p *planner) decideKey() (keyDecision, error) {
 	id, operation := p.want.Host.ID, p.who.journal.Operation
 	forced := p.want.Rekey && p.want.Force
+	if err := RefuseBanned(p.want, p.ban()); err != nil {
+		return keyDecision{}, err
+	}
 	if p.who.other != "" && !forced {
 		return keyDecision{}, fault.New(fault.WrongMachine, "this machine is in use as the minion %s", p.who.other).
 			WithHint("check its address; if it is a clone or is meant to become %s, take it over with: saltstrap rekey --force %[1]s", id)
 	}
 	if rejecting := where(p.up, func(m Master) bool { return m.Entry.Rejected != "" }); len(rejecting) > 0 && !forced {
-		return keyDecision{}, fault.New(fault.Rejected, "master %s has rejected this id (%s)", rejecting[0].Name, rejecting[0].Entry.Rejected.Fingerprint()).
+		m := rejecting[0]
+		return keyDecision{}, fault.New(fault.Rejected, "master %s has rejected this id (%s)", m.Name, m.Entry.Rejected.Fingerprint()).
 			WithHint("an operator or a destroy decided that; to overrule it: saltstrap rekey --force %s", id)
 	}
 	if operation == model.Destroy {
-		return keyDecision{}, fault.New(fault.HalfDestroyed, "a destroy of this host was cut off").WithHint("finish it first: saltstrap destroy %s", id)
+		return keyDecision{}, fault.New(fault.HalfDestroyed, "a destroy of this host was cut off").
+			WithHint("finish it first: saltstrap destroy %s", id)
 	}
 
 	d := p.chooseKey()
@@ -41,22 +46,27 @@ func (p *planner) decideKey() (keyDecision, error) {
 		return d, fault.New(fault.SameKey, "priv_key is the key that the host already has").WithHint("change or remove priv_key and pub_key")
 	}
 	if twin := p.facts.NewKeyUser; twin != "" && d.newKey {
-		return d, fault.New(fault.ClonedKey, "priv_key is already accepted for %s", twin).WithHint("give each host a priv_key of its own, or none")
+		return d, fault.New(fault.ClonedKey, "priv_key is already accepted for %s", twin).
+			WithHint("give each host a priv_key of its own, or none")
 	}
 	if twin := p.sharedWith(); twin != "" && !d.newKey {
 		return d, cloned(id, twin)
 	}
 	if d.rekeying || !d.newKey && (p.want.Repair || operation == model.Repair) {
-		return d, nil
+		return d, p.checkRevoked(d)
 	}
 	if holder, key := p.otherKeyHolder(d); holder != "" && d.newKey {
 		return d, fault.New(fault.ReinstalledHost, "the host has no key in use, but %s accepts %s for this id", holder, key.Fingerprint()).
 			WithHint("check the address; if the host was reinstalled: saltstrap rekey %s", id)
 	} else if holder != "" {
-		return d, fault.New(fault.KeyMismatch, "the host's key is %s, but %s accepts %s; a second run of salt-cloud does this damage", d.key.Fingerprint(), holder, key.Fingerprint()).
+		const cause = "the host's key is %s, but %s accepts %s; a second run of salt-cloud does this damage"
+		return d, fault.New(fault.KeyMismatch, cause, d.key.Fingerprint(), holder, key.Fingerprint()).
 			WithHint("to register the host's own key in its place: saltstrap apply --repair %s", id)
 	}
-	if !d.newKey && p.revoked() {
+	if err := p.checkRevoked(d); err != nil {
+		return d, err
+	}
+	if !d.newKey && p.goneEverywhere() {
 		return d, fault.New(fault.Revoked, "the host was enrolled, but its key has been revoked since").
 			WithHint("if that was a mistake: saltstrap apply --repair %s; for a new key: saltstrap rekey %[1]s", id)
 	}
@@ -80,7 +90,7 @@ func (p *planner) chooseKey() keyDecision {
 	journal := p.who.journal
 	d := keyDecision{rekeying: p.want.Rekey || journal.Operation == model.Rekey}
 	switch {
-	case p.host.Key == "", p.want.Rekey && (journal.Operation != model.Rekey || p.sharedWith() != ""):
+	case p.host.Key == "", p.want.Rekey && (journal.Operation != model.Rekey || p.sharedWith() != "" || len(p.againstHostKey()) > 0):
 		d.newKey = true
 	case journal.NewKey:
 		d.newKey = p.host.Key.Fingerprint() == journal.OldKey
@@ -103,10 +113,10 @@ func (p *planner) sharedWith() string {
 }
 
 // otherKeyHolder returns who accepts a key that apply alone must not replace. A master that
-// was down when the host got its key is only out of date.
+// was down when the host got its key is only out of date, and one that is unverified may have a stranger's through our doing.
 func (p *planner) otherKeyHolder(d keyDecision) (string, pki.PublicKey) {
 	for _, m := range d.contested {
-		if !slices.Contains(p.who.journal.Behind, m.Address) {
+		if !slices.Contains(p.who.journal.Behind, m.Address) && !p.acceptsStranger(m) {
 			return "master " + m.Name, m.Entry.Accepted
 		}
 	}
@@ -125,13 +135,18 @@ func (p *planner) acceptedAnywhere() bool {
 	return slices.ContainsFunc(p.up, func(m Master) bool { return m.Entry.Accepted == p.host.Key })
 }
 
-func (p *planner) revoked() bool {
-	if p.facts.Record != nil && p.facts.Record.Revokes(p.host.Key) {
-		return true
+// acceptsStranger reports whether salt-api took another machine's key when an earlier run told it to accept the host's.
+func (p *planner) acceptsStranger(m Master) bool {
+	return slices.Contains(p.who.journal.Unverified, m.Address) && m.Entry.Accepted != "" && m.Entry.Accepted != p.host.Key
+}
+
+// Unverified is the journal after an accept whose outcome could not be seen.
+func Unverified(id string, journal model.Journal, masters []Master) model.Journal {
+	journal.ID = id
+	for _, m := range where(masters, func(m Master) bool { return m.Info.AcceptsOnlyPending() }) {
+		journal.Unverified = union(journal.Unverified, []string{m.Address})
 	}
-	journal := p.who.journal
-	enrolledHere := slices.ContainsFunc(p.up, func(m Master) bool { return slices.Contains(journal.Masters, m.Address) })
-	return enrolledHere && journal.Operation != model.Enrol && !p.acceptedAnywhere()
+	return journal
 }
 
 // stale reports whether the running minion may hold another key than its files do.

@@ -22,6 +22,8 @@ type Want struct {
 	// Orphan marks a Destroy of an id that was found on the masters, not named.
 	Orphan    bool
 	OlderThan time.Duration
+	// Named is set when the operator gave this host's very name.
+	Named bool
 	// Trust, if set, asks for nothing but trust in the masters' new key.
 	Trust *Trust
 	// AllowNewer lets a minion get a newer Salt than its masters have.
@@ -71,6 +73,8 @@ type Facts struct {
 	NewKey pki.Pair
 	// NewKeyUser is another id for which a master accepts the host's priv_key.
 	NewKeyUser string
+	// NewKeyMasters is Masters as it concerns that key.
+	NewKeyMasters []Master
 
 	Findings Findings
 }

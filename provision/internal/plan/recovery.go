@@ -174,12 +174,8 @@ func (p *planner) restoreOldKey() Recovery {
 	if !p.InService || !p.restartsAsFound() || !p.noStranger() || p.enrols && (p.change.Needed() || p.scriptOwed()) {
 		return p.stuck()
 	}
-	accept := op.Accept{Key: p.host.Key, Expect: op.Expected{}, WherePossible: true}
-	for _, m := range where(p.up, func(m Master) bool { return m.Entry.Accepted == p.host.Key && !m.Info.AcceptsOnlyPending() }) {
-		accept.Expect[m.Name] = pki.Entry{}
-	}
 	return Recovery{
-		Ops:  slices.Concat([]op.Op{accept}, p.revertPackages(), p.startAsFound(true, p.opening.SyndicWasRunning)),
+		Ops:  slices.Concat(p.takeBackOldKey(), p.revertPackages(), p.startAsFound(true, p.opening.SyndicWasRunning)),
 		Note: "the minion runs again with its old key, for the masters that took it back; the next run finishes the work",
 	}
 }

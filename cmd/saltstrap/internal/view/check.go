@@ -31,6 +31,7 @@ func (p *page) differences(status provision.Report) {
 		p.idBlock("Masters disagree on:", status.Disagreements)
 		p.line(1, "hint: see the keys: saltstrap keys list")
 	}
+	p.revokedKeys(status.RevokedKeys)
 	if failure := status.RegistryError; failure != nil {
 		p.block(p.style.Red("Failed ("+text.Printable(failure.Code)+"):") + " comparing the masters with the registry")
 		p.text(1, "", failure.Cause)
@@ -74,6 +75,7 @@ func (p *page) findings(totals provision.Totals) (parts []string) {
 	add(totals.Drifted, p.style.Yellow, fmt.Sprintf("%d drifted", totals.Drifted))
 	add(totals.Orphans, p.style.Yellow, console.Count(totals.Orphans, "orphan"))
 	add(totals.Disagreements, p.style.Yellow, console.Count(totals.Disagreements, "disagreement"))
+	add(totals.RevokedKeys, p.style.Red, console.Count(totals.RevokedKeys, "revoked key"))
 	add(totals.MastersDown, p.style.Red, console.Count(totals.MastersDown, "master")+" down")
 	return parts
 }

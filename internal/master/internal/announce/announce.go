@@ -2,7 +2,6 @@
 package announce
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -49,7 +48,9 @@ func (q *Queue) drain(ctx context.Context) {
 			}
 		}
 		q.mu.Lock()
-		q.lost = cmp.Or(q.lost, err)
+		if q.lost == nil {
+			q.lost = err
+		}
 	}
 	close(q.drained)
 	q.drained = nil

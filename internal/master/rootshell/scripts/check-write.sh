@@ -5,6 +5,8 @@ set -e
 lock_keys
 check_index
 [ ! -e "$history" ] || : >>"$history"
+# A long history of an earlier release is better indexed now than while a minion is stopped.
+index_history
 probe=.saltstrap-probe
 for dir in . minions minions_pre minions_rejected minions_denied "$cache_dir"; do
 	[ -d "$dir" ] || continue

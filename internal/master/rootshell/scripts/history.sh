@@ -2,8 +2,5 @@
 # Prints the history, with what a write that was killed had yet to add.
 set -e
 cd "$keys_dir"
-if [ -e "$stage" ]; then
-	lock_keys
-	close_stage
-fi
+settle_stage
 [ ! -e "$history" ] || cat "$history"

@@ -2,13 +2,11 @@
 # A change of keys is a file that leaves the stage, or one that is moved to its removed/.
 # The stage's records were stored before, so after a kill it still shows which came true.
 stage=.saltstrap-stage
-history=.saltstrap-history.jsonl
 
 # close_stage adds the records of the changes that were made to the history. It needs the lock.
 close_stage() {
 	if [ -s "$stage/records" ]; then
-		# A line that a full disk cut off must not spoil the next.
-		if [ -s "$history" ] && [ -n "$(tail -c 1 "$history")" ]; then echo >>"$history" || return; fi
+		end_last_line || return
 		staged=$(cd "$stage" && find . ! -type d) || return
 		printf '%s\n' "$staged" | awk '
 			NR == FNR { here[$0]; next }
@@ -18,6 +16,16 @@ close_stage() {
 		rm "$stage/records" || return
 	fi
 	rm -rf "$stage"
+}
+
+# settle_stage finishes what a write that was killed had yet to add to the history.
+settle_stage() {
+	[ ! -e "$stage/records" ] || (lock_keys && close_stage)
+}
+
+# A line that a full disk cut off must not spoil the next.
+end_last_line() {
+	if [ -s "$history" ] && [ -n "$(tail -c 1 "$history")" ]; then echo >>"$history"; fi
 }
 
 # keys_stamp prints the number of accepted keys, then what changes with each that comes or

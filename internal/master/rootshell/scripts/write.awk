@@ -1,7 +1,9 @@
 # Compares each change with the files on disk, and stages those that apply.
 #   link DIR/ID            a symlink, which this master takes for no key
 #   holder minions/ID      an accepted key, to find one key under two ids
+#   lines FINGERPRINT N    the history has N lines about a key that is to be accepted
 #   change ID FROM TO      FROM and TO are digests of the four files, joined by commas
+#          [FINGERPRINT N] for an accept: the key, and how many of its lines the sender has judged
 #   put DIR, then |LINE    a file to write for the change above
 #   unlink DIR             a file to remove for it
 #   record HOW DIR JSON    the history's line for that put or unlink, less its time
@@ -29,6 +31,8 @@ $1 == "link" { link[$2]; split($2, name, "/"); links[name[2]] = links[name[2]] "
 
 $1 == "holder" { holder[digest(substr($0, 8))] = substr($0, 16) }
 
+$1 == "lines" { lines[$2] = $3 }
+
 $1 == "change" {
 	id = $2
 	accepted = digest("minions/" id)
@@ -39,6 +43,8 @@ $1 == "change" {
 		print (found == $4 ? "already" : "changed"), id
 	} else if (to[1] != "-" && to[1] != accepted && (to[1] in holder)) {
 		print "in-use", id, holder[to[1]]
+	} else if (NF > 4 && lines[$5] + 0 != $6 + 0) {
+		print "remembered", id
 	} else {
 		applies = 1
 		if (accepted != "-" && accepted != to[1]) print id > (stage "/revoked")

@@ -6,12 +6,15 @@ lock_keys
 check_index
 states='minions_rejected minions minions_pre minions_denied'
 close_stage
+index_history
 trap close_stage EXIT
 # shellcheck disable=SC2046,SC2086 # The names are fixed words.
 mkdir -p $(printf "$stage/%s " $states) $(printf "$stage/removed/%s " $states)
 
 holders() { if [ -n "$stamp" ]; then printf '%s\n' "$indexed_holders"; else list_holders; fi; }
-verdicts=$({ list_links "$@" && holders | sed -n 's/^./holder &/p' && cat; } | awk -v stage="$stage" -v now="$(date -u +%Y-%m-%dT%H:%M:%SZ)" "$decide")
+remembered=$([ -z "$fingerprints" ] || printf '%s\n' "$fingerprints" | recall count)
+verdicts=$({ list_links "$@" && holders | sed -n 's/^./holder &/p' && printf '%s\n' "$remembered" && cat; } |
+	awk -v stage="$stage" -v now="$(now)" "$decide")
 
 give_to_master "$stage"
 if [ -e "$stage/records.new" ]; then
@@ -35,5 +38,7 @@ for state in $states; do
 done
 trap - EXIT
 close_stage
+# The keys have changed by now, and a lookup also reads the lines that the index lacks.
+index_history || :
 printf '%s\n' "$verdicts"
 renew_index

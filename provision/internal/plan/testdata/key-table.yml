@@ -146,6 +146,8 @@
     - "register: register the key on m1; +accepted fp-K3 on m1"
     - "clear: clear leftover pending and denied keys on m2; -denied fp-K3 on m2"
     - "ping: ping from m1, m2; restart the minion only if it stays silent"
+  notes:
+    - "master m1 has lost the key and remembers no deletion, so it is taken for rebuilt"
 
 - name: an enrolled minion with another key accepted is refused
   host: {Journal: {id: a, key: fp-K3, masters: [m1, m2]}, Version: '3007.8', PID: 4, Enabled: true, CachedID: localhost, Key: K3, MasterKey: K1}

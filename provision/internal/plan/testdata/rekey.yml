@@ -334,7 +334,7 @@
   recovery:
     - "stage-key: DropStagedKey"
     - "stop check-id: Start Unblock WriteJournal"
-    - "revoke: Accept Start Unblock"
+    - "revoke: Record Accept Start Unblock"
     - "new-key record register: StoreKey Accept Start"
     - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K5, key: fp-K5, masters: [m1, m2]}
@@ -431,7 +431,7 @@
     - "ping: ping from m1, m2"
   recovery:
     - "stage-key: DropStagedKey"
-    - "revoke: Accept Start Unblock"
+    - "revoke: Record Accept Start Unblock"
     - "new-key record register: StoreKey Accept Start"
     - "start: Start"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}

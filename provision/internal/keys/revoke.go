@@ -1,0 +1,238 @@
+package keys
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
+	"saltstrap/internal/master/pool"
+	"saltstrap/internal/model"
+	"saltstrap/internal/parallel"
+	"saltstrap/internal/pki"
+	"saltstrap/internal/registry"
+	"saltstrap/mapfile"
+	"saltstrap/provision/internal/keysync"
+)
+
+// Revoke bans ids: their keys are given up for stolen, and the ids are left rejected.
+type Revoke struct {
+	// Hosts need only their ID. With no Masters, all of the fleet are meant.
+	Hosts  []mapfile.Host
+	Reason string
+	By     model.Actor
+}
+
+// Revoked is the plan of a Revoke for one id, or its outcome.
+type Revoked struct {
+	ID string
+	// Masters holds the addresses on which the id is to be rejected.
+	Masters []string
+	// Rejections holds what changes on each master that has a change.
+	Rejections []Rejection
+	// Recorded is true if the registry changes.
+	Recorded bool
+	// Missed holds a failure for each master that was not done, and for the registry.
+	Missed []error
+	Notes  []string
+}
+
+// Rejection is one master's part of a Revoked. From equals To if it only learns of the ban.
+type Rejection struct {
+	Master   string
+	From, To pki.Entry
+}
+
+// PlanRevoke changes nothing.
+func (f Fleet) PlanRevoke(ctx context.Context, job Revoke) []Revoked {
+	return parallel.Map(job.Hosts, func(host mapfile.Host) Revoked { return f.planBan(ctx, job, host).report() })
+}
+
+// Revoke looks again, and does what is needed by then: a key that has come since the plan is
+// banned too. No master waits for another, and the registry comes last.
+func (f Fleet) Revoke(ctx context.Context, job Revoke) []Revoked {
+	return parallel.Map(job.Hosts, func(host mapfile.Host) Revoked {
+		const attempts = 4
+		var done []Rejection
+		for attempt := 1; ; attempt++ {
+			b := f.planBan(ctx, job, host)
+			parallel.Map(b.parts, func(p *banPart) error { return p.write(ctx, f.Masters, job.By) })
+			raced := slices.ContainsFunc(b.parts, func(p *banPart) bool { return fault.Is(p.err, fault.MasterChanged) })
+			if raced && attempt < attempts {
+				done = append(done, b.report().Rejections...)
+				continue
+			}
+			if b.record != nil {
+				b.registryErr = b.store.Put(ctx, *b.record)
+			}
+			outcome := b.report()
+			outcome.Rejections = append(done, outcome.Rejections...)
+			return outcome
+		}
+	})
+}
+
+// ban is the work on one id.
+type ban struct {
+	id        string
+	addresses []string
+	parts     []*banPart
+	notes     []string
+
+	store registry.Store
+	// record is nil unless the registry has to change.
+	record      *model.KeyRecord
+	registryErr error
+}
+
+// banPart is the work on one master.
+type banPart struct {
+	*keyStore
+	// former marks a master that no host uses, which matters only if it still accepts the key.
+	former bool
+	entry  pki.Entry
+	twins  []string
+	item   keysync.Item
+	lines  []master.HistoryLine
+}
+
+func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host) *ban {
+	b := &ban{id: host.ID, addresses: f.Map.MasterAddresses(host.Masters)}
+	var record model.KeyRecord
+	if b.store, b.registryErr = f.Registry(ctx); b.store != nil && b.registryErr == nil {
+		record, b.registryErr = b.store.Get(ctx, b.id)
+	}
+	if record.State == model.RecordAccepted {
+		for _, address := range record.Masters {
+			if !model.ListsMaster(b.addresses, address) {
+				b.addresses = append(slices.Clip(b.addresses), address)
+			}
+		}
+	}
+	b.parts = parallel.Map(f.keyStores(ctx, slices.Concat(b.addresses, f.unusedMasters(host))), func(store *keyStore) *banPart {
+		part := &banPart{keyStore: store, former: !slices.Contains(b.addresses, store.Addresses[0])}
+		if part.err == nil {
+			entry, err := part.master.Read(ctx, b.id)
+			part.entry, part.err = entry, pool.Blame(part.Name, err)
+		}
+		return part
+	})
+	keys, err := b.keys(record)
+	if err != nil {
+		b.registryErr = err
+		return b
+	}
+	revocation := model.Revocation{Actor: job.By, ID: b.id, Cause: model.Banned, Reason: job.Reason}
+	parallel.Map(b.parts, func(p *banPart) error { return p.plan(ctx, revocation, keys) })
+	if b.store != nil && b.registryErr == nil && record.Ban == nil {
+		revocation.Time = time.Now().UTC().Truncate(time.Second)
+		record.State, record.Ban = model.RecordRevoked, &revocation
+		record.Masters = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.Masters, b.addresses))))
+		if record.PublicKey == "" && model.OnlyPublicKey(keys[0]) {
+			record.PublicKey = keys[0]
+		}
+		b.record = &record
+	}
+	return b
+}
+
+// unusedMasters returns those under saltstrap.masters that no host has. A host may have left its key there.
+func (f Fleet) unusedMasters(host mapfile.Host) (addresses []string) {
+	for _, address := range f.named() {
+		used := slices.ContainsFunc(f.Map.Hosts, func(h mapfile.Host) bool { return slices.Contains(h.Masters, address) })
+		if !used && !slices.Contains(host.GoneMasters, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
+}
+
+// keys returns the keys to ban, of which the first is for masters that have none to reject.
+func (b *ban) keys(record model.KeyRecord) ([]pki.PublicKey, error) {
+	var keys, pending []pki.PublicKey
+	for _, p := range b.parts {
+		if !p.former {
+			keys, pending = append(keys, p.entry.Accepted, p.entry.Rejected), append(pending, p.entry.Pending)
+		}
+	}
+	// Anybody can offer a key, so a pending one counts only if the id has no other.
+	if keys = distinct(append(keys, record.PublicKey)); len(keys) == 0 {
+		keys = distinct(pending)
+	}
+	if len(keys) > 0 {
+		return keys, nil
+	}
+	b.notes = append(b.notes, "no master that was reached has a key for this id, so a key that nobody holds is rejected in its name")
+	placeholder, err := pki.Generate(2048)
+	return []pki.PublicKey{placeholder.Public}, err
+}
+
+func distinct(keys []pki.PublicKey) (kept []pki.PublicKey) {
+	for _, key := range keys {
+		if key != "" && !slices.Contains(kept, key) {
+			kept = append(kept, key)
+		}
+	}
+	return kept
+}
+
+func (p *banPart) plan(ctx context.Context, revocation model.Revocation, keys []pki.PublicKey) error {
+	if p.err != nil || p.former && !slices.Contains(keys, p.entry.Accepted) {
+		return p.err
+	}
+	p.item = keysync.Rejection(revocation.ID, p.entry, keys[0], p.Info)
+	var fingerprints []string
+	for _, key := range keys {
+		// This search only serves a warning, and must not hold the ban up.
+		holders, _ := p.master.Holders(ctx, key)
+		p.twins, fingerprints = append(p.twins, holders...), append(fingerprints, key.Fingerprint())
+	}
+	// A ban that is logged twice does no harm, so a history that cannot be read holds nothing up either.
+	memories, _ := p.master.Recall(ctx, fingerprints...)
+	for _, revocation.Fingerprint = range fingerprints {
+		known := func(r model.Revocation) bool { return r.Cause == model.Banned && r.ID == revocation.ID }
+		if p.Info.KeepsHistory && !slices.ContainsFunc(memories[revocation.Fingerprint].Revocations, known) {
+			p.lines = append(p.lines, master.RevokeLine(revocation, ""))
+		}
+	}
+	return nil
+}
+
+func (p *banPart) write(ctx context.Context, masters *pool.Pool, by model.Actor) error {
+	if p.item.Action == keysync.Reject {
+		p.err = masters.Change(ctx, p.reachedBy, master.Change{ID: p.item.ID, From: p.item.From, To: p.item.To, By: by})
+	}
+	if p.err == nil && len(p.lines) > 0 {
+		p.err = pool.Blame(p.Name, p.master.Append(ctx, p.lines...))
+	}
+	return p.err
+}
+
+func (b *ban) report() Revoked {
+	r := Revoked{ID: b.id, Masters: b.addresses, Notes: b.notes, Recorded: b.record != nil && b.registryErr == nil}
+	var twins []string
+	for _, p := range b.parts {
+		twins = append(twins, p.twins...)
+		switch {
+		case p.err != nil && p.former && p.item.Action == "":
+			r.Notes = append(r.Notes, fmt.Sprintf("a master that no host uses may still accept the key: %v", p.err))
+		case p.err != nil:
+			r.Missed = append(r.Missed, p.err)
+		case p.item.Action == keysync.Keep:
+			r.Notes = append(r.Notes, fmt.Sprintf("master %s: %s; %s", p.Name, p.item.Why.Cause, p.item.Why.Hint))
+		case p.item.Action != "" || len(p.lines) > 0:
+			r.Rejections = append(r.Rejections, Rejection{p.Name, p.item.From, p.item.To})
+		}
+	}
+	for _, twin := range slices.Compact(slices.Sorted(slices.Values(twins))) {
+		if twin != b.id {
+			r.Notes = append(r.Notes, fmt.Sprintf("the same key is accepted for %s, which needs a new one: saltstrap rekey --force %[1]s", twin))
+		}
+	}
+	if b.registryErr != nil {
+		r.Missed = append(r.Missed, b.registryErr)
+	}
+	return r
+}

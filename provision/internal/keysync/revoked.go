@@ -1,0 +1,97 @@
+package keysync
+
+import (
+	"slices"
+
+	"saltstrap/internal/model"
+	"saltstrap/internal/pki"
+)
+
+// Knowledge is what some masters and the registry know about revoked keys.
+type Knowledge struct {
+	layout  Layout
+	masters []Holding
+	records map[string]model.KeyRecord
+	// accepted holds, for each master, the fingerprints of the keys that it accepts.
+	accepted []map[string]bool
+}
+
+// Knowledge takes masters whose Memories cover the keys that will be asked about. records may be nil.
+func (l Layout) Knowledge(masters []Holding, records map[string]model.KeyRecord) Knowledge {
+	k := Knowledge{layout: l, masters: masters, records: records}
+	for _, m := range masters {
+		accepted := make(map[string]bool, len(m.Keys))
+		for _, entry := range m.Keys {
+			accepted[entry.Accepted.Fingerprint()] = true
+		}
+		k.accepted = append(k.accepted, accepted)
+	}
+	return k
+}
+
+// Against returns the standing revocations of a key, as that of an id on one master. A ban counts
+// everywhere. Other revocations count among the masters that should agree on the id.
+func (k Knowledge) Against(id string, key pki.PublicKey, on Holding) []model.Testimony {
+	if key == "" {
+		return nil
+	}
+	standing := k.standing(id, key.Fingerprint(), on)
+	if record := k.records[id]; record.Revokes(key) {
+		standing = append(standing, record.Testimony(key))
+	}
+	model.SortTestimony(standing)
+	return standing
+}
+
+func (k Knowledge) standing(id, fingerprint string, on Holding) []model.Testimony {
+	var witnesses []model.Witness
+	for i, m := range k.masters {
+		memory, known := m.Memories[fingerprint]
+		if known && (m.Name == on.Name || memory.Banned() || k.layout.Shared(id, m.Addresses, on.Addresses)) {
+			witnesses = append(witnesses, model.Witness{Name: m.Name, Memory: memory, Accepts: k.accepted[i][fingerprint]})
+		}
+	}
+	return model.Standing(fingerprint, witnesses...)
+}
+
+func (k Knowledge) acceptedAnywhere(fingerprint string) bool {
+	return slices.ContainsFunc(k.accepted, func(accepted map[string]bool) bool { return accepted[fingerprint] })
+}
+
+// Sighting is a revoked key that a master accepts, or holds as pending.
+type Sighting struct {
+	Master     string
+	State      pki.State
+	Revocation model.Testimony
+}
+
+// Sightings returns the revoked keys that lie under an id, the accepted ones first.
+func (k Knowledge) Sightings(id string) []Sighting {
+	var accepted, pending []Sighting
+	for _, m := range k.masters {
+		entry := m.Keys[id]
+		if against := k.Against(id, entry.Trusted(), m); len(against) > 0 {
+			accepted = append(accepted, Sighting{m.Name, pki.Accepted, against[0]})
+		}
+		if against := k.Against(id, entry.Pending, m); len(against) > 0 {
+			pending = append(pending, Sighting{m.Name, pki.Pending, against[0]})
+		}
+	}
+	return append(accepted, pending...)
+}
+
+// Fingerprints lists those of the keys that any of the masters accepts, or holds as pending.
+func Fingerprints(masters ...Keys) []string {
+	var all []string
+	seen := map[pki.PublicKey]bool{"": true}
+	for _, keys := range masters {
+		for _, entry := range keys {
+			for _, key := range []pki.PublicKey{entry.Accepted, entry.Pending} {
+				if !seen[key] {
+					seen[key], all = true, append(all, key.Fingerprint())
+				}
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,307 @@
+package provision
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"saltstrap/internal/model"
+	"saltstrap/internal/pki"
+)
+
+// enrolledFleet has the host "a" on m1 and m2, with keys that a sync takes for real.
+func enrolledFleet(t *testing.T, ids ...string) *modelFleet {
+	f := newModelFleet(t, append([]string{"a"}, ids...)...)
+	f.realKeys = true
+	f.run(command{goal: Apply})
+	return f
+}
+
+// wantOutcome runs a command on "a", and wants the start of its outcome and some texts in its report.
+func (f *modelFleet) wantOutcome(c command, want string, says ...string) {
+	f.t.Helper()
+	c.ids = []string{"a"}
+	f.excuse()
+	report, _ := f.run(c)
+	host := report.Hosts[0]
+	said := fmt.Sprint(host.Error, host.Notes, report.Masters)
+	if got := outcome(host); !strings.HasPrefix(got, want) || slices.ContainsFunc(says, func(s string) bool { return !strings.Contains(said, s) }) {
+		f.violate("%s: %s %s, want %s %q", c.goal, got, said, want, says)
+	}
+	f.verdict()
+}
+
+// sync is keys sync, and returns each step as "MASTER ACTION ID".
+func (f *modelFleet) sync(job KeySync, c command) (steps []string) {
+	c.opts.Repair = job.Repair
+	w := f.world(c, func() {})
+	f.log("sync %+v", job)
+	r := open(f.fleet, c.opts, w)
+	defer r.Close()
+	report, err := r.PlanKeySync(context.Background(), job)
+	if err == nil {
+		report, _ = r.SyncKeys(context.Background(), job, report)
+	}
+	for _, m := range report.Masters {
+		for _, step := range m.Keys {
+			steps = append(steps, m.Master+" "+step.Action+" "+step.ID)
+		}
+	}
+	return steps
+}
+
+func (f *modelFleet) wantSync(job KeySync, want ...string) {
+	f.t.Helper()
+	if got := f.sync(job, command{}); !slices.Equal(got, want) {
+		f.violate("the sync did %q, want %q", got, want)
+	}
+	f.verdict()
+}
+
+// destroyWhileOff leaves the host with its key and its journal.
+func (f *modelFleet) destroyWhileOff(opts Options) {
+	h := f.hosts["a"]
+	h.off, h.process = true, nil
+	f.wantOutcome(command{goal: Destroy, opts: opts}, "changed")
+	h.off = false
+	f.reboot(h)
+}
+
+func (f *modelFleet) rebuild(address string) {
+	m := f.masters[address]
+	m.entries, m.history, m.losses = map[string]pki.Entry{}, nil, nil
+}
+
+var (
+	plainApply = command{goal: Apply}
+	repair     = command{goal: Apply, opts: Options{Repair: true}}
+)
+
+func TestRevokedKeysStayRevoked(t *testing.T) {
+	for name, story := range map[string]func(f *modelFleet){
+		"whatever the journal holds": func(f *modelFleet) {
+			f.destroyWhileOff(Options{})
+			for _, operation := range []model.Operation{"", model.Enrol, model.Rekey, model.Repair, model.Configure} {
+				f.hosts["a"].journal = model.Journal{ID: "a", Operation: operation}
+				f.wantOutcome(plainApply, "failed revoked", "(destroy)")
+			}
+			f.wantOutcome(repair, "changed", "it is restored")
+			f.wantConverged("a")
+		},
+		"under another id": func(f *modelFleet) {
+			f.destroyWhileOff(Options{})
+			key := f.hosts["a"].private
+			f.masters["m1"].entries["b"] = pki.Entry{Accepted: key}
+			f.wantSync(KeySync{From: "m1"}, "m2 refuse b")
+		},
+		"on other masters": func(f *modelFleet) {
+			f.destroyWhileOff(Options{})
+			f.assign("a", nil, "m3")
+			f.wantOutcome(plainApply, "failed revoked")
+		},
+		"a sync from a master that missed the destroy": func(f *modelFleet) {
+			f.masters["m2"].down = true
+			f.destroyWhileOff(Options{AllowDownMasters: true})
+			f.masters["m2"].down = false
+			f.wantSync(KeySync{From: "m2"}, "m1 refuse a")
+			f.wantOutcome(command{goal: Status}, "failed revoked")
+			f.wantSync(KeySync{From: "m1"}, "m2 prune a")
+		},
+		"deleted by hand on one master": func(f *modelFleet) {
+			f.deleteByHand("m2", "a")
+			f.wantOutcome(plainApply, "failed revoked", "deleted on master m2")
+			f.wantSync(KeySync{From: "m1"}, "m2 refuse a")
+			f.wantSync(KeySync{From: "m2"}, "m1 keep a")
+			f.wantOutcome(repair, "changed")
+			f.wantConverged("a")
+		},
+		"deleted by hand after an adoption": func(f *modelFleet) {
+			f.deploy("a", "a", "m1", "m2")
+			f.wantOutcome(plainApply, "unchanged")
+			f.deleteByHand("m2", "a")
+			f.wantOutcome(plainApply, "failed revoked")
+		},
+		"salt-api learns from the other master": func(f *modelFleet) {
+			f.masters["m2"].noPreseed, f.masters["m2"].history = true, nil
+			f.rebuild("m1")
+			f.destroyWhileOff(Options{})
+			f.hosts["a"].journal.Operation = model.Enrol
+			f.wantOutcome(plainApply, "failed revoked")
+		},
+		"a new master inherits it": func(f *modelFleet) {
+			f.destroyWhileOff(Options{})
+			f.wantSync(KeySync{From: "m1", Masters: []string{"m3"}})
+			f.assign("a", nil, "m3")
+			f.masters["m1"].down, f.masters["m2"].down = true, true
+			f.wantOutcome(plainApply, "failed revoked")
+		},
+	} {
+		t.Run(name, func(t *testing.T) { synctest.Test(t, func(t *testing.T) { story(enrolledFleet(t)) }) })
+	}
+}
+
+func TestEverydayWorkDoesNotTripOverRevocations(t *testing.T) {
+	for name, story := range map[string]func(f *modelFleet){
+		"a move and back": func(f *modelFleet) {
+			for _, masters := range [][]string{{"m3"}, {"m1", "m2"}} {
+				f.assign("a", nil, masters...)
+				f.wantOutcome(plainApply, "changed")
+			}
+		},
+		"a rebuilt master": func(f *modelFleet) {
+			f.rebuild("m2")
+			f.wantOutcome(plainApply, "changed", "taken for rebuilt")
+		},
+		"all masters rebuilt": func(f *modelFleet) {
+			f.rebuild("m1")
+			f.rebuild("m2")
+			f.wantOutcome(plainApply, "changed")
+		},
+		"a repair while a master was down": func(f *modelFleet) {
+			f.destroyWhileOff(Options{})
+			f.masters["m2"].down = true
+			f.wantOutcome(command{goal: Apply, opts: Options{Repair: true, AllowDownMasters: true}}, "changed")
+			f.masters["m2"].down = false
+			f.wantOutcome(plainApply, "changed")
+		},
+		"a rekey that goes back": func(f *modelFleet) {
+			old := f.hosts["a"].private
+			f.masters["m2"].failsWrites = true
+			f.wantOutcome(command{goal: Rekey}, "failed master-failed", "with its old key")
+			if f.masters["m1"].entries["a"].Accepted != old || !f.serves("a") {
+				f.violate("the old key is not back")
+			}
+			f.masters["m2"].failsWrites = false
+			f.wantOutcome(plainApply, "changed")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				f := enrolledFleet(t)
+				story(f)
+				f.wantConverged("a")
+				f.verdict()
+			})
+		})
+	}
+}
+
+func TestARevokedHostIsLeftAloneUntilAForcedRekey(t *testing.T) {
+	for _, withRegistry := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newModelFleet(t, "a", "b")
+			if f.realKeys = true; withRegistry {
+				f.useRegistry()
+			}
+			f.run(plainApply)
+			h, revoke := f.hosts["a"], command{goal: Revoke}
+			stolen := h.private
+			h.off, f.masters["m2"].down, f.want("a").Hold = true, true, "gone"
+			f.wantOutcome(revoke, "failed master-unreachable", "revoked on m1", "master m2")
+
+			f.masters["m2"].down = false
+			f.run(command{goal: Apply, ids: []string{"b"}})
+			for _, address := range []string{"m1", "m2"} {
+				if m := f.masters[address]; m.entries["a"] != (pki.Entry{Rejected: stolen}) || m.rotations != 1 {
+					f.violate("%s holds %v after %d rotations", address, m.entries["a"].Files(), m.rotations)
+				}
+			}
+			f.wantOutcome(revoke, "unchanged")
+			f.wantOutcome(command{goal: Rekey, opts: Options{Names: []string{"a"}}}, "failed on-hold")
+			f.wantOutcome(command{goal: Destroy}, "skipped")
+
+			f.want("a").Hold = ""
+			for _, c := range []command{plainApply, repair, {goal: Rekey}, {goal: Status}} {
+				f.wantOutcome(c, "failed rejected", "revoked by", "it was stolen")
+			}
+			h.off = false
+			f.deleteByHand("m1", "a")
+			f.deleteByHand("m2", "a")
+			f.wantOutcome(repair, "failed rejected")
+			f.wantOutcome(command{goal: Rekey, opts: Options{Force: true}}, "changed")
+			f.wantConverged("a")
+			f.verdict()
+		})
+	}
+}
+
+func TestAStrangerThatSaltAPIMayHaveAcceptedIsRemovedByTheNextRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newModelFleet(t, "a")
+		m := f.masters["m2"]
+		m.noPreseed, m.acceptsInstead = true, f.newKey()
+		f.hosts["a"].doomed = true
+		report, _ := f.run(plainApply)
+		f.violations = nil // The stranger has got the minion denied.
+		if host := report.Hosts[0]; host.Error == nil || !strings.Contains(fmt.Sprint(host.Notes), "the next run compares") {
+			t.Fatalf("%+v", host)
+		}
+		f.wantOutcome(plainApply, "changed")
+		f.wantConverged("a")
+		f.verdict()
+	})
+}
+
+// The rule itself is masterLink.judge, which all the model's tests are held to. These sequences go looking for a way round it.
+func TestNoSequenceRevivesARevokedKey(t *testing.T) {
+	t.Parallel()
+	count := uint64(1000)
+	if testing.Short() {
+		count = 100
+	}
+	for seed := range count {
+		synctest.Test(t, func(t *testing.T) { tryToRevive(t, seed) })
+	}
+}
+
+func tryToRevive(t *testing.T, seed uint64) {
+	s := sequence{newModelFleet(t, "a"), rand.New(rand.NewPCG(seed, 1))}
+	s.log("seed %d", seed)
+	s.realKeys, s.masters["m2"].noPreseed = true, seed%4 == 0
+	if s.oneIn(4) {
+		s.useRegistry()
+	}
+	s.run(plainApply)
+	h := s.hosts["a"]
+	stolen := h.disk
+	for range 8 {
+		address := pick(s, "m1", "m2", "m3")
+		m, c := s.masters[address], s.anyCommand()
+		c.ids, c.opts.Repair, c.meanwhile = nil, s.oneIn(10), nil
+		switch s.IntN(12) {
+		case 0:
+			s.log("the host is back with its first key, and a journal of its owner's choosing")
+			h.disk, h.off = stolen, false
+			h.journal = model.Journal{ID: "a", Operation: pick(s, "", model.Enrol, model.Rekey, model.Repair)}
+			h.doomed = true
+			s.reboot(h)
+		case 1:
+			s.log("the host goes off")
+			h.off, h.process = true, nil
+		case 2:
+			s.log("%s goes down or up", address)
+			m.down = !m.down
+		case 3:
+			s.log("salt-key -d on %s", address)
+			s.deleteByHand(address, "a")
+		case 4:
+			s.assign("a", nil, pick(s, []string{"m1", "m2"}, []string{"m2", "m3"}, []string{"m1", "m2", "m3"})...)
+			s.log("moved to %v", s.want("a").Masters)
+		case 5, 6:
+			s.sync(KeySync{From: address, Masters: []string{"m1", "m2", "m3"}, Prune: s.oneIn(2), Force: s.oneIn(4), Repair: c.opts.Repair}, c)
+		case 7:
+			if c.goal = Revoke; s.masters[s.want("a").Masters[1]].entries["a"].Accepted != "" {
+				s.run(c)
+			}
+		default:
+			s.run(c)
+		}
+		// A forged journal or a forced sync may well get the minion denied. That is not the subject here.
+		s.violations = slices.DeleteFunc(s.violations, func(text string) bool { return !strings.Contains(text, "had revoked") })
+		s.verdict()
+	}
+}

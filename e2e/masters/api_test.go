@@ -3,7 +3,9 @@ package masters_test
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -22,11 +24,30 @@ func TestOneMasterThroughSaltAPIAndOneOverSSH(t *testing.T) {
 	liveThroughAPI(site.New(t, testbed.SaltVersion(testbed.Salt3008)))
 }
 
+// readerConfig adds a user who can change no key.
+const readerConfig = `external_auth: {file: {^filename: /etc/salt/api-users, reader: [{'@wheel': [key.print, key.master_key_str]}]}}`
+
+// apiRecipe returns the master's configuration and the commands with which docs/multi-master.md sets up salt-api.
+func apiRecipe(s *site.Site) (config, commands string) {
+	page, err := os.ReadFile("../../docs/multi-master.md")
+	if err != nil {
+		s.T.Fatal(err)
+	}
+	blocks := regexp.MustCompile("(?s)## salt-api.*?```yaml\n(.*?)```.*?```sh\n(.*?)```").FindStringSubmatch(string(page))
+	return blocks[1], blocks[2]
+}
+
 func liveThroughAPI(s *site.Site) {
-	api, ssh, web := s.Master("api", testbed.SaltAPI()), s.Master("ssh"), s.Host("web", site.WithSalt)
+	config, allowPAM := apiRecipe(s)
+	api := s.Master("api", testbed.SaltInstalled("salt-api"), testbed.MasterConfig(readerConfig), testbed.SetupFunc(func(h *testbed.Host) {
+		h.WriteFile("/etc/salt/master.d/saltstrap.conf", config, 0o644)
+		h.Run(`useradd "$1"; echo "$1:$2" | chpasswd`, testbed.APIUser, testbed.Password)
+		h.Run("ln -s api.pem /etc/salt/api.crt; ln -s api.pem /etc/salt/api.key")
+	}))
+	ssh, web := s.Master("ssh"), s.Host("web", site.WithSalt)
 	masters, authority := []*testbed.Master{api, ssh}, registrytest.NewAuthority(s.T, api.Addr)
 	url := api.StartAPI(authority.Bundle)
-	s.Write("cloud", fmt.Sprintf("saltstrap: {masters: {%s: {api: {url: %q, eauth: file, ca: %s}}}}\n", api.Addr, url, authority.CA))
+	s.Write("cloud", fmt.Sprintf("saltstrap: {masters: {%s: {api: {url: %q, ca: %s}}}}\n", api.Addr, url, authority.CA))
 	login := func(cmd *exec.Cmd, env ...string) *exec.Cmd {
 		cmd.Env = append(append(cmd.Env, "SALTAPI_USER="+testbed.APIUser, "SALTAPI_PASS="+testbed.Password), env...)
 		return cmd
@@ -37,6 +58,11 @@ func liveThroughAPI(s *site.Site) {
 	}
 
 	s.Map("minion: {"+site.Masters(masters...)+", master_type: failover}", web)
+	command, _, _ := strings.Cut(allowPAM, "\n")
+	run(1, "apply").Has("web", "failed master-login").Says("/etc/shadow", command)
+	api.Run(allowPAM)
+	api.AwaitService()
+	api.AwaitAPI()
 	run(1, "apply").Has("web", "failed no-preseed").Says("failover")
 	// A minion that is pending signs in again after this many seconds.
 	s.Map("minion: {"+site.Masters(masters...)+", acceptance_wait_time: 2}", web)
@@ -51,7 +77,7 @@ func liveThroughAPI(s *site.Site) {
 		s.Finish(0, login(keys(s, line)))
 	}
 	run(1, "rekey web", "SALTAPI_PASS=wrong").Has("web", "failed master-login")
-	run(1, "rekey web", "SALTAPI_USER="+testbed.APIReader).Has("web", "failed api-refused")
+	run(1, "rekey web", "SALTAPI_USER="+testbed.APIReader, "SALTAPI_EAUTH=file").Has("web", "failed api-refused")
 	untouched()
 
 	// The run is killed when the minion has a key that only one master accepts.

@@ -38,8 +38,14 @@ func (m *Master) StartAPI(bundle string) string {
 	m.WriteFile("/etc/salt/api-users", APIUser+":"+Password+"\n"+APIReader+":"+Password+"\n", 0o644)
 	m.Run("chmod 644 /etc/salt/api.pem")
 	m.launch("salt-api")
-	m.bed.Eventually(m.Name+"'s salt-api listens", func() bool { return strings.Contains(m.Run("ss -Hltn"), ":8000 ") })
+	m.AwaitAPI()
 	return "https://" + m.Addr + ":8000"
+}
+
+// AwaitAPI returns once salt-api listens.
+func (m *Master) AwaitAPI() {
+	m.bed.t.Helper()
+	m.bed.Eventually(m.Name+"'s salt-api listens", func() bool { return strings.Contains(m.Run("ss -Hltn"), ":8000 ") })
 }
 
 // StopAPI kills salt-api, which forgets its sessions.

@@ -163,12 +163,22 @@ func (s *session) login(ctx context.Context, stale string) (string, error) {
 		err := s.post(ctx, "/login", "", map[string]string{"username": s.Username, "password": string(s.Password), "eauth": s.Eauth}, &answer)
 		if errors.Is(err, errDenied) {
 			s.refused = fault.New(fault.MasterLogin, "salt-api refused the login of %s with eauth %s", s.Username, s.Eauth).
-				WithHint("check the password, and that the master's configuration has %s", s.grant("test.ping"))
+				WithHint("%s", s.loginHint())
 			err = s.refused
 		}
 		s.token = answer.Token
 		return s.token, err
 	})
+}
+
+// loginHint lists the causes of a refused login, since salt-api gives the same answer for all of them.
+func (s *session) loginHint() string {
+	hint := "check the password, and that the master's configuration has " + s.grant("test.ping")
+	if s.Eauth != "pam" {
+		return hint
+	}
+	return hint + ". With PAM, salt-master must also be able to read /etc/shadow, and the packaged one runs as the user salt, who cannot: " +
+		"on Debian and Ubuntu run `usermod -a -G shadow salt`, elsewhere set `user: root`; then restart salt-master and salt-api"
 }
 
 // explanation finds the sentence in an error page of CherryPy's.

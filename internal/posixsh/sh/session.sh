@@ -8,7 +8,8 @@ leave_session() {
 	read -r session_pid _ </proc/self/stat
 	read -r session_scope </proc/sys/kernel/random/uuid
 	session_scope=saltstrap-$session_scope.scope
-	busctl --quiet --timeout=10 call org.freedesktop.systemd1 /org/freedesktop/systemd1 org.freedesktop.systemd1.Manager \
+	busctl --quiet --timeout=10 --allow-interactive-authorization=no \
+		call org.freedesktop.systemd1 /org/freedesktop/systemd1 org.freedesktop.systemd1.Manager \
 		StartTransientUnit 'ssa(sv)a(sa(sv))' "$session_scope" fail 2 Description s saltstrap PIDs au 1 "$session_pid" 0 || return 0
 	# systemd answers first, and then moves the process.
 	for session_pause in 0.01 0.02 0.05 0.1 0.2 0.5 1 1 1 1; do

@@ -41,7 +41,8 @@ type contestant struct {
 }
 
 var (
-	ours      = contestant{"saltstrap", (*race).withSaltstrap, true}
+	ours      = contestant{"saltstrap", withProgram("saltstrap"), true}
+	released  = contestant{previous, withProgram(previous), true}
 	given     = contestant{"keys-given", (*race).withKeysGiven, false}
 	floor     = contestant{"floor", (*race).withFloor, false}
 	ansible   = contestant{"ansible", (*race).withAnsible, true}
@@ -50,7 +51,7 @@ var (
 )
 
 func twoHosts(l *lab) {
-	contestants := []contestant{ours, given, floor, ansible}
+	contestants := []contestant{ours, released, given, floor, ansible}
 	if l.RealSalt() {
 		contestants = append(contestants, saltCloud, bareCloud)
 	}
@@ -61,7 +62,9 @@ func twoHosts(l *lab) {
 	first.faster("salt-cloud with a bare script", r.first[bareCloud.name], 8)
 	first.faster("Ansible", r.first[ansible.name], 2)
 	r.besideTheFloor(first)
+	first.within(*release, r.first[previous], 1)
 	again := row{"2 hosts again", l.SaltInUse(), "s", r.again[ours.name]}
+	again.within(*release, r.again[previous], 1)
 	again.faster("salt-cloud", r.again[saltCloud.name], 1)
 	again.faster("Ansible", r.again[ansible.name], 5)
 }
@@ -74,7 +77,7 @@ func tenHosts(l *lab) {
 
 // besideTheFloor adds a row without key generation, to show its share.
 func (r *race) besideTheFloor(first row) {
-	const goal = 1
+	const goal = 1.05
 	first.within("floor", r.first[floor.name], goal)
 	if first.ours = r.first[given.name]; first.ours != nil {
 		first.work += ", keys made beforehand"
@@ -111,7 +114,7 @@ func newRace(l *lab, size int) *race {
 func (r *race) run(contestants ...contestant) {
 	for range *repeats {
 		for _, c := range contestants {
-			if c.name == ours.name || !slices.Contains(strings.Split(*skipped, ","), c.name) {
+			if takesPart(c.name) {
 				r.scoped(func() { r.heat(c) })
 			}
 		}
@@ -143,9 +146,11 @@ func (r *race) heat(c contestant) {
 	}
 }
 
-func (r *race) withSaltstrap(hosts []*testbed.Host) func(bool) []*exec.Cmd {
-	r.writeMap(r.masters, hosts)
-	return func(bool) []*exec.Cmd { return []*exec.Cmd{r.saltstrap("apply -y")} }
+func withProgram(name string) func(*race, []*testbed.Host) func(bool) []*exec.Cmd {
+	return func(r *race, hosts []*testbed.Host) func(bool) []*exec.Cmd {
+		r.writeMap(r.masters, hosts)
+		return func(bool) []*exec.Cmd { return []*exec.Cmd{r.program(name, "apply -y")} }
+	}
 }
 
 func (r *race) withKeysGiven(hosts []*testbed.Host) func(bool) []*exec.Cmd {

@@ -1,5 +1,5 @@
-// Bench measures saltstrap beside a plain script, Ansible and salt-cloud, and prints
-// the figures of docs/performance.md.
+// Bench measures saltstrap beside its last release, a plain script, Ansible and salt-cloud,
+// and prints the figures of docs/performance.md.
 package main
 
 import (
@@ -28,6 +28,7 @@ var groups = []group{
 	{"keys", oneHostOfMany, true},
 	{"plan", planManyHosts, false},
 	{"delay", slowNetwork, true},
+	{"thousand", thousandHosts, false},
 	{"fleet", simulatedFleet, false},
 	{"validate", validateBigMaps, false},
 	{"inventory", readBigInventory, false},
@@ -36,17 +37,21 @@ var groups = []group{
 }
 
 var (
-	chosen          = flag.String("rows", "two,ten,keys,plan,delay,fleet,validate,inventory,upgrade,silence", "the groups of rows to measure")
+	chosen          = flag.String("rows", "two,ten,keys,plan,delay,thousand,fleet,validate,inventory,upgrade,silence", "the groups of rows to measure")
 	repeats         = flag.Int("n", 3, "measurements behind each median")
-	skipped         = flag.String("skip", "", "contestants to leave out: keys-given, floor, ansible, salt-cloud, salt-cloud-bare")
-	shrink          = flag.Int("shrink", 1, "divides the sizes of plan, fleet and validate, for a quick look")
+	skipped         = flag.String("skip", "", "contestants to leave out: release, keys-given, floor, ansible, salt-cloud, salt-cloud-bare")
+	release         = flag.String("release", "0e125d8", "the commit to build and to run beside today's program")
+	shrink          = flag.Int("shrink", 1, "divides the sizes of plan, thousand, fleet and validate, for a quick look")
 	ansiblePlaybook = flag.String("ansible", "ansible-playbook", "the program that runs playbooks")
 	verbose         = flag.Bool("v", false, "show each command's output, with times")
 	profile         = flag.Bool("profile", false, "show the CPU time of each program on the machine; it needs perf, and spoils the times")
 )
 
-// groupVariable names the group that a child process measures.
-const groupVariable = "SALTSTRAP_BENCH_GROUP"
+// A child process is told which group to measure, and where the program of -release is.
+const (
+	groupVariable   = "SALTSTRAP_BENCH_GROUP"
+	releaseVariable = "SALTSTRAP_BENCH_RELEASE"
+)
 
 func main() {
 	log.SetFlags(0)
@@ -60,6 +65,9 @@ func main() {
 	var selected []group
 	for name := range strings.SplitSeq(*chosen, ",") {
 		selected = append(selected, find(name))
+	}
+	if takesPart(previous) {
+		must(os.Setenv(releaseVariable, buildRelease()))
 	}
 	fmt.Println("| Work | On | saltstrap | Against | Ratio | Goal | |\n|---|---|---|---|---|---|---|")
 	for _, g := range selected {

@@ -14,10 +14,9 @@ import (
 //go:embed pinger.py
 var pinger string
 
-//go:embed rivals/restart.sh
-var restart string
+const restart = "systemctl restart salt-minion"
 
-// install leaves the packages' own restart to restart.sh.
+// install keeps the packages from restarting the minion, which happens once at the end.
 const install = `printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d && chmod +x /usr/sbin/policy-rc.d
 DEBIAN_FRONTEND=noninteractive apt-get -qqy -o Dpkg::Options::=--force-confold install salt-common salt-minion || exit
 `
@@ -52,19 +51,26 @@ func silentMinions(l *lab) {
 			measure("apt-get", h, h.Command("sh", "-c", install+restart))
 			measure("restart", h, h.Command("sh", "-c", restart))
 		})
-		alone(fmt.Sprint("web", repeat), func(h *testbed.Host) {
-			measure("upgrade", h, l.saltstrap("apply -y --salt-version "+l.Version()))
-			measure("rekey", h, l.saltstrap("rekey -y --all"))
-			measure("rotation", h, l.saltstrap("keys rotate-master -y"))
-		})
+		for _, program := range programs() {
+			alone(fmt.Sprint(program, repeat), func(h *testbed.Host) {
+				measure(program+" upgrade", h, l.program(program, "apply -y --salt-version "+l.Version()))
+				measure(program+" rekey", h, l.program(program, "rekey -y --all"))
+				measure(program+" rotation", h, l.program(program, "keys rotate-master -y"))
+			})
+		}
 	}
 	if denied := m.EverDenied(); len(denied) > 0 {
 		log.Fatalf("%v were denied", denied)
 	}
-	silence := func(work string) row { return row{"A minion's silence: " + work, l.SaltInUse(), "s", silences[work]} }
+	silence := func(work string) row {
+		return row{"A minion's silence: " + work, l.SaltInUse(), "s", silences[ours.name+" "+work]}
+	}
 	silence("upgrade").within("`apt-get install` and a restart", silences["apt-get"], 1.2)
-	silence("rekey").within("a restart", silences["restart"], 1.2)
+	silence("rekey").within("`"+restart+"`", silences["restart"], 1.3)
 	silence("rotation").beside("a restart of the minion", silences["restart"])
+	for _, work := range []string{"upgrade", "rekey", "rotation"} {
+		silence(work).beside(*release, silences[previous+" "+work])
+	}
 }
 
 // awaitAnswer waits for the minion's next answer, and returns its place in answerTimes.

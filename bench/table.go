@@ -71,5 +71,7 @@ func (r row) print(against, ratio, goal string, met bool) {
 
 // beside shows a figure that has no goal, with another for scale.
 func (r row) beside(other string, theirs samples) {
-	fmt.Printf("| %s | %s | %s | %s: %s |  |  |  |\n", r.work, r.on, r.ours.in(r.unit), other, theirs.in(r.unit))
+	if len(theirs) > 0 {
+		fmt.Printf("| %s | %s | %s | %s: %s |  |  |  |\n", r.work, r.on, r.ours.in(r.unit), other, theirs.in(r.unit))
+	}
 }

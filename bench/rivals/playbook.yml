@@ -13,7 +13,7 @@
         - name: Install
           ansible.builtin.apt: {name: salt-minion, install_recommends: false}
         - name: Start and enable
-          ansible.builtin.sysvinit: {name: salt-minion, state: started, enabled: true}
+          ansible.builtin.systemd_service: {name: salt-minion, state: started, enabled: true}
         - name: Wait for the sign-in
           ansible.builtin.raw: "set -- {{ groups.masters | length }}\n{{ lookup('file', 'await.sh') }}"
           changed_when: false

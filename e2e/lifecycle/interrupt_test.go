@@ -78,6 +78,7 @@ func TestALaterRunMakesUpForARotation(t *testing.T) {
 const waitingAwk = `#!/bin/sh
 case $4 in now=*)
 	flock -u 8
+	touch /run/holding
 	while [ -e /run/hold ]; do sleep 0.1; done
 	flock 8
 esac
@@ -125,7 +126,7 @@ func TestADroppedConnection(t *testing.T) {
 	key, release := web.MinionKey(), holdKeys(masters[0])
 
 	run := s.Start(s.Command("rekey web"))
-	run.Await("revoke the old key")
+	run.Until("the master is about to revoke the key", func() bool { return masters[0].Exists("/run/holding") })
 	drop()
 	release()
 	run.Finish(1).Has("web", "failed connection-lost").Says("stays stopped")

@@ -71,7 +71,7 @@ func TestRekeyClones(t *testing.T) {
 
 	clonesUntouched := s.Untouched(twin, renamed)
 	s.Run(1, "apply").Has("original", "unchanged").Has("twin", "failed wrong-machine").Has("renamed", "failed cloned-key").
-		Says("saltstrap rekey --force twin", "saltstrap rekey renamed")
+		Says("take it over with: saltstrap rekey ", " --force twin", "a key of its own: saltstrap rekey ")
 	s.Run(1, "rekey twin").Has("twin", "failed wrong-machine")
 	clonesUntouched()
 

@@ -40,7 +40,7 @@ stage() {
 	rm -rf "$root"
 	packaging/install.sh "$work/saltstrap" "$root" "$1" >/dev/null
 	mkdir -p "$root$1/share/doc/saltstrap"
-	cp -R README.md docs "$root$1/share/doc/saltstrap"
+	cp -R README.md CHANGELOG.md CONTRIBUTING.md docs "$root$1/share/doc/saltstrap"
 }
 
 build_tar() {

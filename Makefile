@@ -11,7 +11,7 @@ export PATH := $(PATH):$(TOOLS)/bin:/usr/sbin:/sbin
 export CGO_ENABLED ?= 0
 export GOFLAGS += -trimpath
 
-.PHONY: build setup test lint demo clean
+.PHONY: build setup test test-race lint vuln demo clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/saltstrap ./cmd/saltstrap
@@ -26,8 +26,17 @@ test: setup
 	@scripts/test-scope.sh
 	go test -count=1 -timeout=$(if $(SALT),4h,1h) -p=$$(($$(nproc) + 1)) -parallel=4 $(if $(SALT),-tags=long) $(TESTFLAGS) $(PKGS)
 
+# The race detector needs cgo, and so a C compiler.
+test-race: setup
+	CGO_ENABLED=1 go test -short -race $(TESTFLAGS) $(PKGS)
+
+# It needs the network, for Go's database of vulnerabilities.
+vuln:
+	go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 $(PKGS)
+
 lint:
 	@scripts/setup.sh scripts/lint.apt scripts/lint.conda
+	go mod tidy -diff
 	golangci-lint run $(PKGS)
 	find $(patsubst %/...,%,$(PKGS)) -name .git -prune -o -type f \( -name '*.sh' -o -path '*/.ci/run' \) \
 		-exec shellcheck {} +

@@ -13,6 +13,9 @@ import (
 
 func needAnsible(t testing.TB) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that run Ansible")
+	}
 	if _, err := exec.LookPath("ansible-inventory"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("ansible-core is not installed; scripts/setup.sh installs it")
 	}

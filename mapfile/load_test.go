@@ -154,6 +154,9 @@ func FuzzLoad(f *testing.F) {
 // TestAnyShapeInAnyPlace gives every setting values of every kind, which a byte-level fuzzer is slow to do.
 func TestAnyShapeInAnyPlace(t *testing.T) {
 	shapes := []string{"", "''", "' '", "x", "yes", "[]", "{}", "[~]", "[[a], {b: }]", "{a: [b], '': }", "sdb://e/UNSET"}
+	if testing.Short() {
+		shapes = []string{"", "[[a], {b: }]"}
+	}
 	var places []string
 	for _, name := range append(option.Names(), "include", "default_include") {
 		places = append(places, name+": %s")

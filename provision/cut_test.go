@@ -56,12 +56,20 @@ var journeys = map[string]func(f *modelFleet) command{
 
 // The model checks after each part of each operation that a reboot at that instant
 // would be harmless. Here the host then does reboot, and one more run must converge.
+// kindsToCut are all kinds of fault, or with -short only the first.
+func kindsToCut() []faultKind {
+	if testing.Short() {
+		return faultKinds[:1]
+	}
+	return faultKinds
+}
+
 func TestEveryCutIsSafeAndOneMoreRunConverges(t *testing.T) {
 	for name, prepare := range journeys {
 		for _, withRegistry := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s, registry %v", name, withRegistry), func(t *testing.T) {
 				t.Parallel()
-				for _, kind := range faultKinds {
+				for _, kind := range kindsToCut() {
 					cutEverywhere(t, prepare, withRegistry, kind)
 				}
 			})

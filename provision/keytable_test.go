@@ -80,7 +80,7 @@ func TestEveryCombinationOfKeyStates(t *testing.T) {
 			for i, first := range masterStates() {
 				// The table treats masters alike, so the order of a pair does not matter.
 				for _, second := range masterStates()[i:] {
-					if host == "bare" && strings.Contains(first+second, "=K") {
+					if host == "bare" && strings.Contains(first+second, "=K") || testing.Short() && first != second {
 						continue
 					}
 					synctest.Test(t, func(t *testing.T) {

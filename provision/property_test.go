@@ -14,10 +14,11 @@ import (
 	"saltstrap/internal/pki"
 )
 
-const sequences = 10_000
-
 func TestRandomSequencesKeepThePromises(t *testing.T) {
-	const perGroup = 1000
+	sequences, perGroup := 10_000, 1000
+	if testing.Short() {
+		sequences, perGroup = 200, 100
+	}
 	for first := 0; first < sequences; first += perGroup {
 		t.Run(fmt.Sprint("from", first), func(t *testing.T) {
 			t.Parallel()

@@ -93,7 +93,7 @@ func (f *modelFleet) wantRotated(former pki.PublicKey) {
 func (f *modelFleet) repin() { f.want("a").Minion["master_finger"] = f.masters["m1"].key.Fingerprint() }
 
 func TestEveryCutOfARotationIsSafeAndOneMoreRunFinishesIt(t *testing.T) {
-	for _, kind := range faultKinds {
+	for _, kind := range kindsToCut() {
 		for _, failing := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s, a master fails %v", kind, failing), func(t *testing.T) {
 				t.Parallel()

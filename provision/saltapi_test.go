@@ -21,7 +21,7 @@ func TestEveryCutIsSafeWithMastersThatCannotPreseed(t *testing.T) {
 	for _, name := range []string{"enrol", "repair", "move", "rekey", "take over"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for _, kind := range faultKinds {
+			for _, kind := range kindsToCut() {
 				cutEverywhere(t, func(f *modelFleet) command {
 					f.masters["m1"].noPreseed, f.masters["m4"].noPreseed = true, true
 					return journeys[name](f)

@@ -29,7 +29,7 @@ func TestARenameRevokesTheFormerID(t *testing.T) {
 
 func TestARenameThatIsCutOffStillRevokesTheFormerID(t *testing.T) {
 	t.Parallel()
-	for _, kind := range faultKinds {
+	for _, kind := range kindsToCut() {
 		cutEverywhere(t, func(f *modelFleet) command {
 			f.deploy("a", "old", "m1", "m2")
 			f.t.Cleanup(func() {

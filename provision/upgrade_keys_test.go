@@ -71,7 +71,7 @@ func TestARekeyWhoseUpgradeFailsGoesBackWithTheNewKey(t *testing.T) {
 
 func TestARekeyWithAFailingUpgradeIsCutAnywhere(t *testing.T) {
 	t.Parallel()
-	for _, kind := range faultKinds {
+	for _, kind := range kindsToCut() {
 		for at, reached := 1, true; reached; at++ {
 			synctest.Test(t, func(t *testing.T) {
 				f := newModelFleet(t, "a")

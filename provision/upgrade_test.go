@@ -84,7 +84,7 @@ func TestAnUpgradeThatIsCutAnywhereIsFinishedOrUndone(t *testing.T) {
 	} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
-			for _, kind := range faultKinds {
+			for _, kind := range kindsToCut() {
 				for at, reached := 1, true; reached; at++ {
 					for _, dropPin := range []bool{false, true} {
 						synctest.Test(t, func(t *testing.T) {

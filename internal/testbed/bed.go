@@ -62,13 +62,13 @@ func NewStandIn(t T) *Bed {
 
 // New returns an empty bed with real Salt 3008, whose hosts end with the test.
 // The options apply to all its machines. Where hosts cannot run it skips the
-// test, or fails it in CI.
+// test, or fails it in CI. With -short it always skips.
 //
 // Only a few beds use real Salt at once, so a test must not wait for a second one.
 func New(t T, options ...Option) *Bed {
 	t.Helper()
 	if errUnavailable != nil {
-		if inCI {
+		if inCI && !short() {
 			t.Fatalf("%v", errUnavailable)
 		}
 		t.Skipf("%v", errUnavailable)

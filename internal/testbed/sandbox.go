@@ -5,11 +5,13 @@ package testbed
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
 	"syscall"
+	"testing"
 )
 
 const (
@@ -40,6 +42,10 @@ var (
 // Tests there reach the hosts and loopback but nothing else, and the kernel
 // removes every host when this process ends, however it ends.
 func Main(m interface{ Run() int }) {
+	if short() {
+		errUnavailable = errors.New("-short leaves out the tests that need hosts")
+		os.Exit(m.Run())
+	}
 	switch os.Getenv(stageVariable) {
 	case stageTests:
 		errUnavailable = nil
@@ -57,6 +63,17 @@ func Main(m interface{ Run() int }) {
 		errUnavailable = err
 	}
 	os.Exit(m.Run())
+}
+
+// short reports whether this is go test -short, as opposed to a full test, the demo or the benchmark.
+func short() bool {
+	if !testing.Testing() {
+		return false
+	}
+	if !flag.Parsed() {
+		flag.Parse()
+	}
+	return testing.Short()
 }
 
 func enterSandbox() (int, error) {

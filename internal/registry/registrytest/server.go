@@ -35,6 +35,9 @@ func newServer(t testing.TB, address, program string, args ...string) *Server {
 // Program finds a server's executable. Without it the test is skipped, or fails in CI.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skipf("-short leaves out the tests that start %s", name)
+	}
 	path, err := exec.LookPath(name)
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatalf("%s is not installed: see scripts/deps", name)

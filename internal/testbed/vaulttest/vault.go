@@ -44,6 +44,9 @@ disable_mlock      = true
 // Start skips the test on a machine without vault, or fails it in CI.
 func Start(t testing.TB) *Server {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that start Vault")
+	}
 	if _, err := exec.LookPath("vault"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("vault is not installed: see scripts/deps")
 	}

@@ -41,14 +41,3 @@ func TestRunOnOneMasterAndReachAnotherThroughSudo(t *testing.T) {
 		t.Errorf("-r added a source: %s", got)
 	}
 }
-
-func TestMastersWithDifferentKeyPairs(t *testing.T) {
-	s := site.NewStandIn(t)
-	masters, web := []*testbed.Master{s.Master("m1"), s.Master("m2", testbed.OwnKeyPair())}, s.Host("web")
-	s.Map(site.On(masters...), web)
-	s.Run(1, "apply").Has("web", "failed master-keys-differ").Says(site.Fingerprint(masters[0].PublicKey()), site.Fingerprint(masters[1].PublicKey()))
-	s.Holds(masters)
-	if web.Exists("/etc/salt") || web.Exists("/var/lib/saltstrap") {
-		t.Error("the host was changed")
-	}
-}

@@ -32,8 +32,8 @@ func liveThrough(s *site.Site, masters []*testbed.Master, h *testbed.Host, while
 }
 
 func TestSaltsInitScript(t *testing.T) {
-	s := site.New(t, testbed.InitScripts())
-	liveThrough(s, s.Masters("m1"), s.Host("web"), func() {})
+	s := site.New(t)
+	liveThrough(s, s.Masters("m1"), s.Host("web", testbed.InitScripts()), func() {})
 }
 
 func TestOpenRC(t *testing.T) {

@@ -40,10 +40,21 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 		return h.checkHealth(ctx, do.Function)
 	case op.Purge:
 		return install.Purge(ctx, h.shell, h.system, do.Repository)
+	case op.Arm:
+		return h.arm(ctx, do)
+	case op.DropForward:
+		return h.run(ctx, "give up the change", `rm -f "$recovery_dir/forward"`, nil)
+	case op.Disarm:
+		return h.run(ctx, "remove the recovery", script("task")+`rm -f "$recovery_dir/steps"; end_task recovery`, nil)
+	case op.AwaitConnection:
+		return h.awaitConnection(ctx, do)
+	case op.Mark:
+		const mark = `rm -f "$file"; [ -z "$mark" ] || printf %s "$mark" >"$file"`
+		return h.run(ctx, "mark the host", mark, map[string]string{"file": do.File, "mark": do.Text})
 	case op.StoreKey:
-		return h.run(ctx, "store the key", script("key"), map[string]string{
-			"private": string(do.Pair.Private), "public": keyFile(do.Pair.Public), "swap": flag(!do.StageOnly),
-		})
+		return h.storeKey(ctx, do)
+	case op.SwapKey:
+		return h.run(ctx, "swap the new key in", script("key")+"swap_key", map[string]string{"public": keyFile(do.Public)})
 	case op.MendPublicKey:
 		return h.run(ctx, "rebuild minion.pub", `put "$pki_dir/minion.pub" 644 "$public"; hand_over`, map[string]string{"public": keyFile(do.Key)})
 	case op.Configure:

@@ -9,11 +9,16 @@ import (
 	"saltstrap/internal/fault"
 )
 
-const healthTimeout = 10 * time.Minute
+const (
+	healthTimeout = 10 * time.Minute
+	// saidNo is the exit status of salt-call.sh for a check that returned False.
+	saidNo = 76
+)
 
 func (h *Host) checkHealth(ctx context.Context, function []string) error {
 	cmd := h.saltCall("check the minion's health", function)
 	cmd.Timeout, cmd.TailOnly = healthTimeout, true
+	cmd.Vars["is_check"] = "yes"
 	// A check that an interrupt cut short would take a good change back.
 	cmd.Interrupt = make(chan struct{})
 	if !strings.HasPrefix(function[0], "state.") {
@@ -22,16 +27,16 @@ func (h *Host) checkHealth(ctx context.Context, function []string) error {
 	}
 	result, err := h.shell.Run(ctx, cmd)
 	failed := func(how string) error {
-		return fault.New(fault.Unhealthy, "the health check %s %s", function[0], how).WithHint("try it with salt-call on the host, mend what it reports, then run again")
+		return fault.New(fault.Unhealthy, "the health check %s %s", function[0], how).
+			WithHint("try it with salt-call on the host, mend what it reports, then run again")
 	}
 	switch {
 	case err != nil:
 		return err
+	case result.Status == saidNo:
+		return failed("returned False")
 	case result.Status != 0:
 		return failed("failed: " + whatFailed(result))
-	// salt-call exits 0 when a function such as service.status answers no.
-	case strings.HasSuffix("\n"+strings.TrimSpace(result.Stdout), "\nlocal:\n    False"):
-		return failed("returned False")
 	}
 	return nil
 }

@@ -33,6 +33,8 @@ type Host struct {
 	system model.PackageFacts
 	keys   keyFiles
 	config saltconf.Config
+	// armed is set while a run's recovery lies on the host.
+	armed bool
 	// serviceUser is the minion's user where the configuration names none.
 	serviceUser, syndicLog string
 

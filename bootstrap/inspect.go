@@ -21,17 +21,25 @@ import (
 // factsMark parts our facts from the installer's.
 const factsMark = "saltstrap-system-facts"
 
-var inspectScript = filedump.Functions + helpers + script("inspect") + "\necho " + factsMark + "\n(\n" + install.FactsScript + "\n)\n"
+var inspectScript = filedump.Functions + helpers + script("public-half", "inspect") + "\necho " + factsMark + "\n(\n" + install.FactsScript + "\n)\n"
 
 // Inspect looks at the host and changes nothing. It takes one round trip, unless
 // the minion's configuration includes other files or moves the keys, or a syndic is in use.
 func (h *Host) Inspect(ctx context.Context) (model.HostFacts, error) { return h.inspect(ctx, nil) }
 
 // Lock takes the host's lock for as long as the shell lives, then inspects. While
-// somebody else holds it, the error is a *posixsh.BusyError.
+// somebody else holds it, the error is a *posixsh.BusyError. A recovery that an earlier run has left comes first.
 func (h *Host) Lock(ctx context.Context, holder string) (model.HostFacts, error) {
 	h.interrupt = ctx.Done()
-	return h.inspect(ctx, &posixsh.Lock{Path: lockFile, Holder: holder})
+	lock := &posixsh.Lock{Path: lockFile, Holder: holder}
+	facts, err := h.inspect(ctx, lock)
+	if err != nil || !h.armed {
+		return facts, err
+	}
+	if err := h.finishRecovery(ctx); err != nil {
+		return facts, err
+	}
+	return h.inspect(ctx, lock)
 }
 
 func (h *Host) inspect(ctx context.Context, lock *posixsh.Lock) (model.HostFacts, error) {
@@ -89,7 +97,7 @@ func (h *Host) readSyndicConfig(ctx context.Context) ([]string, error) {
 
 func (h *Host) look(ctx context.Context, lock *posixsh.Lock) (model.HostFacts, error) {
 	exactFiles := []string{dropInFile, filedump.Literal(h.keys.idFile), filedump.Literal(h.keys.signKey())}
-	for _, name := range []string{"minion.pem", "minion.pub", "minion_master.pub"} {
+	for _, name := range []string{"minion.pub", "minion_master.pub"} {
 		exactFiles = append(exactFiles, filedump.Literal(path.Join(h.keys.pkiDir, name)))
 	}
 	result, err := h.shell.Run(ctx, posixsh.Command{
@@ -105,6 +113,7 @@ func (h *Host) look(ctx context.Context, lock *posixsh.Lock) (model.HostFacts, e
 	}
 	h.system = install.ParseFacts(system)
 	dump := filedump.Parse(ours)
+	h.armed = dump.Facts["armed"] != ""
 	state, err := parseState(dump, h.keys)
 	if err != nil {
 		return state, err
@@ -152,16 +161,18 @@ func parseState(dump filedump.Dump, keys keyFiles) (model.HostFacts, error) {
 	_, state.Blocked = take(blockFile)
 	take(syndicBlock)
 	take(scheduleFile)
+	report, _ := take(recoveredFile)
+	state.Recovered, state.HasOpenSSL = parseRecovered(report), dump.Facts["openssl"] != ""
 	state.Grains, _ = take(grainsFile)
 	cachedID, _ := take(keys.idFile)
 	state.CachedID, _, _ = strings.Cut(strings.TrimSpace(cachedID), "\n")
 
 	public := takeKey("minion.pub")
-	private, _ := take(path.Join(pkiDir, "minion.pem"))
-	if pair, err := pki.ParsePair([]byte(private)); err == nil {
+	modulus, exponent, _ := strings.Cut(dump.Facts["public_half"], " ")
+	if derived := pki.FromNumbers(modulus, exponent); derived != "" {
 		state.Key, state.KeyDate = public, filedump.Time(dump.Facts["minion.pem"])
-		if !public.SameNumber(pair.Public) {
-			state.Key, state.PublicKeyWrong = pair.Public, true
+		if !public.SameNumber(derived) {
+			state.Key, state.PublicKeyWrong = derived, true
 		}
 		state.KeyReplaced = state.Running() && keyReplaced(dump.Facts)
 	}

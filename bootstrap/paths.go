@@ -16,6 +16,7 @@ const (
 	dropInFile    = "/etc/salt/minion.d/saltstrap.conf"
 	grainsFile    = "/etc/salt/grains"
 	journalFile   = "/var/lib/saltstrap/journal.json"
+	recoveredFile = "/var/lib/saltstrap/recovered"
 	blockFile     = "/etc/salt/minion.d/saltstrap-block.conf"
 	syndicBlock   = "/etc/salt/minion.d/saltstrap-block-syndic.conf"
 	defaultIDFile = "/etc/salt/minion_id"

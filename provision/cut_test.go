@@ -101,7 +101,7 @@ func (f *modelFleet) cutAndResume(c command, kind faultKind, at int, reboot bool
 	keyBefore, inUse := h.private, h.setup.MasterKey != ""
 	f.excuse()
 	cut := c
-	cut.fault, cut.faultAt = kind, at
+	cut.fault, cut.faultAt, cut.hostWaits = kind, at, reboot
 	_, w := f.run(cut)
 	if reboot {
 		f.log("reboot")

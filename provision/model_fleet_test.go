@@ -93,6 +93,8 @@ type command struct {
 	latency  time.Duration
 	// meanwhile runs while a suspended run is.
 	meanwhile *command
+	// hostWaits keeps the hosts from recovering as soon as the run has ended.
+	hostWaits bool
 }
 
 // world begins a run.
@@ -142,6 +144,9 @@ func (f *modelFleet) run(c command) (Report, *modelWorld) {
 	}
 	if !c.planOnly {
 		report = r.Execute(ctx)
+	}
+	if !c.hostWaits {
+		f.letHostsRecover(0)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

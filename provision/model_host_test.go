@@ -72,6 +72,7 @@ func (s *session) state() model.HostFacts {
 		state.PID, state.KeyReplaced = s.process.pid, s.private != "" && s.process.key != s.private
 	}
 	state.Packages, state.MachineID = s.packageFacts(), model.Secret(s.name)
+	state.HasOpenSSL, state.Recovered.Note = !s.noOpenSSL, s.recovered
 	return state
 }
 
@@ -80,16 +81,26 @@ func (s *session) Inspect(context.Context) (state model.HostFacts, err error) {
 	return state, err
 }
 
-func (s *session) Lock(context.Context, string) (state model.HostFacts, err error) {
-	busy := false
+func (s *session) Lock(ctx context.Context, holder string) (state model.HostFacts, err error) {
+	busy, armed := false, false
 	err = s.world.do(s, s.name+" lock", func() {
 		if busy = s.lockedBy != nil && s.lockedBy != s; !busy {
-			s.lockedBy, state = s, s.state()
+			s.lockedBy, state, armed = s, s.state(), s.armed != nil
 		}
 	})
 	if busy && err == nil {
 		time.Sleep(5 * time.Second)
 		return state, &posixsh.BusyError{Holder: "the other run"}
+	}
+	if armed && err == nil {
+		// Its scripts run on, whatever happens to this run.
+		s.world.mu.Lock()
+		alone := &session{modelHost: s.modelHost, world: &modelWorld{simulation: s.world.simulation}}
+		s.lockedBy = alone
+		s.world.mu.Unlock()
+		alone.recover()
+		_ = alone.Close()
+		return s.Lock(ctx, holder)
 	}
 	return state, err
 }
@@ -97,7 +108,7 @@ func (s *session) Lock(context.Context, string) (state model.HostFacts, err erro
 func (s *session) Do(_ context.Context, do op.OnHost) error {
 	switch do := do.(type) {
 	case op.WriteJournal:
-		return s.change("record", func() { s.journal = do.Journal.Clone() })
+		return s.change("record", func() { s.journal, s.recovered = do.Journal.Clone(), "" })
 	case op.Install:
 		time.Sleep(s.installTakes)
 		return s.install(do.Change)
@@ -105,8 +116,12 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 		return s.upgradeOp(do)
 	case op.Purge:
 		return s.change("purge", func() { s.version, s.mainConfig, s.kept = "", "", keptPackages{} })
-	case op.StoreKey:
-		return s.storeKey(do)
+	case op.StoreKey, op.SwapKey, op.DropStagedKey:
+		return s.keyOp(do)
+	case op.Arm, op.DropForward, op.Disarm, op.AwaitConnection:
+		return s.recoveryOp(do)
+	case op.Mark:
+		return s.world.do(s, s.name+" mark", func() { s.mark = do.Text })
 	case op.MendPublicKey:
 		return s.change("mend", func() { s.public, s.rootsKey = do.Key, false })
 	case op.Configure:
@@ -119,8 +134,6 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 		return s.block(do)
 	case op.Unblock:
 		return s.change("unblock", func() { s.blocked, s.staged, s.rootsKey = false, "", false })
-	case op.DropStagedKey:
-		return s.change("drop staged key", func() { s.staged = "" })
 	case op.Enable:
 		return s.change("enable", func() {
 			if s.enabled = true; s.version == "" {
@@ -143,20 +156,8 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 
 func (s *session) JobNotes() []string { return nil }
 
-func (s *session) storeKey(do op.StoreKey) error {
-	key := do.Pair.Public
-	if do.StageOnly {
-		return s.change("stage key", func() { s.staged = key })
-	}
-	return s.change("store key", func() {
-		if s.private, s.rootsKey = key, false; s.syndic {
-			s.world.violate("the key of %s changes under a running syndic", s.name)
-		}
-	}, func() { s.public, s.staged = key, "" })
-}
-
 func (s *session) block(do op.Block) error {
-	return s.change("block", func() { s.journal = do.Journal.Clone() }, func() { s.blocked, s.syndicBlocked = true, do.Stop || s.blocked && s.syndicBlocked }, func() {
+	return s.change("block", func() { s.journal, s.recovered = do.Journal.Clone(), "" }, func() { s.blocked, s.syndicBlocked = true, do.Stop || s.blocked && s.syndicBlocked }, func() {
 		if do.Stop {
 			s.process, s.syndic = nil, false
 		}

@@ -10,6 +10,7 @@ import (
 
 	"saltstrap/internal/master"
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/registry/registrytest"
 	"saltstrap/internal/saltconf"
@@ -78,6 +79,9 @@ type disk struct {
 	rootsKey bool
 	// syndicEnabled starts a syndic at boot, which signs in with the minion's key.
 	syndicEnabled, syndicBlocked bool
+	// armed is the recovery that a run has left, and recovered the report of one.
+	armed     *op.Arm
+	recovered string
 }
 
 type modelHost struct {
@@ -92,6 +96,8 @@ type modelHost struct {
 	doomed bool
 
 	installTakes time.Duration
+	noOpenSSL    bool
+	mark         string
 }
 
 type process struct {

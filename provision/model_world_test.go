@@ -139,7 +139,8 @@ func (w *modelWorld) pause() {
 	awake := w.awake
 	w.mu.Unlock()
 	if due {
-		if time.Sleep(time.Minute); w.meanwhile != nil {
+		time.Sleep(time.Minute)
+		if w.letHostsRecover(0); w.meanwhile != nil {
 			w.meanwhile()
 		}
 		close(awake)

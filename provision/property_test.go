@@ -2,6 +2,7 @@ package provision
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -32,6 +33,8 @@ func TestRandomSequencesKeepThePromises(t *testing.T) {
 type sequence struct {
 	*modelFleet
 	*rand.Rand
+	// entriesBefore is what each master held before the latest run.
+	entriesBefore map[string]map[string]pki.Entry
 }
 
 func pick[T any](s sequence, choices ...T) T { return choices[s.IntN(len(choices))] }
@@ -39,7 +42,7 @@ func pick[T any](s sequence, choices ...T) T { return choices[s.IntN(len(choices
 func (s sequence) oneIn(n int) bool { return s.IntN(n) == 0 }
 
 func playSequence(t *testing.T, seed uint64) {
-	s := sequence{newModelFleet(t, "a", "b"), rand.New(rand.NewPCG(seed, 0))}
+	s := sequence{newModelFleet(t, "a", "b"), rand.New(rand.NewPCG(seed, 0)), map[string]map[string]pki.Entry{}}
 	s.log("seed %d", seed)
 	s.masters["m2"].noPreseed, s.masters["m4"].noPreseed = seed%4 == 0, seed%4 == 0
 	if s.oneIn(4) {
@@ -119,7 +122,7 @@ func (s sequence) anyCommand() command {
 		latency: time.Duration(1+s.IntN(900)) * time.Millisecond,
 	}
 	if s.oneIn(2) {
-		c.fault, c.faultAt = pick(s, faultKinds...), 1+s.IntN(30)
+		c.fault, c.faultAt = pick(s, faultKinds...), 1+s.IntN(40)
 	}
 	if c.fault == suspended {
 		c.meanwhile = &command{goal: pick(s, Apply, Rekey, Destroy), ids: c.ids}
@@ -155,6 +158,9 @@ func (s sequence) runOne(c command) {
 	s.excuseStrays()
 	healthy, changes := s.healthy(), s.changes
 	working := s.working()
+	for address, m := range s.masters {
+		s.entriesBefore[address] = maps.Clone(m.entries)
+	}
 	report, w := s.run(c)
 	if c.fault == suspended {
 		return // What changed may be the other run's work.
@@ -211,32 +217,35 @@ func (s sequence) working() map[string]disk {
 	return disks
 }
 
-// wantStillWorking wants a minion that answered before a failed run to answer after it, and
-// after a reboot. The exceptions are those that docs/keys.md lists.
+// wantStillWorking wants a minion that answered before a failed run to answer after it and
+// the host's own recovery, and after a reboot. The exceptions are those that docs/keys.md lists.
 func (s sequence) wantStillWorking(h *modelHost, before disk, c command, cutAt string) {
 	swapping := h.journal.Operation == model.Rekey || h.journal.Operation == model.Repair
-	lostHost := cutAt != "" && c.fault != interrupted && (c.fault != refused || strings.HasPrefix(cutAt, h.name+" "))
-	changedMore := h.setup != before.setup || h.version != before.version
 	switch {
-	case swapping && (lostHost || changedMore):
-	case swapping && cutAt != "" && c.fault == refused && !s.plainSwap(h, before):
-	case !swapping && h.blocked:
-		s.violate("%s moved no key, but left %s blocked", c.goal, h.name)
-	case lostHost && changedMore:
+	case swapping && h.setup != before.setup && h.journal.Previous == nil:
+	case swapping && cutAt != "" && (s.awaitsAcceptance(h) || h.blocked && s.meetsStranger(h, before)):
+	case h.blocked:
+		s.violate("a failed %s left %s blocked", c.goal, h.name)
 	case !s.answersAfterReboot(h):
 		s.violate("a failed %s left %s unable to answer after a reboot", c.goal, h.name)
-	case !s.answersSome(h) && !lostHost:
+	case !s.answersSome(h):
 		s.violate("a failed %s silenced %s", c.goal, h.name)
 	}
 }
 
-// plainSwap reports whether the key is all that the map changes, on two or more sound masters.
-func (s sequence) plainSwap(h *modelHost, before disk) bool {
-	want := s.want(h.name)
-	running := (&modelHost{disk: before}).wouldRun()
-	return slices.Equal(running.masters, want.Masters) && want.Install.Version == "" && !slices.ContainsFunc(want.Masters, func(address string) bool {
-		m := s.masters[address]
-		return m.firewall || m.entries[h.name].Pending != "" || m.entries[h.name].Rejected != ""
+// awaitsAcceptance reports whether the minion runs, and waits for a master to accept its key.
+func (s sequence) awaitsAcceptance(h *modelHost) bool {
+	return h.process != nil && slices.ContainsFunc(h.process.masters, func(address string) bool {
+		return s.masters[address].entries[h.process.id].Pending == h.private
+	})
+}
+
+// meetsStranger reports whether a master held another machine's key, or a rejection, when the run began.
+func (s sequence) meetsStranger(h *modelHost, before disk) bool {
+	return slices.ContainsFunc(s.want(h.name).Masters, func(address string) bool {
+		entry := s.entriesBefore[address][h.name]
+		own := []pki.PublicKey{"", before.private}
+		return entry.Rejected != "" || !slices.Contains(own, entry.Accepted) || !slices.Contains(own, entry.Pending)
 	})
 }
 

@@ -259,7 +259,7 @@ func TestNoSequenceRevivesARevokedKey(t *testing.T) {
 }
 
 func tryToRevive(t *testing.T, seed uint64) {
-	s := sequence{newModelFleet(t, "a"), rand.New(rand.NewPCG(seed, 1))}
+	s := sequence{newModelFleet(t, "a"), rand.New(rand.NewPCG(seed, 1)), map[string]map[string]pki.Entry{}}
 	s.log("seed %d", seed)
 	s.realKeys, s.masters["m2"].noPreseed = true, seed%4 == 0
 	if s.oneIn(4) {

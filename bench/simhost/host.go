@@ -1,11 +1,16 @@
 package simhost
 
 import (
+	"encoding/asn1"
+	"encoding/pem"
 	"fmt"
 	"log"
+	"math/big"
 	"regexp"
 	"strings"
 	"sync"
+
+	"saltstrap/internal/pki"
 )
 
 const (
@@ -30,8 +35,11 @@ func (h *host) run(script string) string {
 	vars := variables(script)
 	switch {
 	case strings.Contains(script, "saltstrap-system-facts"):
-		return h.inspect()
-	case vars["bits"] != "":
+		return h.inspect(strings.Contains(script, "public_half"))
+	case vars["make_key_py"] != "":
+		h.files[pkiDir+"minion.pem"], h.files[pkiDir+"minion.pub"] = h.newKey, string(h.publicKey().File())
+		return dump(pkiDir+"minion.pub.next", h.files[pkiDir+"minion.pub"])
+	case vars["bits"] != "": // The released program, which the benchmark runs beside this one, fetches the private key.
 		return h.newKey
 	case vars["private"] != "":
 		h.files[pkiDir+"minion.pem"], h.files[pkiDir+"minion.pub"] = vars["private"], vars["public"]
@@ -58,12 +66,35 @@ func variables(script string) map[string]string {
 	return vars
 }
 
-func (h *host) inspect() string {
+func (h *host) publicKey() pki.PublicKey {
+	return pki.FromNumbers(modulusOf(h.newKey), "010001")
+}
+
+// modulusOf reads the modulus of a PKCS#1 key in hex, without the costly checks of crypto/x509.
+func modulusOf(private string) string {
+	var key struct {
+		Version int
+		N       *big.Int
+	}
+	block, _ := pem.Decode([]byte(private))
+	if _, err := asn1.Unmarshal(block.Bytes, &key); err != nil {
+		log.Panic(err)
+	}
+	return key.N.Text(16)
+}
+
+func dump(path, text string) string {
+	return "file " + path + "\n|" + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n|") + "\n"
+}
+
+func (h *host) inspect(derivesPublicHalf bool) string {
 	var out strings.Builder
+	out.WriteString("openssl=yes\n")
 	for path, text := range h.files {
-		out.WriteString("file " + path + "\n")
-		for line := range strings.Lines(text) {
-			out.WriteString("|" + line)
+		if derivesPublicHalf && path == pkiDir+"minion.pem" {
+			fmt.Fprintf(&out, "public_half=%s 010001\n", modulusOf(text))
+		} else {
+			out.WriteString(dump(path, text))
 		}
 	}
 	if h.running {

@@ -2,6 +2,8 @@
 # Paths and file helpers for the scripts that run on a host.
 state_dir=/var/lib/saltstrap
 journal_file=$state_dir/journal.json
+recovery_dir=$state_dir/recovery
+recovered_file=$state_dir/recovered
 # In memory, so that a full disk does not keep a minion from starting.
 start_log=/run/saltstrap/start.log
 block_file=/etc/salt/minion.d/saltstrap-block.conf
@@ -62,6 +64,7 @@ private_dir() {
 write_journal() {
 	private_dir "$state_dir"
 	put "$journal_file" 600 "$journal"
+	rm -f "$recovered_file"
 }
 
 # state_root prints the directory below which the installed build of Salt keeps its keys, if it names one.

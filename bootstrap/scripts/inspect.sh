@@ -1,8 +1,11 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # Prints everything that planning needs to know, and changes nothing.
-dump_config /etc/salt/minion '/etc/salt/minion.d/*.conf' /etc/salt/grains "$journal_file"
+dump_config /etc/salt/minion '/etc/salt/minion.d/*.conf' /etc/salt/grains "$journal_file" "$recovered_file"
 # A fall-back must restore our drop-in as it was, comments included.
 dump_files "$@"
+echo "public_half=$(public_half "$pki_dir/minion.pem")"
+if command -v openssl >/dev/null; then echo openssl=yes; fi
+if [ -e "$recovery_dir/run" ]; then echo armed=yes; fi
 if service_enabled; then echo enabled=yes; fi
 
 # Only root can read the second. Together they key the seals of a saved plan.

@@ -15,6 +15,8 @@ call() {
 
 # Salt refuses a second state run, and startup_states begins one as the minion starts.
 busy=75
+# salt-call exits 0 when a function such as service.status answers no. A health check must not.
+said_no=76
 for _ in 1 2 3; do
 	case $1 in state.*) while running_jobs | grep -q ' state[.]'; do
 		if interrupted; then exit $busy; fi
@@ -24,9 +26,10 @@ for _ in 1 2 3; do
 	{
 		call "$@"
 		printf '\nsaltstrap-status %s\n' $?
-	} | awk -v busy=$busy '
+	} | awk -v busy=$busy -v said_no=$said_no -v is_check="${is_check-}" '
 		$1 == "saltstrap-status" { status = $2; next }
 		{ print; fflush() }
+		NF { answers_no = last == "local:" && $0 == "    False"; last = $0 }
 		/^ *The function "state[.].*" is running as PID/ { refused = 1 }
 		/^ +Started: |^ +Changes: / { comment = 0 }
 		comment && length(failure[n]) < 400 { sub(/^ +/, ""); failure[n] = failure[n] " " $0 }
@@ -38,6 +41,7 @@ for _ in 1 2 3; do
 		}
 		END {
 			for (i = 1; i <= n && i <= 5; i++) print failure[i] | "cat >&2"
+			if (is_check && answers_no && !status) exit said_no
 			exit refused && !states ? busy : status
 		}' || status=$?
 	[ $status -eq $busy ] || break

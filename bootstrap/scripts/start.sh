@@ -22,6 +22,13 @@ sockets_changed() {
 # is_alive PID starts no process, unlike daemon_pids. A zombie has no root.
 is_alive() { [ -n "$1" ] && [ -e "/proc/$1/root/." ]; }
 
+# With no run to read the fact, it is a failure.
+report_exit() {
+	echo exited=yes
+	[ -z "${unattended-}" ]
+	exit
+}
+
 # Only once Salt is installed does it show where it looks by default. Without our key it would make its own.
 root=$(state_root)
 if [ -n "$default_pki_dir" ] && [ "${root:-/etc/salt}/pki/minion" != "$default_pki_dir" ]; then
@@ -37,8 +44,7 @@ if [ -n "$restart" ] || [ -z "$(daemon_pids)" ]; then
 	printf 'log_offset=%s\n' "$(stat -c %s "$log_file" 2>/dev/null || echo 0)"
 	date +started=%s
 	if ! start_daemon; then
-		echo exited=yes
-		exit
+		report_exit
 	fi
 else
 	lift_block
@@ -54,7 +60,6 @@ while [ $((round += 1)) -le 50 ]; do
 	watched=$(daemon_pids | head -n 1)
 	# One look can miss a daemon that is just forking.
 	if [ -n "$watched" ]; then absent=0; elif [ $((absent += 1)) -eq 2 ]; then
-		echo exited=yes
-		exit
+		report_exit
 	fi
 done

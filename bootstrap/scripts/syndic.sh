@@ -2,14 +2,6 @@
 # Starts salt-syndic afresh, and waits until it has subscribed to a master, which it does once signed in.
 daemon=salt-syndic
 
-subscribed() {
-	for pid in $pids; do ls -l "/proc/$pid/fd"; done 2>/dev/null | cat - /proc/net/tcp* |
-		awk -v port=":($publish_ports_hex)\$" '
-			$NF ~ /^socket:/ { own[$NF] }
-			$3 ~ port && $4 == "01" && ("socket:[" $10 "]") in own { found = 1 }
-			END { exit !found }'
-}
-
 stop_daemon
 offset=$(stat -c %s "$syndic_log" 2>/dev/null || echo 0)
 absent=0 deadline=$(($(date +%s) + 60))
@@ -18,7 +10,7 @@ if start_daemon; then
 	while [ $absent -lt 2 ] && [ "$(date +%s)" -lt $deadline ]; do
 		sleep 0.5
 		pids=$(daemon_pids)
-		if [ -z "$pids" ]; then absent=$((absent + 1)); elif subscribed; then exit; else absent=0; fi
+		if [ -z "$pids" ]; then absent=$((absent + 1)); elif has_subscribed 1; then exit; else absent=0; fi
 	done
 fi
 { cat "$start_log" && tail -c "+$((offset + 1))" "$syndic_log"; } 2>/dev/null | tail -n 200 | without_frames >&2

@@ -12,7 +12,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 const (
 	privateKey = testbed.MinionKeyPath + ".pem"
-	rekeyed    = "changed stage-key stop check-id revoke new-key register start ping"
+	rekeyed    = "changed stage-key check-id stop revoke new-key register start ping"
 )
 
 // handMade starts minions without saltstrap, all at once. prepare runs before the first start.

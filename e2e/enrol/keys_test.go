@@ -36,7 +36,7 @@ func TestKeyStatesOnTheMaster(t *testing.T) {
 	}
 
 	m.Run(`mv "$1/minions/web" "$1/minions_rejected"`, m.KeyDir)
-	s.Run(0, "rekey --force web").Has("web", "changed stop revoke new-key register start ping")
+	s.Run(0, "rekey --force web").Has("web", "changed stage-key stop revoke new-key register start ping")
 	s.Serves(masters, web)
 }
 

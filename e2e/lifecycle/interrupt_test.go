@@ -129,7 +129,7 @@ func TestADroppedConnection(t *testing.T) {
 	run.Until("the master is about to revoke the key", func() bool { return masters[0].Exists("/run/holding") })
 	drop()
 	release()
-	run.Finish(1).Has("web", "failed connection-lost").Says("stays stopped")
+	run.Finish(1).Has("web", "failed connection-lost").Says("recovers by itself")
 	web.Reboot()
 
 	s.Map(site.On(masters...), web)

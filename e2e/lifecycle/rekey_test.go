@@ -16,7 +16,7 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 const (
-	rekeyed = "changed stage-key stop check-id revoke new-key register start ping"
+	rekeyed = "changed stage-key check-id stop revoke new-key register start ping"
 	rebuilt = "changed stage-key block check-id install revoke new-key register configure start ping"
 )
 
@@ -75,8 +75,8 @@ func TestRekeyClones(t *testing.T) {
 	s.Run(1, "rekey twin").Has("twin", "failed wrong-machine")
 	clonesUntouched()
 
-	s.Run(0, "rekey renamed").Has("renamed", "changed stop new-key register start ping")
-	s.Run(0, "rekey --force twin").Has("twin", "changed stop new-key register configure start ping")
+	s.Run(0, "rekey renamed").Has("renamed", "changed stage-key stop new-key register start ping")
+	s.Run(0, "rekey --force twin").Has("twin", "changed stage-key stop new-key register configure start ping")
 	s.Serves(masters, original, twin, renamed)
 	untouched()
 	if twin.MinionKey() == key || renamed.MinionKey() == key {

@@ -32,7 +32,7 @@ func TestEnrolUnderMastersOnTCPAndRename(t *testing.T) {
 	s.Run(0, "apply")
 	s.MapOf(strings.Replace(site.Entry(web, matching), "web", "shop", 1))
 	s.Run(1, "apply").Has("shop", "failed wrong-machine").Says(`"saltstrap rekey --force `)
-	s.Run(0, "rekey --force shop").Has("shop", "changed stop new-key register configure start ping revoke-id")
+	s.Run(0, "rekey --force shop").Has("shop", "changed stage-key stop new-key register configure start ping revoke-id")
 	for i, m := range masters {
 		m.AwaitPing("shop")
 		if keys := m.Keys(); !slices.Equal(keys.Accepted, []string{"shop"}) || len(m.EverDenied()) > 0 {

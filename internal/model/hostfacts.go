@@ -96,6 +96,16 @@ type HostFacts struct {
 	KeyReplaced bool
 	// MasterKey is minion_master.pub and SignKey master_sign.pub.
 	MasterKey, SignKey pki.PublicKey
+	// HasOpenSSL means that the host can make a key before it has Salt.
+	HasOpenSSL bool
+	// Recovered is zero unless the host has gone on alone since a run last wrote its journal.
+	Recovered Recovered
+}
+
+// Recovered says what a host did by itself after a run was cut off.
+type Recovered struct {
+	Time time.Time
+	Note string
 }
 
 // Running reports whether any minion process exists.

@@ -85,6 +85,13 @@ type CheckID struct {
 	Orphan bool
 }
 
+// FindClones is a CheckID for the time when the host's minion still runs. The machines that could
+// tell its answers from any other's, and got no other, are a finding.
+type FindClones struct {
+	onMasters
+	Masters []string
+}
+
 // Prove pings until one master machine of each group has had an answer.
 type Prove struct {
 	onMasters

@@ -40,7 +40,7 @@ type Block struct {
 // Unblock lifts the block and drops a staged key, without starting anything.
 type Unblock struct{ onHost }
 
-// DropStagedKey removes a key that StoreKey staged.
+// DropStagedKey removes a key that was only staged.
 type DropStagedKey struct{ onHost }
 
 // Enable makes the minion start at boot.
@@ -79,11 +79,30 @@ type Purge struct {
 	Repository bool
 }
 
-// StoreKey makes a pair the minion's, which must be stopped and blocked.
+// MakeKey has the host make a pair for the minion, which must be stopped and blocked. The public half is a finding.
+type MakeKey struct {
+	onHost
+	Bits int
+	// StageOnly leaves it beside the pair in use, where no minion reads it. The minion may then run on.
+	StageOnly bool
+}
+
+// SwapKey makes the staged pair the minion's, which must be stopped and blocked.
+type SwapKey struct {
+	onHost
+	Public pki.PublicKey
+}
+
+// Mark writes a text into a file that the minion can read, or with no Text removes that file.
+type Mark struct {
+	onHost
+	File, Text string
+}
+
+// StoreKey is MakeKey for a pair that the map supplies.
 type StoreKey struct {
 	onHost
-	Pair pki.Pair
-	// StageOnly leaves it beside the pair in use, where no minion reads it.
+	Pair      pki.Pair
 	StageOnly bool
 }
 

@@ -7,6 +7,8 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"math/big"
+	"strconv"
 )
 
 // Pair is a minion's key pair in the encodings that Salt writes.
@@ -47,6 +49,17 @@ func ParsePair(private []byte) (Pair, error) {
 	return encode(key)
 }
 
+// FromNumbers encodes the RSA key with a modulus and an exponent, both in hex. It is empty if they are not numbers.
+func FromNumbers(modulus, exponent string) PublicKey {
+	n, isNumber := new(big.Int).SetString(modulus, 16)
+	e, err := strconv.ParseInt(exponent, 16, 32)
+	if !isNumber || err != nil {
+		return ""
+	}
+	key, _ := encodePublic(&rsa.PublicKey{N: n, E: int(e)})
+	return key
+}
+
 // SameNumber reports whether two texts encode one RSA key. Salt would still tell
 // them apart, so this only decides whether a minion.pub belongs to a minion.pem.
 func (k PublicKey) SameNumber(other PublicKey) bool {
@@ -78,13 +91,18 @@ func (k PublicKey) parse() *rsa.PublicKey {
 	return key
 }
 
-func encode(key *rsa.PrivateKey) (Pair, error) {
-	public, err := x509.MarshalPKIXPublicKey(&key.PublicKey)
+func encodePublic(key *rsa.PublicKey) (PublicKey, error) {
+	der, err := x509.MarshalPKIXPublicKey(key)
 	if err != nil {
-		return Pair{}, fmt.Errorf("encoding a public key: %w", err)
+		return "", fmt.Errorf("encoding a public key: %w", err)
 	}
-	return Pair{
-		Public:  Clean(string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public}))),
-		Private: pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}),
-	}, nil
+	return Clean(string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))), nil
+}
+
+func encode(key *rsa.PrivateKey) (Pair, error) {
+	public, err := encodePublic(&key.PublicKey)
+	if err != nil {
+		return Pair{}, err
+	}
+	return Pair{Public: public, Private: pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})}, nil
 }

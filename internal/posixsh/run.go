@@ -27,7 +27,7 @@ const (
 	// sendTimeout allows for a queue of other requests on a slow link.
 	sendTimeout = 10 * time.Minute
 	// dataFrame bytes must cross the link within the shell's patience.
-	dataFrame = 1 << 20
+	dataFrame = 512 << 10
 	// linewiseOutput is how much of a stream arrives line by line. The rest comes in blocks.
 	linewiseOutput = 32 << 10
 )
@@ -40,7 +40,7 @@ func (s *Shell) Run(ctx context.Context, cmd Command) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, fmt.Errorf("%s: %w", cmd.Name, err)
 	}
-	script, err := compose(cmd)
+	script, err := Compose(cmd)
 	if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", cmd.Name, err)
 	}
@@ -60,8 +60,9 @@ func (s *Shell) Run(ctx context.Context, cmd Command) (Result, error) {
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// compose puts a command's variables and arguments in front of its script.
-func compose(cmd Command) (string, error) {
+// Compose puts a command's variables and arguments in front of its script. The result takes
+// as $2 a process whose end counts as an interrupt.
+func Compose(cmd Command) (string, error) {
 	var script strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(cmd.Vars)) {
 		if !variableName.MatchString(name) {

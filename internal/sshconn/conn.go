@@ -25,7 +25,7 @@ type Pace struct {
 }
 
 // DefaultPace is for all but tests.
-var DefaultPace = Pace{Beat: 10 * time.Second, Patience: time.Minute}
+var DefaultPace = Pace{Beat: 10 * time.Second, Patience: 30 * time.Second}
 
 // Process is a running command.
 type Process struct {

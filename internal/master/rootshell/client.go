@@ -48,6 +48,8 @@ type saltClient struct {
 type clientSlot struct {
 	mu      sync.Mutex
 	current *saltClient
+	// marks shares the jobs of ReadMarks, which only a client can publish.
+	marks *pinger
 	// worked is set once a client has published a ping, and unusable if the first one could not.
 	worked, unusable atomic.Bool
 }

@@ -14,6 +14,7 @@ import (
 
 const (
 	pingFunction = "test.ping"
+	readFunction = "file.read"
 	// Every job reaches every minion of the master, so requests are gathered into few.
 	// Each job gathers for longer than the last, which spares a small run the wait.
 	gatherStep  = 20 * time.Millisecond
@@ -32,7 +33,9 @@ const (
 // pinger shares jobs between the hosts that want a ping.
 type pinger struct {
 	publish func(context.Context, job) error
-	jobs    chan struct{}
+	// function is what the jobs run. Only for a ping does the first answer end the wait.
+	function []string
+	jobs     chan struct{}
 
 	mu          sync.Mutex
 	queue       []*pingRequest
@@ -42,7 +45,7 @@ type pinger struct {
 }
 
 func newPinger(publish func(context.Context, job) error) *pinger {
-	return &pinger{publish: publish, jobs: make(chan struct{}, maxPingJobs), misses: map[string]int{}}
+	return &pinger{publish: publish, function: []string{pingFunction}, jobs: make(chan struct{}, maxPingJobs), misses: map[string]int{}}
 }
 
 type pingRequest struct {
@@ -52,22 +55,53 @@ type pingRequest struct {
 }
 
 type pingOutcome struct {
-	answered bool
-	err      error
+	answers []json.RawMessage
+	err     error
 }
 
 func (m *machine) Ping(ctx context.Context, id string) (bool, error) {
 	return m.pings.ping(ctx, id)
 }
 
+// ReadMarks needs the client, since the salt command ends at an id's first answer.
+func (m *machine) ReadMarks(ctx context.Context, id string) ([]string, error) {
+	if m.clients.unusable.Load() {
+		return nil, errors.ErrUnsupported
+	}
+	answers, err := m.markReader().ask(ctx, id)
+	marks := make([]string, len(answers))
+	for i, answer := range answers {
+		err = errors.Join(err, json.Unmarshal(answer, &marks[i]))
+	}
+	return marks, err
+}
+
+func (m *machine) markReader() *pinger {
+	m.clients.mu.Lock()
+	defer m.clients.mu.Unlock()
+	if m.clients.marks == nil {
+		m.clients.marks = newPinger(func(ctx context.Context, j job) error {
+			_, err := m.client(ctx).ping(ctx, j)
+			return err
+		})
+		m.clients.marks.function = []string{readFunction, master.MarkFile}
+	}
+	return m.clients.marks
+}
+
 func (p *pinger) ping(ctx context.Context, id string) (bool, error) {
+	answers, err := p.ask(ctx, id)
+	return len(answers) > 0, err
+}
+
+func (p *pinger) ask(ctx context.Context, id string) ([]json.RawMessage, error) {
 	request := &pingRequest{id: id, abandoned: ctx.Done(), outcome: make(chan pingOutcome, 1)}
 	p.enqueue(context.WithoutCancel(ctx), request)
 	select {
 	case outcome := <-request.outcome:
-		return outcome.answered, outcome.err
+		return outcome.answers, outcome.err
 	case <-ctx.Done():
-		return false, ctx.Err()
+		return nil, ctx.Err()
 	}
 }
 
@@ -149,8 +183,9 @@ func (p *pinger) send(ctx context.Context, waiting map[string][]*pingRequest, wi
 		}
 		delete(waiting, id)
 	}
+	heard := map[string][]json.RawMessage{}
 	err := p.publish(ctx, job{
-		ids: slices.Collect(maps.Keys(waiting)), function: []string{pingFunction}, wait: maxWindow,
+		ids: slices.Collect(maps.Keys(waiting)), function: p.function, wait: maxWindow,
 		published: func(lag time.Duration) {
 			unpublished.Stop()
 			published()
@@ -159,9 +194,11 @@ func (p *pinger) send(ctx context.Context, waiting map[string][]*pingRequest, wi
 		answered: func(id string, value json.RawMessage) {
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			if string(value) == "true" {
+			if p.function[0] != pingFunction {
+				heard[id] = append(heard[id], value)
+			} else if string(value) == "true" {
 				delete(p.misses, id)
-				settle(id, pingOutcome{answered: true})
+				settle(id, pingOutcome{answers: []json.RawMessage{value}})
 			}
 			if len(waiting) == 0 {
 				cutOff()
@@ -177,6 +214,6 @@ func (p *pinger) send(ctx context.Context, waiting map[string][]*pingRequest, wi
 	defer p.mu.Unlock()
 	for id := range waiting {
 		p.misses[id]++
-		settle(id, pingOutcome{err: err})
+		settle(id, pingOutcome{answers: heard[id], err: err})
 	}
 }

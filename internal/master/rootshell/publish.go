@@ -2,6 +2,7 @@ package rootshell
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -56,9 +57,14 @@ func (m *machine) publishPing(ctx context.Context, j job) error {
 // ping runs until ctx ends, unless no id is accepted.
 func (c *saltClient) ping(ctx context.Context, j job) (published bool, err error) {
 	asked := time.Now()
-	err = c.ask(ctx, "ping", strings.Join(j.ids, ","), func(answer string) bool {
+	verb := "ping"
+	if j.function[0] == readFunction {
+		verb = "read " + j.function[1]
+	}
+	err = c.ask(ctx, verb, strings.Join(j.ids, ","), func(answer string) bool {
 		if id, ok := strings.CutPrefix(answer, "answered "); ok {
-			j.answered(id, json.RawMessage("true"))
+			id, value, _ := strings.Cut(id, " ")
+			j.answered(id, json.RawMessage(cmp.Or(value, "true")))
 		} else if answer == "published" {
 			// An answer takes about three times as long as publishing, unless the master has stalled.
 			took := min(time.Since(asked), time.Since(c.ready))

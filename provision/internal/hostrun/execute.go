@@ -83,18 +83,11 @@ func (x *execution) lockAndPlan() (plan.Plan, error) {
 			return plan.Plan{}, nil
 		}
 	}
-	newKey := x.keyMaker(ctx)
 	var err error
 	if x.facts, err = x.observe(ctx, x.lock, true); err != nil {
 		return plan.Plan{}, err
 	}
 	p, err := plan.Within(x.surveyed, x.Want, x.facts)
-	if p.NeedsKey && x.facts.NewKey.Public == "" {
-		x.Doing("generate a key")
-		if x.facts.NewKey, err = newKey(); err == nil {
-			p, err = plan.Within(x.surveyed, x.Want, x.facts)
-		}
-	}
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return plan.Plan{}, err
 	}
@@ -200,11 +193,16 @@ func (x *execution) recover(ctx context.Context, phase plan.Phase, cause error) 
 		x.Doing("going back")
 	}
 	if err := x.do(ctx, recovery.Ops...); err != nil {
-		x.notes = append(x.notes, "the host could not be put back as it was: "+err.Error())
+		x.notes = append(x.notes, "the run could not put the host back: "+err.Error())
+		if recovery.IfItFails != "" {
+			x.notes = append(x.notes, recovery.IfItFails)
+		}
 		return
 	}
 	x.rolledBack = recovery.RollsBack
-	if recovery.Note != "" {
+	if err := x.do(ctx, recovery.Then...); err != nil {
+		x.notes = append(x.notes, "the host was put back, but then: "+err.Error())
+	} else if recovery.Note != "" {
 		x.notes = append(x.notes, recovery.Note)
 	}
 }

@@ -5,7 +5,6 @@ package hostrun
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -25,7 +24,7 @@ type Machine interface {
 	Lock(ctx context.Context, holder string) (model.HostFacts, error)
 	Do(ctx context.Context, do op.OnHost) error
 	Diagnose(ctx context.Context, masters []model.Endpoint) (model.Diagnosis, error)
-	MakeKey(ctx context.Context, bits int) (pki.Pair, error)
+	MakeKey(ctx context.Context, do op.MakeKey) (pki.PublicKey, error)
 	JobNotes() []string
 	Connection
 }
@@ -43,6 +42,7 @@ type Connection interface {
 type World interface {
 	// Dial keeps trying a host that does not answer for as long as wait.
 	Dial(ctx context.Context, want model.Host, wait time.Duration) (Machine, error)
+	// GenerateKey makes a pair for the masters. Hosts make their own.
 	GenerateKey(bits int) (pki.Pair, error)
 	Wake(ctx context.Context, mac string) error
 }
@@ -71,9 +71,8 @@ type Shared struct {
 
 	// Working bounds the hosts at work.
 	Working parallel.Slots
-	// keptOpen bounds the idle connections, and cores the keys being made.
-	keptOpen, cores parallel.Slots
-	keysOnHosts     bool
+	// keptOpen bounds the idle connections.
+	keptOpen parallel.Slots
 	// looking counts the hosts that Survey has yet to look at.
 	looking sync.WaitGroup
 }
@@ -84,7 +83,7 @@ const maxKeptOpen = 500
 
 // Limit sets the bounds. Call it before the first host is made.
 func (s *Shared) Limit(hostsAtOnce int) {
-	s.Working, s.keptOpen, s.cores = make(parallel.Slots, hostsAtOnce), make(parallel.Slots, maxKeptOpen), make(parallel.Slots, runtime.GOMAXPROCS(0))
+	s.Working, s.keptOpen = make(parallel.Slots, hostsAtOnce), make(parallel.Slots, maxKeptOpen)
 }
 
 // Outcome is what a phase found or did.

@@ -27,10 +27,15 @@ func (x *execution) do(ctx context.Context, ops ...op.Op) (err error) {
 		switch do := next.(type) {
 		case op.Start:
 			err = x.start(ctx, do, x.facts)
+		case op.MakeKey:
+			x.facts.Findings.NewKey, err = x.machine.MakeKey(ctx, do)
+			x.found = true
 		case op.OnHost:
 			err = x.machine.Do(ctx, do)
 		case op.CheckID:
 			err = x.checkID(ctx, do)
+		case op.FindClones:
+			err = x.findClones(ctx, do)
 		case op.Accept:
 			err = x.accept(ctx, do)
 		case op.CheckMasters:
@@ -93,27 +98,6 @@ func (h *Host) start(ctx context.Context, start op.Start, facts plan.Facts) erro
 	return plan.Silence{Diagnosis: diagnosis}.Cause(facts)
 }
 
-// pingUntilSure pings an id from each machine, long enough for silence to count.
-func (x *execution) pingUntilSure(ctx context.Context, id string, masters []string) pool.Pings {
-	effort := pool.Effort{Patience: 3 * time.Second, Silences: master.SilencesForProof}
-	return x.run.Masters.Ping(ctx, id, slices.Collect(slices.Chunk(masters, 1)), effort)
-}
-
-func (x *execution) checkID(ctx context.Context, check op.CheckID) error {
-	switch pings := x.pingUntilSure(ctx, x.ID(), check.Masters); {
-	case len(pings.Answered) == 0:
-		return pings.Err
-	case check.Orphan:
-		return fault.New(fault.MinionAnswers, "the id is in no map, but a minion answers master %s under it", pings.Answered[0]).
-			WithHint("add it to the map or to saltstrap.unmanaged, or stop that minion; --force cuts it off")
-	case !check.Tolerate:
-		return fault.New(fault.IDInUse, "another machine answers master %s under this id", pings.Answered[0]).
-			WithHint("check the host's address; if that other machine is a clone or is retired, stop its minion first")
-	}
-	x.facts.Findings.IDAnswers, x.found = true, true
-	return nil
-}
-
 // holdsLock guards every write of a key. A run that was suspended or cut off may find
 // that another has destroyed or re-keyed the host since.
 func (x *execution) holdsLock(ctx context.Context) error {
@@ -171,7 +155,7 @@ func (x *execution) revoke(ctx context.Context, revoke op.Revoke) error {
 
 func (x *execution) record(ctx context.Context, change op.Record) error {
 	// The lock outlasts this deadline, so a run that is suspended after the check writes nothing.
-	ctx, cancel := context.WithTimeout(ctx, 50*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 25*time.Second)
 	defer cancel()
 	record, err := x.run.Registry.Get(ctx, x.ID())
 	if err != nil {

@@ -31,16 +31,17 @@ func (p *planner) converge() (Plan, error) {
 
 	return p.assemble(
 		// A failure leaves the minion untouched.
-		Phase{Stage: Prepare, Steps: slices.Concat(p.fetch(), p.stageKey()), Recovery: p.dropStaged(), Interruptible: true},
+		Phase{Stage: Prepare, Steps: slices.Concat(p.fetch(), p.stageKey(), p.findClones()), Recovery: p.dropStaged(), Interruptible: true},
 		Phase{Stage: Prepare, Open: p.openOperation(), Recovery: p.cancelOperation(), Interruptible: true},
 
 		// No key has moved yet, so a failure puts the host back as it was.
-		Phase{Stage: Switch, Steps: slices.Concat(p.stop(), p.checkID()), Recovery: p.rollback(stopped), Interruptible: true},
+		p.stopAndCheckID(p.rollback(stopped)),
 		Phase{Stage: Switch, Steps: slices.Concat(p.hooksBeforeInstall(), p.install()), Recovery: p.rollback(installed)},
 
 		// A minion that keeps its key can still be put back. One that gets a new key goes forward with it.
 		p.revokeOldKey(p.restoreOldKey()),
-		Phase{Stage: Switch, Steps: slices.Concat(p.placeKey(), p.register(), p.clearForOffer()), Recovery: p.recover(swapped)},
+		Phase{Stage: Switch, Steps: p.placeKey(), Recovery: p.recover(swapped)},
+		Phase{Stage: Switch, Steps: slices.Concat(p.register(), p.clearForOffer()), Recovery: p.recover(swapped)},
 		Phase{Stage: Switch, Steps: p.configure(), Recovery: p.recover(registered)},
 		Phase{Stage: Switch, Steps: p.startMinion(), Recovery: p.recover(started)},
 
@@ -63,6 +64,7 @@ func (p *planner) assemble(phases ...Phase) Plan {
 		p.Adoption = p.adoption() // A ping alone is no change.
 		return p.Plan
 	}
+	p.guard(phases)
 	phases = slices.Insert(phases, 0, Phase{Stage: Prepare, Open: p.remember(false)})
 	// A blocked minion is down already, and the sooner it is started the better.
 	if !p.host.Blocked && (p.displacesKeys() || p.interruptsMinion()) {

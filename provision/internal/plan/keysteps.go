@@ -9,11 +9,25 @@ import (
 )
 
 // stagesKey reports whether the new key is put beside the old one while a failure still does no harm.
-func (p *planner) stagesKey() bool { return p.newKey && (len(p.contested) > 0 || p.InService) }
+func (p *planner) stagesKey() bool {
+	return p.newKey && (p.InService || len(p.contested) > 0 && !p.keyAwaitsSalt())
+}
+
+// keyAwaitsSalt reports whether the host has nothing to make a key with until Salt's Python is installed.
+func (p *planner) keyAwaitsSalt() bool {
+	return p.want.Host.PrivateKey == "" && !p.host.HasOpenSSL && p.host.Version == ""
+}
+
+// newKeyOp has the host make its key, unless the map supplies one.
+func (p *planner) newKeyOp(stageOnly bool) op.Op {
+	if p.want.Host.PrivateKey != "" {
+		return op.StoreKey{Pair: p.facts.NewKey, StageOnly: stageOnly}
+	}
+	return op.MakeKey{Bits: p.want.Host.KeySize, StageOnly: stageOnly}
+}
 
 func (p *planner) stageKey() []Step {
-	stage := op.StoreKey{Pair: p.facts.NewKey, StageOnly: true}
-	return when(p.stagesKey(), newStep(StageKey, "make a new key and stage it on the host", stage))
+	return when(p.stagesKey(), newStep(StageKey, "make a new key and stage it on the host", p.newKeyOp(true)))
 }
 
 // occupied returns the machines that accept a key which is to be replaced, and can ask who uses it.
@@ -23,10 +37,36 @@ func (p *planner) occupied() []Master {
 	})
 }
 
-// checkID follows the stop, when whoever answers a master is some other machine.
-func (p *planner) checkID() []Step {
-	occupied := names(p.occupied())
-	return when(len(occupied) > 0, newStep(CheckID, "check that no other machine answers under this id", op.CheckID{Masters: occupied}))
+const checkIDSummary = "check that no other machine answers under this id"
+
+// askableBeforeStop returns the occupied machines that can send the running minion a job without getting it denied.
+func (p *planner) askableBeforeStop() []string {
+	if !p.host.Running() || p.host.Blocked || p.host.PublicKeyWrong || p.host.KeyReplaced || p.who.other != "" {
+		return nil
+	}
+	return names(where(p.occupied(), func(m Master) bool {
+		return m.Entry.Accepted == p.host.Key && m.Entry.Pending == "" && m.Entry.Rejected == ""
+	}))
+}
+
+// findClones checks the id while the minion still runs, which spares it those seconds of silence.
+func (p *planner) findClones() []Step {
+	askable := p.askableBeforeStop()
+	return when(len(askable) > 0, newStep(CheckID, checkIDSummary, op.FindClones{Masters: askable}))
+}
+
+// stopAndCheckID checks the id on the remaining machines after the stop, when whoever answers is some other machine.
+func (p *planner) stopAndCheckID(recovery Recovery) Phase {
+	phase := Phase{Stage: Switch, Steps: p.stop(), Recovery: recovery, Interruptible: true}
+	check := op.CheckID{Masters: without(names(p.occupied()), p.facts.Findings.AloneOn)}
+	switch {
+	case len(check.Masters) == 0:
+	case len(p.askableBeforeStop()) > 0:
+		phase.Close = []op.Op{check} // The check has its line in the plan already.
+	default:
+		phase.Steps = append(phase.Steps, newStep(CheckID, checkIDSummary, check))
+	}
+	return phase
 }
 
 // revokesOn reports whether a machine holds something that a new key must displace.
@@ -77,13 +117,15 @@ func (p *planner) placeKey() []Step {
 	if !p.newKey {
 		return when(p.host.PublicKeyWrong, newStep(MendPublicKey, "rebuild minion.pub from minion.pem", op.MendPublicKey{Key: p.key}))
 	}
-	summary := "make a key and store it on the host"
 	if p.stagesKey() {
-		summary = "swap the new key in"
-	} else if p.want.Host.PrivateKey != "" {
-		summary = "store priv_key on the host"
+		return []Step{newStep(NewKey, "swap the new key in", op.SwapKey{Public: p.key})}
 	}
-	return []Step{newStep(NewKey, summary, op.StoreKey{Pair: p.facts.NewKey})}
+	step := newStep(NewKey, "make a key and store it on the host", p.newKeyOp(false))
+	if p.want.Host.PrivateKey != "" {
+		step.Summary = "store priv_key on the host"
+	}
+	step.Waits = p.keyAwaitsSalt()
+	return []Step{step}
 }
 
 // lacking returns the machines on which we are to write the key.

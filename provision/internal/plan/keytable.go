@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"saltstrap/internal/fault"
@@ -98,7 +99,7 @@ func (p *planner) chooseKey() keyDecision {
 		d.newKey = !p.who.used
 	}
 	if d.key = p.host.Key; d.newKey {
-		d.key = p.facts.NewKey.Public
+		d.key = cmp.Or(p.facts.NewKey.Public, p.facts.Findings.NewKey)
 	}
 	return d
 }

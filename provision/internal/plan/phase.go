@@ -51,10 +51,12 @@ func opsOf(steps []Step) []op.Op {
 // Recovery makes the best of a phase that failed. With no Ops, the host stays as it is until the next run.
 type Recovery struct {
 	Ops []op.Op
+	// Then follows Ops, when the minion is safe. It holds what must not be done before Ops might be repeated.
+	Then []op.Op
 	// RollsBack is set if the steps done so far are undone, so that all are left to do.
 	RollsBack bool
-	// Note tells the operator how that leaves the host.
-	Note string
+	// Note tells the operator how that leaves the host, and IfItFails what becomes of the host otherwise.
+	Note, IfItFails string
 }
 
 func stepsOf(phases []Phase) []Step {

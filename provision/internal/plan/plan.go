@@ -68,8 +68,7 @@ type Facts struct {
 	// Record is nil without a registry.
 	Record *model.KeyRecord
 
-	// NewKey is the pair to use if the host needs one: its priv_key, or else one that is
-	// made once the host is locked. Until then it is empty, and the plan only to be shown.
+	// NewKey is the host's priv_key, if the map supplies one.
 	NewKey pki.Pair
 	// NewKeyUser is another id for which a master accepts the host's priv_key.
 	NewKeyUser string
@@ -82,6 +81,10 @@ type Facts struct {
 // Findings are facts that only the ops of a plan can bring to light. The host is planned again
 // after a phase that adds one. A finding may change later phases, but never the number of phases.
 type Findings struct {
+	// NewKey is the key that the host has made. Until then, the phases after that step are only to be shown.
+	NewKey pki.PublicKey
+	// AloneOn has the machines to which no other than the host's own minion answers under its id.
+	AloneOn []string
 	// IDAnswers is set when a CheckID that tolerates it got an answer.
 	IDAnswers bool
 	// AfterLeave has the host's masters and former masters as they were read after a Leave.
@@ -106,7 +109,7 @@ type Plan struct {
 	Proof op.Prove
 	// InService is set for a host that has a running minion to lose.
 	InService bool
-	// NeedsKey is set when the steps may take Facts.NewKey.
+	// NeedsKey is set when the steps may give the host a new key.
 	NeedsKey bool
 	// Found is the key that the host had. Kept is the same, unless the steps replace it.
 	Found, Kept pki.PublicKey

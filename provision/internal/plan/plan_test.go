@@ -89,6 +89,7 @@ func (c planCase) inputs() (Want, Facts) {
 	want.Host.Install.HostSources = true
 
 	host.Layout = model.Layout{DropIn: "/etc/salt/minion.d/saltstrap.conf", PKIDir: model.SaltPKIDir, DefaultPKIDir: model.SaltPKIDir}
+	host.HasOpenSSL = true
 	host.Packages.Manager, host.Packages.Arch, host.Packages.Installed = "apt", "amd64", host.Version
 	host.Config = saltconf.Tree{Main: "/etc/salt/minion", Files: map[string]string{"/etc/salt/minion": c.Config}}
 	if c.DropIn != "" {
@@ -154,7 +155,7 @@ func recoveries(p Plan) []string {
 		for _, step := range phase.Steps {
 			actions = append(actions, step.Action)
 		}
-		for _, do := range phase.Recovery.Ops {
+		for _, do := range slices.Concat(phase.Recovery.Ops, phase.Recovery.Then) {
 			ops = append(ops, reflect.TypeOf(do).Name())
 		}
 		if len(actions) > 0 && len(ops) > 0 {

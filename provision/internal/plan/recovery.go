@@ -28,7 +28,10 @@ const (
 	running
 )
 
-const stoppedNote = "the minion stays stopped until a run finishes the work"
+const (
+	stoppedNote = "the minion stays stopped until a run finishes the work"
+	andAnswers  = ", and answers"
+)
 
 // dropStaged removes what was put on the host in preparation.
 func (p *planner) dropStaged() Recovery {
@@ -101,8 +104,8 @@ func (p *planner) rollback(reached progress) Recovery {
 	recovery.Ops = slices.Concat(recovery.Ops,
 		p.startAsFound(reloaded, syndicStopped),
 		[]op.Op{write(journal)},
-		when[op.Op](way.Kept, op.Discard{}),
 	)
+	recovery.Then = when[op.Op](way.Kept, op.Discard{})
 	if reverts || reached == running && p.checksHealth() {
 		return p.withPing(recovery)
 	}
@@ -163,7 +166,7 @@ func (p *planner) withPing(recovery Recovery) Recovery {
 	})
 	if p.restartsAsFound() && len(without(p.masters, before)) == 0 && len(proof.Groups) > 0 {
 		proof.OutlastInterrupt = true
-		recovery.Ops, recovery.Note = append(recovery.Ops, proof), recovery.Note+", and answers"
+		recovery.Then, recovery.Note = append(recovery.Then, proof), recovery.Note+andAnswers
 	}
 	return recovery
 }
@@ -176,6 +179,7 @@ func (p *planner) restoreOldKey() Recovery {
 	}
 	return Recovery{
 		Ops:  slices.Concat(p.takeBackOldKey(), p.revertPackages(), p.startAsFound(true, p.opening.SyndicWasRunning)),
+		Then: p.discardReverted(),
 		Note: "the minion runs again with its old key, for the masters that took it back; the next run finishes the work",
 	}
 }
@@ -208,17 +212,25 @@ func (p *planner) rollForward(reached progress) Recovery {
 		start := p.restart()
 		start.Connections = 1
 		ops = slices.Concat(ops, []op.Op{start}, opsOf(p.startSyndic()))
-		return Recovery{Ops: ops, Note: "the minion runs again, for the masters that took its key; the next run finishes the work"}
+		return Recovery{
+			Ops: ops, Then: p.discardReverted(),
+			Note: "the minion runs again, for the masters that took its key; the next run finishes the work",
+		}
 	}
 	former := cmp.Or(p.change.Way.Back, "its previous configuration")
 	return Recovery{
 		Ops:  slices.Concat(ops, []op.Op{p.restart()}, opsOf(p.prove()), []op.Op{write(p.rememberRollback(p.restingJournal()))}),
-		Note: "the minion went back to " + former + ", and answers; the work on its key is done",
+		Then: p.discardReverted(),
+		Note: "the minion went back to " + former + andAnswers + "; the work on its key is done",
 	}
 }
 
 func (p *planner) revertPackages() []op.Op {
-	return when[op.Op](p.change.Way.Back != "", op.Revert{Change: p.change}, op.Discard{})
+	return when[op.Op](p.change.Way.Back != "", op.Revert{Change: p.change})
+}
+
+func (p *planner) discardReverted() []op.Op {
+	return when[op.Op](p.change.Way.Back != "", op.Discard{})
 }
 
 // noStranger reports whether every key that the masters hold for the id is the host's own, old or new.

@@ -47,21 +47,23 @@ func (p *planner) replaceKey() (Plan, error) {
 	}
 	p.openJournal()
 
-	// Before these, each master shows that it can write keys and send jobs.
+	// Before these, each master shows that it can write keys and send jobs. If the run dies in a
+	// Switch or Prove phase, the host does its own part of that phase's recovery: see guard.
 	return p.assemble(
 		// If either fails, the new key is dropped. The minion was not touched.
-		Phase{Stage: Prepare, Steps: p.stageKey(), Recovery: p.dropStaged(), Interruptible: true},
+		Phase{Stage: Prepare, Steps: slices.Concat(p.stageKey(), p.findClones()), Recovery: p.dropStaged(), Interruptible: true},
 		Phase{Stage: Prepare, Open: p.openOperation(), Recovery: p.cancelOperation(), Interruptible: true},
 
 		// If this fails, the minion is started again as it was.
-		Phase{Stage: Switch, Steps: slices.Concat(p.stop(), p.checkID()), Recovery: p.rollback(stopped), Interruptible: true},
+		p.stopAndCheckID(p.rollback(stopped)),
 
 		// If a master fails here, the others accept the old key again, and the minion is started with it.
 		p.revokeOldKey(p.restoreOldKey()),
 
 		// From here on there is no way back to the old key. If anything fails, the new key is registered
 		// on the masters that work, and the minion is started with it. The next run does the rest.
-		Phase{Stage: Switch, Steps: slices.Concat(p.placeKey(), p.register(), p.clearForOffer()), Recovery: p.rollForward(swapped)},
+		Phase{Stage: Switch, Steps: p.placeKey(), Recovery: p.rollForward(swapped)},
+		Phase{Stage: Switch, Steps: slices.Concat(p.register(), p.clearForOffer()), Recovery: p.rollForward(swapped)},
 		Phase{Stage: Switch, Steps: slices.Concat(p.configure(), p.startMinion()), Recovery: p.rollForward(started)},
 
 		// If a master gets no answer, the minion runs on with the new key, and the journal stays open for the next run.

@@ -43,6 +43,10 @@ func Assess(want Want, facts Facts) Health {
 		return slices.Contains([]string{Block, Stop, CheckID, Start, Unblock, Ping}, line.Action)
 	})
 	health.Proof, health.Notes, health.Problem = pending.Proof, pending.Notes, err
+	if did := host.Recovered; did.Note != "" {
+		note := fmt.Sprintf("a run was cut off, and at %s the host went on by itself: %s", did.Time.Format(time.RFC3339), did.Note)
+		health.Notes = append(health.Notes, note)
+	}
 	unhealthy := func(code fault.Code, cause string) {
 		health.Problem = fault.New(code, "%s", cause).WithHint("see what would mend it: saltstrap plan %s", id)
 	}

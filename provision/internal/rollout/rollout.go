@@ -59,7 +59,6 @@ func (r *Rollout) Run(ctx context.Context, hosts []*hostrun.Host) {
 	if r.Fleet != nil {
 		r.findRequired(ctx, hosts, changing)
 	}
-	r.Shared.ShareOutKeys(changing)
 	for i, wave := range r.Waves {
 		if i > 0 && r.Pause > 0 && r.whyEnded() == "" {
 			for _, h := range wave {

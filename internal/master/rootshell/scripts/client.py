@@ -1,6 +1,7 @@
 # Loads Salt once, says "ready", and serves the requests on stdin, one a line:
 #   NUMBER fire EVENTS     a JSON list; answers "fired" for each
 #   NUMBER ping ID,ID...   answers "unmatched", or "published" and an "answered ID" for each
+#   NUMBER read FILE ID,ID...   the same, but an "answered ID JSON" for every machine that answers
 # An answer begins with its request's number. Any error ends the process.
 import gc
 import json
@@ -26,7 +27,7 @@ signal.alarm(IDLE_SECONDS)
 opts = salt.config.client_config(sys.argv[1])
 client = salt.client.LocalClient(mopts=opts)
 subscribed = threading.Event()
-# For each of our job ids: the request's number, and whether the bus has shown the job.
+# For each of our job ids: the request's number, whether the bus has shown the job, and its function.
 jobs = {}
 
 
@@ -45,17 +46,29 @@ def listen():
         jid, _, kind = event["tag"][len("salt/job/") :].partition("/")
         if jid not in jobs:
             continue
-        number, shown = jobs[jid]
+        number, shown, function = jobs[jid]
         if kind == "new":
             shown.set()
+        elif kind.startswith("ret/") and function == "file.read":
+            value = json.dumps(str(event["data"].get("return"))[:100])
+            say(number, "answered", kind[len("ret/") :], value)
         elif kind.startswith("ret/") and event["data"].get("return") is True:
             say(number, "answered", kind[len("ret/") :])
 
 
 def ping(number, ids):
+    publish(number, ids, "test.ping")
+
+
+def read(number: str, text: str) -> None:
+    file, ids = text.split(" ", 1)
+    publish(number, ids, "file.read", arg=[file])
+
+
+def publish(number: str, ids: str, function: str, **arguments: object) -> None:
     jid, shown = salt.utils.jid.gen_jid(opts), threading.Event()
-    jobs[jid] = number, shown
-    job = client.pub(ids.split(","), "test.ping", tgt_type="list", jid=jid, timeout=PUBLISH_SECONDS)
+    jobs[jid] = number, shown, function
+    job = client.pub(ids.split(","), function, tgt_type="list", jid=jid, timeout=PUBLISH_SECONDS, **arguments)
     signal.alarm(IDLE_SECONDS)
     # A master of masters publishes even to ids that it does not know.
     if not job["minions"] and not opts.get("order_masters"):
@@ -91,7 +104,7 @@ def serve():
     for line in sys.stdin.buffer:
         signal.alarm(IDLE_SECONDS)
         number, verb, text = line.decode().rstrip("\n").split(" ", 2)
-        {"fire": fire, "ping": ping}[verb](number, text)
+        {"fire": fire, "ping": ping, "read": read}[verb](number, text)
 
 
 threading.Thread(target=or_exit, args=(listen,)).start()

@@ -34,11 +34,11 @@
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "check-id: Configure Start Unblock WriteJournal"
-    - "register: Configure Start Unblock WriteJournal"
-    - "configure: Configure Start Unblock WriteJournal"
-    - "restart: Configure Start Unblock WriteJournal"
-    - "ping: Configure Start Unblock WriteJournal"
+    - "check-id: Configure Start Unblock WriteJournal Disarm"
+    - "register: Configure Start Unblock WriteJournal Disarm"
+    - "configure: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "restart: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Configure Start Unblock WriteJournal Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K4, masters: [m1], behind: [m2], previous: {drop_in: "id: a\nmaster:\n  - m1\n", master_key: K1}}
 
 - name: a minion of unknown id is not taken over
@@ -330,7 +330,8 @@
     - "ping: ping from m1, m2"
     - "inline-script: run inline_script line 1"
   recovery:
-    - "restart: Start"
+    - "restart: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
 - name: an enrolment with only the install left installs and starts
@@ -504,7 +505,8 @@
     - "ping: ping from m1, m2"
     - "inline-script: run inline_script line 1"
   recovery:
-    - "restart: Start"
+    - "restart: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: enrol, new_key: true, hooks_owed: true, hooks_done: [preflight/0/6db7d803]}
 
 - name: an enrolment with only the install left installs and starts, with a registry that is up to date
@@ -562,10 +564,10 @@
     - "ping: ping from m4"
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
   recovery:
-    - "register: Configure Start Unblock WriteJournal"
-    - "configure: Configure Start Unblock WriteJournal"
-    - "restart: Configure Start Unblock WriteJournal"
-    - "ping: Configure Start Unblock WriteJournal"
+    - "register: Configure Start Unblock WriteJournal Disarm"
+    - "configure: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "restart: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Configure Start Unblock WriteJournal Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
 
 - name: a move goes on while the former masters are down
@@ -579,10 +581,10 @@
     - "restart: restart the minion"
     - "ping: ping from m4"
   recovery:
-    - "register: Configure Start Unblock WriteJournal"
-    - "configure: Configure Start Unblock WriteJournal"
-    - "restart: Configure Start Unblock WriteJournal"
-    - "ping: Configure Start Unblock WriteJournal"
+    - "register: Configure Start Unblock WriteJournal Disarm"
+    - "configure: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "restart: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Configure Start Unblock WriteJournal Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
   notes:
     - "the key could not be removed from a former master: master m1: the connection was lost; if it is gone for good, list it under saltstrap.gone_masters"
@@ -600,10 +602,10 @@
     - "ping: ping from m4"
     - "leave: remove the key from the former master m2; -accepted fp-K3 on m2"
   recovery:
-    - "register: Configure Start Unblock WriteJournal"
-    - "configure: Configure Start Unblock WriteJournal"
-    - "restart: Configure Start Unblock WriteJournal"
-    - "ping: Configure Start Unblock WriteJournal"
+    - "register: Configure Start Unblock WriteJournal Disarm"
+    - "configure: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "restart: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Configure Start Unblock WriteJournal Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
   notes:
     - "the key could not be removed from a former master: master m1: the connection was lost; if it is gone for good, list it under saltstrap.gone_masters"
@@ -628,9 +630,9 @@
     - "ping: ping from m4"
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
   recovery:
-    - "configure: Configure Start Unblock WriteJournal"
-    - "restart: Configure Start Unblock WriteJournal"
-    - "ping: Configure Start Unblock WriteJournal"
+    - "configure: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "restart: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Configure Start Unblock WriteJournal Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
 
 - name: a move cut off after the configuration restarts
@@ -643,8 +645,8 @@
     - "ping: ping from m4"
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
   recovery:
-    - "restart: Configure Start Unblock WriteJournal"
-    - "ping: Configure Start Unblock WriteJournal"
+    - "restart: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Configure Start Unblock WriteJournal Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
 
 - name: a move cut off after the register goes on with the configuration, and writes to the registry
@@ -660,9 +662,9 @@
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
     - "record: take the former masters out of the registry"
   recovery:
-    - "configure: Configure Start Unblock WriteJournal"
-    - "restart: Configure Start Unblock WriteJournal"
-    - "ping: Configure Start Unblock WriteJournal"
+    - "configure: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "restart: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Configure Start Unblock WriteJournal Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
 
 - name: a move cut off after the configuration restarts, and writes to the registry
@@ -677,8 +679,8 @@
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
     - "record: take the former masters out of the registry"
   recovery:
-    - "restart: Configure Start Unblock WriteJournal"
-    - "ping: Configure Start Unblock WriteJournal"
+    - "restart: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Configure Start Unblock WriteJournal Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
 
 - name: a move leaves the former masters last, and writes to the registry
@@ -696,10 +698,10 @@
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
     - "record: take the former masters out of the registry"
   recovery:
-    - "record register: Configure Start Unblock WriteJournal"
-    - "configure: Configure Start Unblock WriteJournal"
-    - "restart: Configure Start Unblock WriteJournal"
-    - "ping: Configure Start Unblock WriteJournal"
+    - "record register: Configure Start Unblock WriteJournal Disarm"
+    - "configure: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "restart: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Configure Start Unblock WriteJournal Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
 
 - name: a move with only the former masters left restarts nothing, and writes to the registry
@@ -738,10 +740,10 @@
     - "leave: remove the key from the former master m1; -accepted fp-K3 on m1"
     - "record: take the former masters out of the registry"
   recovery:
-    - "record register: Configure Start Unblock WriteJournal"
-    - "configure: Configure Start Unblock WriteJournal"
-    - "restart: Configure Start Unblock WriteJournal"
-    - "ping: Configure Start Unblock WriteJournal"
+    - "record register: Configure Start Unblock WriteJournal Disarm"
+    - "configure: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "restart: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Configure Start Unblock WriteJournal Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}
   notes:
     - "the key could not be removed from a former master: master m2: the connection was lost; if it is gone for good, list it under saltstrap.gone_masters"
@@ -788,9 +790,12 @@
     - "ping: ping from m1, m2"
   recovery:
     - "stage-key: DropStagedKey"
-    - "revoke: Accept Start Unblock"
-    - "new-key register: StoreKey Accept Start"
-    - "start: Start"
+    - "block check-id: Disarm"
+    - "revoke: Accept Start Unblock Disarm"
+    - "new-key: SwapKey Accept Start Disarm"
+    - "register: SwapKey Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
 - name: a converged host needs nothing
@@ -832,8 +837,10 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stop check-id: Unblock WriteJournal"
-    - "start: Start"
+    - "stop check-id: Unblock WriteJournal Disarm"
+    - "register: Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: repair, was_running: true}
 
 - name: a repair clears the denied key of a minion that has exited
@@ -877,7 +884,10 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "start: Start"
+    - "block check-id: Disarm"
+    - "register: Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: repair, was_running: true}
 
 - name: a repair stops the minion before it replaces another key, and writes to the registry
@@ -894,8 +904,10 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stop check-id: Unblock WriteJournal"
-    - "start: Start"
+    - "stop check-id: Unblock WriteJournal Disarm"
+    - "record register: Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: repair, was_running: true}
 
 - name: a repair clears the denied key of a minion that has exited, and writes to the registry
@@ -950,9 +962,9 @@
     - "ping: ping from m1, m2"
   recovery:
     - "fetch: Discard"
-    - "install: Revert Start Unblock WriteJournal Discard Prove"
-    - "restart: Revert Start Unblock WriteJournal Discard Prove"
-    - "ping: Revert Start Unblock WriteJournal Discard Prove"
+    - "install: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
+    - "restart: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
+    - "ping: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an upgrade needs its masters
@@ -974,9 +986,9 @@
     - "ping: ping from m1, m2"
   recovery:
     - "fetch: Discard"
-    - "install: Revert Start Unblock WriteJournal Discard Prove"
-    - "start: Revert Start Unblock WriteJournal Discard Prove"
-    - "ping: Revert Start Unblock WriteJournal Discard Prove"
+    - "install: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
+    - "start: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
+    - "ping: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an upgrade cut off before the start only starts
@@ -988,7 +1000,8 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "start: Start Unblock WriteJournal"
+    - "start: DropForward Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an upgrade cut off before the ping restarts
@@ -1000,7 +1013,8 @@
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "restart: Start Unblock WriteJournal"
+    - "restart: DropForward Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an upgrade cut off after a block installs and starts, with a registry that is up to date
@@ -1016,9 +1030,9 @@
     - "ping: ping from m1, m2"
   recovery:
     - "fetch: Discard"
-    - "install: Revert Start Unblock WriteJournal Discard Prove"
-    - "start: Revert Start Unblock WriteJournal Discard Prove"
-    - "ping: Revert Start Unblock WriteJournal Discard Prove"
+    - "install: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
+    - "start: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
+    - "ping: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an upgrade cut off before the start only starts, with a registry that is up to date
@@ -1031,7 +1045,8 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "start: Start Unblock WriteJournal"
+    - "start: DropForward Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an upgrade cut off before the ping restarts, with a registry that is up to date
@@ -1044,7 +1059,8 @@
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "restart: Start Unblock WriteJournal"
+    - "restart: DropForward Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an upgrade fetches first, and needs no block, with a registry that is up to date
@@ -1060,9 +1076,9 @@
     - "ping: ping from m1, m2"
   recovery:
     - "fetch: Discard"
-    - "install: Revert Start Unblock WriteJournal Discard Prove"
-    - "restart: Revert Start Unblock WriteJournal Discard Prove"
-    - "ping: Revert Start Unblock WriteJournal Discard Prove"
+    - "install: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
+    - "restart: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
+    - "ping: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an upgrade with a registry needs every master
@@ -1087,8 +1103,8 @@
     - "leave: remove the key from the former master m1, m2; -accepted fp-K3 on m1; -accepted fp-K3 on m2"
     - "record: take the former masters out of the registry"
   recovery:
-    - "register: Configure Start Unblock WriteJournal"
-    - "configure: Configure Start Unblock WriteJournal"
-    - "restart: Configure Start Unblock WriteJournal"
-    - "ping: Configure Start Unblock WriteJournal"
+    - "register: Configure Start Unblock WriteJournal Disarm"
+    - "configure: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "restart: DropForward Configure Start Unblock WriteJournal Disarm"
+    - "ping: DropForward Configure Start Unblock WriteJournal Disarm"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2], former: {m1: fp-K3, m2: fp-K3}, previous: {drop_in: "id: a\nmaster:\n  - m1\n  - m2\n", master_key: K1}}

@@ -51,8 +51,10 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stop check-id: Unblock WriteJournal"
-    - "start: Start"
+    - "stop check-id: Unblock WriteJournal Disarm"
+    - "register: Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: repair, was_running: true}
 
 - name: a hand-made minion's denied file is cleared
@@ -76,8 +78,10 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stop check-id: Unblock WriteJournal"
-    - "start: Start"
+    - "stop check-id: Unblock WriteJournal Disarm"
+    - "register clear: Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: repair, was_running: true}
 
 - name: an enrolled minion's denied file is cleared
@@ -101,8 +105,10 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stop check-id: Unblock WriteJournal"
-    - "start: Start"
+    - "stop check-id: Unblock WriteJournal Disarm"
+    - "register clear: Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: repair, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an enrolled minion that no master accepts is revoked
@@ -167,8 +173,10 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stop check-id: Unblock WriteJournal"
-    - "start: Start"
+    - "stop check-id: Unblock WriteJournal Disarm"
+    - "register: Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: repair, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: a key that another id uses is refused

@@ -45,19 +45,21 @@
   masters: {m1: {accepted: K5}, m2: {accepted: K5}}
   steps:
     - "stage-key: make a new key and stage it on the host"
-    - "stop: stop the minion and block its starts"
     - "check-id: check that no other machine answers under this id"
+    - "stop: stop the minion and block its starts"
     - "revoke: revoke the old key on m1, m2; -accepted fp-K5 on m1; -accepted fp-K5 on m2"
     - "new-key: swap the new key in"
     - "register: register the key on m1, m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stage-key: DropStagedKey"
-    - "stop check-id: Start Unblock WriteJournal"
-    - "revoke: Accept Start Unblock"
-    - "new-key register: StoreKey Accept Start"
-    - "start: Start"
+    - "stage-key check-id: DropStagedKey"
+    - "stop: Start Unblock WriteJournal Disarm"
+    - "revoke: Accept Start Unblock Disarm"
+    - "new-key: SwapKey Accept Start Disarm"
+    - "register: SwapKey Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K5, key: fp-K5, masters: [m1, m2]}
 
 - name: a reinstalled host cut off before the revocation revokes
@@ -145,7 +147,8 @@
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "restart: Start"
+    - "restart: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
 - name: a reinstalled host with only the install left installs and starts
@@ -264,7 +267,8 @@
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "restart: Start"
+    - "restart: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, new_key: true, hooks_owed: true}
 
 - name: a reinstalled host with only the install left installs and starts, with a registry that is up to date
@@ -323,8 +327,8 @@
   record: {ID: a, PublicKey: K5, Masters: [m1, m2], State: accepted}
   steps:
     - "stage-key: make a new key and stage it on the host"
-    - "stop: stop the minion and block its starts"
     - "check-id: check that no other machine answers under this id"
+    - "stop: stop the minion and block its starts"
     - "revoke: revoke the old key on m1, m2; -accepted fp-K5 on m1; -accepted fp-K5 on m2"
     - "new-key: swap the new key in"
     - "record: record the key in the registry"
@@ -332,11 +336,13 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stage-key: DropStagedKey"
-    - "stop check-id: Start Unblock WriteJournal"
-    - "revoke: Record Accept Start Unblock"
-    - "new-key record register: StoreKey Accept Start"
-    - "start: Start"
+    - "stage-key check-id: DropStagedKey"
+    - "stop: Start Unblock WriteJournal Disarm"
+    - "revoke: Record Accept Start Unblock Disarm"
+    - "new-key: SwapKey Accept Start Disarm"
+    - "record register: SwapKey Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K5, key: fp-K5, masters: [m1, m2]}
 
 - name: a rekey with a registry needs every master
@@ -361,9 +367,12 @@
     - "ping: ping from m1, m2"
   recovery:
     - "stage-key: DropStagedKey"
-    - "revoke: Accept Start Unblock"
-    - "new-key register: StoreKey Accept Start"
-    - "start: Start"
+    - "block check-id: Disarm"
+    - "revoke: Accept Start Unblock Disarm"
+    - "new-key: SwapKey Accept Start Disarm"
+    - "register: SwapKey Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
 - name: a rekey cut off after the revocation makes the key
@@ -380,8 +389,11 @@
     - "ping: ping from m1, m2"
   recovery:
     - "stage-key: DropStagedKey"
-    - "new-key register: StoreKey Accept Start"
-    - "start: Start"
+    - "block: Disarm"
+    - "new-key: SwapKey Accept Start Disarm"
+    - "register: SwapKey Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
 - name: a rekey cut off before the register keeps its new key
@@ -394,8 +406,9 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "register: Accept Start"
-    - "start: Start"
+    - "register: Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
 - name: a rekey cut off between the key files mends minion.pub
@@ -409,8 +422,10 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "mend-public-key register: MendPublicKey Accept Start"
-    - "start: Start"
+    - "mend-public-key: MendPublicKey Accept Start Disarm"
+    - "register: MendPublicKey Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
 - name: a rekey cut off before the revocation begins again, and writes to the registry
@@ -431,9 +446,12 @@
     - "ping: ping from m1, m2"
   recovery:
     - "stage-key: DropStagedKey"
-    - "revoke: Record Accept Start Unblock"
-    - "new-key record register: StoreKey Accept Start"
-    - "start: Start"
+    - "block check-id: Disarm"
+    - "revoke: Record Accept Start Unblock Disarm"
+    - "new-key: SwapKey Accept Start Disarm"
+    - "record register: SwapKey Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
 - name: a rekey cut off after the revocation makes the key, and writes to the registry
@@ -452,8 +470,11 @@
     - "ping: ping from m1, m2"
   recovery:
     - "stage-key: DropStagedKey"
-    - "new-key record register: StoreKey Accept Start"
-    - "start: Start"
+    - "block: Disarm"
+    - "new-key: SwapKey Accept Start Disarm"
+    - "record register: SwapKey Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
 - name: a rekey cut off before the register keeps its new key, and writes to the registry
@@ -468,8 +489,9 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "record register: Accept Start"
-    - "start: Start"
+    - "record register: Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
 - name: a rekey cut off before the register keeps its new key, with a registry that is up to date
@@ -483,8 +505,9 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "register: Accept Start"
-    - "start: Start"
+    - "register: Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
 - name: a rekey cut off between the key files mends minion.pub, and writes to the registry
@@ -500,8 +523,10 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "mend-public-key record register: MendPublicKey Accept Start"
-    - "start: Start"
+    - "mend-public-key: MendPublicKey Accept Start Disarm"
+    - "record register: MendPublicKey Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K3, key: fp-K3, masters: [m1, m2]}
 
 - name: a take-over revokes the former id last
@@ -520,10 +545,12 @@
     - "revoke-id: revoke the former id other on m1, unless another machine answers under it; -accepted fp-K3 on m1"
   recovery:
     - "stage-key: DropStagedKey"
-    - "stop: Start Unblock WriteJournal"
-    - "new-key register: StoreKey Accept Configure Start"
-    - "configure: Configure Start"
-    - "start: Configure Start"
+    - "stop: Start Unblock WriteJournal Disarm"
+    - "new-key: SwapKey Accept Configure Start Disarm"
+    - "register: SwapKey Accept Configure Start Disarm"
+    - "configure: DropForward Configure Start Disarm"
+    - "start: DropForward Configure Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, new_key: true, old_key: fp-K3, former_id: {id: other, key: K3, masters: [m1]}, hooks_owed: true}
 
 - name: a take-over revokes the former id last, and writes to the registry
@@ -544,10 +571,12 @@
     - "revoke-id: revoke the former id other on m1, unless another machine answers under it; -accepted fp-K3 on m1"
   recovery:
     - "stage-key: DropStagedKey"
-    - "stop: Start Unblock WriteJournal"
-    - "new-key record register: StoreKey Accept Configure Start"
-    - "configure: Configure Start"
-    - "start: Configure Start"
+    - "stop: Start Unblock WriteJournal Disarm"
+    - "new-key: SwapKey Accept Configure Start Disarm"
+    - "record register: SwapKey Accept Configure Start Disarm"
+    - "configure: DropForward Configure Start Disarm"
+    - "start: DropForward Configure Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, new_key: true, old_key: fp-K3, former_id: {id: other, key: K3, masters: [m1]}, hooks_owed: true}
 
 - name: a syndic that may hold the former key is restarted
@@ -560,7 +589,9 @@
     - "start-syndic: start salt-syndic, and see it connect"
     - "ping: ping from m1, m2"
   recovery:
-    - "start: Start StartSyndic"
+    - "stop: DropForward Disarm"
+    - "start: DropForward Start StartSyndic Disarm"
+    - "start-syndic ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, syndic_was_running: true, new_key: true, old_key: fp-K3, masters: [m1, m2]}
 
 - name: a rekey leaves settings and version to apply
@@ -570,19 +601,21 @@
   masters: {m1: {accepted: K5}, m2: {accepted: K5}}
   steps:
     - "stage-key: make a new key and stage it on the host"
-    - "stop: stop the minion and block its starts"
     - "check-id: check that no other machine answers under this id"
+    - "stop: stop the minion and block its starts"
     - "revoke: revoke the old key on m1, m2; -accepted fp-K5 on m1; -accepted fp-K5 on m2"
     - "new-key: swap the new key in"
     - "register: register the key on m1, m2"
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stage-key: DropStagedKey"
-    - "stop check-id: Start Unblock WriteJournal"
-    - "revoke: Accept Start Unblock"
-    - "new-key register: StoreKey Accept Start"
-    - "start: Start"
+    - "stage-key check-id: DropStagedKey"
+    - "stop: Start Unblock WriteJournal Disarm"
+    - "revoke: Accept Start Unblock Disarm"
+    - "new-key: SwapKey Accept Start Disarm"
+    - "register: SwapKey Accept Start Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K5, masters: [m1, m2]}
   notes:
     - "the host differs from the map in log_level, Salt's packages; that is left to apply"
@@ -601,17 +634,21 @@
   masters: {m1: {accepted: K5}, m2: {pending: K7}}
   steps:
     - "stage-key: make a new key and stage it on the host"
-    - "stop: stop the minion and block its starts"
     - "check-id: check that no other machine answers under this id"
+    - "stop: stop the minion and block its starts"
     - "revoke: revoke the old key on m1; -accepted fp-K5 on m1"
     - "new-key: swap the new key in"
     - "register: register the key on m1, m2; -pending fp-K7 on m2"
     - "start: enable and start the minion"
     - "ping: ping from m1"
   recovery:
-    - "stage-key: DropStagedKey"
-    - "stop check-id: Unblock WriteJournal"
-    - "start: Start"
+    - "stage-key check-id: DropStagedKey"
+    - "stop: Unblock WriteJournal Disarm"
+    - "revoke: Disarm"
+    - "new-key: Disarm"
+    - "register: Disarm"
+    - "start: DropForward Start Disarm"
+    - "ping: DropForward Disarm"
   journal: {id: a, operation: rekey, was_running: true, new_key: true, old_key: fp-K5, masters: [m1, m2]}
   notes:
     - "the host differs from the map in master; that is left to apply"

@@ -6,7 +6,7 @@ class LocalClient:
         self.opts = mopts
         self.event = salt.utils.event.Bus(mopts, listen=False)
 
-    def pub(self, tgt, fun, tgt_type, jid, timeout):
+    def pub(self, tgt, fun, tgt_type, jid, timeout, arg=()):
         assert tgt_type == "list", "the stand-in only takes lists"
         matched, _ = salt.utils.event.ask(self.opts, {"Job": {"JID": jid, "Targets": tgt, "Function": fun}})
         return {"jid": jid, "minions": matched or []}

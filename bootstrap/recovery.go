@@ -1,0 +1,112 @@
+package bootstrap
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"saltstrap/internal/model"
+	"saltstrap/internal/op"
+	"saltstrap/internal/posixsh"
+	"saltstrap/internal/text"
+)
+
+const (
+	// connectPatience is how long a host with no run waits for its minion to reach the masters.
+	connectPatience = 20 * time.Second
+	// recoveryTimeout outlasts an install, a health check, and going back.
+	recoveryTimeout = time.Hour
+)
+
+// taskHelpers defines start_task and end_task.
+var taskHelpers = posixsh.SessionFunctions + script("task")
+
+// arm leaves a recovery on the host. A process there waits for the host's lock, and so for the end of this run.
+func (h *Host) arm(ctx context.Context, arm op.Arm) error {
+	var steps strings.Builder
+	functions := map[string][]op.OnHost{
+		"forward": arm.Forward.Ops, "after_forward": arm.Forward.Tidy, "back": arm.Back.Ops, "after_back": arm.Back.Tidy,
+	}
+	for _, function := range slices.Sorted(maps.Keys(functions)) {
+		calls, err := h.saved(ctx, functions[function])
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(&steps, "%s() {\n%s\n}\n", function, strings.Join(append(calls, ":"), " &&\n"))
+	}
+	fmt.Fprintf(&steps, "forward_note=%s\nback_note=%s\n", shellescape.Quote(arm.Forward.Note), shellescape.Quote(arm.Back.Note))
+	return h.run(ctx, "leave the recovery on the host", taskHelpers+script("arm"), map[string]string{
+		"program": "lock_file=" + lockFile + "\n" + script("files", "task", "recover"),
+		"steps":   steps.String(), "forward": flag(len(arm.Forward.Ops) > 0),
+	})
+}
+
+// saved turns ops into calls of "step NAME SECONDS SCRIPT", with the very scripts that Do would send.
+// Each op must take one script, which says by its exit status whether it worked.
+func (h *Host) saved(ctx context.Context, ops []op.OnHost) ([]string, error) {
+	var recorded recorder
+	// Later ops follow the configuration that earlier ones write, but this host must not.
+	twin := *h
+	twin.shell, twin.interrupt = &recorded, make(chan struct{})
+	var calls []string
+	for _, do := range ops {
+		if err := twin.Do(ctx, do); !errors.Is(err, errRecorded) {
+			return nil, fmt.Errorf("%T cannot be left on a host: %w", do, cmp.Or(err, errors.ErrUnsupported))
+		}
+		cmd := recorded.last
+		cmd.Vars = map[string]string{"unattended": "yes"}
+		maps.Copy(cmd.Vars, recorded.last.Vars)
+		script, err := posixsh.Compose(cmd)
+		if err != nil {
+			return nil, err
+		}
+		seconds := strconv.Itoa(int(max(cmd.Timeout, serviceTimeout).Seconds()))
+		calls = append(calls, shellescape.QuoteCommand([]string{"step", cmd.Name, seconds, script}))
+	}
+	return calls, nil
+}
+
+var errRecorded = errors.New("the script was recorded, not run")
+
+// recorder is a shell that keeps a command in place of running it.
+type recorder struct{ last posixsh.Command }
+
+func (r *recorder) Run(_ context.Context, cmd posixsh.Command) (posixsh.Result, error) {
+	r.last = cmd
+	return posixsh.Result{}, errRecorded
+}
+
+func (*recorder) Upload(context.Context, posixsh.File) error { return errors.ErrUnsupported }
+
+// finishRecovery carries out a recovery whose own process was slower to get the lock than we were, or has been killed.
+func (h *Host) finishRecovery(ctx context.Context) error {
+	_, err := h.change(ctx, posixsh.Command{
+		Name: "finish the recovery from an earlier run", Script: `sh "$recovery_dir/run" locked`, Timeout: recoveryTimeout,
+	})
+	return err
+}
+
+func (h *Host) awaitConnection(ctx context.Context, await op.AwaitConnection) error {
+	return h.run(ctx, "get the minion connected to its masters", script("connected"), map[string]string{
+		"connections": strconv.Itoa(await.Connections), "publish_ports_hex": portPattern(await.PublishPorts),
+		"patience": strconv.Itoa(int(connectPatience.Seconds())),
+	})
+}
+
+// parseRecovered reads the report that recover.sh leaves.
+func parseRecovered(report string) model.Recovered {
+	stamp, note, _ := strings.Cut(strings.TrimSpace(report), " ")
+	seconds, err := strconv.ParseInt(stamp, 10, 64)
+	if err != nil {
+		return model.Recovered{}
+	}
+	return model.Recovered{Time: time.Unix(seconds, 0).UTC(), Note: text.Printable(note)}
+}

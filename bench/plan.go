@@ -18,7 +18,8 @@ func planManyHosts(l *lab) {
 	var hosts []*testbed.Host
 	var list strings.Builder
 	for i := range large {
-		h := l.Host(fmt.Sprint("web", i))
+		// So many systemds would use up the kernel's inotify instances.
+		h := l.Host(fmt.Sprint("web", i), testbed.InitScripts())
 		// Minions that are in use keep their keys, which makes setting up quick.
 		h.InstallMinion(masters...)
 		key := h.MinionKey()

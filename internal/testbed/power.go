@@ -45,6 +45,9 @@ func asInit(root string, args ...string) *exec.Cmd {
 func (h *Host) powerOn() error {
 	cmd := contain(h.root(), "/sbin/init")
 	if h.settings.systemd {
+		if err := checkInotify(); err != nil {
+			return err
+		}
 		cmd = asInit(h.root(), "sh", "-c", scriptText("boot.sh"))
 	}
 	h.cgroup.adopt(cmd.SysProcAttr)

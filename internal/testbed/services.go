@@ -1,9 +1,9 @@
 package testbed
 
-// Systemd makes a host boot systemd, with logind, as it does by default.
-func Systemd() Option {
-	return func(s *settings) { s.systemd = true }
-}
+import (
+	"fmt"
+	"syscall"
+)
 
 // InitScripts gives a host no systemd. It boots by running its enabled init scripts.
 func InitScripts() Option {
@@ -32,6 +32,19 @@ func (i image) withSystemd() (image, error) {
 		return nil, err
 	}
 	return installed.extend("systemd.sh", "")
+}
+
+// checkInotify wants room for a host's inotify instances, without which systemd fails in obscure ways.
+func checkInotify() error {
+	const perHost = 8
+	for range perHost {
+		fd, err := syscall.InotifyInit1(syscall.IN_CLOEXEC)
+		if err != nil {
+			return fmt.Errorf("no inotify instances are left for another host (%w): raise the sysctl fs.inotify.max_user_instances", err)
+		}
+		defer syscall.Close(fd)
+	}
+	return nil
 }
 
 // Service starts, stops or restarts a service through the host's init system.

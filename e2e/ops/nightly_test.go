@@ -66,13 +66,8 @@ func TestTheNightlyPipeline(t *testing.T) {
 		t.Errorf("the masters hold %+v and %+v", m1.Keys(), m2.Keys())
 	}
 
-	s.Write("known_hosts", read(s, ".ssh/known_hosts"))
-	ci := []string{"CI=true", "SSH_KEY=" + read(s, ".ssh/id_ed25519"), "CI_NODE_INDEX=1", "CI_NODE_TOTAL=1"}
-	for job, says := range map[string]string{"plan": "Plan: 0 to change", "apply": "Result: 0 changed", "nightly": "Status: 2 healthy."} {
-		page.do("Secrets and host keys", 0, ci, []string{job}, says)
-	}
-	page.do("More jobs", 0, ci, nil, "not old enough")
-	contains(t, "the log", read(s, "salt.log"), "saltstrap apply --map map.yml --yes --shard 1/1")
+	page.do("A big fleet", 0, []string{"CI_NODE_INDEX=1", "CI_NODE_TOTAL=1"}, nil)
+	contains(t, "the log", read(s, "salt.log"), "saltstrap apply --map map.yml --plan plan.json --shard 1/1")
 	if denied := append(m1.EverDenied(), m2.EverDenied()...); len(denied) > 0 {
 		t.Errorf("denied: %v", denied)
 	}

@@ -82,6 +82,12 @@ func (b *Background) Kill() {
 	<-b.ended
 }
 
+// Wait waits for a command that prints no report, and returns its exit code.
+func (b *Background) Wait() int {
+	<-b.ended
+	return b.cmd.ProcessState.ExitCode()
+}
+
 // Progress is what the command has said on stderr so far.
 func (b *Background) Progress() string { return b.stderr.String() }
 

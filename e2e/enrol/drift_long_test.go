@@ -18,7 +18,7 @@ func TestAChangedPinKeepsTheKey(t *testing.T) {
 	key := web.MinionKey()
 
 	for _, version := range []string{testbed.Salt3008, testbed.Salt3006} {
-		s.Map(site.On(masters...)+", script_args: stable "+version, web)
+		s.Map(site.On(masters...)+", script_args: stable 3006, saltstrap: {version: '"+version+"'}", web)
 		s.Run(0, "apply"+packages).Has("web", "changed fetch install restart ping")
 		s.Sees(masters[0], "web", "test.version", `"`+version+`"`)
 	}

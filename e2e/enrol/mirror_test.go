@@ -38,7 +38,7 @@ func TestAMirrorOverHTTPS(t *testing.T) {
 
 	// Source and pin as earlier releases wrote them.
 	web.Run(`cd /etc/apt; sed -i "s|mirror+file:[^ ]*|$(cat saltstrap.mirrors)|" sources.list.d/saltstrap.list
-		rm saltstrap.mirrors /var/lib/saltstrap/installed; mv preferences.d/00-saltstrap preferences.d/saltstrap`)
+		rm saltstrap.mirrors; mv preferences.d/00-saltstrap preferences.d/saltstrap`)
 	minion := web.MinionPIDs()[0]
 	s.Run(0, "apply "+site.OwnSource).Has("web", "changed tidy ping")
 	if got := saltFiles(web); got != ours || web.MinionPIDs()[0] != minion {

@@ -85,6 +85,9 @@ func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
 
 	first.WriteFile("/etc/salt/grains.d/fussy.py", fussyGrain, 0o644)
 	goesBack("minion-crashed")
+	if unbatched := s.Run(0, "plan").Says("rolled this change back"); unbatched.Host("a").Wave != 1 || unbatched.Host("b").Wave != 2 {
+		t.Error("a run without --batch would not take a first")
+	}
 
 	// The run after a killed one has to judge the change, and still has its way back.
 	first.Run("rm -r /etc/salt/grains.d; systemctl stop nginx")
@@ -115,6 +118,10 @@ func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
 	if now := first.Run("cat /etc/salt/minion"); now != config {
 		t.Errorf("/etc/salt/minion is now:\n%s", now)
 	}
+
+	// script_args still says 3006, and now nothing overrules it.
+	s.Write("cloud", "")
+	s.Run(0, "plan --detailed-exitcode").Says("never downgrades")
 
 	// A check that fails takes a setting back too.
 	s.Map(site.On(masters...)+`, grains: {rack: 7}, saltstrap: {health_check: "cmd.run 'echo no rack && false' python_shell=True"}`, first)

@@ -48,8 +48,6 @@ type PackageFacts struct {
 	Listed string
 	// Broken marks an install of Salt that was cut off.
 	Broken bool
-	// Ours means that saltstrap installed this minion.
-	Ours bool
 	// ForeignTree means that /opt/saltstack/salt holds programs that are not saltstrap's to replace.
 	ForeignTree bool
 	// OldSources marks a source or pin of saltstrap's in a form that does not stand beside those of Salt's install guide.

@@ -107,7 +107,7 @@ func Matches(pin, text string) bool {
 // Want is a rule for choosing a version. The zero value takes the newest.
 type Want struct {
 	Pin string
-	// Ceiling is the newest release allowed. A pin overrides it.
+	// Ceiling is the newest release allowed. A pin overrides it, unless that is its own line.
 	Ceiling string
 	// CeilingOf says in messages whose version the ceiling is, if not the master's.
 	CeilingOf string
@@ -136,14 +136,16 @@ func (w Want) allows(offer string) bool {
 	if parse(offer).candidate != final && (!Valid(offer) || Compare(offer, w.Exact()) != 0) {
 		return false
 	}
-	if w.Pin != "" {
+	if w.Pin != "" && w.Pin != Major(w.Ceiling) {
 		return Matches(w.Pin, offer)
 	}
-	return w.Ceiling == "" || Compare(offer, w.Ceiling) <= 0
+	return (w.Pin == "" || Matches(w.Pin, offer)) && (w.Ceiling == "" || Compare(offer, w.Ceiling) <= 0)
 }
 
 func (w Want) String() string {
 	switch {
+	case w.Pin != "" && w.Pin == Major(w.Ceiling):
+		return w.Pin + " (up to the master's " + Clean(w.Ceiling) + ")"
 	case w.Pin != "":
 		return w.Pin
 	case w.Ceiling != "":

@@ -25,7 +25,7 @@ func ParseFacts(output string) model.PackageFacts {
 	}
 	flags := map[string]*bool{
 		"broken=1": &s.Broken, "lacks=service": &s.LacksService, "lacks=glibc": &s.LacksGlibc, "lacks=xz": &s.LacksXZ,
-		"ours=1": &s.Ours, "foreign_tree=1": &s.ForeignTree, "old_sources=1": &s.OldSources,
+		"foreign_tree=1": &s.ForeignTree, "old_sources=1": &s.OldSources,
 		"leftover=1": &s.Leftover, "kept_packages=1": &s.KeptPackages,
 	}
 	for line := range strings.Lines(output) {

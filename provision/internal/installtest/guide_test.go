@@ -3,12 +3,10 @@ package installtest
 import (
 	"runtime"
 	"strconv"
-	"strings"
 	"testing"
 
 	"saltstrap/internal/testbed"
 	"saltstrap/internal/testbed/repos"
-	"saltstrap/provision/internal/plan/packages"
 )
 
 // followGuide adds the source and the pin of Salt's install guide.
@@ -88,20 +86,4 @@ func TestARefusingRepositoryIsAnOutage(t *testing.T) {
 	t.Run("apt", func(t *testing.T) { eachApt(t, func(_ *testing.T, m *machine) { m.expectOutages() }) })
 	t.Run("rpm", func(t *testing.T) { eachRPMSystem(t, func(_ *testing.T, m *machine) { m.expectOutages() }) })
 	t.Run("tarball", func(t *testing.T) { newMachine(t, otherLinux, testbed.OpenRC()).expectOutages() })
-}
-
-func TestScriptArgsDowngradesOnlyWhatWeInstalled(t *testing.T) {
-	m := newMachine(t)
-	dir := m.bed.Packages("3006.9", "3007.8", "3008.0")
-	files := directory(t, repos.Load(t, dir))
-	fromArgs := Want{Install: options{Version: "3006", VersionFromArgs: true}, Directory: files}
-	m.install(Want{Install: options{Version: "3007"}, Directory: files}, "3007.8")
-	m.install(fromArgs, "3006.9")
-
-	m.Upload(dir, "/root/debs")
-	m.Run("printf '#!/bin/sh\\nexit 101\\n' >/usr/sbin/policy-rc.d; chmod +x /usr/sbin/policy-rc.d; dpkg -i /root/debs/salt-common_3008* /root/debs/salt-minion_3008*")
-	change, err := packages.Plan(fromArgs, m.facts())
-	if err != nil || change.Needed() || !strings.Contains(strings.Join(change.Notes, ""), "--salt-version 3006") {
-		t.Errorf("got %+v, %v", change, err)
-	}
 }

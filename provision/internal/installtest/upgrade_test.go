@@ -39,7 +39,7 @@ func (m *machine) fetch3008(want Want) model.PackageChange {
 // upgradeAndRevert goes from an installed 3007.1 to 3008.0 and back, with the source down in between if there is one.
 func (m *machine) upgradeAndRevert(want Want, source *repos.Server) {
 	m.t.Helper()
-	const sources = "cat /etc/apt/*/*saltstrap* /etc/*/saltstrap.repo /etc/zypp/*/saltstrap.repo /var/lib/saltstrap/installed 2>/dev/null || :"
+	const sources = "cat /etc/apt/*/*saltstrap* /etc/*/saltstrap.repo /etc/zypp/*/saltstrap.repo 2>/dev/null || :"
 	want.Version = "3007.1"
 	before := m.Run(sources)
 

@@ -18,9 +18,9 @@ type Saved struct {
 	// Key is the fingerprint of the key that the host had.
 	Key string `json:"key,omitempty"`
 	// Enrols is set for a host that is to become this minion, and Destroyed if it was one before.
-	Enrols    bool        `json:"enrols,omitempty"`
-	Destroyed time.Time   `json:"destroyed,omitzero"`
-	Steps     []SavedStep `json:"steps,omitempty"`
+	Enrols    bool         `json:"enrols,omitempty"`
+	Destroyed time.Time    `json:"destroyed,omitzero"`
+	Steps     []*SavedStep `json:"steps,omitempty"`
 }
 
 // SavedStep is a line, with the values that it states only in words.
@@ -66,7 +66,7 @@ func (p Plan) Save(want Want, facts Facts) (saved Saved, notes []string) {
 	for _, step := range p.Steps() {
 		scope := scopeOf(step)
 		slices.Sort(scope.masters)
-		one := SavedStep{
+		one := &SavedStep{
 			Line: step.Line, Hook: hookPlace(step.hook), ID: scope.id, Masters: scope.masters, Repository: scope.repository,
 			Seal: seal(step, want.Host, facts),
 		}
@@ -146,8 +146,8 @@ func (s *Saved) shown() Shown {
 
 // step returns the zero value if there is no such step.
 func (s *Saved) step(action, hook string) SavedStep {
-	if at := slices.IndexFunc(s.Steps, func(step SavedStep) bool { return step.Action == action && step.Hook == hook }); at >= 0 {
-		return s.Steps[at]
+	if at := slices.IndexFunc(s.Steps, func(step *SavedStep) bool { return step.Action == action && step.Hook == hook }); at >= 0 {
+		return *s.Steps[at]
 	}
 	return SavedStep{}
 }

@@ -4,6 +4,7 @@ package planfile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -91,7 +92,7 @@ func (f *File) Write(w io.Writer) error {
 	return out.Flush()
 }
 
-func indented[T Header | Host](part T, prefix string) string {
+func indented[T Header | Host | *plan.SavedStep](part T, prefix string) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
@@ -145,7 +146,26 @@ func Read(path string) (*File, error) {
 	if stored.Checksum != stored.checksum() {
 		return nil, damaged(path, text, errors.New("its content does not match its checksum"))
 	}
+	if !stored.shareSteps() {
+		return nil, damaged(path, text, errors.New("a step is empty"))
+	}
 	return &stored.File, nil
+}
+
+// shareSteps keeps one copy of a step that many hosts have, since a run holds the plan to its end. It fails for a null.
+func (f *File) shareSteps() bool {
+	shared := map[string]*plan.SavedStep{}
+	for _, host := range f.Hosts {
+		for i, step := range host.Steps {
+			if step == nil {
+				return false
+			}
+			text := indented(step, "")
+			shared[text] = cmp.Or(shared[text], step)
+			host.Steps[i] = shared[text]
+		}
+	}
+	return true
 }
 
 // readText also takes the byte order mark and the UTF-16 that a Windows tool may have given the file.

@@ -21,7 +21,7 @@ import (
 func sample(t *testing.T) (*File, string) {
 	file := &File{Header: Header{Verb: "apply", Made: time.Unix(1, 0).UTC(), Flags: []string{"--repair"}}, Hosts: []Host{
 		{ID: "a", Address: "192.0.2.1", Masters: []string{"m"}, Result: model.Changed, Saved: plan.Saved{
-			Steps: []plan.SavedStep{{Line: plan.Line{Action: plan.Restart, Summary: "restart <the> minion"}}},
+			Steps: []*plan.SavedStep{{Line: plan.Line{Action: plan.Restart, Summary: "restart <the> minion"}}},
 		}},
 		{ID: "b", Result: model.Unchanged},
 	}}

@@ -9,8 +9,6 @@ set -u
 
 # While this directory exists, an install counts as unfinished.
 state=/var/lib/saltstrap/install
-# Holds the version that saltstrap installed last.
-installed_file=/var/lib/saltstrap/installed
 # While this file exists, an rpm transaction of ours has not ended well.
 torn=/var/lib/saltstrap/torn
 # Small files live in memory, so that a full disk can still be reported.
@@ -116,14 +114,14 @@ install_former() { install_files "$kept"/former/*.*; }
 
 # save_repository copies Salt's repository, key and pin into a directory, and restore_repository puts them back.
 save_repository() {
-	for file in $source_file $address_file $key_file $pin_file $installed_file; do
+	for file in $source_file $address_file $key_file $pin_file; do
 		[ ! -e "$file" ] || must cp --parents "$file" "$1"
 	done
 }
 
 restore_repository() {
 	[ -e "$1$source_file" ] || (remove_repository)
-	for file in $source_file $address_file $key_file $pin_file $installed_file; do
+	for file in $source_file $address_file $key_file $pin_file; do
 		if [ -e "$1$file" ]; then put "$file" <"$1$file"; else rm -f "$file"; fi
 	done
 	enforce_pin
@@ -134,8 +132,6 @@ restore_repository() {
 undo_repository() {
 	if [ -n "$fetch" ] || [ "$(fact listed)" = "$listed_before" ]; then
 		restore_repository "$run/private"
-	elif [ -n "$version" ]; then
-		echo "$version" | put "$installed_file"
 	fi
 }
 

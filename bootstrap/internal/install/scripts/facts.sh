@@ -83,15 +83,6 @@ fi
 [ ! -e /var/lib/saltstrap/install ] || broken=1
 [ -e /usr/sbin/policy-rc.d ] && grep -qs 'Written by saltstrap' /usr/sbin/policy-rc.d && broken=1
 
-# Earlier releases left no record of an install, except for the repository.
-if [ -r /var/lib/saltstrap/installed ] && [ "$origin" != onedir ]; then
-	read -r version </var/lib/saltstrap/installed
-	case $minion in "$version" | "$version"-*) echo ours=1 ;; esac
-else
-	for file in $tree/.saltstrap /etc/apt/preferences.d/*saltstrap /etc/yum.repos.d/saltstrap.repo /etc/zypp/repos.d/saltstrap.repo; do
-		[ ! -e "$file" ] || echo ours=1
-	done
-fi
 file=/etc/apt/sources.list.d/saltstrap.list
 if [ -e /etc/apt/preferences.d/saltstrap ] || { [ -e $file ] && grep -q '] http' $file; }; then echo old_sources=1; fi
 for file in /etc/yum.repos.d/saltstrap.repo /etc/zypp/repos.d/saltstrap.repo; do

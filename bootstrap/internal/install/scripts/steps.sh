@@ -75,7 +75,6 @@ install_packages() {
 	else
 		install_extras
 	fi
-	[ -n "$fetch" ] || [ -z "$version" ] || echo "$version" | put "$installed_file" || exit
 }
 
 step_onedir() {
@@ -104,7 +103,8 @@ step_purge() {
 	[ -z "$purge_packages" ] || remove_packages
 	remove_onedir
 	remove_service
-	must rm -rf /var/cache/salt/minion "$installed_file" "$kept" "$unobtainable"
+	# Earlier releases wrote the file "installed".
+	must rm -rf /var/cache/salt/minion /var/lib/saltstrap/installed "$kept" "$unobtainable"
 	[ -z "$purge_repository" ] || remove_repository
 }
 

@@ -28,6 +28,8 @@ type Want struct {
 	// MasterVersion is the oldest master's, or empty. With no version named, a new
 	// host gets it, or else the newest below it.
 	MasterVersion string
+	// AllowNewer lets the masters' own line mean its newest release, even if theirs is older.
+	AllowNewer bool
 	// InUse is set for a minion that is enrolled, and Unfinished while its journal shows a change that was not proven.
 	InUse, Unfinished bool
 }
@@ -80,8 +82,9 @@ func (p *planner) settleVersion() {
 		want.Version = p.From // An interrupted change is undone.
 	case want.FollowMaster:
 		p.note("the version does not follow the masters in this run, since theirs is not known")
-	case want.VersionFromArgs && !p.host.Ours && !saltversion.Matches(want.Version, p.From) && saltversion.ComparePackages(want.Version, p.From) < 0:
-		p.note("salt-minion %s stays: script_args asks for %s, but downgrades only what saltstrap installed; to downgrade, pass --salt-version %[2]s", p.From, want.Version)
+	case want.VersionFromArgs && !saltversion.Matches(want.Version, p.From) && saltversion.ComparePackages(want.Version, p.From) < 0:
+		p.note("salt-minion %s stays: script_args asks for %s, but never downgrades; saltstrap.version or --salt-version %[2]s does",
+			p.From, want.Version)
 		want.Version = ""
 	}
 }
@@ -149,7 +152,8 @@ func (p *planner) system() string {
 func (p *planner) decideVersion() error {
 	p.To.Pin = p.want.Version
 	p.PinRelease = p.want.Version != "" && !saltversion.IsMajor(p.want.Version)
-	if saltversion.Valid(p.want.MasterVersion) && p.To.Pin == "" {
+	mastersLine := p.To.Pin == saltversion.Major(p.want.MasterVersion) && !p.want.AllowNewer
+	if saltversion.Valid(p.want.MasterVersion) && (p.To.Pin == "" || mastersLine) {
 		p.To.Ceiling = p.want.MasterVersion
 	}
 	// Mending an interrupted install must not take the host further than that install would have.

@@ -14,9 +14,10 @@ type options = model.Install
 func facts(words string) (f model.PackageFacts) {
 	texts := map[string]*string{
 		"os": &f.OS, "release": &f.Release, "arch": &f.Arch, "kernel": &f.Kernel, "manager": &f.Manager,
-		"minion": &f.Installed, "origin": (*string)(&f.Origin), "python": &f.Python, "modules": &f.Modules, "base": &f.Base, "shared": &f.Shared,
+		"minion": &f.Installed, "origin": (*string)(&f.Origin), "python": &f.Python, "modules": &f.Modules, "base": &f.Base,
+		"shared": &f.Shared,
 	}
-	flags := map[string]*bool{"broken=1": &f.Broken, "ours=1": &f.Ours, "lacks=service": &f.LacksService, "lacks=glibc": &f.LacksGlibc}
+	flags := map[string]*bool{"broken=1": &f.Broken, "lacks=service": &f.LacksService, "lacks=glibc": &f.LacksGlibc}
 	for word := range strings.FieldsSeq(words) {
 		if name, value, _ := strings.Cut(word, "="); texts[name] != nil {
 			*texts[name] = value
@@ -57,12 +58,15 @@ func TestPlanSummarises(t *testing.T) {
 		{debian, Want{}, "install salt-minion (newest) from Salt's repository"},
 		{debian, Want{MasterVersion: "3007.8"}, "install salt-minion 3007.8 (the master's version) or older from Salt's repository"},
 		{debian + "shared=3007.1", Want{MasterVersion: "3007.8"}, "install salt-minion 3007.1 from Salt's repository"},
-		{debian + "minion=3008.1", Want{Install: options{Version: "3008.1-1"}}, "upgrade salt-minion 3008.1 to 3008.1-1 from Salt's repository"},
-		{rocky + "minion=3007.8", Want{Install: options{Version: "3006", Mirror: "https://m/a/"}}, "downgrade salt-minion 3007.8 to 3006 from https://m/a"},
+		{debian + "minion=3008.1", Want{Install: options{Version: "3008.1-1"}},
+			"upgrade salt-minion 3008.1 to 3008.1-1 from Salt's repository"},
+		{rocky + "minion=3007.8", Want{Install: options{Version: "3006", Mirror: "https://m/a/"}},
+			"downgrade salt-minion 3007.8 to 3006 from https://m/a"},
 		{alpine, Want{Install: options{Version: "3007"}}, "install salt-minion 3007 from the host's own sources"},
 		{gentoo, Want{Install: options{Version: "3007"}}, "install salt-minion 3007 from Salt's repository (onedir tarball)"},
 		{
-			debian, Want{Install: options{Version: "2016.3.1", HostSources: true, ExtraPackages: []string{"g++", "git=1:2.39"}, UpgradeSystem: true}},
+			debian, Want{Install: options{Version: "2016.3.1", HostSources: true, ExtraPackages: []string{"g++", "git=1:2.39"},
+				UpgradeSystem: true}},
 			"install salt-minion 2016.3.1 from the host's own sources, with g++, git=1:2.39, after upgrading the system",
 		},
 		{debian, Want{Directory: mixed, MasterVersion: "3007.9"}, "install salt-minion 3007.8 from ./pkgs"},
@@ -111,7 +115,8 @@ func TestPlanRefuses(t *testing.T) {
 		{debian, Want{Install: options{Version: "2016.3.1"}}, "version-unavailable", "3006 and later"},
 		{debian, Want{MasterVersion: "3005.1"}, "version-unavailable", "--salt-version"},
 		{debian, Want{Install: options{Version: "3006"}, Directory: mixed}, "version-unavailable", "3007.1, 3007.8, 3008.0"},
-		{debian + "minion=3007.8 base=3007.8", Want{Install: options{Version: "3007.1"}, Directory: mixed}, "version-unavailable", "offers 3007.8, 3008.0"},
+		{debian + "minion=3007.8 base=3007.8", Want{Install: options{Version: "3007.1"}, Directory: mixed}, "version-unavailable",
+			"offers 3007.8, 3008.0"},
 		{debian + "minion=3007.8 origin=onedir", Want{Install: options{HostSources: true, Version: "3008"}}, "version-unavailable", "-r"},
 		{debian, Want{Directory: mixed}, "missing-dependency", "salt-common 3008.0"},
 		{debian + "shared=3008.0", Want{MasterVersion: "3007.8"}, "version-conflict", "3008.0"},
@@ -129,7 +134,8 @@ func TestPlanRefuses(t *testing.T) {
 		{debian, Want{Install: options{Proxy: "http://ops:hunter2/x@proxy:3128"}}, "bad-proxy", "%-escapes"},
 	} {
 		_, err := Plan(c.request, facts(c.facts))
-		if failure := fault.From(err); failure == nil || failure.Code != c.code || !strings.Contains(failure.Cause+failure.Hint, c.mention) {
+		if failure := fault.From(err); failure == nil || failure.Code != c.code ||
+			!strings.Contains(failure.Cause+failure.Hint, c.mention) {
 			t.Fatalf("%s: got %#v, want %s with %q", c.facts, failure, c.code, c.mention)
 		}
 		if strings.Contains(err.Error(), "hunter2") {
@@ -176,9 +182,8 @@ func TestPlanFollowsTheVersionSettingAndNamesTheCosts(t *testing.T) {
 		{debian + "minion=3008.5", inUse(options{FollowMaster: true}), "", "", ""},
 		{debian + "minion=3006.9", Want{Install: options{FollowMaster: true}}, "", "", "not known"},
 		{debian + "minion=3008.1", inUse(options{Version: "3006", VersionFromArgs: true}), "", "", "--salt-version 3006"},
-		{debian + "minion=3008.1 ours=1", inUse(options{Version: "3006", VersionFromArgs: true}), "3006", "3008.1", ""},
 		{debian + "minion=3006.9", inUse(options{Version: "3007", VersionFromArgs: true}), "3007", "3006.9", ""},
-		{debian + "minion=3006.9", inUse(options{Version: "3008"}), "3008", "3006.9", "newer than the oldest master"},
+		{debian + "minion=3006.9", inUse(options{Version: "3008"}), "3008", "3006.9", ""},
 		{debian + "minion=3006.9 python=3.10 modules=boto3", inUse(options{Version: "3006.26"}), "3006.26", "3006.9", ""},
 		{debian + "minion=3006.9 python=3.10 modules=boto3", inUse(options{Version: "3006.27"}), "3006.27", "3006.9", "Python 3.10: boto3"},
 		{rocky + "minion=3005.4", inUse(options{Version: "3008.5"}), "3008.5", "", "no way back"},
@@ -187,8 +192,29 @@ func TestPlanFollowsTheVersionSettingAndNamesTheCosts(t *testing.T) {
 	} {
 		change, err := Plan(c.want, facts(c.facts))
 		notes := strings.Join(change.Notes, "\n")
-		if err != nil || change.To.Pin != c.to || change.Way.Back != c.back || !strings.Contains(notes, c.note) || (notes == "") != (c.note == "") {
+		if err != nil || change.To.Pin != c.to || change.Way.Back != c.back || !strings.Contains(notes, c.note) ||
+			(notes == "") != (c.note == "") {
 			t.Errorf("%s: got %+v, %v; want %q, back to %q, and a note %q", c.facts, change, err, c.to, c.back, c.note)
+		}
+	}
+}
+
+func TestTheMastersLineGoesNoFurtherThanTheMaster(t *testing.T) {
+	for allowNewer, release := range map[bool]string{false: "3008.5", true: "3008.6"} {
+		want := Want{Install: options{Version: "3008"}, MasterVersion: "3008.5", AllowNewer: allowNewer}
+		change, err := Plan(want, facts(debian+"minion=3006.9"))
+		if got, _ := change.To.Choose([]string{"3007.8", "3008.1", "3008.5", "3008.6"}); err != nil || got != release {
+			t.Errorf("with AllowNewer %v: got %s, %v", allowNewer, got, err)
+		}
+	}
+}
+
+func TestASavedReleaseHoldsWhileItIsWanted(t *testing.T) {
+	for version, release := range map[string]string{"3007": "3007.1", "": "3007.1", "3007.8": "3007.8"} {
+		want := Want{Install: options{Version: version}, Directory: mixed, MasterVersion: "3007.9"}
+		change, err := PlanRelease(want, facts(debian), "3007.1")
+		if err != nil || change.To.Pin != release || change.PinRelease != (version == "3007.8") {
+			t.Errorf("%q: got %+v, %v", version, change, err)
 		}
 	}
 }

@@ -11,7 +11,11 @@ func PlanRelease(want Want, host model.PackageFacts, release string) (model.Pack
 	if err != nil || release == "" || change.Source.Name == "" || want.FollowMaster {
 		return change, err
 	}
-	if _, wanted := (saltversion.Want{Pin: want.Version, Ceiling: want.MasterVersion}).Choose([]string{release}); !wanted {
+	rule := saltversion.Want{Pin: want.Version, Ceiling: want.MasterVersion}
+	if want.AllowNewer && want.Version != "" {
+		rule.Ceiling = ""
+	}
+	if _, wanted := rule.Choose([]string{release}); !wanted {
 		return change, nil
 	}
 	want.Version, want.VersionFromArgs = release, false

@@ -60,9 +60,6 @@ func (p *planner) findFormer() bool {
 }
 
 func (p *planner) noteCosts() {
-	if to, master := p.To.Pin, p.want.MasterVersion; saltversion.IsMajor(to) && saltversion.Major(master) == to {
-		p.note("the newest %s may be newer than the oldest master (%s), which Salt does not support; version: master follows it", to, master)
-	}
 	switch python := pythonOf(p.To.Pin); {
 	case p.host.Modules == "" || python == p.host.Python:
 	case python == "":

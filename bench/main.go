@@ -30,6 +30,7 @@ var groups = []group{
 	{"delay", slowNetwork, true},
 	{"thousand", thousandHosts, false},
 	{"fleet", simulatedFleet, false},
+	{"saved", savedPlan, false},
 	{"validate", validateBigMaps, false},
 	{"inventory", readBigInventory, false},
 	{"upgrade", upgradeFive, true},
@@ -37,7 +38,8 @@ var groups = []group{
 }
 
 var (
-	chosen          = flag.String("rows", "two,ten,keys,plan,delay,thousand,fleet,validate,inventory,upgrade,silence", "the groups of rows to measure")
+	chosen = flag.String("rows", "two,ten,keys,plan,delay,thousand,fleet,saved,validate,inventory,upgrade,silence",
+		"the groups of rows to measure")
 	repeats         = flag.Int("n", 3, "measurements behind each median")
 	skipped         = flag.String("skip", "", "contestants to leave out: release, keys-given, floor, ansible, salt-cloud, salt-cloud-bare")
 	release         = flag.String("release", "0e125d8", "the commit to build and to run beside today's program")

@@ -106,7 +106,7 @@ func (p *planner) decidePackages() error {
 	}
 	want := packages.Want{
 		Install: p.want.Host.Install, Directory: p.facts.Packages,
-		InUse: !p.enrols, Unfinished: p.who.journal.Operation != "",
+		InUse: !p.enrols, Unfinished: p.who.journal.Operation != "", AllowNewer: p.want.AllowNewer,
 	}
 	for _, m := range p.up {
 		if version := m.Info.Version; version != "" && (want.MasterVersion == "" || saltversion.Compare(version, want.MasterVersion) < 0) {

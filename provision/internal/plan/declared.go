@@ -7,7 +7,7 @@ func (p *planner) noteDestroyed() {
 	if retired {
 		p.destroyed = journal.RetiredAt
 	}
-	const advice = "this enrols it again; to keep it out, remove it from the map or put it on hold"
+	const advice = "apply enrols it again; to keep it out, remove it from the map or put it on hold"
 	switch {
 	case !p.newKey:
 	case !p.destroyed.IsZero():

@@ -104,7 +104,8 @@ func (l *lab) uploadRates(h *testbed.Host) (ours, sftp float64) {
 	sftp = megabytes / timed("sftp", put)
 
 	ctx, start := context.Background(), time.Now()
-	shell, err := posixsh.Dial(ctx, &sshconn.Dialer{HostKeyPolicy: "off"}, sshconn.Target{Login: model.Login{Host: "127.0.0.1", Port: port, User: testbed.User, KeyFile: l.Key, SudoPassword: testbed.Password}})
+	login := model.Login{Host: "127.0.0.1", Port: port, User: testbed.User, KeyFile: l.Key, SudoPassword: testbed.Password}
+	shell, err := posixsh.Dial(ctx, &sshconn.Dialer{HostKeyPolicy: "off"}, sshconn.Target{Login: login})
 	must(err)
 	must(shell.Upload(ctx, posixsh.File{Path: "/opt/package", Mode: 0o644, Size: int64(len(content)), Content: bytes.NewReader(content)}))
 	must(shell.Close())

@@ -171,7 +171,8 @@ func (r *race) premake(hosts []*testbed.Host) {
 		r.write("accepted/"+h.Name, public)
 		r.write("files/"+h.Name+"/pki/minion/minion.pub", public)
 		r.write("files/"+h.Name+"/pki/minion/minion.pem", string(r.pairs[i].Private))
-		r.write("files/"+h.Name+"/minion.d/id.conf", fmt.Sprintf("id: %s\nmaster: [%s]\n", h.Name, strings.Join(addresses(r.masters), ", ")))
+		config := fmt.Sprintf("id: %s\nmaster: [%s]\n", h.Name, strings.Join(addresses(r.masters), ", "))
+		r.write("files/"+h.Name+"/minion.d/id.conf", config)
 	}
 }
 

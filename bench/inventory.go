@@ -22,7 +22,8 @@ func readBigInventory(l *lab) {
 	l.write("ansible.cfg", "[defaults]\nremote_port = 2222\n")
 	var ours, theirs samples
 	for range *repeats {
-		ours = append(ours, cpuSeconds(l.command(l.Binary(), "validate", "-c", l.Home, "--master", "192.0.2.1", "--inventory", "hosts.ini")))
+		validate := l.command(l.Binary(), "validate", "-c", l.Home, "--master", "192.0.2.1", "--inventory", "hosts.ini")
+		ours = append(ours, cpuSeconds(validate))
 		theirs = append(theirs, cpuSeconds(l.command("ansible-inventory", "--list", "-i", "hosts.ini")))
 	}
 	row{fmt.Sprintf("`validate`, %d hosts from Ansible: CPU", hosts), "no hosts", "s", ours}.within("`ansible-inventory --list`", theirs, 2)

@@ -40,7 +40,8 @@ func planManyHosts(l *lab) {
 		l.writeMap(masters, hosts)
 		many = append(many, timed(fmt.Sprint("plan, ", large), l.saltstrap("plan --detailed-exitcode")))
 		ssh = append(ssh, timed(fmt.Sprint("ssh, ", large),
-			l.command("xargs", "-a", "hosts", "-P", strconv.Itoa(defaultParallel), "-I", "HOST", "ssh", "-F", "ssh_config", "HOST", "true")))
+			l.command("xargs", "-a", "hosts", "-P", strconv.Itoa(defaultParallel), "-I", "HOST",
+				"ssh", "-F", "ssh_config", "HOST", "true")))
 		l.writeMap(masters, hosts[:small])
 		few = append(few, timed(fmt.Sprint("plan, ", small), l.saltstrap("plan --detailed-exitcode")))
 	}

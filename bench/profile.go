@@ -20,11 +20,13 @@ func profiled(cmd *exec.Cmd) (report func()) {
 	data, err := os.CreateTemp("", "saltstrap-profile")
 	must(err)
 	must(data.Close())
-	cmd.Args = append([]string{"perf", "record", "-qaB", "-e", "cpu-clock", "-F", fmt.Sprint(samplesPerSecond), "-o", data.Name(), "--", cmd.Path}, cmd.Args[1:]...)
+	record := []string{"perf", "record", "-qaB", "-e", "cpu-clock", "-F", fmt.Sprint(samplesPerSecond), "-o", data.Name(), "--", cmd.Path}
+	cmd.Args = append(record, cmd.Args[1:]...)
 	cmd.Path, err = exec.LookPath("perf")
 	must(err)
 	return func() {
-		table, err := exec.Command("perf", "report", "-q", "--stdio", "--fields", "sample,comm", "--sort", "comm", "-i", data.Name()).Output()
+		table, err := exec.Command("perf", "report", "-q", "--stdio", "--fields", "sample,comm",
+			"--sort", "comm", "-i", data.Name()).Output()
 		must(err)
 		must(os.Remove(data.Name()))
 		var shares []string

@@ -48,5 +48,6 @@ func upgradeFive(l *lab) {
 
 // oldMinion runs 3006, and has both releases in its package sources.
 func (l *lab) oldMinion(name string, m *testbed.Master) *testbed.Host {
-	return l.Minion(name, []*testbed.Master{m}, rivalsNeeds, testbed.SaltVersion(testbed.Salt3006), testbed.SaltInSources(testbed.Salt3006, l.Version()))
+	return l.Minion(name, []*testbed.Master{m}, rivalsNeeds,
+		testbed.SaltVersion(testbed.Salt3006), testbed.SaltInSources(testbed.Salt3006, l.Version()))
 }

@@ -15,7 +15,8 @@ var (
 	saysDoasAsks      = regexp.MustCompile(`doas: (Authentication|Authorization) required`)
 	saysNeedsPassword = regexp.MustCompile(`a password is required|interactive authentication is required|` + saysDoasAsks.String())
 	saysWrongPassword = regexp.MustCompile(`Sorry, try again|incorrect password attempt|Authentication failed`)
-	saysForbidden     = regexp.MustCompile(`not in the sudoers file|not allowed to|may not run sudo|afraid I can't do that|doas: Operation not permitted|doas is not enabled`)
+	saysForbidden     = regexp.MustCompile(`not in the sudoers file|not allowed to|may not run sudo|` +
+		`afraid I can't do that|doas: Operation not permitted|doas is not enabled`)
 )
 
 // explain says why the root shell did not start.

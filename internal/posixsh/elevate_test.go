@@ -37,7 +37,10 @@ func TestSudo(t *testing.T) {
 		{name: "wrong", sudoers: all, password: "wrong", code: "sudo-password-wrong", mention: "sudo_password"},
 		{name: "wrong on a terminal", sudoers: all + "Defaults requiretty", password: "wrong", code: "sudo-password-wrong"},
 		{name: "wrong with insults", sudoers: all + `Defaults badpass_message="No."`, password: "wrong", code: "sudo-password-wrong"},
-		{name: "other commands only", sudoers: "vagrant ALL=(ALL) /bin/ls", password: "vagrant", code: "sudo-forbidden", mention: "not allowed to execute"},
+		{
+			name: "other commands only", sudoers: "vagrant ALL=(ALL) /bin/ls", password: "vagrant",
+			code: "sudo-forbidden", mention: "not allowed to execute",
+		},
 		{name: "not listed", password: "vagrant", code: "sudo-forbidden", mention: "not in the sudoers file"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -17,7 +17,8 @@ import (
 // operator is root. Of the login, only Exec counts, and NoSudo with it.
 func Local(ctx context.Context, log sshconn.Log, login model.Login) (*Shell, error) {
 	shell := newShell(sshconn.DefaultPace, log)
-	if err := shell.start(ctx, launchLocal, privilege{user: sshconfig.Operator(), local: true, enter: login.Exec, noSudo: login.NoSudo && login.Exec != ""}, sshconn.DefaultTimeout); err != nil {
+	how := privilege{user: sshconfig.Operator(), local: true, enter: login.Exec, noSudo: login.NoSudo && login.Exec != ""}
+	if err := shell.start(ctx, launchLocal, how, sshconn.DefaultTimeout); err != nil {
 		return nil, err
 	}
 	// There is no round trip to save, and ctx must not leave a shell behind.

@@ -104,8 +104,9 @@ func checkSurroundings(t *testing.T, s system) {
 
 func checkSecrecy(t *testing.T, s system) {
 	got := run(t, s.shell, Command{
-		Script: `sh -c 'cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ; find /tmp /var/tmp /run -type f -exec cat {} +' 2>/dev/null | tr '\0' '\n' # hunter2`,
-		Vars:   map[string]string{"secret": "hunter2"}, Args: []string{"hunter2"}, Stdin: []byte("hunter2"),
+		Script: `sh -c 'cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ
+			find /tmp /var/tmp /run -type f -exec cat {} +' 2>/dev/null | tr '\0' '\n' # hunter2`,
+		Vars: map[string]string{"secret": "hunter2"}, Args: []string{"hunter2"}, Stdin: []byte("hunter2"),
 	})
 	if !strings.Contains(got.Stdout, "LC_ALL=C") || strings.Contains(got.Stdout, "hunter2") {
 		t.Errorf("command lines, environments and temporary files:\n%s", got.Stdout)
@@ -211,7 +212,9 @@ func checkLock(t *testing.T, s system) {
 func checkInterrupt(t *testing.T, s system) {
 	const waiting = `interrupted && exit 9; echo waiting; until interrupted; do sleep 0.05; done; touch "$1"; exit 5`
 	interrupt := make(chan struct{})
-	got := run(t, s.shell, Command{Script: waiting, Args: []string{"/run/told"}, Interrupt: interrupt, OnLine: func(string) { close(interrupt) }})
+	got := run(t, s.shell, Command{
+		Script: waiting, Args: []string{"/run/told"}, Interrupt: interrupt, OnLine: func(string) { close(interrupt) },
+	})
 	equal(t, got.Status, 5)
 	equal(t, run(t, s.shell, Command{Script: waiting, Interrupt: interrupt}).Status, 9)
 	equal(t, run(t, s.shell, Command{Script: "interrupted", Interrupt: make(chan struct{})}).Status, 1)

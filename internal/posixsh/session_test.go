@@ -39,5 +39,6 @@ func checkDetach(t *testing.T, s system) {
 	run(t, shell, Command{Lock: lock, Script: SessionFunctions + `detach sleep 1003; kill 0`})
 	must(t, shell.Close())
 	s.awaitLock(lock)
-	equal(t, s.host.Run(`cd "/proc/$(pgrep -fx 'sleep 1003')"; ls fd; echo $((0x$(sed -n 's/^SigIgn:.//p' status) & 0x7fffffff))`), "0\n1\n2\n0")
+	equal(t, s.host.Run(`cd "/proc/$(pgrep -fx 'sleep 1003')"; ls fd
+		echo $((0x$(sed -n 's/^SigIgn:.//p' status) & 0x7fffffff))`), "0\n1\n2\n0")
 }

@@ -104,8 +104,10 @@ func (s *Shell) establish(ctx context.Context, attempt *startup) error {
 	}
 	defer attempt.proc.Close()
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fault.New(fault.Timeout, "logged in, but no root shell started in time%s", text.LastWords(s.log.Mask(attempt.noise.String()+attempt.stderr.String()))).
-			WithHint("check that the login scripts of %s ask no questions and that sudo answers; ssh_timeout allows more time", attempt.user)
+		said := text.LastWords(s.log.Mask(attempt.noise.String() + attempt.stderr.String()))
+		return fault.New(fault.Timeout, "logged in, but no root shell started in time%s", said).
+			WithHint("check that the login scripts of %s ask no questions and that sudo answers; ssh_timeout allows more time",
+				attempt.user)
 	}
 	select {
 	case <-attempt.proc.Exited:

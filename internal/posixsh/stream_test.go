@@ -31,7 +31,10 @@ func checkFraming(t *testing.T, s system) {
 	for round := range 12 {
 		want := Result{Status: random.IntN(100)}
 		want.Stdout, want.Stderr = lookalikes(random, s.shell.mark, s.shell.lastJob+1), lookalikes(random, s.shell.mark, s.shell.lastJob+1)
-		cmd := Command{Script: `printf %s "$1"; printf %s "$2" >&2; exit "$3"`, Args: []string{want.Stdout, want.Stderr, fmt.Sprint(want.Status)}}
+		cmd := Command{
+			Script: `printf %s "$1"; printf %s "$2" >&2; exit "$3"`,
+			Args:   []string{want.Stdout, want.Stderr, fmt.Sprint(want.Status)},
+		}
 		if round%3 == 0 {
 			cmd.OnLine = func(string) {}
 		}
@@ -108,7 +111,8 @@ func BenchmarkFlood(b *testing.B) {
 	defer shell.Close()
 	b.SetBytes(20 << 20)
 	for b.Loop() {
-		result, err := shell.Run(b.Context(), Command{Script: "yes 'a line of a hook that prints far too much' | head -c 20971520", TailOnly: true})
+		const flood = "yes 'a line of a hook that prints far too much' | head -c 20971520"
+		result, err := shell.Run(b.Context(), Command{Script: flood, TailOnly: true})
 		must(b, err)
 		b.ReportMetric(float64(len(result.Stdout)), "B-kept")
 	}

@@ -23,7 +23,8 @@ func (b *Bed) Cluster(first, second string, config ...string) []*Master {
 	member := MasterConfig("cluster_id: east\ncluster_pki_dir: /srv/shared/pki\ncachedir: /srv/shared/cache\n" + strings.Join(config, "\n"))
 	nodes := []*Master{b.StoppedMaster(first, mount, member), b.StoppedMaster(second, mount, member)}
 	for i, m := range nodes {
-		m.WriteFile("/etc/salt/master.d/peers.conf", fmt.Sprintf("id: %s\ninterface: %[1]s\ncluster_peers: [%s]\n", m.Addr, nodes[1-i].Addr), 0o644)
+		peers := fmt.Sprintf("id: %s\ninterface: %[1]s\ncluster_peers: [%s]\n", m.Addr, nodes[1-i].Addr)
+		m.WriteFile("/etc/salt/master.d/peers.conf", peers, 0o644)
 		m.launch("salt-master")
 	}
 	for _, m := range nodes {

@@ -117,6 +117,7 @@ func TestSetupLeavesServicesOff(t *testing.T) {
 	h.Run("echo salt-minion >/root/list.apt; /root/setup.sh /root/list.apt")
 	want(t, "installed", h.Exists("/usr/bin/salt-minion"), true)
 	want(t, "processes", len(h.MinionPIDs()), 0)
-	want(t, "links that start it at boot", h.Run("find /etc/rc2.d /etc/systemd/system -name 'S*salt-minion' -o -name salt-minion.service"), "")
+	want(t, "links that start it at boot",
+		h.Run("find /etc/rc2.d /etc/systemd/system -name 'S*salt-minion' -o -name salt-minion.service"), "")
 	want(t, "policy-rc.d left behind", h.Exists("/usr/sbin/policy-rc.d"), false)
 }

@@ -199,7 +199,8 @@ func (m *Master) Key(state KeyState, id string) string {
 // PutKey writes a key file that the master can read. It does not count for EverDenied.
 func (m *Master) PutKey(state KeyState, id, publicKey string) {
 	m.bed.t.Helper()
-	m.Run(`printf %s "$3" >"$1.new"; chown --reference="$1" "$1.new"; mv "$1.new" "$1/$2"`, path.Join(m.KeyDir, string(state)), id, publicKey)
+	m.Run(`printf %s "$3" >"$1.new"; chown --reference="$1" "$1.new"; mv "$1.new" "$1/$2"`,
+		path.Join(m.KeyDir, string(state)), id, publicKey)
 	if state == Denied {
 		m.denials.forget(id)
 	}

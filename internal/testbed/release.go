@@ -67,7 +67,8 @@ func readDebs(dir string) (foreignDebs, error) {
 	for _, name := range []string{"salt-common", "salt-minion", "salt-master"} {
 		debs, _ := filepath.Glob(filepath.Join(dir, name+"_*.deb"))
 		if len(debs) != 1 || !filepath.IsAbs(dir) {
-			return salt, fmt.Errorf("SALT=%s must be 3008, 3006, standin, official, or the absolute path of a directory with exactly one %s_*.deb", dir, name)
+			return salt, fmt.Errorf("SALT=%s must be 3008, 3006, standin, official, "+
+				"or the absolute path of a directory with exactly one %s_*.deb", dir, name)
 		}
 		fields, err := tool("dpkg-deb", "--show", "--showformat=${Version},${Pre-Depends},${Depends}", debs[0]).Output()
 		if err != nil {

@@ -40,7 +40,9 @@ func TestAKilledTestLeavesNoCgroup(t *testing.T) {
 	}
 	bed.Host("web1").Stop() // The victim has no network to fill the cache from.
 	victim := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-	victim.Env = slices.DeleteFunc(append(os.Environ(), "VICTIM=1"), func(v string) bool { return strings.HasPrefix(v, "SALTSTRAP_TESTBED_") })
+	victim.Env = slices.DeleteFunc(append(os.Environ(), "VICTIM=1"), func(v string) bool {
+		return strings.HasPrefix(v, "SALTSTRAP_TESTBED_")
+	})
 	_, _ = victim.StdinPipe()
 	output, _ := victim.StdoutPipe()
 	if err := victim.Start(); err != nil {

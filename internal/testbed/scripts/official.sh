@@ -16,4 +16,5 @@ apt() {
 
 cd "$dir"
 apt update --error-on=any
-apt download "salt-common=$version" "salt-minion=$version" "salt-master=$version" "salt-api=$version" "salt-syndic=$version" "salt-cloud=$version"
+apt download "salt-common=$version" "salt-minion=$version" "salt-master=$version" \
+	"salt-api=$version" "salt-syndic=$version" "salt-cloud=$version"

@@ -111,7 +111,7 @@ func suggestName(searches *report.Report, name string, byName map[string][]int) 
 				return
 			}
 		}
-	}, "saltstrap validate lists the hosts")
+	}, "list the hosts: saltstrap validate")
 	if full != "" {
 		return "did you mean " + report.Quote(full) + "?"
 	}

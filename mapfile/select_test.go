@@ -18,7 +18,7 @@ func TestSelect(t *testing.T) {
 		{"wbe1", "", `no host matches "wbe1" (did you mean "web1"?)`},
 		{"", "db", `no host matches "db" (did you mean "db.example.com"?)`},
 		{"web1,web2", "", `no host matches "web1,web2" (give each name as an argument of its own)`},
-		{"[", "", `no host matches "[" (saltstrap validate lists the hosts)`},
+		{"[", "", `no host matches "[" (list the hosts: saltstrap validate)`},
 	} {
 		hosts, err := fleet.Select(strings.Fields(c.names), strings.Fields(c.exclude))
 		got := ids(hosts)

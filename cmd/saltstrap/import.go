@@ -93,7 +93,7 @@ func (s *session) importMinions(ctx context.Context, style importStyle) error {
 	}
 	s.print(style.render(found, logins))
 	held := slices.DeleteFunc(slices.Clone(found.Minions), func(m provision.ImportedMinion) bool { return m.Hold == "" })
-	s.con.Say(fmt.Sprintf("Imported %s, %d on hold. Read the map's comments, then run saltstrap plan on it.",
+	s.con.Say(fmt.Sprintf("Imported %s, %d on hold. Read the map's comments, then make a plan with it.",
 		console.Count(len(found.Minions), "minion"), len(held)))
 	return nil
 }

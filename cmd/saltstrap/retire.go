@@ -22,7 +22,7 @@ func (s *session) checkRetire() error {
 func checkIDs(ids []string) error {
 	for _, id := range ids {
 		if !pki.SafeID(id) || strings.ContainsAny(id, "*?[") {
-			return usageError("%q is not a minion id", id).WithHint("without a map, give each id in full; saltstrap keys list shows them")
+			return usageError("%q is not a minion id", id).WithHint("without a map, give each id in full; keys list shows them")
 		}
 	}
 	return nil

@@ -31,7 +31,8 @@ func TestRetiringHostsAndTheirHistory(t *testing.T) {
 	s.Enrol(masters, web1, web3)
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(masters[0].Try("tail -n 40 /var/log/salt/master /var/cache/salt/master/reacted; grep salt/key /var/log/salt/events.jsonl"))
+			t.Log(masters[0].Try("tail -n 40 /var/log/salt/master /var/cache/salt/master/reacted; " +
+				"grep salt/key /var/log/salt/events.jsonl"))
 		}
 	})
 	first := site.Fingerprint(web3.MinionKey())

@@ -54,7 +54,7 @@ func Admit(ctx context.Context, changes []Change) []error {
 
 // ErrNoPreseed is the outcome of a change that MasterFacts.AcceptsOnlyPending rules out.
 var ErrNoPreseed = fault.New(fault.NoPreseed, "salt-api can accept or reject only a key that a minion has offered").
-	WithHint("let saltstrap apply start the minion and accept its key, or reach this master over SSH")
+	WithHint("let apply start the minion and accept its key, or reach this master over SSH")
 
 // ErrUnverified is wrapped by the outcome of an accept that may have hit another machine's key.
 var ErrUnverified = errors.New("the accepted key could not be compared with ours, so another machine's may be accepted there")

@@ -106,10 +106,11 @@ func CheckAccept(change Change, remembered model.KeyMemory) error {
 	if len(against) == 0 {
 		return nil
 	}
-	hint := "give the host a new key with saltstrap rekey; if the key was revoked by mistake, add --repair to apply or keys sync"
+	hint := "give the host a new key: saltstrap rekey " + change.ID +
+		"; if the key was revoked by mistake, add --repair to apply or keys sync"
 	at := slices.IndexFunc(against, func(r model.Revocation) bool { return r.Cause == model.Banned })
 	if at >= 0 {
-		hint = "give the host a new key with saltstrap rekey --force"
+		hint = "give the host a new key: saltstrap rekey --force " + change.ID
 	}
 	return fault.New(fault.KeyRevoked, "the key %s for %s was %s", fingerprint, change.ID, against[max(at, 0)]).WithHint("%s", hint)
 }

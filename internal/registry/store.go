@@ -61,7 +61,7 @@ func (s store) List(ctx context.Context) ([]model.KeyRecord, error) {
 func (s store) Put(ctx context.Context, record model.KeyRecord) error {
 	if err := check(record); err != nil {
 		return fault.New(fault.RegistryFormat, "%q cannot be recorded in the registry: %w", record.ID, err).
-			WithHint("check the id and its key with saltstrap keys list")
+			WithHint("check the id and its key: saltstrap keys list")
 	}
 	const attempts = 4
 	revision := model.Revision(rand.Text())

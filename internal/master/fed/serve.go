@@ -204,10 +204,10 @@ func checkKey(change master.Change, record model.KeyRecord) *fault.Error {
 		return nil
 	case !model.OnlyPublicKey(key):
 		return fault.New(fault.BadKey, "the key for %s is not one RSA public key", change.ID).
-			WithHint("give the host a new key with saltstrap rekey")
+			WithHint("give the host a new key: saltstrap rekey %s", change.ID)
 	case record.Revokes(key):
 		return fault.New(fault.KeyRevoked, "the registry says that this key of %s was revoked", change.ID).
-			WithHint("give the host a new key with saltstrap rekey")
+			WithHint("give the host a new key: saltstrap rekey %s", change.ID)
 	}
 	return nil
 }

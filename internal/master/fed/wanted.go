@@ -21,13 +21,13 @@ func wantedEntry(record model.KeyRecord, address string, have pki.Entry) (pki.En
 	if record.Revokes(have.Accepted) || want == "" && have.Accepted != "" && have.Accepted == record.PublicKey {
 		have = pki.Entry{Rejected: have.Rejected}
 	}
-	const hint = "run saltstrap apply or rekey for the host, or keys sync --from registry without --watch"
+	const hint = "run apply or rekey for the host, or keys sync --from registry without --watch"
 	switch {
 	case want == "" || want == have.Trusted():
 		return have, nil
 	case have.Rejected != "":
 		return have, fault.New(fault.KeyRejected, "an operator rejected it on this master").
-			WithHint("saltstrap rekey --force overrides that")
+			WithHint("to overrule that: saltstrap rekey --force %s", record.ID)
 	case have.Accepted != "":
 		return have, fault.New(fault.KeyContested, "this master accepts a key that the registry has never seen").WithHint(hint)
 	case have.Pending != "" && have.Pending != want && !record.Revokes(have.Pending):

@@ -141,7 +141,7 @@ func (s Sync) refuseClones(items []Item) {
 	for i, item := range items {
 		if (item.Action == Add || item.Action == Replace) && len(holders[item.To.Accepted]) > 1 {
 			items[i] = item.Refused(fault.New(fault.ClonedKey, "its key is also that of %q", another(holders[item.To.Accepted], item.ID)).
-				WithHint("give one of them a new key with saltstrap rekey"))
+				WithHint("give one of them a new key: saltstrap rekey %s", item.ID))
 		}
 	}
 }

@@ -101,7 +101,8 @@ func (s Sync) prune(item Item) Item {
 	if !s.Force && item.To.Rejected == "" && record.KeyFor(s.Target.Addresses...) == key {
 		// Silence proves nothing here: the host may only be switched off.
 		return item.Refused(fault.New(fault.KeyRecorded, "the registry says that this master should accept it").
-			WithHint("if the source is behind, bring it up to date with --from registry; if the host is retired, use saltstrap destroy"))
+			WithHint("if the source is behind, bring it up to date with --from registry; "+
+				"if the host is retired: saltstrap destroy --id %s", item.ID))
 	}
 	if moved := record.State == model.RecordAccepted && record.PublicKey == key && record.KeyFor(s.Target.Addresses...) == ""; moved {
 		item.Cause = model.Released
@@ -137,7 +138,7 @@ func (s Sync) accept(item Item, want pki.PublicKey, oldKeyRevoked bool) Item {
 	switch {
 	case !model.OnlyPublicKey(want):
 		return item.Refused(fault.New(fault.BadKey, "the source's file is not one RSA public key").
-			WithHint("give the host a new key with saltstrap rekey"))
+			WithHint("give the host a new key: saltstrap rekey %s", item.ID))
 	case s.Records[item.ID].Revokes(want):
 		return item.Refused(sourceRevoked(s.Records[item.ID].Testimony(want)))
 	case len(against) > 0 && (!s.Repair || against[0].Cause == model.Banned):

@@ -24,7 +24,7 @@ func (d *destroying) checkOrphan() ([]Step, error) {
 	case len(pingable) == 0:
 		return nil, fault.New(fault.KeyContested,
 			"the id has several keys, so a ping to see whether it is in use could get the minion denied").
-			WithHint("see them with saltstrap keys list; if the machine is gone, use --force")
+			WithHint("see them: saltstrap keys list; if the machine is gone, use --force")
 	}
 	return []Step{newStep(CheckID, "check that nothing answers under this id", op.CheckID{Masters: names(pingable), Orphan: true})}, nil
 }

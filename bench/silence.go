@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"os/exec"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 
 //go:embed pinger.py
 var pinger string
+
+//go:embed window.py
+var window string
 
 const restart = "systemctl restart salt-minion"
 
@@ -54,7 +58,9 @@ func silentMinions(l *lab) {
 		for _, program := range programs() {
 			alone(fmt.Sprint(program, repeat), func(h *testbed.Host) {
 				measure(program+" upgrade", h, l.program(program, "apply -y --salt-version "+l.Version()))
+				missing := watchKey(m, h.Name)
 				measure(program+" rekey", h, l.program(program, "rekey -y --all"))
+				silences[program+" window"] = append(silences[program+" window"], missing())
 				measure(program+" rotation", h, l.program(program, "keys rotate-master -y"))
 			})
 		}
@@ -67,9 +73,25 @@ func silentMinions(l *lab) {
 	}
 	silence("upgrade").within("`apt-get install` and a restart", silences["apt-get"], 1.2)
 	silence("rekey").within("`"+restart+"`", silences["restart"], 1.3)
+	row{"A rekey, from revoking the old key to registering the new one", l.SaltInUse(), "s", silences[ours.name+" window"]}.
+		beside(*release, silences[previous+" window"])
 	silence("rotation").beside("a restart of the minion", silences["restart"])
 	for _, work := range []string{"upgrade", "rekey", "rotation"} {
 		silence(work).beside(*release, silences[previous+" "+work])
+	}
+}
+
+// watchKey returns a function that says for how many seconds the master next accepted no key for the id.
+func watchKey(m *testbed.Master, id string) func() float64 {
+	var output strings.Builder
+	watch := m.Command("/opt/saltstack/salt/bin/python3", "-c", window, m.KeyDir+"/minions/"+id)
+	watch.Stdout = &output
+	must(watch.Start())
+	return func() float64 {
+		must(watch.Wait())
+		seconds, err := strconv.ParseFloat(strings.TrimSpace(output.String()), 64)
+		must(err)
+		return seconds
 	}
 }
 

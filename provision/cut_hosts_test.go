@@ -54,7 +54,7 @@ func (c *cutter) pass(name string, changes bool, operation func() error) error {
 }
 
 // changesNothing matches the commands that only look, probe or tell.
-var changesNothing = regexp.MustCompile(`^(inspect|read|search|write in|diagnose|run [Ss]alt('s)?|pass on) `)
+var changesNothing = regexp.MustCompile(`^(inspect|read|search|write in|diagnose|mark|run [Ss]alt('s)?|pass on) `)
 
 type cutShell struct {
 	*posixsh.Shell
@@ -96,7 +96,7 @@ func TestEveryCutOnLightHosts(t *testing.T) {
 		return model.Login{Host: h.Addr, User: "root", KeyFile: bed.Key}
 	}
 	// More than any verb has, with a rotation that another host's run owes. The last place must go unreached.
-	const places = 14
+	const places = 21
 	var wg sync.WaitGroup
 	atOnce := make(chan struct{}, 8)
 	for i := range 2 * places {

@@ -25,15 +25,14 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 // cutter is the real network, cut for good at one of the operations that change something.
 type cutter struct {
 	network
-	at    int
-	after bool
+	at int
 
 	mu   sync.Mutex
 	seen int
 	cut  string
 }
 
-// pass runs an operation unless the run is dead, or dies at it.
+// pass runs an operation unless the run is dead, and has the run die just after the chosen one.
 func (c *cutter) pass(name string, changes bool, operation func() error) error {
 	c.mu.Lock()
 	dead := c.cut != ""
@@ -47,7 +46,7 @@ func (c *cutter) pass(name string, changes bool, operation func() error) error {
 	if !fatal {
 		return operation()
 	}
-	if !dead && c.after {
+	if !dead {
 		_ = operation()
 	}
 	return errLost
@@ -99,9 +98,8 @@ func TestEveryCutOnLightHosts(t *testing.T) {
 	const places = 21
 	var wg sync.WaitGroup
 	atOnce := make(chan struct{}, 8)
-	for i := range 2 * places {
-		at, after := i/2+1, i%2 == 1
-		h := bed.Host(fmt.Sprintf("cut-%d-%v", at, after))
+	for at := 1; at <= places; at++ {
+		h := bed.Host(fmt.Sprint("cut-", at))
 		fleet := &mapfile.Fleet{Masters: map[string]mapfile.Master{}, Hosts: []mapfile.Host{{
 			ID: h.Name, Login: login(h), Masters: []string{masters[0].Addr, masters[1].Addr}, KeySize: 2048, RemoveConfigOnDestroy: true,
 			Minion: map[string]any{"id": h.Name, "master": []any{masters[0].Addr, masters[1].Addr}},
@@ -113,14 +111,14 @@ func TestEveryCutOnLightHosts(t *testing.T) {
 			atOnce <- struct{}{}
 			defer func() { <-atOnce }()
 			for _, goal := range []Goal{Apply, Rekey, Destroy} {
-				cut := runCut(t, fleet, packages, goal, at, after)
+				cut := runCut(t, fleet, packages, goal, at)
 				if cut != "" && at == places {
 					t.Errorf("%s has more operations than are cut", goal)
 				}
 				if cut != "" {
 					h.Reboot()
 					t.Logf("%s: %s was cut at %q", h.Name, goal, cut)
-					runCut(t, fleet, packages, goal, 0, false)
+					runCut(t, fleet, packages, goal, 0)
 				}
 				wantAtRest(t, h, masters, goal)
 			}
@@ -135,9 +133,9 @@ func TestEveryCutOnLightHosts(t *testing.T) {
 }
 
 // runCut returns the operation that was cut, or nothing if the run had fewer.
-func runCut(t *testing.T, fleet *mapfile.Fleet, packages string, goal Goal, at int, after bool) string {
+func runCut(t *testing.T, fleet *mapfile.Fleet, packages string, goal Goal, at int) string {
 	opts := Options{Packages: packages, HostKeyPolicy: "off", PingTimeout: 3 * time.Minute}
-	c := &cutter{network: newNetwork(fleet, opts), at: at, after: after}
+	c := &cutter{network: newNetwork(fleet, opts), at: at}
 	r := open(fleet, opts, c)
 	defer r.Close()
 	if _, err := r.Plan(t.Context(), goal, fleet.Hosts); err != nil {

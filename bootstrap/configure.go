@@ -2,8 +2,11 @@ package bootstrap
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"saltstrap/internal/model"
+	"saltstrap/internal/posixsh"
 	"saltstrap/internal/saltconf"
 )
 
@@ -14,8 +17,26 @@ func (h *Host) configure(ctx context.Context, setup model.Setup) error {
 		mode = "600"
 	}
 	// The planner has seen that it parses.
-	h.config, _ = h.facts.Config.With(dropInFile, setup.DropIn).Resolve()
-	return h.run(ctx, "write the configuration", script("configure"), map[string]string{
-		"drop_in_mode": mode, "drop_in": setup.DropIn, "master_key": keyFile(setup.MasterKey), "sign_key": keyFile(setup.SignKey),
+	h.config, _ = h.facts.ConfigWith(setup).Resolve()
+	_, err := h.change(ctx, posixsh.Command{
+		Name: "write the configuration", Script: script("configure"), Args: lineEdits(setup),
+		Vars: map[string]string{
+			"drop_in_mode": mode, "drop_in": setup.DropIn, "master_key": keyFile(setup.MasterKey), "sign_key": keyFile(setup.SignKey),
+			"comment_mark": saltconf.CommentMark,
+		},
 	})
+	return err
+}
+
+// lineEdits gives configure.sh four arguments for each file that is not ours: what to do, the file, its lines and its digest.
+func lineEdits(setup model.Setup) []string {
+	var args []string
+	add := func(action string, all []model.FileLines) {
+		for _, one := range all {
+			args = append(args, action, one.File, strings.Trim(fmt.Sprint(one.Lines), "[]"), one.Digest)
+		}
+	}
+	add("restore", setup.Restore)
+	add("comment", setup.CommentOut)
+	return args
 }

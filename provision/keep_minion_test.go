@@ -2,6 +2,7 @@ package provision
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -17,7 +18,7 @@ func TestAnAdoptedMinionsDeletedKeyStaysDeleted(t *testing.T) {
 		if f.expect(command{goal: Apply, planOnly: true}, "unchanged"); f.changes != 0 {
 			f.violate("the plan changed something")
 		}
-		if f.expect(command{goal: Apply}, "unchanged"); h.process != running || h.setup != setup {
+		if f.expect(command{goal: Apply}, "unchanged"); h.process != running || !reflect.DeepEqual(h.setup, setup) {
 			f.violate("adoption restarted or configured the minion")
 		}
 		f.wantConverged("a")

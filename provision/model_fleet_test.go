@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -207,7 +208,8 @@ func (f *modelFleet) wantConverged(id string) {
 
 func (f *modelFleet) wantDestroyed(id string) {
 	h := f.hosts[id]
-	if h.process != nil || h.syndic || h.enabled || h.blocked || h.private != "" || h.setup != (model.Setup{}) || h.journal.Operation != "" {
+	if h.process != nil || h.syndic || h.enabled || h.blocked || h.private != "" ||
+		!reflect.DeepEqual(h.setup, model.Setup{}) || h.journal.Operation != "" {
 		f.violate("%s is not clean", id)
 	}
 	for _, address := range f.want(id).Masters {

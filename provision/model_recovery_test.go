@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -225,7 +226,7 @@ func (f *modelFleet) cutAndRecover(c command, cutRecoveryAt int, fails bool) (re
 			f.violate("the minion does not answer %s", address)
 		}
 	}
-	if fails && (h.version != before.version || h.setup != before.setup) {
+	if fails && (h.version != before.version || !reflect.DeepEqual(h.setup, before.setup)) {
 		f.violate("a change that does not work has stayed")
 	}
 	if wasArmed {

@@ -28,6 +28,8 @@ type Options struct {
 
 	// Repair lets Apply replace an accepted key with the one that the host holds.
 	Repair bool
+	// TakeOver lets Apply comment out the lines of other files on a host that would override or extend a setting.
+	TakeOver bool
 	// Force lets Rekey take over another minion's machine or a rejected id, and
 	// Destroy delete a key that it would otherwise leave as rejected.
 	Force bool

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -222,7 +223,7 @@ func (s sequence) working() map[string]disk {
 func (s sequence) wantStillWorking(h *modelHost, before disk, c command, cutAt string) {
 	swapping := h.journal.Operation == model.Rekey || h.journal.Operation == model.Repair
 	switch {
-	case swapping && h.setup != before.setup && h.journal.Previous == nil:
+	case swapping && !reflect.DeepEqual(h.setup, before.setup) && h.journal.Previous == nil:
 	case swapping && cutAt != "" && (s.awaitsAcceptance(h) || h.blocked && s.meetsStranger(h, before)):
 	case h.blocked:
 		s.violate("a failed %s left %s blocked", c.goal, h.name)

@@ -115,7 +115,8 @@ func (r *Run) begin(goal Goal, wanted []mapfile.Host) []*hostrun.Host {
 	for i, host := range wanted {
 		h := r.shared.Host(plan.Want{
 			Host: host, Rekey: goal == Rekey, Destroy: goal == Destroy,
-			Repair: r.opts.Repair, Force: r.opts.Force, Purge: r.opts.Purge, AllowDown: r.opts.AllowDownMasters,
+			TakeOver: r.opts.TakeOver,
+			Repair:   r.opts.Repair, Force: r.opts.Force, Purge: r.opts.Purge, AllowDown: r.opts.AllowDownMasters,
 			OlderThan: r.opts.OlderThan, AllowNewer: r.opts.AllowNewer,
 		})
 		h.Want.Named = slices.Contains(r.opts.Names, host.Name) || slices.Contains(r.opts.Names, host.ID)

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -32,7 +33,7 @@ func TestARekeyRollsOutNothingElse(t *testing.T) {
 		report, _ := f.run(command{goal: Rekey})
 		f.wantResults(report, Changed)
 		f.wantNote(report.Hosts[0], "differs from the map in deaf, Salt's packages")
-		if h.version != former || h.setup != setup || !f.serves("a") {
+		if h.version != former || !reflect.DeepEqual(h.setup, setup) || !f.serves("a") {
 			f.violate("the rekey changed more than the key")
 		}
 	})
@@ -45,7 +46,7 @@ func TestASettingThatFailsBesideANewKeyIsTakenBack(t *testing.T) {
 		setup, key := h.setup, h.private
 		f.leaveRekeyOpen()
 		f.assign("a", map[string]any{"deaf": true}, "m1", "m2")
-		if f.expect(command{goal: Apply}, "failed minion-silent"); h.setup != setup || h.private == key || !f.serves("a") {
+		if f.expect(command{goal: Apply}, "failed minion-silent"); !reflect.DeepEqual(h.setup, setup) || h.private == key || !f.serves("a") {
 			f.violate("want the new key, with the former settings")
 		}
 	})

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -139,7 +140,8 @@ func TestASettingThatFailsTheHealthCheckIsTakenBack(t *testing.T) {
 		report, _ := f.run(command{goal: Apply})
 
 		host := report.Hosts[0]
-		if outcome(host) != "failed unhealthy" || f.hosts["a"].setup != before || !f.serves("a") || !strings.Contains(fmt.Sprint(host.Notes), "and answers") {
+		if outcome(host) != "failed unhealthy" || !reflect.DeepEqual(f.hosts["a"].setup, before) || !f.serves("a") ||
+			!strings.Contains(fmt.Sprint(host.Notes), "and answers") {
 			t.Errorf("got %+v", host)
 		}
 		f.verdict()

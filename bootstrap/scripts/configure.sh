@@ -7,9 +7,42 @@ place() {
 		put "$@"
 	fi
 }
+
+# edit_lines ACTION FILE NUMBERS DIGEST comments out or restores lines of a file that is not ours. Doing so twice does no harm.
+edit_lines() {
+	# Whoever has removed the file has removed its lines too.
+	file=$(readlink -f "$2") && [ -f "$file" ] || return 0
+	edits=
+	for number in $3; do
+		edits="$edits${number}s/^$comment_mark//;"
+		[ "$1" = restore ] || edits="$edits${number}s/^/$comment_mark/;"
+	done
+	# The dot keeps the final line ends.
+	text=$(sed "$edits" "$file" && echo .)
+	digest=$(printf %s "${text%.}" | awk '/^[^#]/ { print NR, $0 }' | sha256sum)
+	if [ "$1" = comment ] && [ "$digest" != "$4  -" ]; then
+		echo "$2 has changed since the plan was made" >&2
+		exit 1
+	fi
+	put "$file" 644 "${text%.}"
+}
+
+# edit_files ACTION ARGUMENTS... calls edit_lines with each four arguments that start with ACTION.
+edit_files() {
+	action=$1
+	shift
+	while [ $# -gt 0 ]; do
+		[ "$1" != "$action" ] || edit_lines "$1" "$2" "$3" "$4"
+		shift 4
+	done
+}
+
+# In this order, a setting that moves from one file to another is never unset.
+edit_files restore "$@"
 mkdir -p "${drop_in_file%/*}"
 private_dir "$pki_dir"
 place "$drop_in_file" "$drop_in_mode" "$drop_in"
 place "$pki_dir/minion_master.pub" 644 "$master_key"
 place "$sign_key_file" 644 "$sign_key"
+edit_files comment "$@"
 hand_over

@@ -20,7 +20,7 @@ import (
 
 var (
 	// grantingFlags widen or redirect what a run may do, so a run that applies a plan cannot add or change them.
-	grantingFlags = []string{"repair", "force", "purge", "older-than", "id", "orphans"}
+	grantingFlags = []string{"repair", "take-over", "force", "purge", "older-than", "id", "orphans"}
 	// savedFlags go into the file, and are the defaults of the run that applies it. Those that log in are given again.
 	savedFlags = slices.Concat(grantingFlags, []string{
 		"master", "salt-version", "allow-newer-minions", "health-check", "packages", "allow-down-masters", "replace-host-key",

@@ -21,6 +21,7 @@ saltstrap plan -m map.yml --detailed-exitcode --json`,
 		Flags: s.lookingFlags(append(s.paceFlags(),
 			&cli.BoolFlag{Name: "detailed-exitcode", Destination: &s.opts.detailed, Usage: "exit 2 when there is something to change"},
 			s.repairFlag(),
+			s.takeOverFlag(),
 			s.maxChangesFlag(),
 			s.outFlag(),
 		)...),
@@ -40,7 +41,7 @@ answer. It shows the plan and asks first. Hosts that are right are left alone.`,
 saltstrap apply -m map.yml web1 --ask-pass --ask-sudo-pass
 saltstrap apply -m map.yml --yes --batch 10% --max-failures 2
 saltstrap apply -m map.yml --plan plan.json`,
-		Flags:  s.changingFlags(s.savedPlanFlags(s.repairFlag())...),
+		Flags:  s.changingFlags(s.savedPlanFlags(s.repairFlag(), s.takeOverFlag())...),
 		Action: s.withSavedPlan(provision.Apply, func(c *cli.Context) error { return s.runGoal(c.Context, provision.Apply) }),
 	}
 }
@@ -129,6 +130,11 @@ func (s *session) allFlag() cli.Flag {
 func (s *session) repairFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "repair", Destination: &s.opts.run.Repair,
 		Usage: "where a master has accepted another key, or the key was revoked, register the host's own"}
+}
+
+func (s *session) takeOverFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "take-over", Destination: &s.opts.run.TakeOver,
+		Usage: "comment out the lines of other files on a host that would override a setting of the map"}
 }
 
 func (s *session) forceFlag(usage string) cli.Flag {

@@ -15,13 +15,14 @@ list_files() (
 
 # dump_listed [skip-comments] prints the files named on stdin. Salt's stock files
 # are 50 kB of comments; those are blanked, not dropped, to keep line numbers.
+# Lines that we have commented out stay, since a rollback may restore them.
 dump_listed() {
 	awk -v skip="${1-}" '{
 		file = $0
 		status = (getline line < file)
 		if (status >= 0) print "file " file
 		for (blank = 0; status > 0; status = (getline line < file)) {
-			if (skip && (line == "" || line ~ /^#/)) { blank++; continue }
+			if (skip && (line == "" || line ~ /^#/ && line !~ /^# taken over by saltstrap: /)) { blank++; continue }
 			for (; blank > 0; blank--) print "|"
 			print "|" line
 		}

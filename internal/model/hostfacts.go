@@ -130,6 +130,9 @@ type Setup struct {
 	DropIn    string        `json:"drop_in,omitempty"`
 	MasterKey pki.PublicKey `json:"master_key,omitempty"`
 	SignKey   pki.PublicKey `json:"sign_key,omitempty"`
+	// CommentOut holds the lines of other files that must give way to DropIn, and Restore those that are to count again.
+	CommentOut []FileLines `json:"-"`
+	Restore    []FileLines `json:"restore,omitempty"`
 }
 
 // Endpoint is a master as the minion addresses it.

@@ -1,6 +1,8 @@
 package saltconf
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,40 +12,63 @@ import (
 // CommentMark starts each line that CommentOut has turned into a comment.
 const CommentMark = "# taken over by saltstrap: "
 
-// CommentOut turns the lines of one setting of a file into comments, and gives their numbers. keys leads to the
-// setting, as in "grains", "rack". A mapping that would be left empty goes too, since Salt would read it as null.
-// ok is false if the file lacks the setting, or if its lines cannot go without changing another one.
-func CommentOut(text string, keys ...string) (changed string, numbers []int, ok bool) {
+// CommentOut turns the lines with these numbers into comments, unless it has done so before.
+func CommentOut(text string, numbers []int) string {
+	return editLines(text, numbers, func(line string) string { return CommentMark + strings.TrimPrefix(line, CommentMark) })
+}
+
+// Restore undoes CommentOut.
+func Restore(text string, numbers []int) string {
+	return editLines(text, numbers, func(line string) string { return strings.TrimPrefix(line, CommentMark) })
+}
+
+// Digest is the SHA-256 of a file's numbered lines, without those that are empty or start with #. A host does not send those.
+func Digest(text string) string {
+	var numbered []byte
+	for i, line := range strings.Split(text, "\n") {
+		if line != "" && line[0] != '#' {
+			numbered = fmt.Appendln(numbered, i+1, line)
+		}
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(numbered))
+}
+
+func editLines(text string, numbers []int, edit func(string) string) string {
+	lines := slices.Collect(strings.Lines(text))
+	for _, number := range numbers {
+		if number >= 1 && number <= len(lines) {
+			lines[number-1] = edit(lines[number-1])
+		}
+	}
+	return strings.Join(lines, "")
+}
+
+// LinesOf gives the numbers of the lines that hold one setting of a file. keys leads to the setting, as in
+// "grains", "rack". A mapping that would be left empty is included, since Salt would read it as null. The
+// result is nil if the file lacks the setting, or if its lines cannot be commented out without changing another.
+func LinesOf(text string, keys ...string) []int {
 	root, mistakes := saltyaml.Parse([]byte(text), func(line, column int) saltyaml.Place {
 		return saltyaml.Place{Line: line, Column: column}
 	})
 	if len(mistakes) > 0 {
-		return "", nil, false
+		return nil
 	}
 	key, depth := keyToRemove(root, keys)
-	lines := strings.SplitAfter(text, "\n")
+	lines := slices.Collect(strings.Lines(text))
 	if key == nil || key.Line > len(lines) {
-		return "", nil, false
+		return nil
 	}
+	var numbers []int
 	for i, end := key.Line-1, endOfEntry(lines, key); i < end; i++ {
 		if !isBlankOrComment(lines[i]) {
 			numbers = append(numbers, i+1)
 		}
 	}
-	for _, number := range numbers {
-		line, hadMark := strings.CutPrefix(lines[number-1], byteOrderMark)
-		if lines[number-1] = CommentMark + line; hadMark {
-			lines[number-1] = byteOrderMark + lines[number-1]
-		}
+	if !lacksOnly(CommentOut(text, numbers), text, keys[:depth]) {
+		return nil
 	}
-	changed = strings.Join(lines, "")
-	if !lacksOnly(changed, text, keys[:depth]) {
-		return "", nil, false
-	}
-	return changed, numbers, true
+	return numbers
 }
-
-const byteOrderMark = "\ufeff"
 
 // keyToRemove gives the outermost key that holds nothing but the setting, and how many of keys lead to it.
 func keyToRemove(n *saltyaml.Node, keys []string) (key *saltyaml.Node, depth int) {

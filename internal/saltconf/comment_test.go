@@ -29,12 +29,12 @@ func TestCommentOut(t *testing.T) {
 		{"master: &m a\nsyndic_master: *m\n", "master", nil},
 		{"base: &b\n  master: a\n<<: *b\n", "master", nil},
 	} {
-		changed, lines, ok := saltconf.CommentOut(c.text, strings.Split(c.setting, ".")...)
-		if !slices.Equal(lines, c.lines) || ok != (c.lines != nil) {
+		lines := saltconf.LinesOf(c.text, strings.Split(c.setting, ".")...)
+		if !slices.Equal(lines, c.lines) {
 			t.Errorf("%q: got the lines %v, want %v", c.text, lines, c.lines)
 		}
-		if ok && (strings.ReplaceAll(changed, saltconf.CommentMark, "") != c.text ||
-			strings.Count(changed, saltconf.CommentMark) != len(lines)) {
+		changed := saltconf.CommentOut(saltconf.CommentOut(c.text, lines), lines)
+		if saltconf.Restore(changed, lines) != c.text || strings.Count(changed, saltconf.CommentMark) != len(lines) {
 			t.Errorf("%q has become %q", c.text, changed)
 		}
 	}

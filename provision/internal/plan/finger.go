@@ -64,7 +64,7 @@ func hasFingerprint(keys []pki.PublicKey, finger string) bool {
 // drop-in would not last, since apply takes out what the map does not say. It reports whether that works.
 func (p *planner) replaceFinger(d *setupDecision, finger string, key pki.PublicKey) bool {
 	replace := op.ReplaceFinger{From: finger, To: key.FingerprintLike(finger)}
-	tree := p.host.Config.With(p.host.Layout.DropIn, d.files.DropIn)
+	tree := p.host.ConfigWith(d.files)
 	sources := d.config.Sources[fingerSetting]
 	if !strings.Contains(tree.Files[sources[len(sources)-1]], finger) {
 		return false

@@ -27,6 +27,9 @@ func (p *planner) openJournal() {
 	if journal.Previous == nil && p.setup.changed() && p.host.Running() && !p.host.Blocked && !stale(p.host, p.up) {
 		journal.Previous = new(p.host.Setup())
 	}
+	if journal.Previous != nil {
+		journal.Previous = p.withLinesRestored(*journal.Previous)
+	}
 	if journal.Previous != nil && journal.Operation != model.Configure && !p.worksWithNewKey(*journal.Previous) {
 		journal.Previous = nil
 	}
@@ -35,7 +38,7 @@ func (p *planner) openJournal() {
 
 // worksWithNewKey reports whether all the masters that a configuration names are to accept the decided key.
 func (p *planner) worksWithNewKey(setup model.Setup) bool {
-	config, err := p.host.Config.With(p.host.Layout.DropIn, setup.DropIn).Resolve()
+	config, err := p.host.ConfigWith(setup).Resolve()
 	masters := saltconf.Strings(config.Settings["master"])
 	return err == nil && !p.enrols && len(masters) > 0 && len(without(masters, without(p.masters, p.down))) == 0
 }

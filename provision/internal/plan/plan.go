@@ -19,6 +19,8 @@ type Want struct {
 	// With neither Rekey nor Destroy, the goal is apply.
 	Rekey, Destroy                  bool
 	Repair, Force, Purge, AllowDown bool
+	// TakeOver comments out the lines of other files that would override or extend a setting.
+	TakeOver bool
 	// Orphan marks a Destroy of an id that was found on the masters, not named.
 	Orphan    bool
 	OlderThan time.Duration

@@ -52,6 +52,9 @@ func (d setupDecision) summary(layout model.Layout) string {
 	if d.dropInChanges {
 		parts = append(parts, "write "+layout.DropIn)
 	}
+	if len(d.files.CommentOut) > 0 {
+		parts = append(parts, "comment out "+describeLines(d.files.CommentOut))
+	}
 	if d.trustChanges {
 		parts = append(parts, "trust the masters' public key")
 	}
@@ -101,6 +104,9 @@ func (p *planner) decideDropIn(d *setupDecision) error {
 		}
 	}
 	if len(d.changes) == 0 && (!p.enrols || d.files.DropIn != "") {
+		if len(p.who.journal.Masters) == 0 {
+			p.noteFutureConflicts(wanted)
+		}
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(next)) {
@@ -114,14 +120,14 @@ func (p *planner) decideDropIn(d *setupDecision) error {
 		return err
 	}
 	header := dropInHeader
-	if len(p.want.Host.FromSDB) > 0 {
+	if len(p.want.Host.FromSDB) > 0 || hadSecrets && p.want.Host.Additive {
 		header += secretsHeader
 	}
 	d.files.DropIn, d.dropInChanges = header+string(text), true
-	if d.config, err = p.host.Config.With(p.host.Layout.DropIn, d.files.DropIn).Resolve(); err != nil {
+	if err := p.resolveConflicts(d, wanted); err != nil {
 		return err
 	}
-	return p.checkConflicts(wanted, d.config)
+	return p.checkPKIDir(d.config)
 }
 
 // wantedSettings returns what the user wrote, each grain as a setting of its own.
@@ -155,6 +161,13 @@ func (p *planner) dropIn(wanted map[string]any) map[string]any {
 	if inMain, _ := others.Settings["grains"].(map[string]any); slices.Equal(others.Sources["grains"], []string{p.host.Config.Main}) {
 		maps.Copy(grains, inMain)
 	}
+	if want.Additive {
+		// Our drop-in parsed when the configuration as a whole did.
+		old, _ := saltyaml.Decode([]byte(p.host.Setup().DropIn))
+		oldGrains, _ := old["grains"].(map[string]any)
+		maps.Copy(settings, old)
+		maps.Copy(grains, oldGrains)
+	}
 	if want.CloudGrain {
 		grains[cloudGrain] = map[string]any{"driver": "saltify", "profile": want.Profile, "provider": want.Provider}
 	}
@@ -181,27 +194,7 @@ func (p *planner) effective(config saltconf.Config) map[string]any {
 	return settings
 }
 
-func (p *planner) checkConflicts(wanted map[string]any, config saltconf.Config) error {
-	const hint = "take that setting out of the file on the host, or out of the map"
-	if !slices.Contains(config.Sources["id"], p.host.Layout.DropIn) {
-		return fault.New(fault.ConfigConflict, "default_include in %s keeps the minion from reading %s", p.host.Config.Main, p.host.Layout.DropIn).WithHint(hint)
-	}
-	after := p.effective(config)
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		if same(name, after, wanted) {
-			continue
-		}
-		sources := config.Sources[name]
-		if strings.HasPrefix(name, grainPrefix) {
-			sources = config.Sources["grains"]
-		}
-		if name == "id" && config.String("id", "") == wanted["id"] {
-			name, sources = "append_domain", config.Sources["append_domain"]
-		} else {
-			sources = without(sources, []string{p.host.Config.Main, p.host.Layout.DropIn})
-		}
-		return fault.New(fault.ConfigConflict, "%s on the host also sets %s, and would override or extend what the map says", strings.Join(sources, " or "), name).WithHint(hint)
-	}
+func (p *planner) checkPKIDir(config saltconf.Config) error {
 	if dir := p.host.PKIDirFor(config); dir != p.host.Layout.PKIDir {
 		return fault.New(fault.ConfigConflict, "pki_dir would change from %s to %s, leaving the minion's key behind", p.host.Layout.PKIDir, dir).
 			WithHint("give minion.pki_dir and minion.root_dir values that lead to %s, or move the directory and change the host's configuration by hand", p.host.Layout.PKIDir)

@@ -89,6 +89,8 @@ type SettingChange struct {
 	Name string `json:"name"`
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
+	// TakenFrom names the lines of other files that are commented out, so that To holds.
+	TakenFrom string `json:"taken_from,omitempty"`
 }
 
 // Steps lists the steps of all phases.

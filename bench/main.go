@@ -30,6 +30,7 @@ var groups = []group{
 	{"delay", slowNetwork, true},
 	{"thousand", thousandHosts, false},
 	{"fleet", simulatedFleet, false},
+	{"status", statusOfFleet, false},
 	{"saved", savedPlan, false},
 	{"validate", validateBigMaps, false},
 	{"inventory", readBigInventory, false},
@@ -38,7 +39,7 @@ var groups = []group{
 }
 
 var (
-	chosen = flag.String("rows", "two,ten,keys,plan,delay,thousand,fleet,saved,validate,inventory,upgrade,silence",
+	chosen = flag.String("rows", "two,ten,keys,plan,delay,thousand,fleet,status,saved,validate,inventory,upgrade,silence",
 		"the groups of rows to measure")
 	repeats         = flag.Int("n", 3, "measurements behind each median")
 	skipped         = flag.String("skip", "", "contestants to leave out: release, keys-given, floor, ansible, salt-cloud, salt-cloud-bare")

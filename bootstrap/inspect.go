@@ -7,7 +7,6 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"time"
 
 	"saltstrap/bootstrap/internal/install"
 	"saltstrap/internal/fault"
@@ -21,7 +20,8 @@ import (
 // factsMark parts our facts from the installer's.
 const factsMark = "saltstrap-system-facts"
 
-var inspectScript = filedump.Functions + helpers + script("public-half", "inspect") + "\necho " + factsMark + "\n(\n" + install.FactsScript + "\n)\n"
+var inspectScript = filedump.Functions + helpers + script("public-half", "jobs", "daemons", "inspect") +
+	"\necho " + factsMark + "\n(\n" + install.FactsScript + "\n)\n"
 
 // Inspect looks at the host and changes nothing. It takes one round trip, unless
 // the minion's configuration includes other files or moves the keys, or a syndic is in use.
@@ -101,7 +101,8 @@ func (h *Host) look(ctx context.Context, lock *posixsh.Lock) (model.HostFacts, e
 		exactFiles = append(exactFiles, filedump.Literal(path.Join(h.keys.pkiDir, name)))
 	}
 	result, err := h.shell.Run(ctx, posixsh.Command{
-		Name: "inspect the host", Script: inspectScript, Vars: map[string]string{"pki_dir": h.keys.pkiDir}, Args: exactFiles, Private: true, Lock: lock,
+		Name: "inspect the host", Script: inspectScript, Args: exactFiles, Private: true, Lock: lock,
+		Vars: map[string]string{"pki_dir": h.keys.pkiDir, "cache_dir": h.facts.PathFor(h.wanted(), "cachedir", "/var/cache/salt/minion")},
 	})
 	if err != nil {
 		return model.HostFacts{}, err
@@ -174,7 +175,10 @@ func parseState(dump filedump.Dump, keys keyFiles) (model.HostFacts, error) {
 		if !public.SameNumber(derived) {
 			state.Key, state.PublicKeyWrong = derived, true
 		}
-		state.KeyReplaced = state.Running() && keyReplaced(dump.Facts)
+	}
+	state.KeyDamaged, state.FIPS = state.Key == "" && dump.Facts["minion.pem"] != "", dump.Facts["fips"] != ""
+	if state.Running() {
+		describeProcess(&state, dump.Facts)
 	}
 
 	journal, found := take(journalFile)
@@ -186,24 +190,4 @@ func parseState(dump filedump.Dump, keys keyFiles) (model.HostFacts, error) {
 		state.KeyDate = state.Journal.KeyDate
 	}
 	return state, err
-}
-
-// keyReplaced reports whether the running minion may hold another key than the one on disk.
-func keyReplaced(facts map[string]string) bool {
-	const ticksPerSecond, slack, timeToMakeKey = 100, 100 * time.Millisecond, time.Minute
-	seconds := func(name string) time.Duration {
-		// Some date programs print %N as it stands.
-		value, _ := strconv.ParseFloat(strings.TrimRight(facts[name], ".%N"), 64)
-		return time.Duration(value * float64(time.Second))
-	}
-	now := time.Unix(0, 0).Add(seconds("now"))
-	started := now.Add(seconds("start_ticks")/ticksPerSecond - seconds("uptime"))
-	written := filedump.Time(facts["minion.pem"])
-	// A date in the future says only that the clock was set back.
-	if written.Before(started.Add(slack)) || written.After(now.Add(time.Second)) {
-		return false
-	}
-	// A minion makes its own key as it starts, and saves the master's once that is accepted.
-	ownWork := written.Sub(started) < timeToMakeKey && !filedump.Time(facts["minion_master.pub"]).Before(written)
-	return !ownWork
 }

@@ -97,7 +97,7 @@ func (h *Host) finishRecovery(ctx context.Context) error {
 func (h *Host) awaitConnection(ctx context.Context, await op.AwaitConnection) error {
 	return h.run(ctx, "get the minion connected to its masters", script("connected"), map[string]string{
 		"connections": strconv.Itoa(await.Connections), "publish_ports_hex": portPattern(await.PublishPorts),
-		"patience": strconv.Itoa(int(connectPatience.Seconds())),
+		"patience": strconv.Itoa(int((connectPatience + model.StartupDelay(h.wanted())).Seconds())),
 	})
 }
 

@@ -1,7 +1,6 @@
 package bootstrap
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"saltstrap/bootstrap/internal/install"
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/model"
 	"saltstrap/internal/op"
@@ -97,28 +95,4 @@ func portPattern(ports []int) string {
 		hex = append(hex, fmt.Sprintf("%04X", port))
 	}
 	return strings.Join(hex, "|")
-}
-
-// Diagnose asks the host why its minion might be silent to these masters.
-func (h *Host) Diagnose(ctx context.Context, masters []model.Endpoint) (model.Diagnosis, error) {
-	var args []string
-	for _, master := range masters {
-		args = append(args, master.Host, strconv.Itoa(master.RequestPort), master.Host, strconv.Itoa(master.PublishPort))
-	}
-	result, err := h.shell.Run(ctx, posixsh.Command{
-		Name: "diagnose the minion", Script: helpers + "(\n" + install.FactsScript + "\n)\n" + script("diagnose"), Args: args,
-		Vars: h.vars(map[string]string{"log_offset": cmp.Or(h.lastStart.Facts["log_offset"], "0"), "started": h.lastStart.Facts["started"]}),
-	})
-	diagnosis := model.Diagnosis{Version: install.ParseFacts(result.Stdout).Installed, Log: result.ErrTail(200)}
-	for _, line := range slices.Compact(slices.Sorted(strings.SplitSeq(result.Stdout, "\n"))) {
-		switch finding, subject, _ := strings.Cut(line, " "); finding {
-		case "running":
-			diagnosis.Running = true
-		case "unresolved":
-			diagnosis.Unresolved = append(diagnosis.Unresolved, subject)
-		case "closed":
-			diagnosis.Closed = append(diagnosis.Closed, subject)
-		}
-	}
-	return diagnosis, err
 }

@@ -48,6 +48,8 @@ type Options struct {
 	// The hosts that they require are added. The others have their ids, masters and requires,
 	// but lack their secrets, and must not be worked on.
 	SecretsFor func(*Fleet) []Host
+	// MastersOnly does without the files and variables that only a login to a host, or its enrolment, needs.
+	MastersOnly bool
 	// MayBeEmpty allows a file without hosts.
 	MayBeEmpty bool
 }

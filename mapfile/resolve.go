@@ -140,6 +140,13 @@ func (r *resolver) hosts() []Host {
 	return hosts
 }
 
+// neededOnHosts reads settings whose files and variables a command on the masters alone can do without.
+func (r *resolver) neededOnHosts(read func()) {
+	r.report.IgnoreMissing = r.options.MastersOnly
+	read()
+	r.report.IgnoreMissing = false
+}
+
 func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
 	refuseUnsupported(s)
 	checkDependentSettings(s)
@@ -154,9 +161,9 @@ func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
 		LoginOnly:             !s.Flag("deploy", true),
 		RemoveConfigOnDestroy: s.Flag("remove_config_on_destroy", true),
 		ShutdownOnDestroy:     s.Flag("shutdown_on_destroy", false),
-		Hooks:                 r.hooks(s),
 		Wake:                  wake(s),
 	}
+	r.neededOnHosts(func() { h.Hooks = r.hooks(s) })
 	h.Hold, h.EnrolOnly, h.Additive = hostOwn(s)
 	h.GoneMasters, h.EventsOnOneMaster = goneMasters(s), eventsOnOneMaster(s)
 	installer := r.install(&h, s)
@@ -166,11 +173,13 @@ func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
 	if h.ID == "" {
 		name = nil
 	}
-	h.Login = r.login(s, name)
+	r.neededOnHosts(func() {
+		h.Login = r.login(s, name)
+		r.keys(&h, s)
+	})
 	if entry.OperatorLogsIn && h.Login.User == "" {
 		h.Login.DefaultUser = operator()
 	}
-	r.keys(&h, s)
 	if h.Install.Script != nil {
 		r.renderScript(&h, s, g, entry)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/mapfile"
+	"saltstrap/provision/internal/hostrun"
 	"saltstrap/provision/internal/keys"
 )
 
@@ -19,11 +20,37 @@ type (
 	Orphan = keys.Orphan
 )
 
-// check adds the masters of these hosts to the report of their survey.
-func (r *Run) check(ctx context.Context, hosts []mapfile.Host, report Report) Report {
-	report.Check = r.keys().Check(ctx, keys.MastersOf(hosts))
+// hostsNotChecked is what only a login to a host can show.
+const hostsNotChecked = "the hosts themselves: their services, drift from the map, unfinished runs, and why a minion is silent"
+
+// status looks at the hosts, unless Options.MastersOnly forbids it, and asks the masters about those that it has not seen.
+func (r *Run) status(ctx context.Context, hosts []mapfile.Host) (Report, error) {
+	if all := r.begin(Status, hosts); r.opts.MastersOnly {
+		r.goal, r.hosts = Status, all
+		r.shared.LeaveToMasters(ctx, all)
+	} else if _, err := r.survey(ctx, Status, all); err != nil {
+		return Report{}, err
+	}
+	unseen := slices.DeleteFunc(slices.Clone(r.hosts), func(h *hostrun.Host) bool { return !h.Unseen() })
+	wanted := make([]*mapfile.Host, len(unseen))
+	for i, h := range unseen {
+		wanted[i] = &h.Want.Host
+	}
+	check, sightings := r.keys().Check(ctx, keys.MastersOf(hosts), wanted)
+	for i, h := range unseen {
+		h.Sighted(ctx, sightings[i])
+	}
+	if check.MastersOnly = r.opts.MastersOnly; check.MastersOnly {
+		check.NotChecked = slices.Insert(check.NotChecked, 0, hostsNotChecked)
+	}
+	report := r.report()
+	report.Check = check
+	return r.withMasterTroubles(report), nil
+}
+
+func (r *Run) withMasterTroubles(report Report) Report {
 	for _, m := range report.MasterHealth {
-		if m.Up && !m.Rotating {
+		if m.Err == nil && !m.Rotating {
 			continue
 		}
 		at, listed := slices.BinarySearchFunc(report.Masters, m.Master, func(entry MasterReport, name string) int {
@@ -34,7 +61,7 @@ func (r *Run) check(ctx context.Context, hosts []mapfile.Host, report Report) Re
 		}
 		entry := &report.Masters[at]
 		switch {
-		case m.Up:
+		case m.Err == nil:
 		case m.Standby || r.opts.AllowDownMasters && fault.Is(m.Err, fault.MasterStopped, fault.MasterUnreachable):
 			entry.Notes = []string{m.Err.Error()}
 		default:

@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"slices"
+	"time"
 
 	"saltstrap/internal/actor"
 	"saltstrap/internal/master"
@@ -20,6 +21,10 @@ type (
 	RevokedKey = keys.RevokedKey
 	// KeyHistory is the masters' logs, merged.
 	KeyHistory = keys.History
+	// HistoryChange is a logged change in a KeyHistory.
+	HistoryChange = keys.Change
+	// HistoryGap is one that was made by other means.
+	HistoryGap = keys.Gap
 	// KeySync says what to sync from where.
 	KeySync = keys.Sync
 	// KeySyncReport is the plan or the outcome of a KeySync.
@@ -51,12 +56,12 @@ func (r *Run) ListKeys(ctx context.Context, addresses, names []string) (KeyTable
 
 // KeyHistory merges the logs of the same masters as ListKeys. names are as for
 // mapfile.Fleet.Matcher. A master that cannot be read has an Error in the result.
-func (r *Run) KeyHistory(ctx context.Context, addresses, names []string) (KeyHistory, error) {
+func (r *Run) KeyHistory(ctx context.Context, addresses, names []string, since time.Time) (KeyHistory, error) {
 	wanted, err := r.fleet.Matcher(names)
 	if err != nil {
 		return KeyHistory{}, err
 	}
-	return r.keys().History(ctx, addresses, wanted), nil
+	return r.keys().History(ctx, addresses, wanted, since), nil
 }
 
 // PlanKeySync changes nothing. It pings the minions whose keys would be removed, where that is safe.

@@ -37,6 +37,8 @@ type Options struct {
 	OlderThan time.Duration
 	// Purge makes Destroy remove the packages and the repository that we added.
 	Purge bool
+	// MastersOnly makes Status log in to no host.
+	MastersOnly bool
 	// AllowDownMasters lets a run go on without the masters that it cannot reach.
 	AllowDownMasters bool
 	// AllowNewer lets a minion get a newer Salt than its masters have.
@@ -59,7 +61,7 @@ type Options struct {
 	ReplaceHostKey []string
 	// Wait keeps trying hosts that do not answer SSH yet.
 	Wait time.Duration
-	// PingTimeout is how long a minion gets to answer. Zero means a minute.
+	// PingTimeout is how long a minion gets to answer. Zero means a minute after its random_startup_delay.
 	PingTimeout time.Duration
 	// JobWait is how long running jobs get before a minion is stopped. Zero means a minute.
 	JobWait time.Duration

@@ -63,7 +63,7 @@ func open(fleet *mapfile.Fleet, opts Options, w world) *Run {
 	pingTimeout := cmp.Or(opts.PingTimeout, time.Minute)
 	r.shared = hostrun.Shared{
 		World: w, Masters: pool.New(r.machinesBehind, max(pingTimeout, leastPatienceWithMasters)), Named: namedMasters(fleet),
-		Wait: opts.Wait, PingTimeout: pingTimeout, HasPasswords: opts.Password != "" || opts.SudoPassword != "",
+		Wait: opts.Wait, PingTimeout: pingTimeout, AwaitsSleepers: opts.PingTimeout == 0, HasPasswords: opts.Password != "" || opts.SudoPassword != "",
 		Progress: func(id, doing string, result Result) {
 			if opts.Progress != nil {
 				opts.Progress(Event{ID: id, Doing: doing, Result: result})
@@ -86,11 +86,10 @@ func open(fleet *mapfile.Fleet, opts Options, w world) *Run {
 // Plan looks at the hosts and their masters, changes nothing, and reports what
 // Execute would do. An error concerns the whole run; a host's own is in the report.
 func (r *Run) Plan(ctx context.Context, goal Goal, hosts []mapfile.Host) (Report, error) {
-	report, err := r.survey(ctx, goal, r.begin(goal, hosts))
-	if err != nil || goal != Status {
-		return report, err
+	if goal == Status {
+		return r.status(ctx, hosts)
 	}
-	return r.check(ctx, hosts, report), nil
+	return r.survey(ctx, goal, r.begin(goal, hosts))
 }
 
 // PlanRetire plans a Destroy of ids that are in no map, on the masters alone.

@@ -45,4 +45,6 @@ place "$drop_in_file" "$drop_in_mode" "$drop_in"
 place "$pki_dir/minion_master.pub" 644 "$master_key"
 place "$sign_key_file" 644 "$sign_key"
 edit_files comment "$@"
+# With grains_cache, a new minion would take the old grains from here.
+rm -f "$cache_dir/grains.cache.p"
 hand_over

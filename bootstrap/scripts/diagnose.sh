@@ -26,7 +26,38 @@ while [ $# -ge 2 ]; do
 done
 wait
 pids=$(daemon_pids)
-if [ -n "$pids" ]; then echo running; fi
+now=$(date +%s) age=0
+read -r uptime _ </proc/uptime
+for pid in $pids; do
+	read -r stat 2>/dev/null <"/proc/$pid/stat" || continue
+	# shellcheck disable=SC2086 # The start time is the 20th word after the name.
+	set -- ${stat##*') '}
+	[ $((${uptime%.*} - ${20} / 100)) -le $age ] || age=$((${uptime%.*} - ${20} / 100))
+done
+if [ -n "$pids" ]; then echo "running $age"; fi
+
+# A minion writes a file for each job before it runs it. Some file systems count no blocks, or no inodes.
+for dir in "$cache_dir/proc" "$cache_dir" "$sock_dir"; do
+	# shellcheck disable=SC2046 # Four numbers.
+	set -- $(stat -f -c '%b %a %c %d' "$dir" 2>/dev/null)
+	if [ $# -eq 4 ] && { [ "$1" != 0 ] && [ "$2" = 0 ] || { [ "$3" != 0 ] && [ "$4" = 0 ]; }; }; then
+		printf 'full %s\n' "$dir"
+		break
+	fi
+done
+
+# present_log prints what the minion has logged about its present state. One that cannot sign in
+# says so at each try, so a line is stale once it is older than some minutes, than the process, or than the keys.
+present_log() {
+	since=$((now - 600))
+	[ -z "$pids" ] || [ $age -ge 600 ] || since=$((now - age - 1))
+	for written in $(stat -L -c %Z "$pki_dir/minion_master.pub" "$sign_key_file"); do
+		[ "$written" -lt $since ] || since=$((written + 1))
+	done
+	tail -c 1000000 "$log_file" | awk -v since="$(unset TZ && date -d "@$since" '+%Y-%m-%d %H:%M:%S')" '
+		/^[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9][ T]/ { present = (substr($0, 1, 10) " " substr($0, 12, 8)) >= since }
+		present'
+}
 
 # config_error shows what a minion prints before it has a log, which an init script throws away.
 config_error() {
@@ -40,8 +71,10 @@ if util.find_spec("salt"): import salt.config; salt.config.minion_config("/etc/s
 	if [ -n "$started" ]; then
 		tail -n 200 "$start_log" || :
 		if [ "$init" = systemd ]; then journalctl -q --no-pager -o cat -u salt-minion --since "@$started" -n 200 || :; fi
+		logged=$(tail -c "+$((log_offset + 1))" "$log_file" | tail -n 200)
+	else
+		logged=$(present_log | tail -n 200)
 	fi
-	logged=$(tail -c "+$((log_offset + 1))" "$log_file" | tail -n 200)
 	if [ -n "$logged" ]; then
 		printf '%s\n' "$logged"
 	elif [ -n "$started" ] && [ -z "$pids" ] && [ "$init" != systemd ]; then

@@ -21,9 +21,12 @@ echo "state_root=$(state_root)"
 } 2>/dev/null | sed -n -E -e '/^[[:space:]]*#/d' \
 	-e "s/^(User=|(export +)?((SALT_)?(MINION_)?USER|command_user)=[\"']?|.*[\"' ](-u *|--user[= ]))([A-Za-z0-9_][A-Za-z0-9_.@-]*).*/service_user=\\7/p"
 
+if read -r fips 2>/dev/null </proc/sys/crypto/fips_enabled && [ "$fips" = 1 ]; then echo fips=yes; fi
+
+pids=$(daemon_pids)
 # The oldest process may stay root to watch over the next, which is the minion proper.
 # shellcheck disable=SC2046 # A list of numbers.
-set -- $(for pid in $(daemon_pids); do
+set -- $(for pid in $pids; do
 	read -r stat 2>/dev/null <"/proc/$pid/stat" || continue
 	# shellcheck disable=SC2086 # The start time is the 20th word after the name.
 	set -- ${stat##*') '}
@@ -33,6 +36,12 @@ if [ $# -gt 0 ]; then
 	read -r uptime _ </proc/uptime
 	printf 'pid=%s\nstart_ticks=%s\nuptime=%s\n' "$2" "$1" "$uptime"
 	date +now=%s.%N
+	# shellcheck disable=SC2086 # A list of numbers.
+	echo "daemons=$(count_daemons $pids)"
+	# Salt's own packages bring their Python, so a new one comes with each install.
+	case $(readlink "/proc/$2/exe") in /opt/saltstack/*' (deleted)') echo outdated=yes ;; esac
+	TZ=UTC stat -L -c 'config_written=%y %n' /etc/salt/minion /etc/salt/minion.d/*.conf 2>/dev/null |
+		awk '!/\/_schedule[.]conf$/ && $0 > last { last = $1 " " $2 } END { print last }'
 	uid=$(sed -n 's/^Uid:[[:space:]]*\([1-9][0-9]*\).*/\1/p' "/proc/$2/status" "/proc/${4-$2}/status" 2>/dev/null) || :
 	if [ -n "$uid" ]; then awk -F: -v uid="${uid%%[!0-9]*}" '$3 == uid { uid = $1; exit } END { print "process_user=" uid }' /etc/passwd; fi
 fi

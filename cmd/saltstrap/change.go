@@ -110,9 +110,14 @@ func (s *session) recordHosts(r provision.Report) error {
 		s.doc.Orphans = r.Orphans
 	}
 
+	// With no login, a host that is off shows only by its silence.
+	off := fault.Unreachable
+	if s.opts.run.MastersOnly {
+		off = fault.MinionSilent
+	}
 	failed, unreachable := anyFailed(r.Masters), 0
 	for _, host := range r.Hosts {
-		if host.Error != nil && fault.Code(host.Error.Code) == fault.Unreachable && host.Result == provision.Failed {
+		if host.Error != nil && fault.Code(host.Error.Code) == off && host.Result == provision.Failed {
 			unreachable++
 		} else if unfinished(host) {
 			failed = true

@@ -57,6 +57,7 @@ type document struct {
 	// Orphans hides the field of Check, since a plan has orphans too.
 	Orphans  []provision.Orphan `json:"orphans,omitzero"`
 	Totals   *provision.Totals  `json:"totals,omitempty"`
+	Summary  *provision.Summary `json:"summary,omitempty"`
 	Started  time.Time          `json:"started,omitzero"`
 	Finished time.Time          `json:"finished,omitzero"`
 	Seconds  float64            `json:"duration_seconds,omitempty"`

@@ -34,6 +34,7 @@ func (s *session) writeMetrics(code int) error {
 		return nil
 	}
 	run := metrics.Run{Verb: s.verb.String(), Started: s.started, Finished: time.Now(), ExitCode: code, Report: s.report}
+	run.MastersOnly = s.opts.run.MastersOnly
 	run.DryRun = s.opts.dryRun && run.Verb != "plan" && run.Verb != "status"
 	if part := s.opts.shard; part.count > 0 {
 		run.Shard = fmt.Sprintf("%d/%d", part.index, part.count)

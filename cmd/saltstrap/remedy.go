@@ -13,6 +13,7 @@ type remedy struct{ verb, flag string }
 
 var remedies = map[fault.Code]remedy{
 	fault.ReinstalledHost: {verb: "rekey"},
+	fault.KeyDamaged:      {verb: "rekey"},
 	fault.ClonedKey:       {verb: "rekey"},
 	fault.KeyMismatch:     {"apply", "repair"},
 	fault.Revoked:         {"apply", "repair"},

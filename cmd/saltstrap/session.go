@@ -113,6 +113,7 @@ func (s *session) load(ctx context.Context, lenient bool) (*mapfile.Fleet, error
 // loadForMasters is load for the verbs that log in to no host, and so need no host's secrets.
 func (s *session) loadForMasters(ctx context.Context) (*mapfile.Fleet, error) {
 	s.opts.files.SecretsFor = func(*mapfile.Fleet) []mapfile.Host { return nil }
+	s.opts.files.MastersOnly = true
 	return s.load(ctx, false)
 }
 

@@ -51,13 +51,17 @@ func (s *session) statusCommand() *cli.Command {
 		Name: "status", Usage: "show version, service, keys and ping of each host", ArgsUsage: hostArgs,
 		Description: `Show each host's version and service, and its key and ping on each master.
 Name the hosts that differ from the map, and the orphans: accepted ids that are in
-no map. It changes nothing, and exits 1 if a host or a master is unhealthy.`,
+no map. Of a host where the login fails, show what its masters know.
+It changes nothing, and exits 1 if a host or a master is unhealthy.`,
 		UsageText: `saltstrap status -m map.yml
+saltstrap status -m map.yml --masters-only
 saltstrap status -m map.yml --json --tolerate-unreachable 2%
 saltstrap status -m map.yml --detailed-exitcode --metrics saltstrap.prom`,
 		Flags: s.lookingFlags(
 			&cli.BoolFlag{Name: "detailed-exitcode", Destination: &s.opts.detailed,
 				Usage: "exit 2 for drift, orphans, or masters that disagree"},
+			&cli.BoolFlag{Name: "masters-only", Destination: &s.opts.run.MastersOnly,
+				Usage: "log in to no host, and show what the masters know"},
 		),
 		Action: func(c *cli.Context) error { return s.status(c.Context) },
 	}

@@ -32,6 +32,14 @@ const (
 	Adopt Act = "adopt"
 )
 
+// The acts that only inform the reader.
+const (
+	// Rename says that the minion FormerID has become ID.
+	Rename Act = "rename"
+	// RotateMaster says that the master has begun to serve another key of its own. It has no ID.
+	RotateMaster Act = "rotate-master"
+)
+
 // HistoryLine is one line of a master's history. docs/audit.md describes it.
 type HistoryLine struct {
 	// Time is by the clock of the master that first logged it.
@@ -52,6 +60,10 @@ type HistoryLine struct {
 	Lifts string `json:"lifts,omitempty"`
 	// Inherited is the master that the line was copied from.
 	Inherited string `json:"inherited,omitempty"`
+	FormerID  string `json:"former_id,omitempty"`
+	// OldMasterKey and NewMasterKey are fingerprints. They are apart from Old and New, which the index takes for minions' keys.
+	OldMasterKey string `json:"old_master_key,omitempty"`
+	NewMasterKey string `json:"new_master_key,omitempty"`
 }
 
 // Historian keeps a master's history, to which each Write adds. Without
@@ -120,4 +132,14 @@ func RestoreLine(by model.Actor, id string, key pki.PublicKey, runs []string) Hi
 // AdoptLine tells a master that it accepts a key, so that it will notice if that is deleted by hand.
 func AdoptLine(by model.Actor, id string, key pki.PublicKey) HistoryLine {
 	return HistoryLine{Version: HistoryVersion, Actor: by, Act: Adopt, ID: id, State: pki.Accepted, New: key.Fingerprint()}
+}
+
+// RenameLine links the two ids of one machine.
+func RenameLine(by model.Actor, formerID, id string) HistoryLine {
+	return HistoryLine{Version: HistoryVersion, Actor: by, Act: Rename, ID: id, FormerID: formerID}
+}
+
+// RotationLine tells of a change of the master's own key.
+func RotationLine(by model.Actor, from, to pki.PublicKey) HistoryLine {
+	return HistoryLine{Version: HistoryVersion, Actor: by, Act: RotateMaster, OldMasterKey: from.Fingerprint(), NewMasterKey: to.Fingerprint()}
 }

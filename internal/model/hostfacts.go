@@ -74,6 +74,13 @@ type HostFacts struct {
 	MachineID Secret
 	// PID is the oldest minion process, or 0.
 	PID int
+	// Age is that of the oldest process. Daemons counts the minions that run side by side.
+	Age     time.Duration
+	Daemons int
+	// Outdated means that Salt was replaced after the minion started, and ConfigNewer that its configuration was written since.
+	Outdated, ConfigNewer bool
+	// FIPS means that the kernel is in FIPS mode.
+	FIPS bool
 	// Enabled means started at boot. Blocked means that our start block is in place.
 	Enabled, Blocked bool
 
@@ -82,6 +89,9 @@ type HostFacts struct {
 	// Grains is the content of the grains file, and CachedID that of minion_id.
 	Grains, CachedID string
 
+	// SameMasters holds the former masters' addresses that lead to masters which the host keeps.
+	SameMasters []string
+
 	Layout Layout
 	Syndic Syndic
 	// Key is the public half of minion.pem, spelt as in minion.pub if that is right.
@@ -89,6 +99,8 @@ type HostFacts struct {
 	KeyDate time.Time
 	// PublicKeyWrong means that minion.pub is missing or belongs to another key.
 	PublicKeyWrong bool
+	// KeyDamaged means that minion.pem is there, but is no private key. Key is then empty.
+	KeyDamaged bool
 	// KeyLinked means that minion.pem is a symbolic link.
 	KeyLinked bool
 	// KeyReplaced means that minion.pem was written after the running minion
@@ -146,12 +158,18 @@ var ErrMinionExited = errors.New("the minion exits as soon as it starts")
 
 // Diagnosis is what a host can tell about why its minion is silent.
 type Diagnosis struct {
-	Running bool
+	// Started means that this run has started the minion.
+	Running, Started bool
+	// Age is that of its oldest process.
+	Age    time.Duration
+	Config saltconf.Config
+	// Full lists directories of the minion's in which no file can be written.
+	Full []string
 	// Version is the minion's as it is now.
 	Version string
 	// Unresolved lists master names, and Closed the ports that refuse or drop connections.
 	Unresolved, Closed []string
-	// Log is the end of the minion's log, without the frames of tracebacks.
+	// Log is the end of what the present process has logged, without the frames of tracebacks.
 	Log string
 }
 

@@ -25,6 +25,10 @@ const (
 	maxExtraLag       = 15 * time.Second
 )
 
+var errClusterNotReady = fault.New(fault.ClusterNotReady, "it takes no job, since it has not yet joined its cluster's peers").
+	WithHint("if it has just started, run again; otherwise give each peer an id and an interface, list the others' " +
+		"interface addresses as cluster_peers, and check that they reach each other")
+
 // job is one Salt function, sent to a list of minions.
 type job struct {
 	ids      []string
@@ -58,8 +62,11 @@ func (m *machine) publishPing(ctx context.Context, j job) error {
 func (c *saltClient) ping(ctx context.Context, j job) (published bool, err error) {
 	asked := time.Now()
 	verb := "ping"
-	if j.function[0] == readFunction {
+	switch j.function[0] {
+	case readFunction:
 		verb = "read " + j.function[1]
+	case master.VersionFunction:
+		verb = "version"
 	}
 	err = c.ask(ctx, verb, strings.Join(j.ids, ","), func(answer string) bool {
 		if id, ok := strings.CutPrefix(answer, "answered "); ok {
@@ -113,6 +120,9 @@ func (m *machine) publish(ctx context.Context, j job) error {
 		return master.ErrStopped
 	case strings.Contains(result.Stdout, "jid: "), strings.Contains(result.Stdout, "No minions matched"):
 		return nil
+	case m.info.Cluster != "" && strings.Contains(result.Tail(5), "'jid'"):
+		// The master has told Salt's client to try later, which that takes for a job without an id.
+		return errClusterNotReady
 	default:
 		return fault.Script(fault.MasterFailed, cmd.Name, result.Tail(5))
 	}

@@ -30,7 +30,9 @@ type Note struct {
 // Report holds each note once, however many hosts inherit its cause.
 type Report struct {
 	// Lenient turns what is merely missing on this machine into warnings.
-	Lenient          bool
+	Lenient bool
+	// IgnoreMissing passes over it.
+	IgnoreMissing    bool
 	errors, warnings notes
 	compared         int
 }
@@ -47,9 +49,11 @@ func (r *Report) Warn(at saltyaml.Place, message, hint string) {
 
 // Missing records a file or variable that this machine lacks.
 func (r *Report) Missing(at saltyaml.Place, message, hint string) {
-	if r.Lenient {
+	switch {
+	case r.IgnoreMissing:
+	case r.Lenient:
 		r.Warn(at, message, hint)
-	} else {
+	default:
 		r.Error(at, message, hint)
 	}
 }

@@ -24,6 +24,7 @@ type Machine interface {
 	Lock(ctx context.Context, holder string) (model.HostFacts, error)
 	Do(ctx context.Context, do op.OnHost) error
 	Diagnose(ctx context.Context, masters []model.Endpoint) (model.Diagnosis, error)
+	Resolve(ctx context.Context, names []string) (map[string][]string, error)
 	MakeKey(ctx context.Context, do op.MakeKey) (pki.PublicKey, error)
 	JobNotes() []string
 	Connection
@@ -66,6 +67,8 @@ type Shared struct {
 	HasPasswords bool
 
 	Wait, PingTimeout time.Duration
+	// AwaitsSleepers adds a minion's random_startup_delay to PingTimeout.
+	AwaitsSleepers bool
 	// Progress is told what a host is doing, and at the end of each phase its result.
 	Progress func(id, doing string, result model.Result)
 

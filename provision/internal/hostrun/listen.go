@@ -1,7 +1,6 @@
 package hostrun
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -50,6 +49,8 @@ func (h *Host) prove(ctx, patient context.Context, proof op.Prove, facts plan.Fa
 			}
 			proof.Restart = nil
 			return h.prove(ctx, patient, proof, facts)
+		case h.run.AwaitsSleepers && silence.MaySleep() > 0 && patient.Err() == nil:
+			deadline = time.Now().Add(silence.MaySleep() + h.run.PingTimeout)
 		case !silence.Running || !time.Now().Before(deadline) || fault.Is(silence.PingErr, fault.MasterUnresponsive):
 			return silence.Cause(facts)
 		case patient.Err() != nil:
@@ -69,5 +70,8 @@ func (h *Host) status(ctx context.Context, facts plan.Facts) Outcome {
 	if silence != nil && err == nil {
 		err = silence.Cause(facts)
 	}
-	return Outcome{Result: model.Unchanged, Err: cmp.Or(health.Problem, err), Notes: health.Notes, Status: health.Status(facts, append(answered, later...))}
+	if health.Problem != nil {
+		err = health.Problem
+	}
+	return Outcome{Result: model.Unchanged, Err: err, Notes: health.Notes, Status: health.Status(facts, append(answered, later...))}
 }

@@ -16,18 +16,29 @@ import (
 func (h *Host) observe(ctx context.Context, look func(context.Context) (model.HostFacts, error), fresh bool) (plan.Facts, error) {
 	facts := plan.Facts{Packages: h.run.Packages}
 	want, masters := h.Want.Host, h.run.Masters
-	var key pki.PublicKey
+	var (
+		key     pki.PublicKey
+		started time.Time
+	)
 	if !h.Absent {
+		asked := time.Now()
 		host, err := look(ctx)
 		if err != nil {
 			return plan.Facts{}, err
 		}
+		if host.SameMasters, err = h.sameMasters(ctx, plan.FormerMasters(want, host)); err != nil {
+			return plan.Facts{}, err
+		}
+		started = asked.Add(-host.Age)
 		facts.Host, facts.Silent, key = &host, host.Running() && host.PID == h.silentPID, host.Key
 		former := slices.DeleteFunc(plan.FormerMasters(want, host), func(address string) bool { return !h.run.Named[address] })
 		facts.Former = masters.View(ctx, former, want.ID, key, fresh)
 	}
 	facts.Now, facts.Port, facts.User = time.Now(), h.Port, h.User
 	facts.Masters = masters.View(ctx, want.Masters, want.ID, key, fresh)
+	if facts.Host != nil && facts.Host.KeyReplaced && h.keyPredatesMinion(ctx, facts, started) {
+		facts.Host.KeyReplaced = false
+	}
 	facts.TwinClaimed = slices.ContainsFunc(facts.Masters, func(m plan.Master) bool { return m.SharedWith != "" && h.run.Claimed(m.SharedWith) })
 	if facts.Host != nil && facts.Host.Journal.FormerID != nil && h.run.Claimed(facts.Host.Journal.FormerID.ID) {
 		facts.TwinClaimed = true

@@ -37,8 +37,11 @@ func (x *execution) acceptPending(ctx context.Context, do op.AcceptPending) erro
 			if err != nil {
 				return err
 			}
-			if late || !diagnosis.Running {
-				return plan.Silence{Groups: slices.Collect(slices.Chunk(waiting, 1)), Diagnosis: diagnosis}.Cause(x.facts)
+			silence := plan.Silence{Groups: slices.Collect(slices.Chunk(waiting, 1)), Diagnosis: diagnosis}
+			if x.run.AwaitsSleepers && silence.MaySleep() > 0 {
+				deadline = time.Now().Add(silence.MaySleep() + x.run.PingTimeout)
+			} else if late || !diagnosis.Running {
+				return silence.Cause(x.facts)
 			}
 		}
 		if err := wait.Sleep(ctx, pauseBetweenReads); err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
 	"saltstrap/internal/model"
 	"saltstrap/internal/op"
 	"saltstrap/internal/pki"
@@ -48,5 +49,8 @@ func (x *execution) deleteID(ctx context.Context, revoke op.RevokeID) error {
 	for _, name := range revoke.Masters {
 		expect[name] = pki.Entry{Accepted: revoke.Key}
 	}
-	return x.run.Masters.Write(ctx, revoke.ID, expect, pki.Entry{}, nil, x.holdsLock)
+	if err := x.run.Masters.Write(ctx, revoke.ID, expect, pki.Entry{}, nil, x.holdsLock); err != nil {
+		return err
+	}
+	return x.run.Masters.Append(ctx, revoke.Masters, master.RenameLine(x.run.Masters.By, revoke.ID, x.ID()))
 }

@@ -3,11 +3,14 @@ package keys
 import (
 	"context"
 	"slices"
+	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/parallel"
 	"saltstrap/mapfile"
+	"saltstrap/provision/internal/plan"
 )
 
 // Check is how the masters, and the keys that they hold, compare with the whole map.
@@ -20,6 +23,9 @@ type Check struct {
 	Disagreements []string `json:"disagreements"`
 	// RevokedKeys is sorted by ID. An id with an accepted one is not among the orphans.
 	RevokedKeys []RevokedKey `json:"revoked_keys"`
+	// MastersOnly means that no host was logged in to. NotChecked says what the status could not look at.
+	MastersOnly bool     `json:"masters_only,omitempty"`
+	NotChecked  []string `json:"not_checked,omitempty"`
 	// RegistryError is why the masters could be compared only with each other.
 	RegistryError *fault.Failure `json:"registry_error,omitempty"`
 }
@@ -30,7 +36,9 @@ type MasterHealth struct {
 	// Up means that its keys could be read, and that salt-master takes jobs.
 	Up      bool   `json:"up"`
 	Version string `json:"version,omitempty"`
-	// Err is why it is not up.
+	// KeyDate is that of the file with its private key.
+	KeyDate time.Time `json:"key_date,omitzero"`
+	// Err is why it is not up, or what else is wrong with it.
 	Err error `json:"-"`
 	// Standby marks a stopped machine that shares its address with one that is up, outside a cluster.
 	Standby bool `json:"standby,omitempty"`
@@ -57,10 +65,12 @@ func MastersOf(hosts []mapfile.Host) []string {
 	return slices.Compact(addresses)
 }
 
-// Check looks at the masters behind the addresses. It asks nothing of any minion.
-func (f Fleet) Check(ctx context.Context, addresses []string) *Check {
+// Check looks at the masters behind the addresses, and returns what they know of each unseen host. It pings no other minion.
+func (f Fleet) Check(ctx context.Context, addresses []string, unseen []*mapfile.Host) (*Check, []plan.Sightings) {
 	records, err := f.records(ctx)
 	stores := recall(ctx, f.readKeyStores(ctx, addresses))
+	called := make(chan rollCall, 1)
+	go func() { called <- f.callRoll(ctx, stores, unseen) }()
 	check := &Check{
 		MasterHealth: f.masterHealth(ctx, addresses, stores), Disagreements: []string{}, RevokedKeys: []RevokedKey{},
 		RegistryError: fault.Report(err),
@@ -79,7 +89,9 @@ func (f Fleet) Check(ctx context.Context, addresses []string) *Check {
 		}
 	}
 	check.Orphans = slices.DeleteFunc(f.orphans(stores), func(orphan Orphan) bool { return revived[orphan.ID] })
-	return check
+	call := <-called
+	check.NotChecked = call.NotChecked
+	return check, call.Hosts
 }
 
 func (f Fleet) masterHealth(ctx context.Context, addresses []string, stores []*keyStore) []MasterHealth {
@@ -92,7 +104,8 @@ func (f Fleet) masterHealth(ctx context.Context, addresses []string, stores []*k
 			err = f.Masters.CheckRunning(ctx, m.Name)
 		}
 		standby := fault.Is(err, fault.MasterStopped) && m.Info().Cluster == ""
-		return MasterHealth{Master: m.Name, Up: err == nil, Version: m.Info().Version, Err: err, Standby: standby, Rotating: m.Info().Rotating}
+		health := MasterHealth{Master: m.Name, Up: err == nil, Version: m.Info().Version, Err: err, Standby: standby, Rotating: m.Info().Rotating}
+		return withOwnKey(ctx, m, health)
 	}
 	judgeAll := func(address string) []MasterHealth { return parallel.Map(f.Masters.Behind(ctx, address), judge) }
 	all := []MasterHealth{}
@@ -106,4 +119,22 @@ func (f Fleet) masterHealth(ctx context.Context, addresses []string, stores []*k
 		}
 	}
 	return all
+}
+
+// withOwnKey adds what the master's key files show. A master goes on working with damaged ones, until it restarts or a new minion comes.
+func withOwnKey(ctx context.Context, m *pool.Machine, health MasterHealth) MasterHealth {
+	checker, ok := m.Master.(master.OwnKeyChecker)
+	if !ok {
+		return health
+	}
+	own, err := checker.CheckOwnKey(ctx)
+	health.KeyDate = own.Written.Truncate(time.Second)
+	if own.Damage != "" {
+		health.Standby = false
+		health.Err = fault.New(fault.MasterKeyDamaged, "master %s: %s", m.Name, own.Damage).
+			WithHint("restore the pair from a backup or from another master, before salt-master restarts")
+	} else if health.Err == nil {
+		health.Err = pool.Blame(m.Name, err)
+	}
+	return health
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
@@ -20,6 +21,8 @@ type History struct {
 	Masters []model.MasterReport `json:"masters"`
 	// Changes is sorted by time.
 	Changes []Change `json:"changes"`
+	// Gaps holds the changes that were made by other means.
+	Gaps []Gap `json:"gaps"`
 }
 
 // Change is one act of one run, with the time of the first master that logged it.
@@ -31,16 +34,26 @@ type Change struct {
 type masterLog struct {
 	model.MasterReport
 	lines []master.HistoryLine
+	gaps  []Gap
 }
 
 // History is provision.Run.KeyHistory.
-func (f Fleet) History(ctx context.Context, addresses []string, wanted func(id string) bool) History {
-	logs := parallel.Map(f.keyStores(ctx, f.Map.MasterAddresses(addresses)), func(store *keyStore) masterLog {
+func (f Fleet) History(ctx context.Context, addresses []string, wanted func(id string) bool, since time.Time) History {
+	logs := parallel.Map(f.readKeyStores(ctx, f.Map.MasterAddresses(addresses)), func(store *keyStore) masterLog {
 		log := readLog(ctx, store)
-		log.lines = slices.DeleteFunc(log.lines, func(line master.HistoryLine) bool { return !wanted(line.ID) })
+		if log.Error == nil && store.Info.KeepsHistory {
+			log.readGaps(ctx, store, wanted)
+		}
+		log.lines = slices.DeleteFunc(log.lines, func(line master.HistoryLine) bool {
+			return !wanted(line.ID) && (line.FormerID == "" || !wanted(line.FormerID))
+		})
 		return log
 	})
-	history := History{Masters: []model.MasterReport{}, Changes: merge(logs)}
+	history := History{
+		Masters: []model.MasterReport{},
+		Changes: slices.DeleteFunc(merge(logs), func(c Change) bool { return c.Time.Before(since) }),
+		Gaps:    slices.DeleteFunc(mergeGaps(logs), func(g Gap) bool { return !g.Latest().IsZero() && g.Latest().Before(since) }),
+	}
 	for _, log := range logs {
 		history.Masters = append(history.Masters, log.MasterReport)
 	}

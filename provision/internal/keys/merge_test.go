@@ -24,7 +24,8 @@ func TestMerge(t *testing.T) {
 		{"only m2 had the former key", []master.HistoryLine{at(1, master.Accept)}, []master.HistoryLine{at(1, master.Delete), at(1, master.Accept)}, "1 delete [m2]; 1 accept [m1 m2]; "},
 	} {
 		got := ""
-		for _, change := range merge([]masterLog{{model.MasterReport{Master: "m1"}, c.m1}, {model.MasterReport{Master: "m2"}, c.m2}}) {
+		logs := []masterLog{{MasterReport: model.MasterReport{Master: "m1"}, lines: c.m1}, {MasterReport: model.MasterReport{Master: "m2"}, lines: c.m2}}
+		for _, change := range merge(logs) {
 			got += fmt.Sprintf("%d %s %v; ", change.Time.Unix(), change.Act, change.Masters)
 		}
 		if got != c.want {

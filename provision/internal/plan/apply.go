@@ -67,7 +67,9 @@ func (p *planner) assemble(phases ...Phase) Plan {
 	p.guard(phases)
 	phases = slices.Insert(phases, 0, Phase{Stage: Prepare, Open: p.remember(false)})
 	// A blocked minion is down already, and the sooner it is started the better.
-	if !p.host.Blocked && (p.displacesKeys() || p.interruptsMinion()) {
+	// A cluster can look well and still take no job.
+	clustered := slices.ContainsFunc(p.up, func(m Master) bool { return m.Info.Cluster != "" })
+	if !p.host.Blocked && (p.displacesKeys() || p.interruptsMinion() || clustered) {
 		phases = slices.Insert(phases, 0, checkMasters(phases))
 	}
 	p.Phases = phases

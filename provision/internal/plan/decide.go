@@ -129,6 +129,7 @@ func (p *planner) decidePackages() error {
 // checkOutcome refuses decisions that would together leave a minion that cannot work.
 func (p *planner) checkOutcome() error {
 	p.noteUnknownVersion()
+	p.noteStartupDelay()
 	if note := versionTrouble(cmp.Or(p.change.To.Pin, p.host.Version), p.toBeAnswered()); note != "" {
 		p.Notes = append(p.Notes, note)
 	}

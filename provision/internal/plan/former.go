@@ -31,7 +31,8 @@ func formerKeys(want model.Host, host model.HostFacts, who identity) map[string]
 		}
 	}
 	maps.DeleteFunc(former, func(address, _ string) bool {
-		return slices.Contains(want.Masters, address) || slices.Contains(want.GoneMasters, address)
+		return slices.Contains(want.Masters, address) || slices.Contains(want.GoneMasters, address) ||
+			slices.Contains(host.SameMasters, address)
 	})
 	return former
 }

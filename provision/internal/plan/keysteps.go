@@ -118,7 +118,11 @@ func (p *planner) placeKey() []Step {
 		return when(p.host.PublicKeyWrong, newStep(MendPublicKey, "rebuild minion.pub from minion.pem", op.MendPublicKey{Key: p.key}))
 	}
 	if p.stagesKey() {
-		return []Step{newStep(NewKey, "swap the new key in", op.SwapKey{Public: p.key})}
+		swap := newStep(NewKey, "swap the new key in", op.SwapKey{Public: p.key})
+		if p.want.OlderThan > 0 && p.host.Key != "" {
+			swap.KeyAgeSeconds = int64(p.facts.Now.Sub(p.host.KeyDate).Seconds())
+		}
+		return []Step{swap}
 	}
 	step := newStep(NewKey, "make a key and store it on the host", p.newKeyOp(false))
 	if p.want.Host.PrivateKey != "" {

@@ -56,7 +56,10 @@ func (p *planner) decideKey() (keyDecision, error) {
 	if d.rekeying || !d.newKey && (p.want.Repair || operation == model.Repair) {
 		return d, p.checkRevoked(d)
 	}
-	if holder, key := p.otherKeyHolder(d); holder != "" && d.newKey {
+	if holder, key := p.otherKeyHolder(d); holder != "" && p.host.KeyDamaged {
+		return d, fault.New(fault.KeyDamaged, "%s/minion.pem is damaged: it is not a whole, unencrypted RSA private key", p.host.Layout.PKIDir).
+			WithHint("restore it from a backup, or give the host a new key: saltstrap rekey %s", id)
+	} else if holder != "" && d.newKey {
 		return d, fault.New(fault.ReinstalledHost, "the host has no key in use, but %s accepts %s for this id", holder, key.Fingerprint()).
 			WithHint("check the address; if the host was reinstalled: saltstrap rekey %s", id)
 	} else if holder != "" {

@@ -72,7 +72,8 @@ func (p *planner) unfinished() bool { return p.who.journal.Operation != "" || p.
 // starts reports whether the minion is to get a new process.
 func (p *planner) starts() bool {
 	changed := p.unfinished() || p.change.Needed() || p.setup.changed() || len(p.awaited()) > 0
-	return !p.staysStopped() && (!p.host.Running() || p.mustStop() || p.facts.Silent || changed || stale(p.host, p.up))
+	unfit := p.facts.Silent || p.host.Daemons > 1 || p.host.Outdated || stale(p.host, p.up)
+	return !p.staysStopped() && (!p.host.Running() || p.mustStop() || changed || unfit)
 }
 
 // interruptsMinion reports whether a running minion is to be stopped for a while.
@@ -102,6 +103,8 @@ func (p *planner) startMinion() []Step {
 		// A blocked start lingers for some seconds before it exits, and must not pass for a running minion.
 		start.Restart = p.blocks() || p.host.Blocked
 		step = newStep(Start, "enable and start the minion", start)
+	case p.host.Daemons > 1:
+		step = newStep(Restart, "end all salt-minion daemons, and start one", p.restart())
 	case p.facts.Silent:
 		step = newStep(Restart, "restart the minion, which does not answer", p.restart())
 	default:

@@ -47,6 +47,9 @@ func Assess(want Want, facts Facts) Health {
 		note := fmt.Sprintf("a run was cut off, and at %s the host went on by itself: %s", did.Time.Format(time.RFC3339), did.Note)
 		health.Notes = append(health.Notes, note)
 	}
+	if host.ConfigNewer {
+		health.Notes = append(health.Notes, "its configuration was written after the minion started, and takes effect at the next start")
+	}
 	unhealthy := func(code fault.Code, cause string) {
 		health.Problem = fault.New(code, "%s", cause).WithHint("see what would mend it: saltstrap plan %s", id)
 	}
@@ -64,6 +67,10 @@ func Assess(want Want, facts Facts) Health {
 		unhealthy(fault.MinionStale, "minion.pub is missing or belongs to another key, so a ping could get the minion denied")
 	case stale(host, facts.Masters):
 		unhealthy(fault.MinionStale, "the minion is older than its key files, so a ping could get it denied")
+	case host.Daemons > 1:
+		unhealthy(fault.MinionDoubled, fmt.Sprintf("%d salt-minion daemons are running, so each job runs that many times", host.Daemons))
+	case host.Outdated:
+		unhealthy(fault.MinionStale, "Salt was replaced after the minion started, so it does not run the installed version")
 	case pending.has(Inline, Sync, StartAction):
 		unhealthy(fault.Unfinished, "the enrolment is unfinished: a hook has failed, or has yet to run")
 	default:
@@ -91,16 +98,34 @@ func (h Health) StillToProve(answered []string) op.Prove {
 	return proof
 }
 
+// Where a HostStatus comes from.
+const (
+	FromHost    = "host"
+	FromMasters = "masters"
+)
+
+// The outcomes of a ping.
+const (
+	Answered = "answered"
+	Silent   = "silent"
+	NotSent  = "not-sent"
+)
+
 // HostStatus is what the Status goal saw.
 type HostStatus struct {
-	// Version is empty when no minion is installed.
+	// Source is FromMasters when there was no look at the host. Service and Drift are then unknown.
+	Source string `json:"source"`
+	// Version is empty when no minion is installed, or no master knows it.
 	Version string `json:"version"`
-	// Service is "running", "stopped", "blocked" or "absent".
+	// Service is "running", "stopped", "blocked", "absent" or "unknown".
 	Service     string `json:"service"`
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// KeyDate is when the key was made.
-	KeyDate time.Time      `json:"key_date,omitzero"`
-	Masters []MasterStatus `json:"masters"`
+	// KeyDate is when the key was made or, from the masters, when the first of them stored it.
+	KeyDate time.Time `json:"key_date,omitzero"`
+	// Ping and LastHeard are the best of any master.
+	Ping      string         `json:"ping"`
+	LastHeard time.Time      `json:"last_heard,omitzero"`
+	Masters   []MasterStatus `json:"masters"`
 	// Drift is as in Health. Never nil.
 	Drift []Line `json:"drift"`
 }
@@ -111,15 +136,19 @@ type MasterStatus struct {
 	// Key is "accepted", "different", "pending", "rejected", "missing" or "unknown".
 	Key string `json:"key"`
 	// Denied is true when a denied file lies beside it.
-	Denied bool `json:"denied"`
-	// Ping is "answered", "silent" or "not-sent".
-	Ping string `json:"ping"`
+	Denied bool   `json:"denied"`
+	Ping   string `json:"ping"`
+	// LastHeard is the last contact that Salt has recorded. It is read only for a host that was not looked at, and gave no answer.
+	LastHeard time.Time `json:"last_heard,omitzero"`
 }
 
 // Status sums the host up, given the machines that got an answer.
 func (h Health) Status(facts Facts, answered []string) *HostStatus {
 	host := facts.Host
-	status := &HostStatus{Version: host.Version, Service: "stopped", Fingerprint: host.Key.Fingerprint(), KeyDate: host.KeyDate.UTC(), Drift: h.Drift}
+	status := &HostStatus{
+		Source: FromHost, Version: host.Version, Service: "stopped",
+		Fingerprint: host.Key.Fingerprint(), KeyDate: host.KeyDate.UTC(), Drift: h.Drift,
+	}
 	switch {
 	case host.Blocked:
 		status.Service = "blocked"
@@ -129,15 +158,37 @@ func (h Health) Status(facts Facts, answered []string) *HostStatus {
 		status.Service = "absent"
 	}
 	for _, m := range facts.Masters {
-		ping := "not-sent"
-		if slices.Contains(answered, m.Name) {
-			ping = "answered"
-		} else if slices.Contains(h.Pingable, m.Name) {
-			ping = "silent"
-		}
-		status.Masters = append(status.Masters, MasterStatus{m.Name, keyState(m, host.Key), m.Entry.Denied != "", ping})
+		ping := pingState(slices.Contains(h.Pingable, m.Name), slices.Contains(answered, m.Name))
+		status.Masters = append(status.Masters, MasterStatus{Master: m.Name, Key: keyState(m, host.Key), Denied: m.Entry.Denied != "", Ping: ping})
 	}
-	return status
+	return status.summed()
+}
+
+// summed fills in what follows from the masters' entries.
+func (s *HostStatus) summed() *HostStatus {
+	s.Ping = NotSent
+	for _, m := range s.Masters {
+		if s.Ping != Answered && m.Ping != NotSent {
+			s.Ping = m.Ping
+		}
+		if m.LastHeard.After(s.LastHeard) {
+			s.LastHeard = m.LastHeard
+		}
+	}
+	if s.Ping == Answered {
+		s.LastHeard = time.Time{}
+	}
+	return s
+}
+
+func pingState(sent, answered bool) string {
+	switch {
+	case answered:
+		return Answered
+	case sent:
+		return Silent
+	}
+	return NotSent
 }
 
 func keyState(m Master, key pki.PublicKey) string {

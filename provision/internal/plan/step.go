@@ -72,6 +72,8 @@ type Line struct {
 	Summary string `json:"summary"`
 	// Keys names the keys that the step adds or removes, where they already exist.
 	Keys []KeyChange `json:"keys,omitempty"`
+	// KeyAgeSeconds is the age of the key that the step replaces because of its age.
+	KeyAgeSeconds int64 `json:"key_age_seconds,omitempty"`
 	// Settings lists the minion settings that change.
 	Settings []SettingChange `json:"settings,omitempty"`
 }

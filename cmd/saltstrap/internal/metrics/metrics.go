@@ -23,6 +23,8 @@ type Run struct {
 	ExitCode          int
 	// DryRun labels every series too, so that planned changes are not counted as made.
 	DryRun bool
+	// MastersOnly does so as well, so that a monitor's file can lie beside that of a full status.
+	MastersOnly bool
 	// Report is nil if the command ended before it had one.
 	Report *provision.Report
 }
@@ -36,6 +38,9 @@ func (r Run) Text() string {
 	if r.DryRun {
 		p.common = append(p.common, "dry_run", "true")
 	}
+	if r.MastersOnly {
+		p.common = append(p.common, "masters_only", "true")
+	}
 	p.gauge("run_timestamp_seconds", "When the run ended.")(float64(r.Finished.Unix()))
 	p.gauge("run_duration_seconds", "How long the run took.")(r.Finished.Sub(r.Started).Round(time.Millisecond).Seconds())
 	p.gauge("run_exit_code", "The run's exit code.")(float64(r.ExitCode))
@@ -44,7 +49,7 @@ func (r Run) Text() string {
 	}
 	if r.Report != nil && r.Report.Check != nil {
 		p.health(r.Report.Hosts, r.Finished)
-		p.masters(*r.Report.Check)
+		p.masters(*r.Report.Check, r.Finished)
 	}
 	return p.String()
 }
@@ -69,6 +74,8 @@ func (p *page) health(hosts []provision.HostReport, now time.Time) {
 		drifted = p.gauge("host_drifted", "Whether the host differs from the map.")
 		info    = p.gauge("host_info", "The version of the host's minion.")
 		keyAge  = p.gauge("host_key_age_seconds", "The age of the host's key when the run ended.")
+		answers = p.gauge("host_answers", "Whether the minion answers any master, even if the login to its host fails.")
+		heard   = p.gauge("host_last_heard_timestamp_seconds", "When a master last heard from a minion that does not answer.")
 	)
 	for _, host := range hosts {
 		if host.Result != provision.Skipped {
@@ -78,19 +85,31 @@ func (p *page) health(hosts []provision.HostReport, now time.Time) {
 		if seen == nil {
 			continue
 		}
-		drifted(truth(host.Drifted()), "id", host.ID)
+		if seen.Source != provision.FromMasters {
+			drifted(truth(host.Drifted()), "id", host.ID)
+		}
+		if seen.Ping == provision.Answered || seen.Ping == provision.Silent {
+			answers(truth(seen.Ping == provision.Answered), "id", host.ID)
+		}
+		if !seen.LastHeard.IsZero() {
+			heard(float64(seen.LastHeard.Unix()), "id", host.ID)
+		}
 		if seen.Version != "" {
 			info(1, "id", host.ID, "version", seen.Version)
 		}
 		if !seen.KeyDate.IsZero() {
-			keyAge(float64(max(now.Unix()-seen.KeyDate.Unix(), 0)), "id", host.ID)
+			keyAge(secondsSince(seen.KeyDate, now), "id", host.ID)
 		}
 	}
 }
 
-func (p *page) masters(check provision.Check) {
+func (p *page) masters(check provision.Check, now time.Time) {
 	up, info := p.gauge("master_up", "Whether the master can be read and takes jobs."), p.gauge("master_info", "The master's version.")
+	keyAge := p.gauge("master_key_age_seconds", "The age of the master's own key when the run ended.")
 	for _, m := range check.MasterHealth {
+		if !m.KeyDate.IsZero() {
+			keyAge(secondsSince(m.KeyDate, now), "master", m.Master)
+		}
 		if !m.Standby {
 			up(truth(m.Up), "master", m.Master)
 		}
@@ -105,6 +124,8 @@ func (p *page) masters(check provision.Check) {
 		named(1, "id", orphan.ID)
 	}
 }
+
+func secondsSince(date, now time.Time) float64 { return float64(max(now.Unix()-date.Unix(), 0)) }
 
 func truth(holds bool) float64 {
 	if holds {

@@ -40,32 +40,6 @@ func left(host *provision.HostReport) []string {
 	return []string{b.String()}
 }
 
-// Status is a table with a row for each host and master, and then what is wrong.
-func Status(style console.Style, status provision.Report) string {
-	rows := [][]string{{"ID", "VERSION", "SERVICE", "MASTER", "KEY", "PING"}}
-	for _, host := range status.Hosts {
-		seen := cmp.Or(host.Status, &provision.HostStatus{})
-		cells := []string{host.ID, cmp.Or(seen.Version, "-"), cmp.Or(seen.Service, "unknown")}
-		if len(seen.Masters) == 0 {
-			rows = append(rows, append(cells, "-", "-", "-"))
-			continue
-		}
-		for _, master := range seen.Masters {
-			if master.Denied {
-				master.Key += "+denied"
-			}
-			rows = append(rows, append(cells[:3:3], master.Master, master.Key, master.Ping))
-		}
-	}
-	p := &page{style: style}
-	p.WriteString(Table(rows))
-	p.notes(status, provision.Report{})
-	p.differences(status)
-	p.troubles(status)
-	p.totals("Status: ", status, "", "healthy", "unhealthy")
-	return p.String()
-}
-
 // notes comes early on a page, since a new fleet has one for every host key.
 func (p *page) notes(r, seen provision.Report) {
 	known := map[string][]string{}

@@ -45,6 +45,7 @@ func (p *page) steps(same fold) {
 			}
 			p.keys(owner, host.Steps[step].Keys)
 		}
+		p.keyAges(same.hosts, step)
 		p.settings(same.hosts, step)
 	}
 }

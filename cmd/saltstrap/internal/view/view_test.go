@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"saltstrap/cmd/saltstrap/internal/console"
 	"saltstrap/provision"
@@ -82,7 +83,21 @@ func TestGolden(t *testing.T) {
 		outcome.Hosts[i].Notes = []string{"interrupted"}
 	}
 	outcome.Hosts[2].Notes = []string{"cleared a denied key"}
-	status := provision.Report{Hosts: []provision.HostReport{
+	now := time.Date(2026, 12, 14, 3, 0, 0, 0, time.UTC)
+	unseen := func(id, ping string, heard time.Time) provision.HostReport {
+		host := failedHost(id, "198.51.100.2", "unreachable", "no route", "is it on?")
+		host.Status = &provision.HostStatus{
+			Source: provision.FromMasters, Version: "3008.6", Service: "unknown", KeyDate: now.AddDate(0, 0, -143), Ping: ping,
+			Masters: []provision.MasterStatus{{Master: "m1", Key: "accepted", Ping: ping, LastHeard: heard}},
+		}
+		return host
+	}
+	check := &provision.Check{
+		MasterHealth: []provision.MasterHealth{{Master: "m1", Up: true, Version: "3008.6", KeyDate: now.Add(-5 * time.Hour)}, {Master: "m2"}},
+		NotChecked:   []string{"the ages of keys, on master m2"},
+	}
+	status := provision.Report{Check: check, Hosts: []provision.HostReport{
+		unseen("db1", provision.Answered, time.Time{}), unseen("db2", provision.Silent, now.Add(-time.Hour)),
 		failedHost("gone", "198.51.100.1", "unreachable", "no route", "is it on?"),
 		{ID: "web1", Result: provision.Unchanged,
 			Status: &provision.HostStatus{Version: "3007.8\t\x1b[m", Service: "running", Masters: []provision.MasterStatus{
@@ -92,7 +107,7 @@ func TestGolden(t *testing.T) {
 	for name, render := range map[string]func(console.Style) string{
 		"plan":    func(style console.Style) string { return Plan(style, fleet()) },
 		"outcome": func(style console.Style) string { return Outcome(style, outcome, fleet()) },
-		"status":  func(style console.Style) string { return Status(style, status) },
+		"status":  func(style console.Style) string { return Status(style, status, now) },
 	} {
 		path, got := "testdata/"+name+".txt", render(false)
 		if *update {

@@ -2,6 +2,7 @@
 #   NUMBER fire EVENTS     a JSON list; answers "fired" for each
 #   NUMBER ping ID,ID...   answers "unmatched", or "published" and an "answered ID" for each
 #   NUMBER read FILE ID,ID...   the same, but an "answered ID JSON" for every machine that answers
+#   NUMBER version ID,ID...     the same, where JSON is the version that the minion runs
 # An answer begins with its request's number. Any error ends the process.
 import gc
 import json
@@ -49,7 +50,7 @@ def listen():
         number, shown, function = jobs[jid]
         if kind == "new":
             shown.set()
-        elif kind.startswith("ret/") and function == "file.read":
+        elif kind.startswith("ret/") and function != "test.ping":
             value = json.dumps(str(event["data"].get("return"))[:100])
             say(number, "answered", kind[len("ret/") :], value)
         elif kind.startswith("ret/") and event["data"].get("return") is True:
@@ -58,6 +59,10 @@ def listen():
 
 def ping(number, ids):
     publish(number, ids, "test.ping")
+
+
+def version(number: str, ids: str) -> None:
+    publish(number, ids, "test.version")
 
 
 def read(number: str, text: str) -> None:
@@ -100,11 +105,12 @@ def serve():
     subscribed.wait()
     gc.freeze()
     gc.enable()
+    verbs = {"fire": fire, "ping": ping, "read": read, "version": version}
     say("ready")
     for line in sys.stdin.buffer:
         signal.alarm(IDLE_SECONDS)
         number, verb, text = line.decode().rstrip("\n").split(" ", 2)
-        {"fire": fire, "ping": ping, "read": read}[verb](number, text)
+        verbs[verb](number, text)
 
 
 threading.Thread(target=or_exit, args=(listen,)).start()

@@ -1,0 +1,19 @@
+package master
+
+import (
+	"context"
+	"time"
+)
+
+// OwnKey is the state of the files that hold a master's key pair.
+type OwnKey struct {
+	// Written is the date of the private key's file.
+	Written time.Time
+	// Damage says what is wrong with the files, or is empty.
+	Damage string
+}
+
+// OwnKeyChecker is a Master that can look at its own key pair. The private key stays on the master.
+type OwnKeyChecker interface {
+	CheckOwnKey(ctx context.Context) (OwnKey, error)
+}

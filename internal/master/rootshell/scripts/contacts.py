@@ -1,0 +1,69 @@
+# Reads a request from stdin, and prints as JSON what the master has recorded of those minions:
+#   heard ID,ID...      the time of each one's last request for its pillar, or last return of a job
+#   versions ID,ID...   the version in each one's cached grains
+import glob
+import json
+import os
+import sys
+from typing import Dict, List, Tuple
+
+import salt.cache
+import salt.config
+import salt.version
+
+# For up to this many minions, a look at each costs less than listing a big job's returns.
+FEW = 50
+
+opts = salt.config.client_config(sys.argv[1])
+cache = salt.cache.factory(opts)
+grains_have_own_bank = salt.version.__saltstack_version__.major >= 3008
+
+
+def place(minion: str) -> Tuple[str, str]:
+    return ("grains", minion) if grains_have_own_bank else ("minions/" + minion, "data")
+
+
+def modified(path: str) -> float:
+    try:
+        return os.path.getmtime(path)
+    except OSError:
+        return 0
+
+
+def returned_to(job: str, minions: List[str]) -> List[str]:
+    if len(minions) <= FEW:
+        return minions
+    try:
+        return list(set(os.listdir(job)).intersection(minions))
+    except OSError:  # The job has just expired.
+        return []
+
+
+def heard(minions: List[str]) -> Dict[str, float]:
+    last = dict.fromkeys(minions, 0.0)
+    for minion in minions:
+        if cache.contains(*place(minion)):
+            last[minion] = cache.updated(*place(minion)) or 0
+    # Each return adds a directory to its job's, so the job's date is that of its latest return.
+    jobs = glob.glob(os.path.join(glob.escape(opts["cachedir"]), "jobs", "*", "*"))
+    for date, job in sorted(((modified(job), job) for job in jobs), reverse=True):
+        minions = [minion for minion in minions if last[minion] < date]
+        if not minions:
+            break
+        for minion in returned_to(job, minions):
+            last[minion] = max(last[minion], modified(os.path.join(job, minion, "return.p")))
+    return {minion: time for minion, time in last.items() if time}
+
+
+def versions(minions: List[str]) -> Dict[str, str]:
+    found = {}
+    for minion in minions:
+        data = cache.fetch(*place(minion)) or {}
+        grains = data if grains_have_own_bank else data.get("grains")
+        if isinstance(grains, dict):
+            found[minion] = str(grains.get("saltversion"))[:100]
+    return found
+
+
+verb, ids = sys.stdin.read().split(" ", 1)
+print(json.dumps(heard(ids.split(",")) if verb == "heard" else versions(ids.split(","))))

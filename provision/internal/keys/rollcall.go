@@ -1,0 +1,210 @@
+package keys
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"saltstrap/internal/master"
+	"saltstrap/internal/master/pool"
+	"saltstrap/internal/parallel"
+	"saltstrap/internal/pki"
+	"saltstrap/mapfile"
+	"saltstrap/provision/internal/plan"
+)
+
+// rollCall is what the masters know of some hosts.
+type rollCall struct {
+	// Hosts has an element for each host, in the order given.
+	Hosts []plan.Sightings
+	// NotChecked says what a master could not tell.
+	NotChecked []string
+}
+
+// A roll is one master machine's part of a rollCall.
+type roll struct {
+	*pool.Machine
+	store *keyStore
+	// seen points to this machine's element of each host's Masters, by id.
+	seen       map[string][]*plan.Sighting
+	notChecked []string
+}
+
+// callRoll makes the same few requests of each master, however many hosts there are.
+func (f Fleet) callRoll(ctx context.Context, stores []*keyStore, hosts []*mapfile.Host) rollCall {
+	call, rolls := f.listRolls(ctx, stores, hosts)
+	each := func(work func(*roll)) {
+		var wg sync.WaitGroup
+		for _, r := range rolls {
+			if r.store.err == nil {
+				wg.Go(func() { work(r) })
+			}
+		}
+		wg.Wait()
+	}
+	each(func(r *roll) { r.read(ctx, f.Masters) })
+	for range master.SilencesForProof {
+		toAsk := map[string][]string{}
+		for _, host := range call.Hosts {
+			for _, name := range host.ToAsk() {
+				toAsk[name] = append(toAsk[name], host.ID)
+			}
+		}
+		each(func(r *roll) { r.ask(ctx, toAsk[r.Name]) })
+	}
+	unknown := map[string]bool{}
+	for _, host := range call.Hosts {
+		if !slices.ContainsFunc(host.Masters, func(m plan.Sighting) bool { return m.Version != "" }) {
+			unknown[host.ID] = true
+		}
+	}
+	each(func(r *roll) { r.readVersions(ctx, unknown) })
+	for _, r := range rolls {
+		call.NotChecked = append(call.NotChecked, r.notChecked...)
+	}
+	return call
+}
+
+func (f Fleet) listRolls(ctx context.Context, stores []*keyStore, hosts []*mapfile.Host) (rollCall, []*roll) {
+	var rolls []*roll
+	behind := map[string][]*roll{}
+	rollsBehind := func(address string) []*roll {
+		if behind[address] != nil {
+			return behind[address]
+		}
+		for _, m := range f.Masters.Behind(ctx, address) {
+			at := slices.IndexFunc(rolls, func(r *roll) bool { return r.Name == m.Name })
+			if at < 0 {
+				store := stores[slices.IndexFunc(stores, func(s *keyStore) bool { return s.isReachedBy(m) })]
+				at, rolls = len(rolls), append(rolls, &roll{Machine: m, store: store, seen: map[string][]*plan.Sighting{}})
+			}
+			behind[address] = append(behind[address], rolls[at])
+		}
+		return behind[address]
+	}
+	call := rollCall{Hosts: make([]plan.Sightings, len(hosts))}
+	for i, host := range hosts {
+		var machines []*roll
+		seen := make([]plan.Sighting, 0, len(host.Masters))
+		for _, address := range host.Masters {
+			for _, r := range rollsBehind(address) {
+				machines = append(machines, r)
+				seen = append(seen, plan.Sighting{Master: plan.Master{Address: address, Name: r.Name, Down: r.store.err}})
+			}
+		}
+		for n, r := range machines {
+			r.seen[host.ID] = append(r.seen[host.ID], &seen[n])
+		}
+		call.Hosts[i] = plan.Sightings{ID: host.ID, Failover: host.Failover, Masters: seen}
+	}
+	return call, rolls
+}
+
+// read fills in all that needs no ping.
+func (r *roll) read(ctx context.Context, masters *pool.Pool) {
+	var (
+		accepted                    []string
+		stored, heard               map[string]time.Time
+		storedErr, heardErr, noJobs error
+		wg                          sync.WaitGroup
+	)
+	for id := range r.seen {
+		if r.store.Keys[id].Accepted != "" {
+			accepted = append(accepted, id)
+		}
+	}
+	log, logs := r.Master.(master.ContactLog)
+	wg.Go(func() { noJobs = masters.CheckRunning(ctx, r.Name) })
+	if !r.Info().NoDates && len(accepted) > 0 {
+		wg.Go(func() { stored, storedErr = r.Written(ctx, accepted...) })
+	}
+	if logs && len(accepted) > 0 {
+		wg.Go(func() { heard, heardErr = log.LastHeard(ctx, accepted) })
+	}
+	holders := pki.Holders(r.store.Keys)
+	wg.Wait()
+
+	r.lacks("the ages of keys", r.Info().NoDates, storedErr)
+	r.lacks("when minions were last heard from", !logs, heardErr)
+	for id, all := range r.seen {
+		entry := r.store.Keys[id]
+		for _, seen := range all {
+			seen.Info, seen.Entry, seen.Stored, seen.Heard, seen.NoJobs = r.Info(), entry, stored[id], heard[id], noJobs
+			if at := slices.IndexFunc(holders[entry.Accepted], func(holder string) bool { return holder != id }); at >= 0 {
+				seen.SharedWith = holders[entry.Accepted][at]
+			}
+		}
+	}
+}
+
+func (r *roll) lacks(what string, impossible bool, err error) {
+	if impossible {
+		r.notChecked = append(r.notChecked, fmt.Sprintf("%s, on master %s: that needs a login there", what, r.Name))
+	} else if err != nil {
+		r.notChecked = append(r.notChecked, fmt.Sprintf("%s, on master %s: %v", what, r.Name, err))
+	}
+}
+
+func (r *roll) ask(ctx context.Context, ids []string) {
+	if len(ids) == 0 {
+		return
+	}
+	versions, err := r.answers(ctx, ids)
+	for _, id := range ids {
+		version, answered := versions[id]
+		for _, seen := range r.seen[id] {
+			if answered || err == nil {
+				seen.Asked, seen.Answered, seen.Version = true, answered, version
+			} else {
+				seen.NoJobs = pool.Blame(r.Name, err)
+			}
+		}
+	}
+	r.lacks("whether minions answer", false, err)
+}
+
+func (r *roll) answers(ctx context.Context, ids []string) (map[string]string, error) {
+	if caller, ok := r.Master.(master.RollCaller); ok {
+		return caller.RollCall(ctx, ids)
+	}
+	var mu sync.Mutex
+	versions := map[string]string{}
+	errs := parallel.Map(ids, func(id string) error {
+		answered, err := r.Ping(ctx, id)
+		if answered {
+			mu.Lock()
+			defer mu.Unlock()
+			versions[id] = ""
+		}
+		return err
+	})
+	return versions, parallel.FirstError(errs)
+}
+
+// readVersions turns to the master's cache for the minions that have told no version.
+func (r *roll) readVersions(ctx context.Context, unknown map[string]bool) {
+	var ids []string
+	mute := false
+	for id := range unknown {
+		if all := r.seen[id]; all != nil && all[0].Entry.Accepted != "" {
+			ids, mute = append(ids, id), mute || all[0].Answered
+		}
+	}
+	log, logs := r.Master.(master.ContactLog)
+	switch {
+	case len(ids) == 0:
+	case logs:
+		versions, err := log.CachedVersions(ctx, ids)
+		for _, id := range ids {
+			r.seen[id][0].Version = versions[id]
+		}
+		r.lacks("the versions of silent minions", false, err)
+	case mute:
+		r.notChecked = append(r.notChecked,
+			fmt.Sprintf("the versions of minions, on master %s: that needs a login there, or a salt-api that permits test.version", r.Name))
+	default:
+		r.lacks("the versions of silent minions", true, nil)
+	}
+}

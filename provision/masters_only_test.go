@@ -1,0 +1,93 @@
+package provision
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"saltstrap/internal/pki"
+)
+
+// Resolve finds nothing, since the model has no addresses.
+func (*session) Resolve(context.Context, []string) (map[string][]string, error) { return nil, nil }
+
+func (f *modelFleet) wantStatus(opts Options, want string) Report {
+	f.excuse()
+	report, _ := f.run(command{goal: Status, planOnly: true, opts: opts})
+	var got []string
+	for _, h := range report.Hosts {
+		got = append(got, h.ID+" "+outcome(h))
+		if h.Status != nil {
+			got[len(got)-1] += " " + h.Status.Ping
+		}
+	}
+	if strings.Join(got, "; ") != want {
+		f.violate("got %q, want %q", strings.Join(got, "; "), want)
+	}
+	return report
+}
+
+func TestTheMastersTellOfHostsWithoutSSH(t *testing.T) {
+	inModel(t, []string{"a", "b", "c"}, func(f *modelFleet) {
+		f.run(command{goal: Apply})
+		f.hosts["a"].off, f.hosts["b"].off, f.hosts["b"].process = true, true, nil
+		report := f.wantStatus(Options{}, "a failed unreachable answered; b failed unreachable silent; c unchanged answered")
+		if got := fmt.Sprint(report.Summary().Causes); got != "[{unreachable answered 1} {unreachable silent 1}]" {
+			f.violate("the causes are %s", got)
+		}
+	})
+}
+
+func TestMastersOnly(t *testing.T) {
+	for name, c := range map[string]struct {
+		spoil func(*modelFleet)
+		want  string
+	}{
+		"healthy":         {func(*modelFleet) {}, "unchanged answered"},
+		"one ping lost":   {func(f *modelFleet) { f.masters["m1"].losesPings = 1 }, "unchanged answered"},
+		"on hold":         {func(f *modelFleet) { f.want("a").Hold = "repair" }, "skipped"},
+		"stopped":         {func(f *modelFleet) { f.hosts["a"].process = nil }, "failed minion-silent silent"},
+		"one firewall":    {func(f *modelFleet) { f.masters["m2"].firewall = true }, "failed minion-silent answered"},
+		"failover":        {func(f *modelFleet) { f.masters["m2"].firewall, f.want("a").Failover = true, true }, "unchanged answered"},
+		"a master down":   {func(f *modelFleet) { f.masters["m2"].down = true }, "unchanged answered"},
+		"a master frozen": {func(f *modelFleet) { f.masters["m2"].frozen = true }, "unchanged answered"},
+		"all down":        {func(f *modelFleet) { f.masters["m1"].down, f.masters["m2"].down = true, true }, "failed master-unreachable not-sent"},
+		"all frozen": {
+			func(f *modelFleet) { f.masters["m1"].frozen, f.masters["m2"].frozen = true, true }, "failed master-unresponsive not-sent",
+		},
+		"a key missing": {func(f *modelFleet) { delete(f.masters["m2"].entries, "a") }, "failed not-registered answered"},
+		"another key": {
+			func(f *modelFleet) { f.masters["m2"].entries["a"] = pki.Entry{Accepted: f.newKey()} }, "failed key-contested not-sent",
+		},
+		"a clone": {func(f *modelFleet) { f.masters["m1"].entries["twin"] = f.masters["m1"].entries["a"] }, "failed cloned-key answered"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inModel(t, []string{"a"}, func(f *modelFleet) {
+				f.run(command{goal: Apply})
+				c.spoil(f)
+				before, minion := len(f.trace), f.hosts["a"].process
+				f.wantStatus(Options{MastersOnly: true}, "a "+c.want)
+				if trace := strings.Join(f.trace[before:], "\n"); strings.Contains(trace, "inspect") || f.hosts["a"].process != minion {
+					f.violate("the host was visited, or lost its minion")
+				}
+			})
+		})
+	}
+}
+
+func TestRekeyShowsTheAgeOfTheKeysThatItReplaces(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		f.run(command{goal: Apply})
+		time.Sleep(100 * 24 * time.Hour)
+		report, _ := f.run(command{goal: Rekey, planOnly: true, opts: Options{OlderThan: 90 * 24 * time.Hour}})
+		var days int64
+		for _, step := range report.Hosts[0].Steps {
+			days += step.KeyAgeSeconds / 86400
+		}
+		if days != 100 {
+			f.violate("the plan gives an age of %d days", days)
+		}
+	})
+}

@@ -51,6 +51,10 @@ type encoder struct {
 func (e *encoder) mapping(entries map[string]any, first, indent string) {
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		text := e.text(key)
+		// Salt's package scripts take any line that begins with user: for the minion's user, and give it the minion's files.
+		if key == "user" && indent != "" {
+			text = strconv.Quote(key)
+		}
 		if len(text) > maxKey {
 			e.err = fmt.Errorf("a key is longer than %d characters", maxKey)
 		}

@@ -20,7 +20,8 @@ source_entry() {
 
 # list_offers sees past our own pin, which must not hide the version that replaces it.
 list_offers() {
-	patiently run_dnf "$@" --setopt=disable_excludes=main list --available --showduplicates salt-minion ||
+	[ "$manager" = yum ] && available=available || available=--available
+	patiently run_dnf "$@" --setopt=disable_excludes=main list $available --showduplicates salt-minion ||
 		! logged "$lock_messages" || die "$(cat "$log")"
 	offers=$(awk -v name="salt-minion.$machine" '$1 == name || $1 == "salt-minion.noarch" { print $2 }' "$log")
 }
@@ -57,7 +58,7 @@ pin_options() {
 # enforce_pin excludes Salt's other versions from every repository. Only the main file can do that, and only by globs: one
 # for each digit in which a version can differ. dnf adds up its two names for the option, so ours takes the one that is free.
 enforce_pin() {
-	[ -e "$main_file" ] || [ -n "$(current_pin)" ] || return 0
+	[ -n "$(current_pin)" ] || grep -qs '=salt\*-30' "$main_file" || return 0
 	comment="# $signature, to keep updates from moving Salt."
 	theirs=$(grep -Fxsv "$comment" "$main_file" | grep -Exv 'exclude(pkgs)?=(salt\*-30[^ ]* ?)+')
 	if [ "$manager" = yum ] || printf '%s\n' "$theirs" | grep -q '^excludepkgs *='; then option=exclude; else option=excludepkgs; fi

@@ -86,7 +86,7 @@ fi
 file=/etc/apt/sources.list.d/saltstrap.list
 if [ -e /etc/apt/preferences.d/saltstrap ] || { [ -e $file ] && grep -q '] http' $file; }; then echo old_sources=1; fi
 for file in /etc/yum.repos.d/saltstrap.repo /etc/zypp/repos.d/saltstrap.repo; do
-	if [ -e $file ] && [ -n "$minion" ] && ! grep -q '^# Pin: ' $file; then echo old_sources=1; fi
+	if [ -e $file ] && [ -n "$minion" ] && [ -z "$origin" ] && ! grep -q '^# Pin: ' $file; then echo old_sources=1; fi
 done
 
 kept=/var/lib/saltstrap/upgrade

@@ -57,7 +57,7 @@ carry_modules() {
 		old=$home/extras-$former_python new=$home/extras-$to
 		for entry in "$old"/*; do
 			name=${entry##*/}
-			[ -e "$entry" ] && [ ! -e "$new/$name" ] && [ "$name" != __pycache__ ] || continue
+			if [ ! -e "$entry" ] || [ -e "$new/$name" ] || [ "$name" = __pycache__ ]; then continue; fi
 			case $name in *.dist-info) ! has_distribution "$new" "$name" || continue ;; esac
 			[ -d "$new" ] || { must mkdir "$new" && must chown "$(stat -c %u:%g "$old")" "$new"; }
 			[ ! -d "$kept" ] || echo "$new/$name" >>"$kept/carried"

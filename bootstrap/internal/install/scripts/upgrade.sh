@@ -38,7 +38,8 @@ step_install_fetched() {
 	{ read -r version && read -r pin && read -r downgrade && read -r repository && read -r extras; } <"$kept/ready" ||
 		die "the fetched packages are gone"
 	say chosen "$version"
-	fetched=1
+	# A host that recovers by itself runs this again, in another state than the run saw.
+	fetched=1 broken=$(fact broken)
 	begin_change
 	repair
 	[ -z "$upgrade" ] || upgrade_system
@@ -56,7 +57,7 @@ step_install_fetched() {
 step_revert() {
 	read -r version <"$kept/from" || die "the former packages are gone"
 	say chosen "$version"
-	fetched=1
+	fetched=1 broken=$(fact broken)
 	restore_repository "$kept"
 	remove_carried_modules
 	at_former_version || {

@@ -56,7 +56,7 @@ pin_options() { :; }
 
 # write_locks replaces our locks by one for each range of versions that it is given.
 write_locks() {
-	[ -e "$locks_file" ] || [ $# -gt 0 ] || return 0
+	[ $# -gt 0 ] || grep -Fqs "$lock_name" "$locks_file" || return 0
 	{
 		[ ! -e "$locks_file" ] || awk -v RS= -v ours="$lock_name" '!index($0, ours) { print "\n" $0 }' "$locks_file"
 		for range; do

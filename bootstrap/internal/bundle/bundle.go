@@ -93,7 +93,8 @@ func (o *Options) check() (err error) {
 		return fault.New(fault.BadBundle, "no directory is named").WithHint("name the directory to fill")
 	}
 	if !pinGrammar.MatchString(o.Version) {
-		return fault.New(fault.BadBundle, "%q is not a version of Salt", o.Version).WithHint("write a major such as 3008, or a release such as 3008.6")
+		return fault.New(fault.BadBundle, "%q is not a version of Salt", o.Version).
+			WithHint("write a major such as 3008, or a release such as 3008.6")
 	}
 	if o.Progress == nil {
 		o.Progress = func(string) {}

@@ -108,6 +108,7 @@ func TestKeepsNothingThatFailsVerification(t *testing.T) {
 		"an edited index":           {"deb", good.Corrupt("Packages*")},
 		"an edited deb":             {"deb", good.Corrupt("*.deb")},
 		"rpms under another key":    {"rpm", good.With(repos.WrongKey(t))},
+		"unsigned rpms":             {"rpm", good.With(repos.Unsigned(t, good))},
 		"an edited rpm":             {"rpm", good.Corrupt("*.rpm")},
 		"an rpm cut short":          {"rpm", good.With(repos.Files{rpm("3007.8"): good[rpm("3007.8")][:len(good[rpm("3007.8")])-1]})},
 		"an older rpm in its place": {"rpm", good.With(repos.Files{rpm("3007.8"): good[rpm("3007.1")]})},

@@ -39,7 +39,9 @@ func newJob(runner posixsh.Runner, system model.PackageFacts, change model.Packa
 
 // Run does the work and checks the installed version. It is safe to repeat, also after a kill. Closing
 // interrupt ends a wait for a lock. Some of Salt's packages start the minion themselves, so one that must not run has to be blocked.
-func Run(ctx context.Context, runner posixsh.Runner, system model.PackageFacts, change model.PackageChange, interrupt <-chan struct{}) error {
+func Run(
+	ctx context.Context, runner posixsh.Runner, system model.PackageFacts, change model.PackageChange, interrupt <-chan struct{},
+) error {
 	j := newJob(runner, system, change)
 	j.interrupt = interrupt
 	if change.Way.Fetch {

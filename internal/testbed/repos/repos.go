@@ -135,6 +135,19 @@ func Yum(t testbed.T, rpms Files) Files {
 	return files
 }
 
+// Unsigned returns a repository's rpms without their signatures.
+func Unsigned(t testbed.T, repository Files) Files {
+	t.Helper()
+	files, err := build(RPMDir, func(w workshop) error {
+		if err := repository.Named("*.rpm").save(w.dir); err != nil {
+			return err
+		}
+		return w.run("", "sh", "-c", "rpmsign --delsign ./*.rpm")
+	})
+	check(t, err)
+	return files
+}
+
 // DebThatRuns returns a copy of a deb whose postinst ends with the given commands.
 func DebThatRuns(t testbed.T, original []byte, commands string) []byte {
 	t.Helper()

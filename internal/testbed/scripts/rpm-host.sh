@@ -21,8 +21,9 @@ echo 9 >/etc/dnf/vars/releasever
 
 if [ "$manager" = dnf5 ]; then
 	ln -s dnf5 /usr/bin/dnf
-	# Fedora does not install this plugin, which makes a repository of every download.
-	rm /etc/dnf/libdnf5-plugins/local.conf
+	# Debian turns on two optional plugins. One makes a repository of every download. The other
+	# gives each script a /tmp of its own, and Salt's scripts leave notes for each other there.
+	rm /etc/dnf/libdnf5-plugins/local.conf /usr/lib/rpm/macros.d/macros.transaction_unshare
 fi
 rpm --initdb
 rpm -i --nosignature "$base"

@@ -41,7 +41,8 @@ func TestAptFollowsTheMasterAndThenThePin(t *testing.T) {
 	mirror := m.serve(repos.Apt(t, m.debs(testbed.StandInVersions...)))
 	const candidate = "apt-cache policy salt-minion"
 
-	m.refuse(Want{Install: options{Mirror: mirror, Version: "2016.3.1"}}, "version-unavailable", "3006.9, 3007.1, 3007.8, 3008.0", "--salt-version")
+	m.refuse(Want{Install: options{Mirror: mirror, Version: "2016.3.1"}},
+		"version-unavailable", "3006.9, 3007.1, 3007.8, 3008.0", "--salt-version")
 	m.expectGone(aptFiles)
 
 	m.install(Want{Install: options{Mirror: mirror}, MasterVersion: "3007.5"}, "3007.1")
@@ -83,7 +84,8 @@ func TestOnlyTheBuiltInKeyVouchesForSaltsRepository(t *testing.T) {
 	m := newMachine(t)
 	impostor := repos.ServeProxy(t, repos.Apt(t, m.debs()), "ops", "secret")
 
-	m.refuse(Want{Install: options{Mirror: "http://packages.broadcom.com/artifactory", Proxy: model.Secret(impostor.URL)}}, "bad-signature", "NO_PUBKEY")
+	m.refuse(Want{Install: options{Mirror: "http://packages.broadcom.com/artifactory", Proxy: model.Secret(impostor.URL)}},
+		"bad-signature", "NO_PUBKEY")
 
 	if slices.Contains(impostor.Requests(), repos.KeyPath) {
 		t.Error("the key was fetched from the network")
@@ -167,7 +169,8 @@ func TestOnePackageOfTheBestReleaseIsInstalledInOneStep(t *testing.T) {
 		change := m.plan(c.request)
 		m.said.Reset()
 		err := m.host.Do(t.Context(), op.Install{Change: change})
-		if got, steps := m.facts().Installed, strings.Count(m.said.String(), "running install: "); err != nil || got != c.want || steps != c.steps {
+		got, steps := m.facts().Installed, strings.Count(m.said.String(), "running install: ")
+		if err != nil || got != c.want || steps != c.steps {
 			t.Errorf("%+v: installed %s in %d steps, %v; want %s in %d", c.request, got, steps, err, c.want, c.steps)
 		}
 	}
@@ -342,9 +345,11 @@ func TestAPowerCutDuringTheInstallIsMended(t *testing.T) {
 func TestAUsersScriptCannotStartTheMinion(t *testing.T) {
 	m := newMachine(t)
 	m.Upload(m.bed.Packages(), "/root/debs")
-	script := "#!/bin/sh\necho \"$word $1\" >/root/said\ndpkg -i /root/debs/salt-common* /root/debs/salt-minion* >/dev/null 2>&1 && exit 7 # no newline"
+	script := "#!/bin/sh\necho \"$word $1\" >/root/said\n" +
+		"dpkg -i /root/debs/salt-common* /root/debs/salt-minion* >/dev/null 2>&1 && exit 7 # no newline"
 
-	err := m.host.Do(t.Context(), op.RunScript{Script: model.Script{Text: model.Secret(script), Args: "argument", Env: map[string]model.Secret{"word": "variable"}}})
+	env := map[string]model.Secret{"word": "variable"}
+	err := m.host.Do(t.Context(), op.RunScript{Script: model.Script{Text: model.Secret(script), Args: "argument", Env: env}})
 
 	if !fault.Is(err, fault.HookFailed) || m.MinionPIDs() != nil {
 		t.Fatalf("%v, minion processes %v", err, m.MinionPIDs())

@@ -13,7 +13,8 @@ import (
 func (m *machine) followGuide(mirror string, files repos.Files, line string) {
 	m.WriteFile("/etc/apt/keyrings/salt-archive-keyring.asc", string(files[repos.KeyPath]), 0o644)
 	m.WriteFile("/etc/apt/sources.list.d/salt.sources",
-		"Types: deb\nURIs: "+mirror+"/saltproject-deb\nSigned-By: /etc/apt/keyrings/salt-archive-keyring.asc\nSuites: stable\nComponents: main\n", 0o644)
+		"Types: deb\nURIs: "+mirror+"/saltproject-deb\nSigned-By: /etc/apt/keyrings/salt-archive-keyring.asc\n"+
+			"Suites: stable\nComponents: main\n", 0o644)
 	m.WriteFile("/etc/apt/preferences.d/salt-pin-1001", "Package: salt-*\nPin: version "+line+".*\nPin-Priority: 1001\n", 0o644)
 }
 
@@ -55,8 +56,10 @@ func TestTheSourceAndPinOfAnEarlierReleaseAreMended(t *testing.T) {
 	mend := func(pin string) {
 		m.Run("rm -f /etc/apt/saltstrap.mirrors /etc/apt/preferences.d/00-saltstrap")
 		m.WriteFile("/etc/apt/sources.list.d/saltstrap.list",
-			"# Written by saltstrap.\ndeb [arch="+runtime.GOARCH+" signed-by=/etc/apt/keyrings/saltstrap.asc] "+want.Mirror+"/saltproject-deb stable main\n", 0o644)
-		m.WriteFile("/etc/apt/preferences.d/saltstrap", "# Written by saltstrap.\nPackage: salt-*\nPin: version "+pin+"\nPin-Priority: 1002\n", 0o644)
+			"# Written by saltstrap.\ndeb [arch="+runtime.GOARCH+" signed-by=/etc/apt/keyrings/saltstrap.asc] "+
+				want.Mirror+"/saltproject-deb stable main\n", 0o644)
+		m.WriteFile("/etc/apt/preferences.d/saltstrap",
+			"# Written by saltstrap.\nPackage: salt-*\nPin: version "+pin+"\nPin-Priority: 1002\n", 0o644)
 		if change := m.plan(want); change.TouchesMinion {
 			t.Errorf("%q touches the minion", change.Summary)
 		}

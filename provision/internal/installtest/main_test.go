@@ -158,7 +158,8 @@ func (m *machine) purge() {
 		m.t.Fatalf("after a purge: %+v", system)
 	}
 	m.expectGone("/etc/systemd/system/salt-minion.service")
-	m.expectGone("/usr/bin/salt-minion /etc/init.d/salt-minion /etc/*/*/*saltstrap* /etc/*/saltstrap* /var/cache/salt/minion /var/lib/saltstrap")
+	m.expectGone("/usr/bin/salt-minion /etc/init.d/salt-minion /etc/*/*/*saltstrap* /etc/*/saltstrap*")
+	m.expectGone("/var/cache/salt/minion /var/lib/saltstrap")
 	m.expectTidy()
 }
 

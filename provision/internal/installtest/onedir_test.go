@@ -72,7 +72,8 @@ func TestATarballThatDoesNotRunLeavesTheOldOne(t *testing.T) {
 func TestADirectoryOfAllFormatsServesAHostWithNoRouteOut(t *testing.T) {
 	m := newMachine(t)
 	debs := m.withMinion("3007.8", "Depends: salt-common (= 3007.8), some-tools")
-	request := Want{Directory: directory(t, debs.With(repos.RPMs(t).Named("*.rpm")).With(repos.Onedirs(t).Named("*.tar.xz"))), MasterVersion: "3007.8"}
+	files := debs.With(repos.RPMs(t).Named("*.rpm")).With(repos.Onedirs(t).Named("*.tar.xz"))
+	request := Want{Directory: directory(t, files), MasterVersion: "3007.8"}
 
 	m.install(request, "3007.8")
 	if system := m.facts(); system.Origin != model.FromOnedir {

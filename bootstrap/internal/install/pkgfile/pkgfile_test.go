@@ -40,7 +40,8 @@ func TestReadsDebsOfEveryCompressionAndNoneCutShort(t *testing.T) {
 	}
 	dir := t.TempDir()
 	write(t, dir+"/tree/DEBIAN/control", []byte("Package: salt-minion\nVersion: 3007.8\nArchitecture: arm64\nMaintainer: t\n"+
-		"Installed-Size: 3\nPre-Depends: first\nDepends: salt-common (= 3007.8),\n python3:any | other(>= 1)\nProvides: agent (= 1)\nDescription: x\n"))
+		"Installed-Size: 3\nPre-Depends: first\nDepends: salt-common (= 3007.8),\n python3:any | other(>= 1)\n"+
+		"Provides: agent (= 1)\nDescription: x\n"))
 	for _, compression := range []string{"gzip", "xz", "zstd", "none"} {
 		path := filepath.Join(dir, compression+".deb")
 		if output, err := exec.Command("dpkg-deb", "--nocheck", "-Z"+compression, "--build", dir+"/tree", path).CombinedOutput(); err != nil {
@@ -67,7 +68,8 @@ func TestReadsAnAPK(t *testing.T) {
 	var apk bytes.Buffer
 	for _, member := range [][2]string{
 		{".SIGN.RSA.key.pub", "signature"},
-		{".PKGINFO", "pkgname = salt-minion\npkgver = 3007.1-r2\narch = noarch\ndepend = salt=3007.1-r2\ndepend = !old\nprovides = cmd:salt-call=3007.1-r2\n"},
+		{".PKGINFO", "pkgname = salt-minion\npkgver = 3007.1-r2\narch = noarch\n" +
+			"depend = salt=3007.1-r2\ndepend = !old\nprovides = cmd:salt-call=3007.1-r2\n"},
 	} {
 		packed := gzip.NewWriter(&apk)
 		archive := tar.NewWriter(packed)

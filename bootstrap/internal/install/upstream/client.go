@@ -38,7 +38,8 @@ func NotFound(url string) error {
 }
 
 // UntrustedHint goes with the code "bad-signature".
-const UntrustedHint = "the source is damaged, half synchronised or signed by another key; a mirror's own key counts only over https, without -I"
+const UntrustedHint = "the source is damaged, half synchronised or signed by another key; " +
+	"a mirror's own key counts only over https, without -I"
 
 // Untrusted is the error for a file that fails verification.
 func Untrusted(format string, args ...any) error {

@@ -94,7 +94,8 @@ func (p *planner) checkTree() error {
 	if !p.host.ForeignTree || p.Source.Format != model.Onedir && (p.host.Base != "" || p.host.Broken) {
 		return nil
 	}
-	return fault.New(fault.UnmanagedMinion, "/opt/saltstack/salt holds Salt that saltstrap did not put there, or that a master uses, and an install would replace it").
+	return fault.New(fault.UnmanagedMinion,
+		"/opt/saltstack/salt holds Salt that saltstrap did not put there, or that a master uses, and an install would replace it").
 		WithHint("install or change salt-minion the way that the rest of Salt was installed; saltstrap then adopts it")
 }
 
@@ -129,7 +130,8 @@ func (p *planner) checkSystem() error {
 	case p.host.Kernel != "":
 		return p.unsupported("saltstrap installs Salt on Linux only")
 	case p.host.Origin == model.FromOther:
-		return fault.New(fault.UnmanagedMinion, "salt-minion %s was not installed by a package manager that saltstrap drives, so it cannot be changed to %s", p.From, p.want.Version).
+		return fault.New(fault.UnmanagedMinion,
+			"salt-minion %s was not installed by a package manager that saltstrap drives, so it cannot be changed to %s", p.From, p.want.Version).
 			WithHint("remove that installation, keeping /etc/salt, or drop the version pin")
 	case p.host.Manager == "" && p.host.Base != "":
 		return p.unsupported("Salt " + saltversion.Clean(p.host.Base) + " is installed from packages, which a tarball must not replace")
@@ -167,7 +169,8 @@ func (p *planner) decideVersion() error {
 		return nil
 	}
 	if _, fits := p.To.Choose([]string{shared}); !fits {
-		return fault.New(fault.VersionConflict, "other parts of Salt on the host are at %s, and salt-minion %s would change them too", shared, p.To).
+		return fault.New(fault.VersionConflict, "other parts of Salt on the host are at %s, and salt-minion %s would change them too",
+			shared, p.To).
 			WithHint("use --salt-version %s for this host, or change those packages first", shared)
 	}
 	p.To = saltversion.Want{Pin: shared}

@@ -20,7 +20,8 @@ func (p *planner) decideSource() error {
 	case p.want.HostSources && p.host.Manager == "":
 		return p.unsupported("-r needs apt, dnf, yum, zypper or apk")
 	case p.want.HostSources && p.Source.Format == model.Onedir:
-		return fault.New(fault.VersionUnavailable, "salt-minion %s came from a onedir tarball, which the host's own sources cannot replace", p.From).
+		return fault.New(fault.VersionUnavailable,
+			"salt-minion %s came from a onedir tarball, which the host's own sources cannot replace", p.From).
 			WithHint("drop -r from script_args, or use --packages")
 	case p.want.HostSources, p.Source.Format == model.APK:
 		p.Source.Name = "the host's own sources"

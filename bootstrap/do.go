@@ -59,6 +59,13 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 		return h.run(ctx, "rebuild minion.pub", `put "$pki_dir/minion.pub" 644 "$public"; hand_over`, map[string]string{"public": keyFile(do.Key)})
 	case op.Configure:
 		return h.configure(ctx, do.Setup)
+	case op.StageTrust:
+		return h.stageTrust(ctx, do)
+	case op.UnstageTrust:
+		return h.run(ctx, "stop waiting for the masters' new key", taskHelpers+"end_task trust", nil)
+	case op.TrustKey:
+		return h.run(ctx, "trust the masters' new key", `put "$pki_dir/minion_master.pub" 644 "$key"; hand_over`,
+			map[string]string{"key": keyFile(do.Key)})
 	case op.ReplaceFinger:
 		_, err := h.change(ctx, posixsh.Command{
 			Name: "replace master_finger", Script: script("finger"), Vars: map[string]string{"from": do.From, "to": do.To}, Args: do.Files,
@@ -71,7 +78,7 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 		if do.Journal != nil {
 			vars["journal"] = encodeJournal(*do.Journal)
 		}
-		return h.run(ctx, "retire the host", script("retire"), vars)
+		return h.run(ctx, "retire the host", taskHelpers+script("retire"), vars)
 	case op.Upload:
 		return h.upload(ctx, do.File.Local, do.File.Remote, do.TmpDir)
 	case op.RunCommand:

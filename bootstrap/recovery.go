@@ -13,6 +13,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"saltstrap/internal/initsh"
 	"saltstrap/internal/model"
 	"saltstrap/internal/op"
 	"saltstrap/internal/posixsh"
@@ -27,7 +28,7 @@ const (
 )
 
 // taskHelpers defines start_task and end_task.
-var taskHelpers = posixsh.SessionFunctions + script("task")
+var taskHelpers = posixsh.SessionFunctions + initsh.Tasks
 
 // arm leaves a recovery on the host. A process there waits for the host's lock, and so for the end of this run.
 func (h *Host) arm(ctx context.Context, arm op.Arm) error {
@@ -44,7 +45,7 @@ func (h *Host) arm(ctx context.Context, arm op.Arm) error {
 	}
 	fmt.Fprintf(&steps, "forward_note=%s\nback_note=%s\n", shellescape.Quote(arm.Forward.Note), shellescape.Quote(arm.Back.Note))
 	return h.run(ctx, "leave the recovery on the host", taskHelpers+script("arm"), map[string]string{
-		"program": "lock_file=" + lockFile + "\n" + script("files", "task", "recover"),
+		"program": "lock_file=" + lockFile + "\n" + script("files") + initsh.Tasks + script("recover"),
 		"steps":   steps.String(), "forward": flag(len(arm.Forward.Ops) > 0),
 	})
 }

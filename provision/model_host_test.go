@@ -73,6 +73,7 @@ func (s *session) state() model.HostFacts {
 	}
 	state.Packages, state.MachineID = s.packageFacts(), model.Secret(s.name)
 	state.HasOpenSSL, state.Recovered.Note = !s.noOpenSSL, s.recovered
+	s.modelTrust.addTo(&state)
 	return state
 }
 
@@ -126,8 +127,8 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 		return s.change("mend", func() { s.public, s.rootsKey = do.Key, false })
 	case op.Configure:
 		return s.change("configure", func() { s.setup.DropIn = do.Setup.DropIn }, func() { s.setup, s.rootsKey = do.Setup, false })
-	case op.ReplaceFinger:
-		return s.change("replace finger", func() { s.mainConfig = strings.ReplaceAll(s.mainConfig, do.From, do.To) })
+	case op.StageTrust, op.UnstageTrust, op.TrustKey, op.ReplaceFinger:
+		return s.trustOp(do)
 	case op.Clean:
 		return s.change("clean", func() { s.private, s.public, s.staged = "", "", "" }, func() { s.setup = model.Setup{} })
 	case op.Block:

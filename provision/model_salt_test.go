@@ -66,6 +66,7 @@ type modelMaster struct {
 
 // disk is what survives a reboot, and what a clone gets.
 type disk struct {
+	modelTrust
 	version          string
 	kept             keptPackages
 	enabled, blocked bool

@@ -219,7 +219,7 @@ func (l masterLink) Info() model.MasterFacts {
 	return model.MasterFacts{
 		Version: "3007.8", PublicKey: l.keyAtOpen, Store: l.address, AESRotationOwed: l.owedAtOpen, MinimumAuthVersion: l.m.minimumAuthVersion, NoPreseed: l.m.noPreseed,
 		KeepsHistory: !l.m.noPreseed, Bans: l.bansAtOpen,
-		FormerKeys: l.pairAtOpen.formerKeys, Rotating: l.pairAtOpen.Staged.To != "",
+		FormerKeys: l.pairAtOpen.formerKeys, Rotating: l.pairAtOpen.Staged.To != "", KeyChanging: l.pairAtOpen.guard != nil,
 	}
 }
 

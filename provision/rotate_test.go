@@ -92,15 +92,33 @@ func (f *modelFleet) wantRotated(former pki.PublicKey) {
 // repin does what the output asks of an operator whose map has master_finger.
 func (f *modelFleet) repin() { f.want("a").Minion["master_finger"] = f.masters["m1"].key.Fingerprint() }
 
-func TestEveryCutOfARotationIsSafeAndOneMoreRunFinishesIt(t *testing.T) {
-	for _, kind := range kindsToCut() {
-		for _, failing := range []bool{false, true} {
-			t.Run(fmt.Sprintf("%s, a master fails %v", kind, failing), func(t *testing.T) {
+// mishap is what is wrong with the masters, besides the cut.
+type mishap string
+
+const (
+	noMishap     mishap = "nothing else"
+	firstRefuses mishap = "m1 does not come up with the new pair"
+	laterRefuses mishap = "m2 does not come up with the new pair"
+	blindMaster  mishap = "m3 cannot reach m1"
+)
+
+func TestAfterEveryCutOfARotationMastersAndMinionsAgreeByThemselves(t *testing.T) {
+	for mishap, kinds := range map[mishap][]faultKind{
+		noMishap: kindsToCut(), firstRefuses: {killedAfter, dropped}, laterRefuses: {killedAfter}, blindMaster: {killedAfter},
+	} {
+		if testing.Short() && mishap != noMishap {
+			continue
+		}
+		for _, kind := range kinds {
+			t.Run(fmt.Sprintf("%s, %s", kind, mishap), func(t *testing.T) {
 				t.Parallel()
-				for at, reached := 1, true; reached; at++ {
-					synctest.Test(t, func(t *testing.T) { reached = rotationFleet(t).cutRotation(kind, at, failing, false) })
-					if kind == killedAfter || kind == powerCut {
-						synctest.Test(t, func(t *testing.T) { rotationFleet(t).cutRotation(kind, at, failing, true) })
+				variants := []bool{false}
+				if mishap == noMishap && (kind == killedAfter || kind == powerCut || kind == suspended) {
+					variants = append(variants, true)
+				}
+				for _, harsh := range variants {
+					for at, reached := 1, true; reached; at++ {
+						synctest.Test(t, func(t *testing.T) { reached = rotationFleet(t).cutRotation(kind, at, mishap, harsh) })
 					}
 				}
 			})
@@ -108,14 +126,20 @@ func TestEveryCutOfARotationIsSafeAndOneMoreRunFinishesIt(t *testing.T) {
 	}
 }
 
-// cutRotation reports whether the run got as far as the operation to cut. With a failing master, that may be in the way back.
-func (f *modelFleet) cutRotation(kind faultKind, at int, failing, reboot bool) bool {
+// cutRotation reports whether the run got as far as the operation to cut. If harsh, hosts are slower than the
+// run and reboot after the cut, and other runs overtake one that is suspended.
+func (f *modelFleet) cutRotation(kind faultKind, at int, mishap mishap, harsh bool) bool {
 	former, keys := f.masters["m1"].key, f.minionKeys()
 	for _, m := range f.masters {
-		m.pair.survivesSwap = reboot
+		m.pair.survivesSwap, m.pair.slowHosts = harsh, harsh
 	}
-	f.masters["m2"].pair.refusesNew = failing
+	m1, m2, m3 := &f.masters["m1"].pair, &f.masters["m2"].pair, &f.masters["m3"].pair
+	m1.refusesNew, m2.refusesNew, m3.blind = mishap == firstRefuses, mishap == laterRefuses, mishap == blindMaster
 	_, w, _ := f.rotate(RotationJob{}, command{fault: kind, faultAt: at}, func() {
+		if !harsh {
+			f.letRotationEnd()
+			return
+		}
 		// One run finishes the work, and the next replaces the key once more.
 		for range 2 {
 			_, _, _ = f.rotate(RotationJob{}, command{}, nil) // What the two leave is judged below.
@@ -123,15 +147,39 @@ func (f *modelFleet) cutRotation(kind faultKind, at int, failing, reboot bool) b
 		}
 	})
 	for id, h := range f.hosts {
-		if (kind == interrupted || kind == suspended && w.cutAt != "") && !f.serves(id) {
-			f.violate("%s is silent after a run that was only %s", id, kind)
+		if kind == interrupted && (!f.serves(id) || h.trust != nil) {
+			f.violate("%s is silent, or still waits, after a run that was only interrupted", id)
 		}
-		if reboot {
+		if harsh {
 			f.reboot(h)
 		}
 	}
-	f.masters["m2"].pair.refusesNew = false
-	if !slices.ContainsFunc(slices.Collect(maps.Values(f.masters)), func(m *modelMaster) bool { return m.pair.Staged.To != "" }) {
+	f.letRotationEnd()
+
+	// The masters part only if a later one refuses the pair, or the cut falls among the go-aheads for one that is blind.
+	parted := mishap == laterRefuses || mishap == blindMaster && strings.HasSuffix(w.cutAt, "go ahead")
+	for id, h := range f.hosts {
+		if h.trust != nil || !f.answersSome(h) || !f.answersAfterReboot(h) || !parted && !f.serves(id) {
+			f.violate("%s is silent, or still waits, with no further run", id)
+		}
+	}
+	open := false
+	for name, m := range f.masters {
+		open = open || m.pair.Staged.To != ""
+		if m.pair.guard != nil || name != "m4" && m.key != f.masters["m1"].key && !parted {
+			f.violate("%s has another key than m1, or its task runs on", name)
+		}
+	}
+	if open && (kind == killedAfter || kind == killedBefore) && (mishap == noMishap || mishap == firstRefuses) {
+		f.violate("a second pair has stayed on a master")
+	}
+	if mishap == firstRefuses && f.masters["m1"].key != former {
+		f.violate("the rotation was not called off")
+	}
+	f.verdict()
+
+	m1.refusesNew, m2.refusesNew = false, false
+	if !open {
 		f.repin() // The next run begins another rotation.
 	}
 	f.wantRotation(RotationJob{}, "")
@@ -147,6 +195,49 @@ func (f *modelFleet) cutRotation(kind faultKind, at int, failing, reboot bool) b
 	return w.operations >= at
 }
 
+func TestNoHostWaitsForItsTurnToSwitch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ids := strings.Split("a b c d e f g h", " ")
+		f := newModelFleet(t, ids...)
+		f.run(command{goal: Apply})
+		f.trace = nil
+		if _, _, err := f.rotate(RotationJob{}, command{opts: Options{Parallel: 1}}, nil); err != nil {
+			f.violate("the rotation failed: %v", err)
+		}
+		_, restarted, _ := strings.Cut(strings.Join(f.trace, "\n"), "m1 op.ServePair")
+		beforeNext, _, _ := strings.Cut(restarted, "m2 op.ServePair")
+		if strings.Count(beforeNext, " switches") != len(ids) || strings.Contains(restarted, " start ") {
+			f.violate("a host did not switch at the first restart, or was restarted by the run")
+		}
+		f.verdict()
+	})
+}
+
+func TestNothingElseChangesAHostDuringARotation(t *testing.T) {
+	for at, reached := 1, true; reached; at++ {
+		synctest.Test(t, func(t *testing.T) {
+			f := rotationFleet(t)
+			_, w, _ := f.rotate(RotationJob{}, command{fault: killedAfter, faultAt: at}, nil)
+			if reached = w.operations >= at; f.masters["m1"].pair.guard == nil {
+				return
+			}
+			f.want("c").Install.Version = "3007.1"
+			changes := f.changes
+			for _, goal := range []Goal{Apply, Rekey} {
+				report, _ := f.run(command{goal: goal, ids: []string{"c"}})
+				if got := outcome(report.Hosts[0]); got != "failed rotation-under-way" || f.changes != changes {
+					f.violate("%s during a rotation: %s", goal, got)
+				}
+			}
+			f.letRotationEnd()
+			if report, _ := f.run(command{goal: Apply, ids: []string{"c"}}); report.Hosts[0].Error != nil {
+				f.violate("the upgrade is still refused")
+			}
+			f.verdict()
+		})
+	}
+}
+
 func TestARotationDoesNothingElseAndSaysWhatIsLeftToTheOperator(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := rotationFleet(t)
@@ -159,6 +250,7 @@ func TestARotationDoesNothingElseAndSaysWhatIsLeftToTheOperator(t *testing.T) {
 		}
 		report := f.wantRotation(RotationJob{}, "")
 		f.wantRotated(former)
+		const rotated = "stage-trust configure restart ping"
 		var got []string
 		for _, step := range report.Rotation.Steps {
 			got = append(got, step.Action+" "+strings.Join(step.Masters, ","))
@@ -168,7 +260,7 @@ func TestARotationDoesNothingElseAndSaysWhatIsLeftToTheOperator(t *testing.T) {
 		}
 		if want := []string{
 			"stage-pair m1,m2,m3", "restart-master m1", "restart-master m2", "restart-master m3", "commit-pair m1,m2,m3", "delete-former-pair m1,m2,m3",
-			"a changed configure restart ping", "b changed configure restart ping", "c changed configure restart ping", "unborn skipped",
+			"a changed " + rotated, "b changed " + rotated, "c changed " + rotated, "unborn skipped",
 		}; !slices.Equal(got, want) {
 			f.violate("got %q", got)
 		}
@@ -184,20 +276,20 @@ func TestARotationDoesNothingElseAndSaysWhatIsLeftToTheOperator(t *testing.T) {
 	})
 }
 
-func TestAMasterThatDoesNotComeUpTakesAllBack(t *testing.T) {
+func TestAFirstMasterThatDoesNotComeUpCallsTheRotationOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := rotationFleet(t)
 		former, pid := f.masters["m1"].key, f.hosts["a"].process.pid
-		f.masters["m2"].pair.refusesNew = true
+		f.masters["m1"].pair.refusesNew = true
 		if report := f.wantRotation(RotationJob{}, fault.MasterFailed).Rotation; report.InUse != former.Fingerprint() {
 			f.violate("the report does not name the key in use: %+v", report)
 		}
-		for name, restarts := range map[string]int{"m1": 2, "m2": 1, "m3": 0} {
+		for name, restarts := range map[string]int{"m1": 1, "m2": 0, "m3": 0} {
 			if m := f.masters[name]; m.key != former || m.pair.Staged.To != "" || m.pair.restarts != restarts {
 				f.violate("%s is not as it was", name)
 			}
 		}
-		if !f.serves("a") || !f.serves("b") || f.hosts["a"].process.pid != pid {
+		if !f.serves("a") || !f.serves("b") || f.hosts["a"].process.pid != pid || f.hosts["a"].trust != nil {
 			f.violate("a minion was touched")
 		}
 		f.verdict()
@@ -208,6 +300,7 @@ func TestARotationRefusesToStrandMinions(t *testing.T) {
 	for name, spoil := range map[string]func(*modelFleet){
 		"unreachable":            func(f *modelFleet) { f.hosts["b"].off = true },
 		"not in the map":         func(f *modelFleet) { f.fleet.Hosts = slices.Delete(f.fleet.Hosts, 1, 2) },
+		"read-only keys":         func(f *modelFleet) { f.hosts["b"].readOnlyKeys = true },
 		"on hold":                func(f *modelFleet) { f.want("b").Hold = "audit" },
 		"in an operation":        func(f *modelFleet) { f.hosts["b"].journal.Operation = model.Configure },
 		"another accepted key":   func(f *modelFleet) { f.masters["m2"].entries["b"] = pki.Entry{Accepted: f.newKey()}; f.excuse() },
@@ -226,6 +319,30 @@ func TestARotationRefusesToStrandMinions(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAHostThatCannotShowItsSwitchStopsTheRotationBeforeAnyRestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := rotationFleet(t)
+		f.hosts["b"].cannotProbe = true
+		report := f.wantRotation(RotationJob{}, fault.WouldStrand)
+		if stranded := report.Rotation.Stranded; len(stranded) != 1 || stranded[0].ID != "b" || report.Hosts[1].Error == nil {
+			f.violate("stranded %v", stranded)
+		}
+		for name, m := range f.masters {
+			if m.pair.restarts > 0 || m.pair.Staged.To != "" || m.pair.guard != nil {
+				f.violate("%s is not as it was", name)
+			}
+		}
+		if f.hosts["a"].trust != nil || f.hosts["c"].trust != nil {
+			f.violate("a host still waits")
+		}
+		// With --force the run switches that host itself.
+		former := f.masters["m1"].key
+		f.wantRotation(RotationJob{Force: true}, "")
+		f.wantRotated(former)
+		f.verdict()
+	})
 }
 
 func TestApplyCatchesUpAHostThatAForcedRotationMissed(t *testing.T) {

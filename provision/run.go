@@ -43,7 +43,7 @@ type Run struct {
 	hosts []*hostrun.Host
 	waves [][]*hostrun.Host
 	// rotation is set by PlanRotation.
-	rotation *rotation.Rotation
+	rotation *rotation.Run
 	// revoke is set by PlanRevoke, and carried by carryBans.
 	revoke  keys.Revoke
 	carried []MasterReport

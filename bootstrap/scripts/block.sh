@@ -2,19 +2,6 @@
 # Keeps the minion from starting, however it is started and across reboots: Salt
 # exits on a drop-in that it cannot parse, before it reads or makes a key.
 
-# check_writable FILE exits unless the file could be replaced.
-check_writable() {
-	dir=${1%/*}
-	while [ ! -d "$dir/" ]; do dir=${dir%/*}; done
-	# A shell may call every failed write an I/O error; cat says which.
-	why=$({ echo probe | cat >"$dir/.saltstrap-probe.$$"; } 2>&1) || why=${why:-No space left on device}
-	rm -f "$dir/.saltstrap-probe.$$"
-	if [ -e "$1" ] && [ ! -L "$1" ] && [ ! -w "$1" ]; then why=${why:-it is immutable or mounted read-only}; fi
-	[ -n "$why" ] || return 0
-	echo "cannot write $1: ${why##*: }" >&2
-	exit 1
-}
-
 for file in "$journal_file" "$block_file" "$pki_dir/minion.pem" "$pki_dir/minion.pub"; do check_writable "$file"; done
 if [ -n "$stop" ]; then await_jobs or-give-up; fi
 

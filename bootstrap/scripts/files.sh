@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # Paths and file helpers for the scripts that run on a host.
 state_dir=/var/lib/saltstrap
+trust_dir=$state_dir/trust
 journal_file=$state_dir/journal.json
 recovery_dir=$state_dir/recovery
 recovered_file=$state_dir/recovered
@@ -29,6 +30,19 @@ put() {
 	mv -f "$1.new" "$1"
 	sync "${1%/*}" 2>/dev/null || :
 	if command -v restorecon >/dev/null; then restorecon "$1" || :; fi
+}
+
+# check_writable FILE exits unless the file could be replaced.
+check_writable() {
+	dir=${1%/*}
+	while [ ! -d "$dir/" ]; do dir=${dir%/*}; done
+	# A shell may call every failed write an I/O error; cat says which.
+	why=$({ echo probe | cat >"$dir/.saltstrap-probe.$$"; } 2>&1) || why=${why:-No space left on device}
+	rm -f "$dir/.saltstrap-probe.$$"
+	if [ -e "$1" ] && [ ! -L "$1" ] && [ ! -w "$1" ]; then why=${why:-it is immutable or mounted read-only}; fi
+	[ -n "$why" ] || return 0
+	echo "cannot write $1: ${why##*: }" >&2
+	exit 1
 }
 
 # let_read FILE... gives the minion's user the files and directories that it cannot read.

@@ -51,5 +51,7 @@ if has_syndic; then
 	if service_enabled; then echo syndic=enabled; fi
 	if [ -n "$(daemon_pids)" ]; then echo syndic=running; fi
 fi
+if [ -d "$pki_dir" ] && [ ! -w "$pki_dir" ]; then echo pki_read_only=yes; fi
+if [ -e "$trust_dir/run" ]; then echo "trust_age=$(($(date +%s) - $(stat -c %Y "$trust_dir/run")))"; fi
 if [ -L "$pki_dir/minion.pem" ]; then echo linked_key=yes; fi
 if cd "$pki_dir" 2>/dev/null; then TZ=UTC stat -L -c %n=%y minion.pem minion_master.pub 2>/dev/null || :; fi

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # Ends a destroy. With no journal given, nothing of ours stays on the host.
+end_task trust
 rm -f "$block_file" "$syndic_block_file" "$start_log"
 if [ -n "$journal" ]; then write_journal; else rm -rf "$state_dir"; fi
 if [ -n "$shutdown" ]; then

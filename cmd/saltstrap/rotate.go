@@ -15,16 +15,16 @@ import (
 
 func (s *session) keysRotateCommand() *cli.Command {
 	var request provision.RotationJob
-	// A rotation needs all hosts and masters at once, since a minion is silent until it has the new key.
+	// A rotation needs all hosts and masters at once, since every host must hold the new key before a master restarts.
 	shared := slices.DeleteFunc(s.changingFlags(), func(flag cli.Flag) bool {
 		return slices.Contains([]string{"shard", "batch", "pause", "max-failures", "allow-down-masters"}, flag.Names()[0])
 	})
 	return &cli.Command{
 		Name: "rotate-master", Usage: "replace the key pair that the masters share",
 		Description: `Give the masters a new key pair, restart them, and make every minion trust the new
-key. Minions keep their own keys, and are silent until they have been restarted. It
-shows a plan first, and refuses if any accepted minion would be left behind. After
-a kill or a failure, the same command finishes the work.`,
+key. Each host gets that key first, and switches by itself once a master serves it. It
+shows a plan first, and refuses if any accepted minion would be left behind. After a
+kill, masters and hosts go on alone. After a failure, the same command finishes.`,
 		UsageText: `saltstrap keys rotate-master -m map.yml --dry-run
 saltstrap keys rotate-master -m map.yml
 saltstrap keys rotate-master -m map.yml --pair-of 192.0.2.10 --force --yes`,

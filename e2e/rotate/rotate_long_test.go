@@ -46,11 +46,24 @@ exec /root/init "$@"
 	if !m.Exists(state + "/former/master.pem") {
 		t.Error("the former pair is gone before web2 has answered")
 	}
+	// What stays is all that earlier releases store of a rotation.
+	if m.Exists(masterTask) {
+		t.Error("the master's task outlasts the run")
+	}
 	web2.RestartSSHD()
 	if got := run(0, "apply web2").Host("web2").Steps[0].Settings; len(got) != 2 {
 		t.Errorf("apply changed %+v, want master_finger and minion_master.pub", got)
 	}
 	run(0, "keys rotate-master").Has("web1", "unchanged").Has("web2", "unchanged").Says(`"resumed": true`)
+	check()
+
+	// The init scripts bring the tasks back after a power cut, on the master in the middle of its restart.
+	check, former = rotatedFrom(s, masters, web1, web2), finger(m)
+	killWhen(s, rotate, "m1 is being restarted", restarting(m))
+	m.Reboot()
+	web1.Reboot()
+	awaitNewKey(s, former, masters, web1, web2)
+	s.Eventually("m1 has deleted the former pair", func() bool { return !m.Exists(state) })
 	check()
 
 	key := web1.MinionKey()
@@ -59,4 +72,50 @@ exec /root/init "$@"
 	}
 	run(0, "rekey --all --older-than 90d --batch 1,10%").Has("web1", "skipped").Has("web2", "skipped")
 	s.Serves(masters, web1, web2)
+}
+
+func TestMastersThatLoseTheRunOrRefuseThePair(t *testing.T) {
+	s := site.New(t, testbed.KillUserProcesses())
+	masters := s.Masters("m1", "m2")
+	m1, m2 := masters[0], masters[1]
+	both, second := s.Minion("both", masters), s.Minion("second", masters[1:])
+	s.MapOf(site.Entry(both, site.On(masters...)), site.Entry(second, site.On(m2)))
+	former, before := finger(m1), site.SnapshotOfSalt(both)
+
+	// A run that is lost before the first restart leaves the former key.
+	release := holdLock(second)
+	killWhen(s, rotate, "one host holds the new key", func() bool { return both.Exists(hostTask + "/run") })
+	release()
+	s.Eventually("m1 has dropped the new pair", func() bool { return !m1.Exists(state) })
+	wantNothingLeft(s, masters)
+	if finger(m1) != former || finger(m2) != former || site.SnapshotOfSalt(both) != before {
+		t.Fatal("a master has changed its key, or the minion was touched")
+	}
+
+	// Each minion answers the masters whose key it trusts, until another run gets m2 up with the new pair.
+	check := func() {
+		if finger(m2) != finger(m1) || finger(m1) == former {
+			t.Error("the masters do not share a new key")
+		}
+		s.Serves(masters, both)
+		s.Serves(masters[1:], second)
+		wantNothingLeft(s, masters, both, second)
+	}
+	const picky = "/etc/systemd/system/salt-master.service.d/picky.conf"
+	m2.Run(`cp -L "$1/master.pub" /root/former.pub; mkdir -p "${2%/*}"
+		printf '[Service]\nExecStartPre=cmp /root/former.pub %s\n' "$1/master.pub" >"$2"; systemctl daemon-reload`, pkiDir, picky)
+	s.Run(1, rotate).Says("master-failed", "this command finishes it")
+	m1.AwaitPing("both")
+	m2.AwaitPing("second")
+	s.Eventually("m1 has finished", func() bool { return !m1.Exists(state) && !m2.Exists(masterTask) })
+	m2.Run(`rm "$1"; systemctl daemon-reload`, picky)
+	s.Run(0, rotate).Says(`"resumed": true`).Has("second", rotated)
+	check()
+
+	// A master that cannot ask the first one is told to go ahead before that is restarted.
+	former = finger(m1)
+	site.BlockPort(m2.Host, m1, 4506)
+	killWhen(s, rotate, "m1 is being restarted", restarting(m1))
+	awaitNewKey(s, former, masters, both, second)
+	check()
 }

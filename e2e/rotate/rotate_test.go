@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"saltstrap/e2e/site"
 	"saltstrap/internal/testbed"
@@ -17,9 +18,11 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 const (
 	rotate  = "keys rotate-master " + site.OwnSource
-	rotated = "changed configure restart ping"
+	rotated = "changed stage-trust configure restart ping"
 	pkiDir  = "/etc/salt/pki/master"
 	state   = pkiDir + "/.saltstrap-master-key"
+	// The tasks of a host and of a master.
+	hostTask, masterTask = "/var/lib/saltstrap/trust", "/var/lib/saltstrap/master-key"
 )
 
 func finger(m *testbed.Master) string { return site.Fingerprint(m.PublicKey()) }
@@ -47,12 +50,67 @@ func rotatedFrom(s *site.Site, masters []*testbed.Master, hosts ...*testbed.Host
 				s.T.Errorf("%s has the key %s, the former one in %q, and the files\n%s\nin place of\n%s", m.Name, finger(m), copies, layout(m), layouts[m])
 			}
 		}
+		for _, m := range masters {
+			if history := m.ReadFile(pkiDir + "/.saltstrap-history.jsonl"); strings.Count(history, `"new_master_key":"`+finger(m)) != 1 {
+				s.T.Errorf("the history of %s does not tell once of the rotation:\n%s", m.Name, history)
+			}
+		}
 		for _, h := range hosts {
 			if site.Fingerprint(h.ReadFile("/etc/salt/pki/minion/minion_master.pub")) != finger(masters[0]) || h.MinionKey() != keys[h] {
 				s.T.Errorf("%s does not trust the new key, or has lost its own", h.Name)
 			}
 		}
 		s.Serves(masters, hosts...)
+		wantNothingLeft(s, masters, hosts...)
+	}
+}
+
+// wantNothingLeft waits until no task runs or is installed, and no master has a second pair.
+func wantNothingLeft(s *site.Site, masters []*testbed.Master, hosts ...*testbed.Host) {
+	s.T.Helper()
+	for _, m := range masters {
+		hosts = append(hosts, m.Host)
+	}
+	for _, h := range hosts {
+		s.Eventually("nothing of the rotation is left on "+h.Name, func() bool {
+			left := h.Run(`ls -d "$@" /etc/systemd/system/saltstrap-* /etc/systemd/system/*/saltstrap-* /etc/init.d/saltstrap-* 2>/dev/null || :
+				grep -lsE 'saltstra[p]/(trust|master-key)/(run|probe)' /proc/[0-9]*/cmdline || :`, hostTask, masterTask, state)
+			if left != "" {
+				time.Sleep(time.Second) // A master waits a minute before it tidies up.
+			}
+			return left == ""
+		})
+	}
+}
+
+// killWhen returns what the run said until then.
+func killWhen(s *site.Site, line, what string, reached func() bool) string {
+	s.T.Helper()
+	run := s.Start(s.Elsewhere(line))
+	run.Until(what, reached)
+	run.Kill()
+	return run.Progress()
+}
+
+// holdLock keeps a run from a host, as another run would.
+func holdLock(h *testbed.Host) (release func()) {
+	h.Run(`mkdir -p /run/saltstrap; touch /run/held
+		setsid flock /run/saltstrap/lock sh -c 'while [ -e /run/held ]; do sleep 0.5; done' >/dev/null 2>&1 &`)
+	return func() { h.Run("rm /run/held") }
+}
+
+func restarting(m *testbed.Master) func() bool {
+	return func() bool { return m.Exists(state + "/restarting-on-" + m.Name) }
+}
+
+// awaitNewKey waits until the masters serve one key that is not the former, and the hosts trust it.
+func awaitNewKey(s *site.Site, former string, masters []*testbed.Master, hosts ...*testbed.Host) {
+	s.T.Helper()
+	for _, m := range masters {
+		s.Eventually(m.Name+" has the new key", func() bool { return finger(m) != former && !restarting(m)() })
+	}
+	for _, h := range hosts {
+		s.Eventually(h.Name+" has switched", func() bool { return !h.Exists(hostTask) })
 	}
 }
 
@@ -69,34 +127,54 @@ func TestTwoMastersAndThreeMinionsAreRotatedCleanlyAndWithKills(t *testing.T) {
 	s.Run(0, "apply")
 	m2.Run(`mkdir /root/stolen && cp -L "$1/master.pem" "$1/master.pub" /root/stolen`, pkiDir)
 
-	check := rotatedFrom(s, masters, a, b, c)
-	report := s.Run(0, rotate+" -v").Has("a", rotated).Has("b", rotated).Has("c", rotated)
-	report.Says("set master_finger to "+finger(m1), `"to": "`+finger(m1), `"delete-former-pair"`)
-	if strings.Contains(report.Output, strings.Split(m1.ReadFile(pkiDir+"/master.pem"), "\n")[8]) {
-		t.Error("the private key is in the output")
+	check, untouched := rotatedFrom(s, masters, a, b, c), s.Untouched(a, b, c)
+	c.Run(`mount --bind -o ro "$1" "$1"`, "/etc/salt/pki/minion")
+	s.Run(1, rotate).Says("would-strand", "is read-only")
+	c.Run("umount /etc/salt/pki/minion")
+	// Only the trial on the host shows this one, so the rotation is called off.
+	b.Run(`mount --bind -o ro "$1" "$1"`, "/etc/salt/minion")
+	s.Run(1, rotate).Says("would-strand", "cannot write /etc/salt/minion", "no minion was touched")
+	b.Run("umount /etc/salt/minion")
+	wantNothingLeft(s, masters, a, b, c)
+	untouched()
+
+	// With --parallel 1 there are more hosts than the run can tend.
+	const oneByOne = rotate + " --parallel 1 -v"
+	former, release := finger(m1), holdLock(c)
+	killWhen(s, oneByOne, "b holds the new key", func() bool { return b.Exists(hostTask + "/run") })
+	release()
+	m1.Run("flock -w 20 /run/saltstrap/master-key.lock true") // The lock ends with the run.
+	s.Run(1, "rekey c "+site.OwnSource).Has("c", "failed rotation-under-way")
+	if modes := m1.Run(`stat -c %a "$1"`, state); strings.TrimSpace(modes) != "700" {
+		t.Errorf("the staged pairs are in a directory of mode %s", modes)
+	}
+
+	// No run follows this kill. m2 has to follow m1, and c to switch after a power cut.
+	said := killWhen(s, oneByOne, "m1 is being restarted", restarting(m1))
+	if strings.Contains(said, "with the new pair on "+m2.Addr) || !a.Exists(hostTask) || !b.Exists(hostTask) || !c.Exists(hostTask) {
+		t.Fatalf("the kill came late, or a host does not hold the new key:\n%s", said)
+	}
+	c.Reboot()
+	awaitNewKey(s, former, masters, a, b, c)
+	for _, m := range masters {
+		s.Eventually(m.Name+" has deleted the former pair", func() bool { return !m.Exists(state) })
 	}
 	check()
 	pin()
 
 	check = rotatedFrom(s, masters, a, b, c)
-	killWhen := func(what string, reached func() bool) {
-		run := s.Start(s.Elsewhere(rotate))
-		run.Until(what, reached)
-		run.Kill()
+	report := s.Run(0, oneByOne).Has("a", rotated).Has("b", rotated).Has("c", rotated)
+	report.Says("set master_finger to "+finger(m1), `"to": "`+finger(m1), `"delete-former-pair"`)
+	if strings.Contains(report.Output, strings.Split(m1.ReadFile(pkiDir+"/master.pem"), "\n")[8]) {
+		t.Error("the private key is in the output")
 	}
-	// Each kill finds a script at work, which the next run has to wait for.
-	restarting := func(m *testbed.Master) func() bool {
-		return func() bool { return m.Exists(state) && !m.Exists(state+"/served-on-"+m.Name) }
-	}
-	killWhen("m1 is being restarted", restarting(m1))
-	if modes := m1.Run(`stat -c %a "$1"`, state); strings.TrimSpace(modes) != "700" {
-		t.Errorf("the staged pairs are in a directory of mode %s", modes)
-	}
-	m2.Run(`rm -r "$1"`, state) // As if the kill had come before m2 got the pair.
-	killWhen("m2 is being restarted", restarting(m2))
-	killWhen("b has the new master_finger", func() bool { return strings.Contains(b.ReadFile("/etc/salt/minion"), finger(m1)) })
-	s.Run(0, rotate).Says(`"resumed": true`)
 	check()
+	for _, h := range []*testbed.Host{a, b, c} {
+		t.Logf("%s switched at %s", h.Name, h.Run("stat -c %y /etc/salt/pki/minion/minion_master.pub"))
+	}
+	if !c.Exists("/run/saltstrap/trust.log") || strings.Count(c.ReadFile("/run/saltstrap/trust.log"), "== start the minion") != 2 {
+		t.Error("c did not switch by itself both times")
+	}
 	pin()
 	s.Run(0, "apply").Has("a", "unchanged").Has("b", "unchanged").Has("c", "unchanged")
 

@@ -49,10 +49,11 @@ const (
 
 // Rotating the masters' key.
 const (
-	CannotRotate Code = "cannot-rotate"
-	NeedsApply   Code = "needs-apply"
-	SeveralPairs Code = "several-pairs"
-	WouldStrand  Code = "would-strand"
+	CannotRotate     Code = "cannot-rotate"
+	NeedsApply       Code = "needs-apply"
+	RotationUnderWay Code = "rotation-under-way"
+	SeveralPairs     Code = "several-pairs"
+	WouldStrand      Code = "would-strand"
 )
 
 // The registry.

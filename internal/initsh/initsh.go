@@ -7,3 +7,8 @@ import _ "embed"
 //
 //go:embed service.sh
 var Functions string
+
+// Tasks defines start_task and end_task. They need Functions, posixsh.SessionFunctions, $state_dir and a function put.
+//
+//go:embed task.sh
+var Tasks string

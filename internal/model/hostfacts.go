@@ -15,6 +15,8 @@ import (
 
 // Layout says where a host's minion keeps its files.
 type Layout struct {
+	// PKIReadOnly is set if not even root can write in PKIDir.
+	PKIReadOnly bool
 	// DropIn is the one configuration file that we write.
 	DropIn string
 	// PKIDir is where the keys are, and DefaultPKIDir where they would be without a setting.
@@ -112,6 +114,8 @@ type HostFacts struct {
 	HasOpenSSL bool
 	// Recovered is zero unless the host has gone on alone since a run last wrote its journal.
 	Recovered Recovered
+
+	StagedTrust StagedTrust
 }
 
 // Recovered says what a host did by itself after a run was cut off.

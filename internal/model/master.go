@@ -19,6 +19,8 @@ type MasterFacts struct {
 	Stopped bool `json:"stopped,omitempty"`
 	// AESRotationOwed is true when an earlier run revoked a key and did not call RotateAES.
 	AESRotationOwed bool `json:"rotation_owed,omitempty"`
+	// KeyChanging is true while a run or the master's own task may yet restart masters with another key.
+	KeyChanging bool `json:"-"`
 	// Rotating is true while the master's own key pair is being replaced, and FormerKeys holds those that were.
 	Rotating   bool            `json:"-"`
 	FormerKeys []pki.PublicKey `json:"-"`

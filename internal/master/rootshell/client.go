@@ -86,6 +86,7 @@ func (m *machine) startClient(ctx context.Context) *saltClient {
 	ctx, c.cancel = context.WithCancelCause(ctx)
 	cmd := m.command(clientTask, script("client.sh"), map[string]string{"program": script("client.py"), "pipe": c.pipe})
 	cmd.Timeout, cmd.KillOnCancel, cmd.OnLine = clientLife, true, c.onLine
+	cmd.Interrupt = make(chan struct{}) // Only the end of the shell interrupts it.
 	go func() {
 		defer close(c.gone)
 		result, err := m.runOnce(ctx, cmd)

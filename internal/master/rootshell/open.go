@@ -105,6 +105,7 @@ func (m *machine) inspect(ctx context.Context) error {
 		m.info.SignKey = pki.Clean(text)
 	}
 	m.info.FormerKeys, m.info.Rotating = pki.Split(dump.Files[formerFile]), dump.Facts["rotating"] != ""
+	m.info.KeyChanging = dump.Facts["key_changing"] != ""
 	delete(dump.Files, signFile)
 	delete(dump.Files, formerFile)
 	if m.info.Cluster == "" {

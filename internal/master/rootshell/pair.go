@@ -2,8 +2,10 @@ package rootshell
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"strings"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/initsh"
+	"saltstrap/internal/keyprobe"
 	"saltstrap/internal/master"
 	"saltstrap/internal/model"
 	"saltstrap/internal/op"
@@ -35,23 +38,31 @@ const (
 var _ master.PairStore = (*machine)(nil)
 
 func (m *machine) pairCommand(task, text string, rotation model.Rotation) posixsh.Command {
-	return m.command(task, initsh.Functions+script("pair-common.sh")+text, map[string]string{"from": string(rotation.From), "to": string(rotation.To)})
+	functions := initsh.Functions + posixsh.SessionFunctions + initsh.Tasks + keyprobe.Functions + script("pair-common.sh")
+	return m.command(task, functions+text, map[string]string{
+		"from": string(rotation.From), "to": string(rotation.To), "lock_file": pairLockFile,
+		"former_keys": path.Join(m.vars["pki_dir"], formerKeysFile),
+		"log_file":    strings.TrimPrefix(m.config.String("log_file", "/var/log/salt/master"), "file://"),
+	})
 }
 
 func (m *machine) InspectPair(ctx context.Context) (model.PairFacts, error) {
-	output, err := m.check(ctx, m.pairCommand("look at the master's key pair", script("pair-inspect.sh"), model.Rotation{From: m.info.PublicKey}))
+	cmd := m.pairCommand("look at the master's key pair", script("pair-inspect.sh"), model.Rotation{From: m.info.PublicKey})
+	output, err := m.check(ctx, cmd)
 	if err != nil {
 		return model.PairFacts{}, err
 	}
 	dump := filedump.Parse(output)
 	facts := model.PairFacts{
-		Machine: dump.Facts["machine"], KeySize: m.config.Int("keysize", 2048), Running: dump.Facts["running"] != "",
+		Machine: dump.Facts["machine"], KeySize: m.config.Int("keysize", 2048), RequestPort: m.config.Int("ret_port", 4506),
+		Running: dump.Facts["running"] != "", SeesFirst: dump.Facts["sees_first"] != "",
 		Serves: model.PairRole(dump.Facts["serves"]), Committed: dump.Facts["committed"] != "",
 	}
 	if len(dump.Files) > 0 {
 		facts.Staged = model.Rotation{From: pki.Clean(dump.Files["former.pub"]), To: pki.Clean(dump.Files["new.pub"])}
 	} else if dump.Facts["same_key"] == "" {
-		return facts, fault.New(fault.PlanChanged, "its key pair has been replaced since this run began").WithHint("if another run rotated it, nothing is left to do")
+		return facts, fault.New(fault.PlanChanged, "its key pair has been replaced since this run began").
+			WithHint("if another run rotated it, nothing is left to do")
 	}
 	switch {
 	case m.config.String("key_pass", "") != "":
@@ -109,35 +120,75 @@ func (m *machine) ReadStagedPair(ctx context.Context) (pki.Pair, error) {
 }
 
 func (m *machine) ChangePair(ctx context.Context, do op.OnPair) error {
-	change := func(task, file, name, value string) posixsh.Command {
-		cmd := m.pairCommand(task, "set -e\n"+script(file), do.On().Rotation)
-		cmd.Vars[name] = value
+	change := func(task, text string, vars map[string]string) posixsh.Command {
+		cmd := m.pairCommand(task, "set -e\n"+text, do.On().Rotation)
+		maps.Copy(cmd.Vars, vars)
 		return cmd
 	}
 	switch do := do.(type) {
+	case op.GuardPair:
+		task, err := m.guardTask(do)
+		if err != nil {
+			return err
+		}
+		cmd := change("start the task that finishes the rotation without this run", script("pair-guard.sh"), map[string]string{
+			"program": task, "probe": keyprobe.Program, "unprompted": flag(do.Unprompted), "begun": flag(do.Begun),
+		})
+		cmd.Args = firstMaster(do)
+		return m.changePair(ctx, cmd)
+	case op.UnguardPair:
+		return m.changePair(ctx, change("end the rotation's task", "expect_rotation; end_guard", nil))
 	case op.StagePair:
-		return m.changePair(ctx, change("store the new key pair", "pair-stage.sh", "private", string(do.Private)))
-	case op.CommitPair:
-		return m.changePair(ctx, change("note that the new key is final", "pair-commit.sh", "former_keys", path.Join(m.vars["pki_dir"], formerKeysFile)))
-	case op.UnstagePair:
-		return m.changePair(ctx, change("delete the key pair that is not in use", "pair-unstage.sh", "role", string(do.Keep)))
+		return m.changePair(ctx, change("store the new key pair", script("pair-stage.sh"), map[string]string{"private": string(do.Private)}))
 	case op.ServePair:
-		return m.restart(ctx, change("start salt-master with the "+string(do.Role)+" key pair", "pair-serve.sh", "role", string(do.Role)))
+		return m.restart(ctx, change("start salt-master with the new key pair", script("pair-serve.sh"), nil))
+	case op.CommitPair:
+		return m.changePair(ctx, change("note that the new key is final", appendHistory+script("pair-commit.sh"), historyVars(do.PairOf)))
+	case op.UnstagePair:
+		vars := map[string]string{"role": string(do.Keep)}
+		return m.changePair(ctx, change("delete the key pair that is not in use", script("pair-unstage.sh"), vars))
 	}
 	return fmt.Errorf("%T is not an op on a key pair", do)
+}
+
+// guardTask returns the whole text of the task, which holds the scripts that ChangePair would send.
+func (m *machine) guardTask(guard op.GuardPair) (string, error) {
+	var text strings.Builder
+	for _, name := range []string{"serve", "commit", "unstage"} {
+		fmt.Fprintf(&text, "%s() (\nset -e\n%s)\n", name, script("pair-"+name+".sh"))
+	}
+	cmd := m.pairCommand("", appendHistory+text.String()+script("pair-task.sh"), guard.Rotation)
+	maps.Copy(cmd.Vars, historyVars(guard.PairOf))
+	cmd.Vars["unprompted"], cmd.Vars["begun"], cmd.Args = flag(guard.Unprompted), flag(guard.Begun), firstMaster(guard)
+	return posixsh.Compose(cmd)
+}
+
+// appendHistory lets the master's task, too, write the line that tells of the rotation.
+var appendHistory = "append_history() (\n" + script("memory.sh") + script("stage.sh") + script("append.sh") + ")\n"
+
+func historyVars(of op.PairOf) map[string]string {
+	line, _ := json.Marshal(master.RotationLine(of.By, of.From, of.To)) // It holds only text and numbers.
+	return map[string]string{"history_line": string(line), "memory_awk": script("memory.awk"), "stamp": ""}
+}
+
+func firstMaster(guard op.GuardPair) []string {
+	if guard.First == nil {
+		return nil
+	}
+	return keyprobe.Args(*guard.First)
 }
 
 func (m *machine) changePair(ctx context.Context, cmd posixsh.Command) error {
 	result, err := m.runLocked(ctx, cmd, func(string) {})
 	if err == nil && strings.Contains(result.Stdout, "changed=yes") {
-		return fault.New(fault.MasterChanged, "could not %s: something else has changed its key pair meanwhile", cmd.Name).WithHint("run again to see the new plan")
+		return fault.New(fault.MasterChanged, "could not %s: something else has changed its key pair meanwhile", cmd.Name).
+			WithHint("run again to see the new plan")
 	}
 	return failure(cmd, result, err)
 }
 
 func (m *machine) restart(ctx context.Context, cmd posixsh.Command) error {
 	cmd.Timeout = restartTimeout
-	cmd.Vars["log_file"] = strings.TrimPrefix(m.config.String("log_file", "/var/log/salt/master"), "file://")
 	// The client holds the event bus and the root key, and neither outlasts the daemon.
 	m.stopClient()
 	if err := m.changePair(ctx, cmd); err != nil {

@@ -259,8 +259,8 @@ func verdictError(line string) error {
 
 func (m *machine) RotateAES(ctx context.Context) (bool, error) {
 	includes, _ := json.Marshal([]string{m.vars["config_dir"] + "/master", m.vars["config_dir"] + "/master.d/*.conf", "no-events"})
-	cmd := m.command("ask for an AES rotation", script("rotate.sh"), map[string]string{
-		"program": script("rotate.py"), "includes": string(includes),
+	cmd := m.command("ask for an AES rotation", script("rotate-aes.sh"), map[string]string{
+		"program": script("rotate_aes.py"), "includes": string(includes),
 	})
 	// Any valid key will do for the id that salt-key is to delete.
 	cmd.Stdin = m.info.PublicKey.File()

@@ -78,6 +78,7 @@ type Shared struct {
 	keptOpen parallel.Slots
 	// looking counts the hosts that Survey has yet to look at.
 	looking sync.WaitGroup
+	began   time.Time
 }
 
 // maxKeptOpen bounds the connections that wait between Survey and Execute. Hosts
@@ -86,6 +87,7 @@ const maxKeptOpen = 500
 
 // Limit sets the bounds. Call it before the first host is made.
 func (s *Shared) Limit(hostsAtOnce int) {
+	s.began = time.Now()
 	s.Working, s.keptOpen = make(parallel.Slots, hostsAtOnce), make(parallel.Slots, maxKeptOpen)
 }
 
@@ -110,6 +112,8 @@ type Host struct {
 	Absent bool
 	// Quiet keeps a host that is not among the selected ones out of the progress.
 	Quiet bool
+	// Revisited keeps an outcome out of the progress, since another Execute or Skip follows.
+	Revisited bool
 
 	Outcome
 	// Port and User are those of the login, once there has been one.
@@ -166,7 +170,7 @@ func (h *Host) conclude(ctx context.Context, outcome Outcome) {
 	} else if outcome.Err != nil {
 		outcome.Result = model.Failed
 	}
-	if h.Outcome = outcome; !h.Quiet {
+	if h.Outcome = outcome; !h.Quiet && !h.Revisited {
 		h.run.Progress(h.ID(), "", outcome.Result)
 	}
 }

@@ -35,6 +35,7 @@ func (h *Host) observe(ctx context.Context, look func(context.Context) (model.Ho
 		facts.Former = masters.View(ctx, former, want.ID, key, fresh)
 	}
 	facts.Now, facts.Port, facts.User = time.Now(), h.Port, h.User
+	facts.RunAge = time.Since(h.run.began)
 	facts.Masters = masters.View(ctx, want.Masters, want.ID, key, fresh)
 	if facts.Host != nil && facts.Host.KeyReplaced && h.keyPredatesMinion(ctx, facts, started) {
 		facts.Host.KeyReplaced = false

@@ -51,6 +51,8 @@ func (w Want) Verb() string {
 // Facts is what was observed.
 type Facts struct {
 	Now time.Time
+	// RunAge is the time since the run began.
+	RunAge time.Duration
 	// Host is nil when the host did not answer, which only a destroy can work with.
 	Host *model.HostFacts
 	// Port and User are those of the login.
@@ -131,11 +133,11 @@ func For(want Want, facts Facts) (Plan, error) {
 	case want.Destroy:
 		return planDestroy(want, facts)
 	case want.Rekey:
-		return planRekey(want, facts)
+		return outsideRotation(planRekey, want, facts)
 	case want.Trust != nil:
 		return planTrust(want, facts)
 	}
-	return planApply(want, facts)
+	return outsideRotation(planApply, want, facts)
 }
 
 // Waking plans a host that is switched off. Nothing more is known until it is up.

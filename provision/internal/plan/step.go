@@ -28,6 +28,7 @@ const (
 	Record        = "record"
 	Register      = "register"
 	Clear         = "clear"
+	StageTrust    = "stage-trust"
 	Configure     = "configure"
 	Start         = "start"
 	Restart       = "restart"

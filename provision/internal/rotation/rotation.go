@@ -1,5 +1,4 @@
-// Package rotation replaces the key pair that a fleet's masters share: first on the
-// masters, then on the hosts, each through its usual pipeline.
+// Package rotation replaces the key pair that a fleet's masters share. execute.go lists its phases.
 package rotation
 
 import (
@@ -7,10 +6,12 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/parallel"
 	"saltstrap/internal/pki"
 	"saltstrap/internal/text"
@@ -36,7 +37,8 @@ type Report struct {
 	// From and To are fingerprints. To is empty until the new pair is made.
 	From string `json:"from"`
 	To   string `json:"to,omitempty"`
-	// InUse is the fingerprint of the key that the masters serve after Execute. It is empty if they differ, or one could not be read.
+	// InUse is the fingerprint of the key that the masters serve after Execute.
+	// It is empty if they differ, or one could not be read.
 	InUse string `json:"in_use,omitempty"`
 	// Resumed means that an earlier run began this rotation.
 	Resumed bool `json:"resumed"`
@@ -48,8 +50,8 @@ type Report struct {
 	Notes    []string             `json:"notes,omitempty"`
 }
 
-// Rotation is one run of a Job.
-type Rotation struct {
+// Run is one run of a Job. A rotation may take several.
+type Run struct {
 	Job
 	Shared *hostrun.Shared
 	// Fleet is every host of the map, and says which masters there are.
@@ -63,11 +65,19 @@ type Rotation struct {
 	confirmed masterkey.Plan
 	// enrolled holds the hosts that the masters accept.
 	enrolled []*hostrun.Host
+
+	// plan is the one that is carried out, made under the masters' locks.
+	plan masterkey.Plan
+	// changing holds the enrolled hosts that have steps, and stagingBegan is when the first of them was given the new key.
+	changing     []*changingHost
+	stagingBegan time.Time
+	// goAhead holds the ops that go right before the first restart.
+	goAhead []op.OnPair
 }
 
 // Plan looks at the masters and at their hosts, which begin makes, and changes nothing. If it
 // refuses because minions would be stranded, the hosts and Report say who and why.
-func (r *Rotation) Plan(ctx context.Context, begin func([]model.Host) []*hostrun.Host) ([]*hostrun.Host, error) {
+func (r *Run) Plan(ctx context.Context, begin func([]model.Host) []*hostrun.Host) ([]*hostrun.Host, error) {
 	var addresses []string
 	for _, host := range r.Fleet {
 		if !host.LoginOnly {
@@ -78,7 +88,7 @@ func (r *Rotation) Plan(ctx context.Context, begin func([]model.Host) []*hostrun
 	if err != nil {
 		return nil, err
 	}
-	if r.confirmed, err = masterkey.For(masters, pki.Pair{}); err != nil {
+	if r.confirmed, err = masterkey.For(masters, pki.Pair{}, r.Shared.Masters.By); err != nil {
 		return nil, err
 	}
 	r.masters = masters
@@ -87,9 +97,13 @@ func (r *Rotation) Plan(ctx context.Context, begin func([]model.Host) []*hostrun
 	for _, host := range r.Hosts {
 		selected[host.ID] = true
 	}
-	hosts, accepted := begin(slices.DeleteFunc(wanted, func(host model.Host) bool { return !selected[host.ID] })), masterkey.Accepted(masters)
+	hosts := begin(slices.DeleteFunc(wanted, func(host model.Host) bool { return !selected[host.ID] }))
+	accepted, part := masterkey.Accepted(masters), plan.WholeTrust
+	if len(r.confirmed.Restarts) == 0 {
+		part = plan.RestOfTrust
+	}
 	for _, h := range hosts {
-		h.Want.Trust = &plan.Trust{Rotation: r.confirmed.Rotation, Served: len(r.confirmed.Steps) == 0}
+		h.Want.Trust = &plan.Trust{Rotation: r.confirmed.Rotation, Part: part}
 		if _, found := slices.BinarySearch(accepted, h.ID()); found {
 			r.enrolled = append(r.enrolled, h)
 		} else {
@@ -103,7 +117,7 @@ func (r *Rotation) Plan(ctx context.Context, begin func([]model.Host) []*hostrun
 }
 
 // observe reads the machines behind the addresses afresh.
-func (r *Rotation) observe(ctx context.Context, addresses []string) []masterkey.Master {
+func (r *Run) observe(ctx context.Context, addresses []string) []masterkey.Master {
 	addresses = slices.Compact(slices.Sorted(slices.Values(addresses)))
 	masters := slices.Concat(parallel.Map(addresses, func(address string) []masterkey.Master {
 		return parallel.Map(r.Shared.Masters.Behind(ctx, address), func(m *pool.Machine) masterkey.Master {
@@ -143,15 +157,17 @@ func inspect(ctx context.Context, m *pool.Machine) (masterkey.Master, error) {
 }
 
 // store is for a master that the planner has not refused.
-func (r *Rotation) store(name string) master.PairStore {
+func (r *Run) store(name string) master.PairStore {
 	return r.machines[name].Master.(master.PairStore)
 }
 
-func (r *Rotation) describe(p masterkey.Plan) {
-	r.Report = Report{From: p.From.Fingerprint(), To: p.To.Fingerprint(), Resumed: p.Source != "", Steps: p.Lines(), Stranded: r.stranded()}
+func (r *Run) describe(p masterkey.Plan) {
+	r.Report = Report{
+		From: p.From.Fingerprint(), To: p.To.Fingerprint(), Resumed: p.Source != "", Steps: p.Lines(), Stranded: r.stranded(),
+	}
 }
 
-func (r *Rotation) stranded() []masterkey.Stranded {
+func (r *Run) stranded() []masterkey.Stranded {
 	troubles := map[string]string{}
 	for _, h := range r.enrolled {
 		troubles[h.ID()] = trouble(h)
@@ -170,8 +186,10 @@ func trouble(h *hostrun.Host) string {
 	return ""
 }
 
-func (r *Rotation) say(doing string) {
+func (r *Run) say(doing string) {
 	if r.Say != nil {
 		r.Say(doing)
 	}
 }
+
+func (r *Run) note(text string) { r.Report.Notes = append(r.Report.Notes, text) }

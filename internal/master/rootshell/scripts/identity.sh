@@ -6,6 +6,7 @@ for private in "$pki_dir"/*.pem; do
 done | dump_listed
 if master_running; then echo running=yes; fi
 if [ -d "$pki_dir/.saltstrap-master-key" ]; then echo rotating=yes; fi
+if [ -e /var/lib/saltstrap/master-key/run ]; then echo key_changing=yes; fi
 if grep -qs 1 /proc/sys/crypto/fips_enabled; then echo fips=yes; fi
 cd "$keys_dir" 2>/dev/null || exit 0
 if [ -e .saltstrap-rotation-owed ]; then echo rotation_owed=yes; fi

@@ -5,6 +5,12 @@ state=$pki_dir/.saltstrap-master-key
 # Machines that share pki_dir are restarted one by one.
 serves_file=$state/served-on-$(uname -n)
 
+# One of these is there from the start of a restart, and the other once the master has gone back to the former pair.
+restarting_file=$state/restarting-on-$(uname -n)
+refused_file=$state/refused-on-$(uname -n)
+state_dir=/var/lib/saltstrap
+task_dir=$state_dir/master-key
+
 serves() { cat "$serves_file" 2>/dev/null || :; }
 
 # holds_key FILE KEY
@@ -19,8 +25,19 @@ changed() {
 	exit
 }
 
-expect_rotation() {
-	if ! holds_key "$state/former.pub" "$from" || ! holds_key "$state/new.pub" "$to"; then changed; fi
-}
+in_rotation() { holds_key "$state/former.pub" "$from" && holds_key "$state/new.pub" "$to"; }
+
+expect_rotation() { in_rotation || changed; }
 
 flush() { sync "$@" 2>/dev/null || :; }
+
+# put FILE MODE TEXT replaces a file whole or not at all.
+put() {
+	(umask 077 && printf %s "$3" >"$1.new") && chmod "$2" "$1.new" && flush "$1.new" && mv -f "$1.new" "$1" || exit
+	flush "${1%/*}"
+}
+
+end_guard() {
+	end_task master-key
+	rmdir "$state_dir" 2>/dev/null || :
+}

@@ -28,5 +28,6 @@ for file in "$pki_dir"/*.pub; do
 done
 printf 'serves=%s\n' "$(serves)"
 if [ -e "$state/committed" ]; then echo committed=yes; fi
+if [ -e "$task_dir/sees-first" ]; then echo sees_first=yes; fi
 cd "$state" 2>/dev/null || exit 0
 dump_files former.pub new.pub

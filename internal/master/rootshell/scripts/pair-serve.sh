@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# Restarts the master with the pair $role. A running master holds its private key in memory but
+# Restarts the master with the new pair. A running master holds its private key in memory but
 # reads the public one at each sign-in, so the files change only while it is stopped.
 start_log=/run/saltstrap/master-start.log
 
@@ -42,13 +42,20 @@ restart_with() {
 	flush "$serves_file" "$state"
 }
 
-if [ "$role" = former ]; then
-	[ -d "$state" ] || exit 0
-	[ ! -e "$state/committed" ] || changed
-fi
 expect_rotation
-if [ "$(serves)" = "$role" ] && master_running; then exit; fi
-restart_with "$role" && exit
+if [ "$(serves)" = new ] && master_running; then exit; fi
+had_served=$(serves)
+touch "$restarting_file"
+rm -f "$refused_file"
+if restart_with new; then
+	rm -f "$restarting_file"
+	exit
+fi
 # The run may be gone by now, so the master does not wait for it to go back.
-[ "$role" = former ] || restart_with former
+# Minions that trust the new key already would gain nothing from that.
+if [ "$had_served" != new ]; then
+	restart_with former || :
+	mv -f "$restarting_file" "$refused_file"
+	flush "$state"
+fi
 exit 1

@@ -29,11 +29,13 @@ type Master struct {
 // use any of them. pairOf may be empty if all share one.
 func Choose(masters []Master, hosts []model.Host, pairOf string) ([]Master, []model.Host, error) {
 	if len(masters) == 0 {
-		return nil, nil, fault.New(fault.BadUsage, "the map has no minion, so it names no master").WithHint("give the map that holds the masters' minions")
+		return nil, nil, fault.New(fault.BadUsage, "the map has no minion, so it names no master").
+			WithHint("give the map that holds the masters' minions")
 	}
 	at := slices.IndexFunc(masters, func(m Master) bool { return pairOf == "" || m.Address == pairOf || m.Name == pairOf })
 	if at < 0 {
-		return nil, nil, fault.New(fault.BadUsage, "no host of the map uses the master %s", pairOf).WithHint("give --pair-of an address as minion.master has it")
+		return nil, nil, fault.New(fault.BadUsage, "no host of the map uses the master %s", pairOf).
+			WithHint("give --pair-of an address as minion.master has it")
 	}
 	pairs := byPair(masters)
 	for _, m := range masters {
@@ -61,7 +63,8 @@ func needed(down error) error {
 	if !fault.Is(down, fault.MasterUnreachable) {
 		return down
 	}
-	return fault.From(down).WithHint("a rotation needs every master that shares the key: check that ssh reaches it, or set its login under saltstrap.masters")
+	return fault.From(down).
+		WithHint("a rotation needs every master that shares the key: check that ssh reaches it, or set its login under saltstrap.masters")
 }
 
 // lineage is the key that a master had before the rotation that is under way, if there is one.
@@ -93,7 +96,8 @@ func severalPairs(pairs map[pki.PublicKey][]Master) error {
 		groups = append(groups, strings.Join(names(masters), " and "))
 	}
 	slices.Sort(groups)
-	return fault.New(fault.SeveralPairs, "the map's masters have %d key pairs: that of %s", len(pairs), strings.Join(groups, ", and that of ")).
+	list := strings.Join(groups, ", and that of ")
+	return fault.New(fault.SeveralPairs, "the map's masters have %d key pairs: that of %s", len(pairs), list).
 		WithHint("rotate one at a time, with --pair-of ADDRESS")
 }
 
@@ -137,6 +141,7 @@ func (p Plan) RefuseStranding(stranded []Stranded, force bool) error {
 	if more := len(stranded) - named; more > 0 {
 		ids = append(ids, fmt.Sprintf("and %d more", more))
 	}
-	return fault.New(fault.WouldStrand, "these minions would go on trusting the former key, and fall silent: %s; nothing was changed", strings.Join(ids, ", ")).
+	list := strings.Join(ids, ", ")
+	return fault.New(fault.WouldStrand, "these minions would go on trusting the former key, and fall silent: %s; nothing was changed", list).
 		WithHint("mend them, add them to the map or destroy them; or go on with --force, and a later apply catches them up")
 }

@@ -6,7 +6,7 @@ start_task() (
 	daemon=saltstrap-$1 program=$state_dir/$1/run
 	if [ "$init" = systemd ]; then
 		put "/etc/systemd/system/$daemon.service" 644 "[Unit]
-Description=saltstrap: unfinished work on the Salt minion
+Description=saltstrap: unfinished work
 Wants=network-online.target
 After=network-online.target
 
@@ -33,7 +33,7 @@ task_init_script() {
 	# shellcheck disable=SC2016 # The init system and the script expand these.
 	printf '%s\n' '#!/bin/sh' '# chkconfig: 2345 99 01' '### BEGIN INIT INFO' "# Provides: $daemon" \
 		'# Required-Start: $remote_fs $network' '# Required-Stop:' '# Default-Start: 2 3 4 5' '# Default-Stop:' \
-		'# Short-Description: unfinished work on the Salt minion' '### END INIT INFO' '[ "$1" != start ] ||' "	$launch &"
+		'# Short-Description: unfinished work' '### END INIT INFO' '[ "$1" != start ] ||' "	$launch &"
 }
 
 # end_task NAME removes the task. A process of it that still runs must notice that by itself.

@@ -18,7 +18,7 @@ func TestEveryMachineBehindAVIPGetsTheKey(t *testing.T) {
 	s.Run(0, "apply")
 	s.Holds([]*testbed.Master{standby}, web)
 
-	standby.Run(`rm "$1"/minions/web`, standby.KeyDir)
+	standby.Run(`rm -r "$1"/minions/web "$1"/.saltstrap-*`, standby.KeyDir)
 	s.keys(2, "list --check -m map.yml")
 	s.says(s.keys(1, "sync -y --json -m map.yml --from salt.example.com"), "source-disagrees")
 	s.sync(0, "-m map.yml --from "+active.Addr, "add web")

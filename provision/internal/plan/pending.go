@@ -36,7 +36,7 @@ func (p *planner) checkOffers(failover bool) error {
 			continue
 		}
 		return fault.New(fault.NoPreseed, "master %s can accept only a key that the minion offers, and %s", m.Name, reason).
-			WithHint("reach that master over SSH, or let it follow the registry")
+			WithHint("reach that master over SSH, or have the registry feed it")
 	}
 	return nil
 }

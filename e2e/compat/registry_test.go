@@ -55,7 +55,7 @@ func takeOverRecords(s *site.Site) {
 	// The master comes back from a backup that has the revoked keys and lacks the accepted ones.
 	for i := range releases {
 		m.PutKey(testbed.Accepted, gone[i].Name, revoked[i])
-		m.Run(`rm "$1/minions/$2"`, m.KeyDir, kept[i].Name)
+		m.Run(`rm -rf "$1/minions/$2" "$1"/.saltstrap-*`, m.KeyDir, kept[i].Name)
 	}
 	s.Run(0, "keys sync --from registry --prune --force "+site.OwnSource)
 	s.Holds(masters, kept...)

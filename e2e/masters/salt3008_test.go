@@ -56,7 +56,7 @@ func TestTwoMastersSetUpAsTheManualSays(t *testing.T) {
 
 	// A master needs no master.pub, and takes a key that is a symlink for none.
 	salt1.Run(`cd "$1"; rm master.pem master.pub; mv minions/web kept; ln -s ../kept minions/web`, pki)
-	s.Run(0, "apply").Has("web", "changed register ping")
+	s.Run(0, "apply --repair").Has("web", "changed register ping")
 	salt1.Run(`[ ! -L "$1/minions/web" ]`, pki)
 
 	login("exec: podman exec -i salt-master")

@@ -31,9 +31,10 @@ func (f *modelFleet) halfway(operation model.Operation) {
 	h.journal.NewKey, h.journal.OldKey = operation == model.Rekey, h.private.Fingerprint()
 }
 
-// tableRow is the key table of docs/keys.md, written out apart from the planner. files
-// holds both masters' files, such as "accepted=J pending=K". Empty means success.
-func tableRow(host, files string, repair bool) string {
+// tableRow is the key table of docs/keys.md, written out apart from the planner. first
+// and second hold the masters' files, such as "accepted=J pending=K". Empty means success.
+func tableRow(host, first, second string, repair bool) string {
+	files := first + second
 	has := func(text string) bool { return strings.Contains(files, text) }
 	keyless := host == "bare" || host == "image" && !has("=K")
 	switch {
@@ -53,7 +54,7 @@ func tableRow(host, files string, repair bool) string {
 		return ""
 	case has("accepted=J"):
 		return "key-mismatch"
-	case host == "K by us" && !has("accepted"):
+	case host == "K by us" && (!strings.Contains(first, "accepted") || !strings.Contains(second, "accepted")):
 		return "revoked"
 	}
 	return ""
@@ -110,7 +111,7 @@ func (f *modelFleet) walkRow(host, first, second string) {
 
 	for _, repair := range []bool{false, true} {
 		f.excuse()
-		changes, want := f.changes, tableRow(host, first+second, repair)
+		changes, want := f.changes, tableRow(host, first, second, repair)
 		report, _ := f.run(command{goal: Apply, opts: Options{Repair: repair}})
 		got := outcome(report.Hosts[0])
 		switch {

@@ -18,6 +18,8 @@ type loss struct {
 	// by is nil for a deletion by hand.
 	by     *modelWorld
 	banned bool
+	// cleaned is set for a destroy that has the host at hand.
+	cleaned bool
 	// at is the number of runs that had begun.
 	at int
 }
@@ -82,7 +84,7 @@ func (l masterLink) Append(_ context.Context, lines ...master.HistoryLine) error
 	return l.w.doNow(nil, l.address+" append", func() {
 		for _, line := range lines {
 			if line.Act == master.Restore && line.Inherited == "" {
-				l.w.restored(line.New)
+				l.w.restored(line.ID, line.New)
 			}
 		}
 		l.log(lines...)
@@ -90,9 +92,10 @@ func (l masterLink) Append(_ context.Context, lines ...master.HistoryLine) error
 }
 
 // restored forgets a loss if the run had the right to overrule it.
-func (w *modelWorld) restored(fingerprint string) {
+func (w *modelWorld) restored(id, fingerprint string) {
 	for _, m := range w.masters {
-		if lost, ok := m.losses[fingerprint]; ok && !lost.banned && (w.command.opts.Repair || lost.by == w) {
+		lost, ok := m.losses[fingerprint]
+		if ok && !lost.banned && (w.command.opts.Repair || lost.by == w || lost.cleaned && w.hosts[id].private == "") {
 			delete(m.losses, fingerprint)
 		}
 	}
@@ -126,7 +129,8 @@ func (l masterLink) judge(change master.Change) {
 		inUse = inUse || slices.ContainsFunc(pki.Holders(m.entries)[gone], func(id string) bool { return id != change.ID })
 	}
 	if gone != change.To.Accepted && (goal == Revoke || (goal == Destroy || goal == Rekey) && !inUse) {
-		l.m.lose(gone, loss{by: w, banned: goal == Revoke, at: w.runs})
+		h := w.hosts[change.ID]
+		l.m.lose(gone, loss{by: w, banned: goal == Revoke, cleaned: goal == Destroy && h != nil && !h.off, at: w.runs})
 	}
 }
 

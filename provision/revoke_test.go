@@ -11,6 +11,7 @@ import (
 
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
+	"saltstrap/mapfile"
 )
 
 // enrolledFleet has the host "a" on m1 and m2, with keys that a sync takes for real.
@@ -168,6 +169,17 @@ func TestEverydayWorkDoesNotTripOverRevocations(t *testing.T) {
 			f.masters["m2"].down = false
 			f.wantOutcome(plainApply, "changed")
 		},
+		"the rekey of a clone": func(f *modelFleet) {
+			clone := &modelHost{name: "b", hookRuns: map[string]int{}}
+			f.hosts["b"], f.fleet.Hosts = clone, append(f.fleet.Hosts, mapfile.Host{ID: "b", Login: model.Login{Host: "b"}})
+			f.assign("b", nil, "m1", "m2")
+			f.deploy("b", "b", "m1", "m2")
+			clone.private, clone.public = f.hosts["a"].private, f.hosts["a"].public
+			f.masters["m1"].entries["b"], f.masters["m2"].entries["b"] = f.masters["m1"].entries["a"], f.masters["m1"].entries["a"]
+			f.reboot(clone)
+			f.run(command{goal: Rekey, ids: []string{"b"}})
+			f.wantConverged("b")
+		},
 		"a rekey that goes back": func(f *modelFleet) {
 			old := f.hosts["a"].private
 			f.masters["m2"].failsWrites = true
@@ -188,6 +200,27 @@ func TestEverydayWorkDoesNotTripOverRevocations(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAKeyFromTheMapComesBackOnlyAfterADestroyThatCleanedItsHost(t *testing.T) {
+	pair, err := pki.Generate(2048)
+	if err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		f := newModelFleet(t, "a")
+		f.want("a").PrivateKey = model.Secret(pair.Private)
+		for _, c := range []command{plainApply, {goal: Destroy}, plainApply} {
+			f.wantOutcome(c, "changed")
+		}
+		f.wantConverged("a")
+
+		f.destroyWhileOff(Options{})
+		h := f.hosts["a"]
+		h.disk, h.process = disk{}, nil // It is reinstalled, and the old disk is at large.
+		f.wantOutcome(plainApply, "failed revoked", "priv_key was revoked")
+		f.wantOutcome(repair, "changed")
+	})
 }
 
 func TestARevokedHostIsLeftAloneUntilAForcedRekey(t *testing.T) {

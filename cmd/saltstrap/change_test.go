@@ -271,9 +271,9 @@ func TestFlagsReachTheRun(t *testing.T) {
 		"apply -y --repair --batch 25% --max-failures 0 --parallel 010 --packages debs": {Repair: true, Waves: []int{2}, MaxFailures: &none,
 			Parallel: 10, Packages: "debs"},
 		"rekey -y new --force --older-than 1.5d --batch 1% --replace-host-key 'new*'": {Force: true, OlderThan: 36 * time.Hour,
-			Waves: []int{1}, ReplaceHostKey: []string{"new", "new2"}},
+			Names: []string{"new"}, Waves: []int{1}, ReplaceHostKey: []string{"new", "new2"}},
 		"destroy -y new --purge --allow-down-masters --host-key-policy strict": {Purge: true, AllowDownMasters: true,
-			HostKeyPolicy: "strict"},
+			Names: []string{"new"}, HostKeyPolicy: "strict"},
 		"apply -y --batch '1, 25%,50%' --pause 2m --max-failures 12%": {Waves: []int{1, 2, 4}, Pause: 2 * time.Minute,
 			MaxFailures: new(1)},
 		"status --wait 10m --ping-timeout 5s": {Wait: 10 * time.Minute,
@@ -291,7 +291,7 @@ func TestTheFilesSetThePaceUnlessAFlagDoes(t *testing.T) {
 	const settings = "saltstrap: {batch: [1, 50%], pause: 5m, max_failures: 25%}\n"
 	for line, want := range map[string]provision.Options{
 		"apply -y":        {Waves: []int{1, 4}, Pause: 5 * time.Minute, MaxFailures: new(2)},
-		"rekey -y 'new*'": {Waves: []int{1, 1}, Pause: 5 * time.Minute, MaxFailures: new(0)},
+		"rekey -y 'new*'": {Names: []string{"new*"}, Waves: []int{1, 1}, Pause: 5 * time.Minute, MaxFailures: new(0)},
 		"apply -y --batch 100% --pause 0s --max-failures 0": {Waves: []int{9}, MaxFailures: new(0)},
 	} {
 		run := scripted{settings: settings}

@@ -73,7 +73,7 @@ func liveThroughAPI(s *site.Site) {
 	run(0, "apply").Has("web", "unchanged")
 	run(0, "status")
 	ssh.Run(`rm "$1/minions/web"`, ssh.KeyDir)
-	for _, line := range []string{"sync -y --from " + api.Addr, "list --check"} {
+	for _, line := range []string{"sync -y --repair --from " + api.Addr, "list --check"} {
 		s.Finish(0, login(keys(s, line)))
 	}
 	run(1, "rekey web", "SALTAPI_PASS=wrong").Has("web", "failed master-login")
@@ -89,6 +89,15 @@ func liveThroughAPI(s *site.Site) {
 	if s.Serves(masters, web); web.MinionKey() == old {
 		s.T.Error("the host kept its key")
 	}
+
+	// salt-api rejects the id, and the other master remembers why.
+	run(0, "revoke web --reason sold "+site.OwnSource).Has("web", "changed revoke")
+	if keys := api.Keys(); len(keys.Accepted) > 0 || len(keys.Rejected) != 1 {
+		s.T.Errorf("the master with salt-api holds %+v", keys)
+	}
+	run(1, "apply --repair").Has("web", "failed rejected").Says("sold")
+	run(0, "rekey web --force")
+	s.Serves(masters, web)
 
 	// A stranger offers its key after the id has been cleared, and before our minion can.
 	unblock, stranger := site.BlockPort(web, api, 4506), testbed.NewKeyPair().Public

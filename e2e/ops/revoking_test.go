@@ -15,7 +15,7 @@ func TestAStolenKeyIsShutOut(t *testing.T) {
 	m1, m2, page := masters[0], masters[1], openPage(s, "revoking.md", masters)
 	for _, m := range masters {
 		m.WriteFile("/srv/pillar/top.sls", "base: {'*': [secret]}", 0o644)
-		m.WriteFile("/srv/pillar/secret.sls", "secret: swordfish", 0o644)
+		m.WriteFile("/srv/pillar/secret.sls", "swordfish: secret", 0o644)
 	}
 	// A thief's minion would not give up at a rejection.
 	web1, web3 := s.Host("web1", site.WithSalt), s.Host("web3", site.WithSalt)
@@ -23,7 +23,7 @@ func TestAStolenKeyIsShutOut(t *testing.T) {
 	s.Run(0, "apply")
 	stolen := web3.MinionKey()
 	pillar := func(m *testbed.Master) string {
-		out, _ := web3.Try(`timeout 15 salt-call --master "$1" pillar.item secret 2>&1`, m.Addr)
+		out, _ := web3.Try(`timeout 15 salt-call --master "$1" pillar.ls 2>&1`, m.Addr)
 		return out
 	}
 	contains(t, "the pillar before", pillar(m2), "swordfish")

@@ -17,12 +17,12 @@ func TestStatusJudgesKeysAgainstTheWholeMap(t *testing.T) {
 			f.masters["m2"].entries[id] = pki.Entry{Accepted: f.newKey()}
 		}
 		f.masters["m1"].entries["waiting"] = pki.Entry{Pending: f.newKey()}
-		delete(f.masters["m1"].entries, "b")
+		f.deleteByHand("m1", "b")
 		f.want("a").Grains = map[string]any{"rack": "r7"}
 
 		report, _ := f.run(command{goal: Status, ids: []string{"a"}, planOnly: true})
 		got := fmt.Sprint(report.Orphans, report.Disagreements, report.Totals())
-		if want := fmt.Sprint([]Orphan{{ID: "old", Masters: []string{"m2"}}}, []string{"b"}, Totals{Hosts: 1, Unchanged: 1, Drifted: 1, Orphans: 1, Disagreements: 1}); got != want {
+		if want := fmt.Sprint([]Orphan{{ID: "old", Masters: []string{"m2"}}}, []string{"b"}, Totals{Hosts: 1, Unchanged: 1, Drifted: 1, Orphans: 1, Disagreements: 1, RevokedKeys: 1}); got != want {
 			f.violate("got %s, want %s", got, want)
 		}
 	})

@@ -61,7 +61,7 @@ func TestNoStartDoesNotLeaveARunningMinionStopped(t *testing.T) {
 		f.want("a").Install.NoStart = true
 		f.expect(command{goal: Apply}, "changed block install new-key register configure unblock")
 		f.reboot(f.hosts["a"])
-		for at := 1; at < 30 && !f.hosts["a"].blocked; at++ {
+		for at := 1; at < 60 && !f.hosts["a"].blocked; at++ {
 			f.run(command{goal: Rekey, fault: killedAfter, faultAt: at})
 		}
 		if !f.hosts["a"].blocked {

@@ -92,7 +92,7 @@ func (s sequence) mishap(id string) {
 		{"stop, and give the key to root", func() { h.process, h.rootsKey = nil, h.private != "" }},
 		{"lose minion.pub", func() { h.public = "" }},
 		{"salt-cloud again", func() { m.entries[id] = pki.Entry{Accepted: s.newKey()} }},
-		{"delete key", func() { delete(m.entries, id) }},
+		{"delete key", func() { s.deleteByHand(address, id) }},
 		{"reject key", func() { m.entries[id] = pki.Entry{Rejected: s.newKey()} }},
 		{"litter", func() { entry := m.entries[id]; entry.Denied = s.newKey(); m.entries[id] = entry }},
 		{"master down or up", func() { m.down = !m.down }},

@@ -53,7 +53,9 @@ func TestMastersOnly(t *testing.T) {
 		"failover":        {func(f *modelFleet) { f.masters["m2"].firewall, f.want("a").Failover = true, true }, "unchanged answered"},
 		"a master down":   {func(f *modelFleet) { f.masters["m2"].down = true }, "unchanged answered"},
 		"a master frozen": {func(f *modelFleet) { f.masters["m2"].frozen = true }, "unchanged answered"},
-		"all down":        {func(f *modelFleet) { f.masters["m1"].down, f.masters["m2"].down = true, true }, "failed master-unreachable not-sent"},
+		"all down": {
+			func(f *modelFleet) { f.masters["m1"].down, f.masters["m2"].down = true, true }, "failed master-unreachable not-sent",
+		},
 		"all frozen": {
 			func(f *modelFleet) { f.masters["m1"].frozen, f.masters["m2"].frozen = true, true }, "failed master-unresponsive not-sent",
 		},

@@ -19,7 +19,8 @@ import (
 
 func (s *session) keysHistoryCommand() *cli.Command {
 	var since time.Time
-	sinceFlag := cmdline.Value("since", "", "leave out what is older than an age such as 30d, or a `TIME` such as 2026-11-02", &since, parseSince)
+	sinceFlag := cmdline.Value("since", "", "leave out what is older than an age such as 30d, or a `TIME` such as 2026-11-02",
+		&since, parseSince)
 	return &cli.Command{
 		Name: "history", Usage: "show who changed which key, and when", ArgsUsage: hostArgs,
 		Description: `Show each key that saltstrap accepted, rejected, deleted or revoked, from the logs on
@@ -101,7 +102,8 @@ func changeRow(c provision.HistoryChange) []string {
 		by += " (" + c.Reason + ")"
 	}
 	return []string{
-		c.Time.UTC().Format(time.RFC3339), cmp.Or(c.ID, "-"), act, fingerprintCell(cmp.Or(c.Old, c.OldMasterKey)), fingerprintCell(cmp.Or(c.New, c.NewMasterKey)),
+		c.Time.UTC().Format(time.RFC3339), cmp.Or(c.ID, "-"), act,
+		fingerprintCell(cmp.Or(c.Old, c.OldMasterKey)), fingerprintCell(cmp.Or(c.New, c.NewMasterKey)),
 		c.Verb, by, strings.Join(c.Masters, ", "),
 	}
 }
@@ -116,7 +118,9 @@ func gapRow(gap provision.HistoryGap) []string {
 	} else if gap.New == "" {
 		act = "delete"
 	}
-	return []string{when, gap.ID, act, fingerprintCell(gap.Old), fingerprintCell(gap.New), "-", "other means", strings.Join(gap.Masters, ", ")}
+	return []string{
+		when, gap.ID, act, fingerprintCell(gap.Old), fingerprintCell(gap.New), "-", "other means", strings.Join(gap.Masters, ", "),
+	}
 }
 
 func fingerprintCell(fingerprint string) string { return cmp.Or(shortFingerprint(fingerprint), "-") }

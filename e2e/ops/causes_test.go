@@ -34,13 +34,17 @@ func TestCausesRestOnPresentEvidence(t *testing.T) {
 	}
 	s.Sees(m, "web", "grains.get rack", `"r2"`)
 
-	web.Run("rm /var/run/salt-minion.pid; setsid salt-minion -d </dev/null >/dev/null 2>&1")
+	web.Run("rm -f /var/run/salt-minion.pid; setsid salt-minion -d </dev/null >/dev/null 2>&1")
 	s.Eventually("the second minion has run for a while", func() bool {
-		return web.Run(`for pid in $(pgrep -P 1 -f salt-minion); do ps -o etimes= -p "$pid"; done | awk '$1 > 11 { n++ } END { printf n }'`) == "2"
+		return strings.TrimSpace(web.Run(`ps -o etimes=,args= --ppid 1 | awk '/salt-minion/ && $1 > 11' | wc -l`)) == "2"
 	})
 	s.Run(1, "status").Has("web", "failed minion-doubled")
 	s.Run(0, "apply").Has("web", "changed restart ping")
 	s.Run(0, "status")
+
+	// A package manager that does not restart the minion leaves it so.
+	web.Run(`python=$(readlink -f /opt/saltstack/salt/bin/python3) && cp -p "$python" "$python.new" && mv "$python.new" "$python"`)
+	s.Run(1, "status").Has("web", "failed minion-stale").Says("Salt was replaced")
 
 	// The same process first meets a wrong master key, and then a full disk.
 	web.Run("cp " + pki + "minion_master.pub /root/")

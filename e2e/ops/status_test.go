@@ -36,8 +36,9 @@ func TestWhatTheMastersKnow(t *testing.T) {
 	wants := func(report site.Report, id, ping, version string, heard bool) {
 		t.Helper()
 		got := report.Host(id).Status
-		if got == nil || got.Source != provision.FromMasters || got.Ping != ping || got.Version != version || got.Masters[0].Key != "accepted" ||
-			heard == got.LastHeard.IsZero() || heard && (got.LastHeard.Before(asked) || got.LastHeard.After(stopped)) {
+		if got == nil || got.Source != provision.FromMasters || got.Ping != ping || got.Version != version ||
+			got.Masters[0].Key != "accepted" || heard == got.LastHeard.IsZero() ||
+			heard && (got.LastHeard.Before(asked) || got.LastHeard.After(stopped)) {
 			t.Errorf("%s: %+v; want %s, %q, and a contact (%v) between %s and %s", id, got, ping, version, heard, asked, stopped)
 		}
 	}
@@ -77,6 +78,10 @@ func TestWhatTheMastersKnow(t *testing.T) {
 		t.Errorf("a minion that holds another key: %+v", got)
 	}
 	audit.follow("Who changed which key", 0, "apply", "replace", "other means")
+	out, err := s.Saltstrap("keys", "history", "-m", "map.yml", "-c", s.Home, "--since", "2999-01-01").CombinedOutput()
+	if err != nil || string(out) != "0 key changes on record.\n" {
+		t.Errorf("--since: %v\n%s", err, out)
+	}
 	m.Run(`mv /root/up.pub "$1/minions/up"`, m.KeyDir)
 
 	m.Run(`cd "$1" && cp -p "$(readlink -f master.pem)" /root/master.pem && openssl genrsa 2048 >master.pem`, m.KeyDir)

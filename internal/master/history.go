@@ -141,5 +141,7 @@ func RenameLine(by model.Actor, formerID, id string) HistoryLine {
 
 // RotationLine tells of a change of the master's own key.
 func RotationLine(by model.Actor, from, to pki.PublicKey) HistoryLine {
-	return HistoryLine{Version: HistoryVersion, Actor: by, Act: RotateMaster, OldMasterKey: from.Fingerprint(), NewMasterKey: to.Fingerprint()}
+	return HistoryLine{
+		Version: HistoryVersion, Actor: by, Act: RotateMaster, OldMasterKey: from.Fingerprint(), NewMasterKey: to.Fingerprint(),
+	}
 }

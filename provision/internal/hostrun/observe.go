@@ -21,7 +21,6 @@ func (h *Host) observe(ctx context.Context, look func(context.Context) (model.Ho
 		started time.Time
 	)
 	if !h.Absent {
-		asked := time.Now()
 		host, err := look(ctx)
 		if err != nil {
 			return plan.Facts{}, err
@@ -29,7 +28,7 @@ func (h *Host) observe(ctx context.Context, look func(context.Context) (model.Ho
 		if host.SameMasters, err = h.sameMasters(ctx, plan.FormerMasters(want, host)); err != nil {
 			return plan.Facts{}, err
 		}
-		started = asked.Add(-host.Age)
+		started = time.Now().Add(-host.Age)
 		facts.Host, facts.Silent, key = &host, host.Running() && host.PID == h.silentPID, host.Key
 		former := slices.DeleteFunc(plan.FormerMasters(want, host), func(address string) bool { return !h.run.Named[address] })
 		facts.Former = masters.View(ctx, former, want.ID, key, fresh)

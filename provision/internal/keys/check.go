@@ -104,7 +104,9 @@ func (f Fleet) masterHealth(ctx context.Context, addresses []string, stores []*k
 			err = f.Masters.CheckRunning(ctx, m.Name)
 		}
 		standby := fault.Is(err, fault.MasterStopped) && m.Info().Cluster == ""
-		health := MasterHealth{Master: m.Name, Up: err == nil, Version: m.Info().Version, Err: err, Standby: standby, Rotating: m.Info().Rotating}
+		health := MasterHealth{
+			Master: m.Name, Up: err == nil, Version: m.Info().Version, Err: err, Standby: standby, Rotating: m.Info().Rotating,
+		}
 		return withOwnKey(ctx, m, health)
 	}
 	judgeAll := func(address string) []MasterHealth { return parallel.Map(f.Masters.Behind(ctx, address), judge) }
@@ -121,7 +123,8 @@ func (f Fleet) masterHealth(ctx context.Context, addresses []string, stores []*k
 	return all
 }
 
-// withOwnKey adds what the master's key files show. A master goes on working with damaged ones, until it restarts or a new minion comes.
+// withOwnKey adds what the master's key files show.
+// A master goes on working with damaged ones, until it restarts or a new minion comes.
 func withOwnKey(ctx context.Context, m *pool.Machine, health MasterHealth) MasterHealth {
 	checker, ok := m.Master.(master.OwnKeyChecker)
 	if !ok {

@@ -90,7 +90,9 @@ func (s Sightings) Status() *HostStatus {
 		if key == "" {
 			key = m.Entry.Accepted
 		}
-		seen := MasterStatus{Master: m.Name, Key: keyState(m.Master, key), Denied: m.Entry.Denied != "", Ping: pingState(m.Asked, m.Answered)}
+		seen := MasterStatus{
+			Master: m.Name, Key: keyState(m.Master, key), Denied: m.Entry.Denied != "", Ping: pingState(m.Asked, m.Answered),
+		}
 		if !m.Answered {
 			seen.LastHeard = m.Heard.Truncate(time.Second)
 		}
@@ -116,7 +118,8 @@ func (s Sightings) Problem() error {
 	}
 	for _, m := range read {
 		if m.Entry.Rejected != "" {
-			return fault.New(fault.Rejected, "master %s has rejected this id", m.Name).WithHint("see who did that: saltstrap keys history %s", s.ID)
+			return fault.New(fault.Rejected, "master %s has rejected this id", m.Name).
+				WithHint("see who did that: saltstrap keys history %s", s.ID)
 		}
 		if m.SharedWith != "" {
 			return cloned(s.ID, m.SharedWith)

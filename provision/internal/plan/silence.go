@@ -94,7 +94,8 @@ func (d Silence) Cause(facts Facts) error {
 				"master_use_pubkey_signature, which some releases of Salt get wrong")
 	case strings.Contains(d.Log, "Invalid master key") || strings.Contains(d.Log, "master key has changed"):
 		return fault.New(fault.MasterKeyStale, "%s: the key in minion_master.pub is not the one that the master shows%s", silence, log).
-			WithHint("check that the address leads to the master that saltstrap reaches, and restart a master whose key files were replaced")
+			WithHint("check that the address leads to the master that saltstrap reaches, " +
+				"and restart a master whose key files were replaced")
 	case tooOld(version, facts.Masters) != "":
 		return mismatch(tooOld(version, facts.Masters))
 	case fips != "":
@@ -102,7 +103,8 @@ func (d Silence) Cause(facts Facts) error {
 	case slices.ContainsFunc(lines, broken):
 		return fault.New(fault.MinionSilent, "%s%s", silence, log).WithHint(mendLogged)
 	case d.MaySleep() > 0:
-		return fault.New(fault.MinionSilent, "%s: random_startup_delay lets it sleep for up to %s after its start", silence, model.StartupDelay(d.Config)).
+		return fault.New(fault.MinionSilent, "%s: random_startup_delay lets it sleep for up to %s after its start",
+			silence, model.StartupDelay(d.Config)).
 			WithHint("wait for that, or lower random_startup_delay under minion")
 	case tooNew(version, facts.Masters) != "":
 		return mismatch(tooNew(version, facts.Masters))
@@ -136,11 +138,13 @@ func tooOld(version string, masters []Master) string {
 	if saltversion.Major(version) == "3006" {
 		first = "3006.12"
 	}
-	if !saltversion.Valid(version) || saltversion.IsMajor(version) && saltversion.Compare(version, "3006") >= 0 || saltversion.Compare(version, first) >= 0 {
+	if !saltversion.Valid(version) || saltversion.IsMajor(version) && saltversion.Compare(version, "3006") >= 0 ||
+		saltversion.Compare(version, first) >= 0 {
 		return ""
 	}
 	for _, m := range where(masters, func(m Master) bool { return m.Info.MinimumAuthVersion >= 3 }) {
-		return fmt.Sprintf("minion version %s is too old for master %s (%s), whose minimum_auth_version shuts out minions before 3006.12 and 3007.4", version, m.Name, m.Info.Version)
+		return fmt.Sprintf("minion version %s is too old for master %s (%s), "+
+			"whose minimum_auth_version shuts out minions before 3006.12 and 3007.4", version, m.Name, m.Info.Version)
 	}
 	return ""
 }

@@ -37,7 +37,10 @@ func TestCausesOfSilence(t *testing.T) {
 		{model.Diagnosis{Running: true, Config: delayed, Age: time.Hour}, false, fault.MinionSilent, "slow master", true},
 		{model.Diagnosis{Running: true}, true, fault.FIPSMismatch, "encryption_algorithm: OAEP-SHA224", true},
 		{model.Diagnosis{Running: true, Config: config(sha224)}, true, fault.FIPSMismatch, "publish_signing_algorithm", true},
-		{model.Diagnosis{Running: true, Log: "Algorithm OAEP-SHA1 uses SHA1 which is not allowed in FIPS mode"}, false, fault.FIPSMismatch, "SHA224", true},
+		{
+			model.Diagnosis{Running: true, Log: "Algorithm OAEP-SHA1 uses SHA1 which is not allowed in FIPS mode"},
+			false, fault.FIPSMismatch, "SHA224", true,
+		},
 	} {
 		facts := Facts{Host: &model.HostFacts{FIPS: c.fips}, Masters: []Master{{Name: "m1"}}}
 		facts.Masters[0].Info.SigningAlgorithm = "PKCS1v15-SHA1"

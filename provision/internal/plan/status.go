@@ -159,7 +159,9 @@ func (h Health) Status(facts Facts, answered []string) *HostStatus {
 	}
 	for _, m := range facts.Masters {
 		ping := pingState(slices.Contains(h.Pingable, m.Name), slices.Contains(answered, m.Name))
-		status.Masters = append(status.Masters, MasterStatus{Master: m.Name, Key: keyState(m, host.Key), Denied: m.Entry.Denied != "", Ping: ping})
+		status.Masters = append(status.Masters, MasterStatus{
+			Master: m.Name, Key: keyState(m, host.Key), Denied: m.Entry.Denied != "", Ping: ping,
+		})
 	}
 	return status.summed()
 }

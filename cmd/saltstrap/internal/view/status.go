@@ -51,7 +51,8 @@ func hostTable(hosts []provision.HostReport, now time.Time) string {
 				heard, anyHeard = m.LastHeard.UTC().Format(time.RFC3339), true
 			}
 			rows = append(rows, []string{
-				host.ID, cmp.Or(seen.Version, "-"), cmp.Or(seen.Service, "unknown"), m.Master, m.Key, m.Ping, ageAt(now, seen.KeyDate), heard,
+				host.ID, cmp.Or(seen.Version, "-"), cmp.Or(seen.Service, "unknown"), m.Master, m.Key, m.Ping,
+				ageAt(now, seen.KeyDate), heard,
 			})
 		}
 	}

@@ -93,8 +93,10 @@ func TestGolden(t *testing.T) {
 		return host
 	}
 	check := &provision.Check{
-		MasterHealth: []provision.MasterHealth{{Master: "m1", Up: true, Version: "3008.6", KeyDate: now.Add(-5 * time.Hour)}, {Master: "m2"}},
-		NotChecked:   []string{"the ages of keys, on master m2"},
+		MasterHealth: []provision.MasterHealth{
+			{Master: "m1", Up: true, Version: "3008.6", KeyDate: now.Add(-5 * time.Hour)}, {Master: "m2"},
+		},
+		NotChecked: []string{"the ages of keys, on master m2"},
 	}
 	status := provision.Report{Check: check, Hosts: []provision.HostReport{
 		unseen("db1", provision.Answered, time.Time{}), unseen("db2", provision.Silent, now.Add(-time.Hour)),

@@ -34,3 +34,20 @@
   drop_in: "id: a\nmaster: [m1, m2]\nmaster_finger: 'ed:1e:48:d7:c7:d1:5d:ca:8b:5c:d5:d0:25:58:11:48'\n"
   config: "hash_type: md5\n"
   masters: {m1: {accepted: K4}, m2: {accepted: K4}}
+
+- name: two daemons on a host in FIPS mode, with a delay at its start
+  host: {<<: *running, Daemons: 2, FIPS: true}
+  silent: true
+  drop_in: "id: a\nmaster: [m1, m2]\n"
+  config: "random_startup_delay: 900\n"
+  masters: {m1: {accepted: K4}, m2: {accepted: K4}}
+  steps: ["restart: end all salt-minion daemons, and start one", "ping: ping from m1, m2"]
+  notes:
+    - "the host is in FIPS mode, which rules out the minion's SHA-1 algorithms; set encryption_algorithm: OAEP-SHA224 and signing_algorithm: PKCS1v15-SHA224 under minion"
+    - "random_startup_delay keeps the minion silent for up to 30m0s after its start; the run waits for that, unless --ping-timeout is given"
+
+- name: a minion that is older than its Salt
+  host: {<<: *running, Outdated: true}
+  drop_in: "id: a\nmaster: [m1, m2]\n"
+  masters: {m1: {accepted: K4}, m2: {accepted: K4}}
+  steps: ["restart: restart the minion", "ping: ping from m1, m2"]

@@ -1,11 +1,12 @@
 # Reads a request from stdin, and prints as JSON what the master has recorded of those minions:
 #   heard ID,ID...      the time of each one's last request for its pillar, or last return of a job
 #   versions ID,ID...   the version in each one's cached grains
+from __future__ import annotations
+
 import glob
 import json
 import os
 import sys
-from typing import Dict, List, Tuple
 
 import salt.cache
 import salt.config
@@ -19,7 +20,7 @@ cache = salt.cache.factory(opts)
 grains_have_own_bank = salt.version.__saltstack_version__.major >= 3008
 
 
-def place(minion: str) -> Tuple[str, str]:
+def place(minion: str) -> tuple[str, str]:
     return ("grains", minion) if grains_have_own_bank else ("minions/" + minion, "data")
 
 
@@ -30,7 +31,7 @@ def modified(path: str) -> float:
         return 0
 
 
-def returned_to(job: str, minions: List[str]) -> List[str]:
+def returned_to(job: str, minions: list[str]) -> list[str]:
     if len(minions) <= FEW:
         return minions
     try:
@@ -39,7 +40,7 @@ def returned_to(job: str, minions: List[str]) -> List[str]:
         return []
 
 
-def heard(minions: List[str]) -> Dict[str, float]:
+def heard(minions: list[str]) -> dict[str, float]:
     last = dict.fromkeys(minions, 0.0)
     for minion in minions:
         if cache.contains(*place(minion)):
@@ -55,7 +56,7 @@ def heard(minions: List[str]) -> Dict[str, float]:
     return {minion: time for minion, time in last.items() if time}
 
 
-def versions(minions: List[str]) -> Dict[str, str]:
+def versions(minions: list[str]) -> dict[str, str]:
     found = {}
     for minion in minions:
         data = cache.fetch(*place(minion)) or {}

@@ -130,6 +130,7 @@ func (r *resolver) hosts() []Host {
 		}
 	}
 	r.checkDistinct(all)
+	r.checkRenames(all)
 	r.linkRequires(all, skipped)
 	r.entries = make([]sourceEntry, len(all))
 	for i, one := range all {
@@ -165,6 +166,7 @@ func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
 	}
 	r.neededOnHosts(func() { h.Hooks = r.hooks(s) })
 	h.Hold, h.EnrolOnly, h.Additive = hostOwn(s)
+	h.RenamedFrom, h.Generation = declared(s)
 	h.GoneMasters, h.EventsOnOneMaster = goneMasters(s), eventsOnOneMaster(s)
 	installer := r.install(&h, s)
 	r.configure(&h, s, r.minionSettings(s, name, installer))

@@ -33,6 +33,9 @@ func (w *modelWorld) ownRun(text string) string {
 
 func (l masterLink) log(lines ...master.HistoryLine) {
 	for _, line := range lines {
+		if line.Time.IsZero() {
+			line.Time = time.Now().UTC().Truncate(time.Second)
+		}
 		if line.Run, line.Lifts = l.w.ownRun(line.Run), l.w.ownRun(line.Lifts); !l.m.noPreseed {
 			l.m.history = append(l.m.history, line)
 		}

@@ -44,6 +44,8 @@ type Options struct {
 	// AllowNewer lets a minion get a newer Salt than its masters have.
 	AllowNewer bool
 
+	// ForReview reads the masters' histories, to find the hosts that were destroyed and have no journal to say so.
+	ForReview bool
 	// Save readies Run.SavedPlan. Saved is such a plan, beyond which the run does nothing.
 	Save  bool
 	Saved *SavedPlan

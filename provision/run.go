@@ -70,6 +70,7 @@ func open(fleet *mapfile.Fleet, opts Options, w world) *Run {
 			}
 		},
 	}
+	r.shared.ForReview = opts.ForReview || opts.Save || opts.Saved != nil
 	if opts.Save {
 		r.shared.Saving = askedOnce(w.release)
 	}

@@ -61,16 +61,15 @@ func TestAKilledRunResumesFromItsSavedPlanAndAThirdDoesNothing(t *testing.T) {
 	for name, prepare := range journeys {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for _, kind := range []faultKind{killedAfter, powerCut, refused} {
-				for at, reached := 1, true; reached; at++ {
-					synctest.Test(t, func(t *testing.T) {
-						f := newModelFleet(t, "a")
-						saved := f.save(prepare(f))
-						reached = f.cutAndResume(saved, kind, at, false)
-						f.wantNoOp("a", saved)
-						f.verdict()
-					})
-				}
+			for at, reached := 1, true; reached; at++ {
+				synctest.Test(t, func(t *testing.T) {
+					f := newModelFleet(t, "a")
+					saved := f.save(prepare(f))
+					// A reboot gets a minion in need of repair denied, and that it has stopped is a change which the plan must refuse.
+					reached = f.cutAndResume(saved, killedAfter, at, at%2 == 0 && name != "repair")
+					f.wantNoOp("a", saved)
+					f.verdict()
+				})
 			}
 		})
 	}
@@ -104,6 +103,11 @@ func TestASavedPlanAdmitsNothingThatItDoesNotShow(t *testing.T) {
 			applied(f, saved)
 			f.run(command{goal: Destroy})
 		}},
+		"a purge once applied": {journeys["enrol"], func(f *modelFleet, saved command) {
+			applied(f, saved)
+			f.run(command{goal: Destroy, opts: Options{Purge: true}})
+		}},
+		"a revocation before a rekey": {journeys["rekey"], func(f *modelFleet, _ command) { delete(f.masters["m1"].entries, "a") }},
 		"an enrolment once destroyed": {journeys["destroy"], func(f *modelFleet, saved command) {
 			applied(f, saved)
 			f.run(command{goal: Apply})

@@ -92,6 +92,9 @@ func precedes(gap provision.HistoryGap, c provision.HistoryChange) bool {
 
 func changeRow(c provision.HistoryChange) []string {
 	act := string(c.Act)
+	if c.Generation > 0 {
+		act += fmt.Sprintf(" %d", c.Generation)
+	}
 	if c.FormerID != "" {
 		act += " from " + c.FormerID
 	} else if c.New == "" && c.State != "accepted" && c.State != "" {

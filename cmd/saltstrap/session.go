@@ -181,6 +181,7 @@ func (s *session) openRun(ctx context.Context, fleet *mapfile.Fleet, hosts int) 
 func (s *session) runOptions(ctx context.Context, fleet *mapfile.Fleet, hosts int) (provision.Options, error) {
 	opts := s.opts.run
 	opts.Masters, opts.Names = s.opts.masters.Value(), s.call.Names
+	opts.ForReview = s.opts.dryRun && s.verb.Name != "status"
 	if err := s.setPace(&opts, fleet, hosts); err != nil {
 		return opts, err
 	}

@@ -30,6 +30,8 @@ const (
 	Restore Act = "restore"
 	// Adopt tells of a key that was accepted by other means.
 	Adopt Act = "adopt"
+	// Generation tells for which of the map's generations the id has got its key.
+	Generation Act = "generation"
 )
 
 // The acts that only inform the reader.
@@ -58,6 +60,8 @@ type HistoryLine struct {
 	Reason string      `json:"reason,omitempty"`
 	// Lifts names, between spaces, the runs whose revocations a Restore overrules on all masters.
 	Lifts string `json:"lifts,omitempty"`
+	// Generation is set for the act of that name.
+	Generation int `json:"generation,omitempty"`
 	// Inherited is the master that the line was copied from.
 	Inherited string `json:"inherited,omitempty"`
 	FormerID  string `json:"former_id,omitempty"`
@@ -144,4 +148,9 @@ func RotationLine(by model.Actor, from, to pki.PublicKey) HistoryLine {
 	return HistoryLine{
 		Version: HistoryVersion, Actor: by, Act: RotateMaster, OldMasterKey: from.Fingerprint(), NewMasterKey: to.Fingerprint(),
 	}
+}
+
+// GenerationLine tells a master for which generation an id has got its key.
+func GenerationLine(by model.Actor, id string, generation int) HistoryLine {
+	return HistoryLine{Version: HistoryVersion, Actor: by, Act: Generation, ID: id, State: pki.Accepted, Generation: generation}
 }

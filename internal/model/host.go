@@ -57,6 +57,9 @@ type Host struct {
 	Wake    Wake
 	// Requires holds the ids of the hosts that must answer first.
 	Requires []string
+	// RenamedFrom is the id that the machine may still have. Raising Generation declares a new image.
+	RenamedFrom string
+	Generation  int
 	// Hold is why the host is kept out of every run, or empty.
 	Hold string
 	// LoginOnly is deploy: false.

@@ -45,6 +45,8 @@ type Journal struct {
 	// Key is the fingerprint of the key that KeyDate dates.
 	Key     string    `json:"key,omitempty"`
 	KeyDate time.Time `json:"key_date,omitzero"`
+	// Generation is the map's when the host got its key.
+	Generation int `json:"generation,omitempty"`
 
 	// Masters accepted the key when the last operation finished.
 	Masters []string `json:"masters,omitempty"`

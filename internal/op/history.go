@@ -40,3 +40,10 @@ type LogRevocation struct {
 	Masters []string
 	Cause   model.Cause
 }
+
+// RecordGeneration tells the masters' histories for which generation the host has got its key.
+type RecordGeneration struct {
+	onMasters
+	Generation int
+	Masters    []string
+}

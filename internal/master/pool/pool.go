@@ -51,6 +51,7 @@ type Machine struct {
 	Err error
 
 	// In a run on many hosts, one read of all keys serves the first look at each.
+	lives        lives
 	snapshotOnce sync.Once
 	keys         map[string]pki.Entry
 	holders      map[pki.PublicKey][]string

@@ -29,7 +29,7 @@ var honoured = set(slices.Concat(Login, Gateway, strings.Fields(`name provider d
 
 // Own lists the settings of the saltstrap block.
 var Own = strings.Fields(`masters registry unmanaged standalone_groups hold config version health_check gone_masters cloud_events
-	batch pause max_failures`)
+	batch pause max_failures renamed_from generation`)
 
 var honouredNames = slices.Sorted(maps.Keys(honoured))
 

@@ -60,6 +60,8 @@ type Shared struct {
 	// Registry and Packages may be nil.
 	Registry registry.Store
 	Packages *model.PackageDirectory
+	// ForReview is set when somebody reviews the plan, or has, which makes it worth reading the masters' histories.
+	ForReview bool
 	// Saving is nil unless the plan is to be saved.
 	Saving *Saving
 

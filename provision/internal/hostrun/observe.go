@@ -53,6 +53,11 @@ func (h *Host) observe(ctx context.Context, look func(context.Context) (model.Ho
 			facts.NewKeyUser = cmp.Or(facts.NewKeyUser, m.SharedWith)
 		}
 	}
+	past, err := h.past(ctx, facts)
+	if err != nil {
+		return plan.Facts{}, err
+	}
+	facts.Past = past
 	if h.run.Registry != nil {
 		record, err := h.run.Registry.Get(ctx, want.ID)
 		if err != nil {

@@ -48,6 +48,8 @@ func (x *execution) do(ctx context.Context, ops ...op.Op) (err error) {
 			err = x.restore(ctx, do)
 		case op.Adopt:
 			err = x.adopt(ctx, do)
+		case op.RecordGeneration:
+			err = x.log(ctx, do.Masters, master.GenerationLine(x.run.Masters.By, x.ID(), do.Generation))
 		case op.LogRevocation:
 			err = x.logRevocation(ctx, do)
 		case op.Leave:

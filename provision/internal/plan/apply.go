@@ -8,6 +8,7 @@ import (
 
 func planApply(want Want, facts Facts) (Plan, error) {
 	p := newPlanner(want, facts)
+	p.followDeclarations()
 	if err := p.decideIdentity(); err != nil {
 		return Plan{}, err
 	}
@@ -41,7 +42,8 @@ func (p *planner) converge() (Plan, error) {
 		// A minion that keeps its key can still be put back. One that gets a new key goes forward with it.
 		p.revokeOldKey(p.restoreOldKey()),
 		Phase{Stage: Switch, Steps: p.placeKey(), Recovery: p.recover(swapped)},
-		Phase{Stage: Switch, Steps: slices.Concat(p.register(), p.clearForOffer()), Recovery: p.recover(swapped)},
+		Phase{Stage: Switch, Steps: slices.Concat(p.register(), p.clearForOffer()), Close: p.recordGeneration(),
+			Recovery: p.recover(swapped)},
 		Phase{Stage: Switch, Steps: p.configure(), Recovery: p.recover(registered)},
 		Phase{Stage: Switch, Steps: p.startMinion(), Recovery: p.recover(started)},
 

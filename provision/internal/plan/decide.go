@@ -24,6 +24,8 @@ type planner struct {
 	// masters are the addresses that the minion is to use, and behind those that are down and must wait.
 	masters, behind []string
 
+	// renames is set when the map declares that this machine, which is another minion, is to become this one.
+	renames bool
 	keyDecision
 	setup setupDecision
 	// change is the package work that touches the minion, and tidy any that does not.
@@ -63,7 +65,7 @@ func (p *planner) decideIdentity() (err error) {
 		return err
 	}
 	p.noteRevocations()
-	p.Found, p.NeedsKey = p.host.Key, p.newKey
+	p.Found, p.NeedsKey, p.revocations = p.host.Key, p.newKey, model.Runs(p.againstHostKey())
 	if !p.newKey {
 		p.Kept = p.key
 	}

@@ -21,6 +21,9 @@ func (p *planner) openJournal() {
 	journal.FormerID = p.formerID()
 	journal.HooksOwed = before.HooksOwed || p.enrols
 	journal.RepositoryAdded = before.RepositoryAdded || p.change.AddsRepository()
+	if p.newKey || p.rekeying {
+		journal.Generation = max(before.Generation, p.want.Host.Generation)
+	}
 	if p.newKey {
 		journal.NewKey, journal.OldKey = true, p.host.Key.Fingerprint()
 	}

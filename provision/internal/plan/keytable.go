@@ -27,9 +27,10 @@ func (p *planner) decideKey() (keyDecision, error) {
 	if err := RefuseBanned(p.want, p.ban()); err != nil {
 		return keyDecision{}, err
 	}
-	if p.who.other != "" && !forced {
+	if p.who.other != "" && !forced && !p.renames {
 		return keyDecision{}, fault.New(fault.WrongMachine, "this machine is in use as the minion %s", p.who.other).
-			WithHint("check its address; if it is a clone or is meant to become %s, take it over with: saltstrap rekey --force %[1]s", id)
+			WithHint("check its address; if it is a clone or is meant to become %s, take it over with: saltstrap rekey --force %[1]s; "+
+				"or declare a rename in the map with saltstrap.renamed_from", id)
 	}
 	if rejecting := where(p.up, func(m Master) bool { return m.Entry.Rejected != "" }); len(rejecting) > 0 && !forced {
 		m := rejecting[0]
@@ -44,7 +45,8 @@ func (p *planner) decideKey() (keyDecision, error) {
 	d := p.chooseKey()
 	d.contested = where(p.up, func(m Master) bool { return m.Entry.Accepted != "" && m.Entry.Accepted != d.key })
 	if d.newKey && d.key != "" && d.key == p.host.Key && p.who.used {
-		return d, fault.New(fault.SameKey, "priv_key is the key that the host already has").WithHint("change or remove priv_key and pub_key")
+		return d, fault.New(fault.SameKey, "priv_key is the key that the host already has").
+			WithHint("change or remove priv_key and pub_key")
 	}
 	if twin := p.facts.NewKeyUser; twin != "" && d.newKey {
 		return d, fault.New(fault.ClonedKey, "priv_key is already accepted for %s", twin).
@@ -57,11 +59,12 @@ func (p *planner) decideKey() (keyDecision, error) {
 		return d, p.checkRevoked(d)
 	}
 	if holder, key := p.otherKeyHolder(d); holder != "" && p.host.KeyDamaged {
-		return d, fault.New(fault.KeyDamaged, "%s/minion.pem is damaged: it is not a whole, unencrypted RSA private key", p.host.Layout.PKIDir).
+		return d, fault.New(fault.KeyDamaged, "%s/minion.pem is damaged: it is not a whole, unencrypted RSA private key",
+			p.host.Layout.PKIDir).
 			WithHint("restore it from a backup, or give the host a new key: saltstrap rekey %s", id)
 	} else if holder != "" && d.newKey {
 		return d, fault.New(fault.ReinstalledHost, "the host has no key in use, but %s accepts %s for this id", holder, key.Fingerprint()).
-			WithHint("check the address; if the host was reinstalled: saltstrap rekey %s", id)
+			WithHint("check the address; if the host was reinstalled: saltstrap rekey %s%s", id, p.howToDeclare())
 	} else if holder != "" {
 		const cause = "the host's key is %s, but %s accepts %s; a second run of salt-cloud does this damage"
 		return d, fault.New(fault.KeyMismatch, cause, d.key.Fingerprint(), holder, key.Fingerprint()).

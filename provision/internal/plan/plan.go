@@ -71,6 +71,8 @@ type Facts struct {
 	TwinClaimed bool
 	// Record is nil without a registry.
 	Record *model.KeyRecord
+	// Past is zero unless the plan depends on it.
+	Past Past
 
 	// NewKey is the host's priv_key, if the map supplies one.
 	NewKey pki.Pair
@@ -123,6 +125,8 @@ type Plan struct {
 	First bool
 	// destroyed is when a destroy last retired the host, if that is known.
 	destroyed time.Time
+	// revocations names those that stand against the host's key.
+	revocations []string
 }
 
 // For plans one host. The error is a refusal: nothing may be done.

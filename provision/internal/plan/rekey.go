@@ -63,7 +63,8 @@ func (p *planner) replaceKey() (Plan, error) {
 		// From here on there is no way back to the old key. If anything fails, the new key is registered
 		// on the masters that work, and the minion is started with it. The next run does the rest.
 		Phase{Stage: Switch, Steps: p.placeKey(), Recovery: p.rollForward(swapped)},
-		Phase{Stage: Switch, Steps: slices.Concat(p.register(), p.clearForOffer()), Recovery: p.rollForward(swapped)},
+		Phase{Stage: Switch, Steps: slices.Concat(p.register(), p.clearForOffer()), Close: p.recordGeneration(),
+			Recovery: p.rollForward(swapped)},
 		Phase{Stage: Switch, Steps: slices.Concat(p.configure(), p.startMinion()), Recovery: p.rollForward(started)},
 
 		// If a master gets no answer, the minion runs on with the new key, and the journal stays open for the next run.

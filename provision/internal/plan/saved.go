@@ -18,9 +18,11 @@ type Saved struct {
 	// Key is the fingerprint of the key that the host had.
 	Key string `json:"key,omitempty"`
 	// Enrols is set for a host that is to become this minion, and Destroyed if it was one before.
-	Enrols    bool         `json:"enrols,omitempty"`
-	Destroyed time.Time    `json:"destroyed,omitzero"`
-	Steps     []*SavedStep `json:"steps,omitempty"`
+	Enrols    bool      `json:"enrols,omitempty"`
+	Destroyed time.Time `json:"destroyed,omitzero"`
+	// Revocations names the runs that had revoked Key.
+	Revocations []string     `json:"revocations,omitempty"`
+	Steps       []*SavedStep `json:"steps,omitempty"`
 }
 
 // SavedStep is a line, with the values that it states only in words.
@@ -59,7 +61,7 @@ func savedPackages(change model.PackageChange) *SavedPackages {
 
 // Save returns the plan as a file holds it. The notes say what the file cannot hold the host to.
 func (p Plan) Save(want Want, facts Facts) (saved Saved, notes []string) {
-	saved = Saved{Key: p.Found.Fingerprint(), Enrols: p.enrols, Destroyed: p.destroyed}
+	saved = Saved{Key: p.Found.Fingerprint(), Enrols: p.enrols, Destroyed: p.destroyed, Revocations: p.revocations}
 	if facts.Host != nil {
 		saved.Key = facts.Host.Key.Fingerprint()
 	}
@@ -113,6 +115,10 @@ func (s *Saved) plan(want Want, facts Facts) (Plan, error) {
 	}
 	if len(p.Steps()) > 0 && p.destroyed.After(s.Destroyed) {
 		return Plan{}, Changed("the host was destroyed after the plan was made")
+	}
+	// An open operation may have revoked the key itself.
+	if len(p.Steps()) > 0 && len(without(p.revocations, s.Revocations)) > 0 && facts.Host.Journal.Operation == "" {
+		return Plan{}, Changed("the host's key was revoked after the plan was made")
 	}
 	for _, step := range p.Steps() {
 		switch why := s.whyNot(shown, step, want.Host, facts); {

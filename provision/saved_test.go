@@ -65,8 +65,7 @@ func TestAKilledRunResumesFromItsSavedPlanAndAThirdDoesNothing(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					f := newModelFleet(t, "a")
 					saved := f.save(prepare(f))
-					// A reboot gets a minion in need of repair denied, and that it has stopped is a change which the plan must refuse.
-					reached = f.cutAndResume(saved, killedAfter, at, at%2 == 0 && name != "repair")
+					reached = f.cutAndResume(saved, killedAfter, at, at%2 == 0)
 					f.wantNoOp("a", saved)
 					f.verdict()
 				})
@@ -107,6 +106,7 @@ func TestASavedPlanAdmitsNothingThatItDoesNotShow(t *testing.T) {
 			applied(f, saved)
 			f.run(command{goal: Destroy, opts: Options{Purge: true}})
 		}},
+		"a stop before a rekey":       {journeys["rekey"], func(f *modelFleet, _ command) { f.hosts["a"].process = nil }},
 		"a revocation before a rekey": {journeys["rekey"], func(f *modelFleet, _ command) { delete(f.masters["m1"].entries, "a") }},
 		"an enrolment once destroyed": {journeys["destroy"], func(f *modelFleet, saved command) {
 			applied(f, saved)

@@ -178,6 +178,8 @@ func (s *Saved) whyNot(shown Shown, step Step, want model.Host, facts Facts) str
 		fits = shown.covers(step, host.Key)
 	case keyChanged && !slices.Contains([]string{Leave, RevokeID, Inline, Sync, StartAction}, step.Action):
 		return "the host's key changed after the plan was made, and it would now " + step.Summary
+	case step.Action == Block && shown.has(Stop) && wouldBeDenied(host, facts.Masters):
+		fits = true
 	case agreed.Action == "":
 		fits = cutOff && shown.covers(step, host.Key)
 	case agreed.Seal != seal(step, want, facts):
@@ -196,4 +198,10 @@ func (s *Saved) whyNot(shown Shown, step Step, want model.Host, facts Facts) str
 		return "the host or its masters changed after the plan was made; it would now also " + step.Summary
 	}
 	return ""
+}
+
+// wouldBeDenied explains a stopped minion without anybody having stopped it: it exits once
+// a master denies its key, and a host that recovers by itself does not start it.
+func wouldBeDenied(host model.HostFacts, masters []Master) bool {
+	return slices.ContainsFunc(masters, func(m Master) bool { return m.Entry.Accepted != "" && m.Entry.Accepted != host.Key })
 }

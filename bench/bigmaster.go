@@ -44,6 +44,16 @@ func oneHostOfMany(l *lab) {
 			m.Run(fillHistory, m.KeyDir, fmt.Sprint(keys))
 		}
 	}
+	// The first write on a master indexes its history, once and for all.
+	indexing := map[int]samples{}
+	for _, keys := range []int{few, many} {
+		a, b := masters[keys][0], masters[keys][1]
+		l.trust(a.Host, b.Host)
+		revoke := l.Saltstrap("revoke", "-y", "-c", l.Home, "--id", "other0", "--master", a.Addr, "--master", b.Addr)
+		indexing[keys] = samples{timed(fmt.Sprintf("the first write, %d keys", keys), revoke)}
+	}
+	row{fmt.Sprintf("`revoke` that first indexes %d lines of history", 10*many), l.SaltInUse(), "s", indexing[many]}.
+		beside(fmt.Sprintf("%d lines", 10*few), indexing[few])
 	works := []struct{ name, line string }{
 		{"`apply`, 1 new host", "apply"}, {"`apply`, 1 converged host", "apply"}, {"Salt alone: `salt -L ID test.ping`", ""},
 		{"`rekey`, 1 host", "rekey --all"}, {"`destroy`, 1 host", "destroy --all"},
@@ -65,7 +75,8 @@ func oneHostOfMany(l *lab) {
 		}
 	}
 	for i, work := range works {
-		big, small := row{fmt.Sprintf("%s, %d keys", work.name, many), l.SaltInUse(), "s", seconds[many][i]}, fmt.Sprintf("%d keys", few)
+		what := fmt.Sprintf("%s, %d keys, %d lines of history", work.name, many, 10*many)
+		big, small := row{what, l.SaltInUse(), "s", seconds[many][i]}, fmt.Sprintf("%d keys, %d lines", few, 10*few)
 		if work.line == "" {
 			big.beside(small, seconds[few][i])
 		} else {

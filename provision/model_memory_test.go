@@ -55,7 +55,8 @@ func (m *modelMaster) recall(fingerprints []string) map[string]model.KeyMemory {
 	memories := map[string]model.KeyMemory{}
 	for _, line := range m.history {
 		for _, fingerprint := range []string{line.Old, line.New} {
-			if _, done := memories[fingerprint]; fingerprint != "" && !done && (fingerprints == nil || slices.Contains(fingerprints, fingerprint)) {
+			if _, done := memories[fingerprint]; fingerprint != "" && !done &&
+				(fingerprints == nil || slices.Contains(fingerprints, fingerprint)) {
 				memories[fingerprint] = master.Remember(fingerprint, m.history)
 			}
 		}

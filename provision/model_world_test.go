@@ -216,8 +216,12 @@ type masterLink struct {
 }
 
 func (l masterLink) Info() model.MasterFacts {
+	way := model.RootShell
+	if l.m.noPreseed {
+		way = model.SaltAPI
+	}
 	return model.MasterFacts{
-		Version: "3007.8", PublicKey: l.keyAtOpen, Store: l.address, AESRotationOwed: l.owedAtOpen, MinimumAuthVersion: l.m.minimumAuthVersion, NoPreseed: l.m.noPreseed,
+		Version: "3007.8", PublicKey: l.keyAtOpen, Store: l.address, AESRotationOwed: l.owedAtOpen, MinimumAuthVersion: l.m.minimumAuthVersion, Way: way,
 		KeepsHistory: !l.m.noPreseed, Bans: l.bansAtOpen,
 		FormerKeys: l.pairAtOpen.formerKeys, Rotating: l.pairAtOpen.Staged.To != "", KeyChanging: l.pairAtOpen.guard != nil,
 	}

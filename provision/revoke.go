@@ -101,7 +101,7 @@ func missed(id keys.Revoked, done bool) error {
 		outcome = "revoked on " + strings.Join(reached, ", ") + ", but not everywhere"
 	}
 	return fault.New(fault.CodeOf(id.Missed[0]), "%s:\n%w", outcome, errors.Join(id.Missed...)).
-		WithHint("mend that and run this again; if any master has the revocation, the next apply or keys sync also carries it to the others")
+		WithHint("mend that and run this again; the next apply or keys sync also carries it over from a master that has it")
 }
 
 // carryBans lets an apply tell its masters of the revocations that they missed.

@@ -30,7 +30,8 @@ func (f *modelFleet) wantOutcome(c command, want string, says ...string) {
 	report, _ := f.run(c)
 	host := report.Hosts[0]
 	said := fmt.Sprint(host.Error, host.Notes, report.Masters)
-	if got := outcome(host); !strings.HasPrefix(got, want) || slices.ContainsFunc(says, func(s string) bool { return !strings.Contains(said, s) }) {
+	unsaid := slices.ContainsFunc(says, func(s string) bool { return !strings.Contains(said, s) })
+	if got := outcome(host); !strings.HasPrefix(got, want) || unsaid {
 		f.violate("%s: %s %s, want %s %q", c.goal, got, said, want, says)
 	}
 	f.verdict()
@@ -325,7 +326,8 @@ func tryToRevive(t *testing.T, seed uint64) {
 			s.assign("a", nil, pick(s, []string{"m1", "m2"}, []string{"m2", "m3"}, []string{"m1", "m2", "m3"})...)
 			s.log("moved to %v", s.want("a").Masters)
 		case 5, 6:
-			s.sync(KeySync{From: address, Masters: []string{"m1", "m2", "m3"}, Prune: s.oneIn(2), Force: s.oneIn(4), Repair: c.opts.Repair}, c)
+			s.sync(KeySync{From: address, Masters: []string{"m1", "m2", "m3"}, Prune: s.oneIn(2), Force: s.oneIn(4), Repair: c.opts.Repair},
+				c)
 		case 7:
 			if c.goal = Revoke; s.masters[s.want("a").Masters[1]].entries["a"].Accepted != "" {
 				s.run(c)

@@ -16,11 +16,13 @@ import (
 )
 
 func etcdSettings(address string, files model.TLS) string {
-	return fmt.Sprintf("saltstrap:\n  registry:\n    etcd: {endpoints: ['https://%s'], ca: %s, cert: %s, key: %s}\n", address, files.CA, files.Cert, files.Key)
+	return fmt.Sprintf("saltstrap:\n  registry:\n    etcd: {endpoints: ['https://%s'], ca: %s, cert: %s, key: %s}\n", address, files.CA,
+		files.Cert, files.Key)
 }
 
 func mongoSettings(uri string, files model.TLS) string {
-	return fmt.Sprintf("saltstrap:\n  registry:\n    mongodb: {uri: '%s', database: %s, collection: hosts, id_field: hostname, ca: %s, cert: %s, key: %s}\n",
+	return fmt.Sprintf("saltstrap:\n  registry:\n"+
+		"    mongodb: {uri: '%s', database: %s, collection: hosts, id_field: hostname, ca: %s, cert: %s, key: %s}\n",
 		uri, registrytest.Database, files.CA, files.Cert, files.Key)
 }
 

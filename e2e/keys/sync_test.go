@@ -87,7 +87,8 @@ func TestListAndTheGuardsOfSync(t *testing.T) {
 	s.says(s.keys(1, "sync -y --prune --json "+fromA), "empty-source")
 	fill(t, a, 0, 1)
 	s.sync(1, "--prune "+fromA, "mass-deletion")
-	for _, mistake := range []string{"list", "sync -y" + flagsOf(b), "sync " + fromA, "sync -y --from registry" + flagsOf(b), "sync --watch " + fromA} {
+	for _, mistake := range []string{"list", "sync -y" + flagsOf(b), "sync " + fromA, "sync -y --from registry" + flagsOf(b),
+		"sync --watch " + fromA} {
 		s.keys(64, mistake)
 	}
 
@@ -95,7 +96,8 @@ func TestListAndTheGuardsOfSync(t *testing.T) {
 	fill(t, a, 6, 8)
 	b.PutKey(testbed.Rejected, "web6", string(registrytest.Key(6)))
 	a.PutKey(testbed.Accepted, "twin", string(registrytest.Key(0)))
-	s.says(s.keys(0, "list"+flagsOf(a, b)), "same key as twin", "rejected "+registrytest.Key(6).Fingerprint()[:17], "9 ids on 2 masters, 4 disagreements")
+	s.says(s.keys(0, "list"+flagsOf(a, b)), "same key as twin", "rejected "+registrytest.Key(6).Fingerprint()[:17],
+		"9 ids on 2 masters, 4 disagreements")
 	s.says(s.keys(1, "sync --dry-run --prune "+fromA), "Plan: 2 key changes")
 	s.sync(1, fromA, "refuse twin cloned-key", "keep web5", "keep web6", "add web7")
 	s.sync(1, "--prune "+fromA, "refuse twin cloned-key", "prune web5", "keep web6")

@@ -13,7 +13,8 @@ func TestEveryMachineBehindAVIPGetsTheKey(t *testing.T) {
 	s := newOperator(t)
 	active, standby := s.Master("active"), s.Master("standby")
 	web := s.Host("web", testbed.Setup("echo "+active.Addr+" salt.example.com >>/etc/hosts"))
-	s.Write("cloud", fmt.Sprintf("saltstrap:\n  masters:\n    salt.example.com: [{ssh_host: %s}, {ssh_host: %s}]\n", standby.Addr, active.Addr))
+	s.Write("cloud", fmt.Sprintf("saltstrap:\n  masters:\n    salt.example.com: [{ssh_host: %s}, {ssh_host: %s}]\n", standby.Addr,
+		active.Addr))
 	s.Map("minion: {master: salt.example.com}", web)
 	s.Run(0, "apply")
 	s.Holds([]*testbed.Master{standby}, web)
@@ -32,7 +33,8 @@ func TestAClusterOnOtherPortsCountsOnce(t *testing.T) {
 	s.Map("minion: {master: '"+m.Addr+":14506'}", web)
 	s.Run(0, "apply")
 	s.Holds(nodes, web)
-	if strings.TrimSpace(web.ReadFile("/etc/salt/pki/minion/minion_master.pub")) != strings.TrimSpace(m.PublicKey()) || m.Exists("/etc/salt/pki/master/minions/web") {
+	if strings.TrimSpace(web.ReadFile("/etc/salt/pki/minion/minion_master.pub")) != strings.TrimSpace(m.PublicKey()) ||
+		m.Exists("/etc/salt/pki/master/minions/web") {
 		t.Error("the master's own pki_dir was used in place of the cluster's")
 	}
 	if table := document[provision.KeyTable](s, 0, "list --check"+flagsOf(m, peer)); len(table.Masters) != 1 {

@@ -26,7 +26,8 @@ import (
 
 func throughAPI(t *testing.T, bed *testbed.Bed, machine *testbed.Master) {
 	authority := registrytest.NewAuthority(t, machine.Addr)
-	api := model.API{URL: machine.StartAPI(authority.Bundle), Username: testbed.APIUser, Password: testbed.Password, Eauth: "file", CA: authority.CA}
+	api := model.API{URL: machine.StartAPI(authority.Bundle), Username: testbed.APIUser, Password: testbed.Password, Eauth: "file",
+		CA: authority.CA}
 	open := opener(func(ctx context.Context) (master.Master, error) { return saltapi.Open(ctx, api) })
 	conform(t, bed, machine, open)
 
@@ -49,7 +50,8 @@ func throughAPI(t *testing.T, bed *testbed.Bed, machine *testbed.Master) {
 		reader, err := saltapi.Open(t.Context(), readOnly)
 		s.must(err)
 		for line, err := range map[string]error{
-			"{reader: [{'@wheel': [key.accept_dict]}]}": reader.CheckWrite(t.Context()), "{reader: [test.ping]}": reader.CheckPublish(t.Context()),
+			"{reader: [{'@wheel': [key.accept_dict]}]}": reader.CheckWrite(t.Context()),
+			"{reader: [test.ping]}":                     reader.CheckPublish(t.Context()),
 		} {
 			if !fault.Is(err, fault.APIRefused) || !strings.Contains(fault.From(err).Hint, line) {
 				t.Errorf("got %+v, want a hint with %s", fault.Report(err), line)

@@ -111,7 +111,8 @@ func (s suite) facts() {
 	if info.PublicKey != pki.Clean(s.machine.PublicKey()) || info.Stopped || info.PublishPort != 4505 {
 		s.Errorf("facts: %+v", info)
 	}
-	if info.ShowsSettings() && (info.Version != s.bed.Version() || info.Transport != "zeromq" || info.HashType != "sha256" || info.MinimumAuthVersion != 3) {
+	if info.ShowsSettings() && (info.Version != s.bed.Version() || info.Transport != "zeromq" || info.HashType != "sha256" ||
+		info.MinimumAuthVersion != 3) {
 		s.Errorf("settings: %+v", info)
 	}
 	s.must(s.CheckWrite(s.Context()), s.CheckPublish(s.Context()))
@@ -144,14 +145,15 @@ func (s suite) reads() {
 	}
 	dates, err := s.Written(s.Context(), "id1", "id2")
 	s.must(err)
-	if dated := time.Since(dates["id1"]).Abs() < time.Hour; dated == s.Info().NoDates || !dates["id2"].IsZero() {
+	if dated := time.Since(dates["id1"]).Abs() < time.Hour; dated != s.Info().DatesKeys() || !dates["id2"].IsZero() {
 		s.Errorf("dates: %v", dates)
 	}
 }
 
 func (s suite) writes() {
 	ctx, first := s.Context(), s.accept("id1", key(1))
-	s.gives(s.Write(ctx, first, s.accept("id2", key(1)), master.Change{ID: "../id3", To: first.To}), "done", fault.ClonedKey, fault.UnsafeID)
+	s.gives(s.Write(ctx, first, s.accept("id2", key(1)), master.Change{ID: "../id3", To: first.To}), "done", fault.ClonedKey,
+		fault.UnsafeID)
 	s.holds("id1", first.To)
 	s.gives(s.Write(ctx, first), "done")
 	s.gives(s.Write(ctx, s.accept("id4", key(1))), fault.ClonedKey)
@@ -226,9 +228,10 @@ func (s suite) bus() {
 		Args   []string
 		Kwargs struct{ N int }
 	}
-	if s.Info().NoCalls {
+	if !s.Info().RunsJobs() {
 		s.gives([]error{err}, fault.FedMaster)
-	} else if s.must(err, json.Unmarshal(answers["web"], &echo)); len(answers) != 1 || !slices.Equal(echo.Args, []string{"a b"}) || echo.Kwargs.N != 1 {
+	} else if s.must(err, json.Unmarshal(answers["web"], &echo)); len(answers) != 1 || !slices.Equal(echo.Args, []string{"a b"}) ||
+		echo.Kwargs.N != 1 {
 		s.Errorf("a call gave %s", answers)
 	}
 

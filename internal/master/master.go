@@ -57,7 +57,7 @@ type KeyStore interface {
 	// old as the run; Write looks afresh.
 	Holders(ctx context.Context, key pki.PublicKey) ([]string, error)
 	// Written returns when each id's accepted key was stored, by the master's clock.
-	// Ids without one are left out, as all are with MasterFacts.NoDates.
+	// Ids without one are left out, as all are without MasterFacts.DatesKeys.
 	Written(ctx context.Context, ids ...string) (map[string]time.Time, error)
 	// Write applies each change by compare-and-swap, and returns one error or nil for
 	// each. An entry that is already as wanted counts as success. Removing or

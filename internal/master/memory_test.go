@@ -16,7 +16,8 @@ func history(texts ...string) (lines []master.HistoryLine) {
 		words := strings.Fields(text)
 		verb, run, _ := strings.Cut(words[0], "/")
 		line := master.HistoryLine{
-			Actor: model.Actor{Verb: strings.ReplaceAll(verb, "_", " "), Run: run}, Act: master.Act(words[1]), ID: "web", State: pki.Accepted,
+			Actor: model.Actor{Verb: strings.ReplaceAll(verb, "_", " "), Run: run}, Act: master.Act(words[1]), ID: "web",
+			State: pki.Accepted,
 		}
 		fields := map[string]*string{
 			"old": &line.Old, "new": &line.New, "id": &line.ID, "lifts": &line.Lifts, "inherited": &line.Inherited,
@@ -75,7 +76,8 @@ func TestWhatAHistorySaysOfAKey(t *testing.T) {
 		"earlier release: repair, then a move": {
 			history("destroy/r2 delete old=K", "apply/r3 accept new=K", "apply/r4 delete old=K"), "",
 		},
-		"earlier release: revived by a sync": {history("destroy/r2 delete old=K", "keys_sync/r3 accept new=K"), "cleaned r2, by-hand after-r3"},
+		"earlier release: revived by a sync": {history("destroy/r2 delete old=K", "keys_sync/r3 accept new=K"),
+			"cleaned r2, by-hand after-r3"},
 	} {
 		if got := verdict(c.lines); got != c.want {
 			t.Errorf("%s: %q, want %q", name, got, c.want)

@@ -19,7 +19,8 @@ func (s suite) memory() {
 		master.Change{ID: "id1", From: pki.Entry{Accepted: revoked}, By: by},
 		master.Change{ID: "id2", From: pki.Entry{Accepted: moved}, By: by, Cause: model.Released})...)
 	s.machine.Run(`rm "$1/minions/id3"`, s.machine.KeyDir)
-	ban := model.Revocation{Actor: by, ID: "id4", Fingerprint: banned.Fingerprint(), Cause: model.Banned, Reason: "it's \"gone\"\n& $(id) é"}
+	ban := model.Revocation{Actor: by, ID: "id4", Fingerprint: banned.Fingerprint(), Cause: model.Banned,
+		Reason: "it's \"gone\"\n& $(id) é"}
 	s.must(s.Append(ctx, master.RevokeLine(ban, "")))
 
 	memories, err := s.Recall(ctx, revoked.Fingerprint(), key(5).Fingerprint())
@@ -30,7 +31,8 @@ func (s suite) memory() {
 		}
 		return
 	}
-	if got := memories[revoked.Fingerprint()].Revocations; len(memories) != 1 || len(got) != 1 || got[0].Actor != by || got[0].Time.IsZero() {
+	if got := memories[revoked.Fingerprint()].Revocations; len(memories) != 1 || len(got) != 1 || got[0].Actor != by ||
+		got[0].Time.IsZero() {
 		s.Errorf("it remembers %+v", memories)
 	}
 	if bans := s.open().Info().Bans; len(bans) != 1 || bans[0].Reason != ban.Reason || bans[0].Time.IsZero() {
@@ -48,7 +50,8 @@ func (s suite) memory() {
 	}
 	s.gives(s.Write(ctx, again...), "done", "done", "done", fault.KeyRevoked)
 	lines, _, err := s.History(ctx)
-	if s.must(err); !slices.ContainsFunc(lines, func(line master.HistoryLine) bool { return line.Act == master.Restore && line.ID == "id5" }) {
+	s.must(err)
+	if !slices.ContainsFunc(lines, func(line master.HistoryLine) bool { return line.Act == master.Restore && line.ID == "id5" }) {
 		s.Errorf("the history is %+v", lines)
 	}
 }

@@ -44,14 +44,8 @@ type MasterFacts struct {
 	// AESRotationOff is rotate_aes_key: False.
 	AESRotationOff bool `json:"rotation_off,omitempty"`
 
-	// What the way to this master cannot do. The zero values are those of a root shell.
-
-	// NoPreseed means that a key can be accepted only while it is pending.
-	NoPreseed bool `json:"no_preseed,omitempty"`
-	// NoDates means that it cannot tell when a key was stored.
-	NoDates bool `json:"no_dates,omitempty"`
-	// NoCalls means that it runs no Salt function but test.ping.
-	NoCalls bool `json:"no_calls,omitempty"`
+	// Way is how this run reaches the master. Ask the methods in master_abilities.go what that allows.
+	Way Way `json:"-"`
 }
 
 // SharesKeysWith reports whether two masters are known to read the same minion keys:

@@ -139,7 +139,8 @@ func BanOn(id string, masters []MasterView) *Revocation {
 		}
 		fingerprint := rejecting.Entry.Rejected.Fingerprint()
 		for _, m := range masters {
-			if at := slices.IndexFunc(m.Info.Bans, func(ban Revocation) bool { return ban.ID == id && ban.Fingerprint == fingerprint }); at >= 0 {
+			at := slices.IndexFunc(m.Info.Bans, func(ban Revocation) bool { return ban.ID == id && ban.Fingerprint == fingerprint })
+			if at >= 0 {
 				return &m.Info.Bans[at]
 			}
 		}

@@ -116,7 +116,8 @@ func testRace(t *testing.T, store registry.Store) {
 		var racers sync.WaitGroup
 		for i := range 8 {
 			racers.Go(func() {
-				err := store.Put(t.Context(), model.KeyRecord{ID: "web1", State: model.RecordAccepted, PublicKey: key(i), Revision: record.Revision})
+				err := store.Put(t.Context(), model.KeyRecord{ID: "web1", State: model.RecordAccepted, PublicKey: key(i),
+					Revision: record.Revision})
 				if err == nil {
 					winners.Add(1)
 				} else if !errors.Is(err, registry.ErrConflict) {
@@ -287,7 +288,8 @@ func testCrash(t *testing.T, b backend) {
 			if i == count/4 {
 				close(underway)
 			}
-			failures = errors.Join(failures, store.Put(t.Context(), model.KeyRecord{ID: fmt.Sprint("web", i), State: model.RecordAccepted, PublicKey: key(i)}))
+			failures = errors.Join(failures, store.Put(t.Context(),
+				model.KeyRecord{ID: fmt.Sprint("web", i), State: model.RecordAccepted, PublicKey: key(i)}))
 		}
 		done <- failures
 	}()
@@ -316,11 +318,12 @@ func refused(t *testing.T, good model.TLS, config func(address string, files mod
 		cause  string
 	}{
 		"nothing listens": {config(nowhere, good), fault.RegistryUnreachable, nowhere},
-		"unknown server":  {config(address, model.TLS{CA: other.CA, Cert: good.Cert, Key: good.Key}), fault.RegistryCertificate, "unknown authority"},
-		"missing file":    {config(address, model.TLS{CA: good.CA + ".gone"}), fault.RegistryCertificate, "no such file"},
-		"key for a CA":    {config(address, model.TLS{CA: good.Key}), fault.RegistryCertificate, "no PEM certificate"},
-		"another's key":   {config(address, model.TLS{Cert: good.Cert, Key: other.Key}), fault.RegistryCertificate, "does not match"},
-		"unknown client":  {config(address, model.TLS{CA: good.CA, Cert: other.Bundle}), "", address},
+		"unknown server": {config(address, model.TLS{CA: other.CA, Cert: good.Cert, Key: good.Key}), fault.RegistryCertificate,
+			"unknown authority"},
+		"missing file":   {config(address, model.TLS{CA: good.CA + ".gone"}), fault.RegistryCertificate, "no such file"},
+		"key for a CA":   {config(address, model.TLS{CA: good.Key}), fault.RegistryCertificate, "no PEM certificate"},
+		"another's key":  {config(address, model.TLS{Cert: good.Cert, Key: other.Key}), fault.RegistryCertificate, "does not match"},
+		"unknown client": {config(address, model.TLS{CA: good.CA, Cert: other.Bundle}), "", address},
 	} {
 		cases.Go(func() {
 			t.Run(name, func(t *testing.T) {

@@ -73,15 +73,18 @@ func (e *etcd) logIn(ctx context.Context, settings clientv3.Config) (err error) 
 
 func checkEndpoints(c model.Etcd) error {
 	if len(c.Endpoints) == 0 {
-		return fault.New(fault.RegistryConfig, "the etcd registry has no endpoints").WithHint("list them under saltstrap.registry.etcd.endpoints")
+		return fault.New(fault.RegistryConfig, "the etcd registry has no endpoints").
+			WithHint("list them under saltstrap.registry.etcd.endpoints")
 	}
 	secure := c.TLS != model.TLS{} || slices.ContainsFunc(c.Endpoints, func(e string) bool { return strings.HasPrefix(e, "https://") })
 	for _, endpoint := range c.Endpoints {
 		if strings.Contains(endpoint, "@") {
-			return fault.New(fault.RegistryConfig, "an etcd endpoint holds a user name").WithHint("set the user and password beside the endpoints")
+			return fault.New(fault.RegistryConfig, "an etcd endpoint holds a user name").
+				WithHint("set the user and password beside the endpoints")
 		}
 		if secure && strings.HasPrefix(endpoint, "http://") {
-			return fault.New(fault.RegistryConfig, "the etcd endpoint %s would be used without TLS", endpoint).WithHint("write every endpoint with https://")
+			return fault.New(fault.RegistryConfig, "the etcd endpoint %s would be used without TLS", endpoint).
+				WithHint("write every endpoint with https://")
 		}
 	}
 	return nil
@@ -92,7 +95,8 @@ func checkEndpoints(c model.Etcd) error {
 func (e *etcd) reach(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	_, err := etcdserverpb.NewKVClient(e.anonymous.ActiveConnection()).Range(ctx, &etcdserverpb.RangeRequest{Key: []byte(e.records), Serializable: true})
+	_, err := etcdserverpb.NewKVClient(e.anonymous.ActiveConnection()).Range(ctx,
+		&etcdserverpb.RangeRequest{Key: []byte(e.records), Serializable: true})
 	if err = e.fault(err); fault.Is(err, fault.RegistryDenied) {
 		return nil
 	}
@@ -107,11 +111,13 @@ func (e *etcd) fault(err error) error {
 	switch {
 	case !ok || refusal.Code() == codes.Unavailable || refusal.Code() == codes.Unknown:
 		return connectionFault(e.where, err)
-	case refusal.Code() == codes.PermissionDenied || errors.Is(refusal, rpctypes.ErrAuthFailed) || errors.Is(refusal, rpctypes.ErrUserEmpty):
+	case refusal.Code() == codes.PermissionDenied || errors.Is(refusal, rpctypes.ErrAuthFailed) ||
+		errors.Is(refusal, rpctypes.ErrUserEmpty):
 		return fault.New(fault.RegistryDenied, "%s refused us: %w", e.where, refusal).
 			WithHint("check the user and password, and that its role may read and write under %s and %s", e.records, e.messages)
 	}
-	return fault.New(fault.RegistryUnreachable, "%s failed: %w", e.where, refusal).WithHint("check the cluster with etcdctl endpoint status")
+	return fault.New(fault.RegistryUnreachable, "%s failed: %w", e.where, refusal).
+		WithHint("check the cluster with etcdctl endpoint status")
 }
 
 // do repeats a request that a dying member swallowed, so it must be safe to repeat.

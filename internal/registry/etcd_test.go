@@ -18,7 +18,8 @@ func TestEtcd(t *testing.T) {
 	leader := etcd.Leader(t)
 	t.Run("refused", func(t *testing.T) {
 		refused(t, etcd.Authority.TLS, func(address string, files model.TLS) model.Registry {
-			return model.Registry{Etcd: &model.Etcd{Endpoints: []string{address}, TLS: files, Username: "ops", Password: registrytest.Password}}
+			return model.Registry{Etcd: &model.Etcd{Endpoints: []string{address}, TLS: files, Username: "ops",
+				Password: registrytest.Password}}
 		}, leader.Address)
 	})
 	conform(t, backend{
@@ -59,7 +60,8 @@ func TestEtcdPermissions(t *testing.T) {
 	ctx := t.Context()
 	done := func(_ any, err error) { t.Helper(); must(t, err) }
 	for user, may := range map[string]clientv3.PermissionType{
-		"root": clientv3.PermissionType(clientv3.PermReadWrite), "writer": clientv3.PermissionType(clientv3.PermReadWrite), "reader": clientv3.PermissionType(clientv3.PermRead),
+		"root": clientv3.PermissionType(clientv3.PermReadWrite), "writer": clientv3.PermissionType(clientv3.PermReadWrite),
+		"reader": clientv3.PermissionType(clientv3.PermRead),
 	} {
 		done(etcd.Admin.UserAdd(ctx, user, registrytest.Password))
 		done(etcd.Admin.RoleAdd(ctx, user))
@@ -100,7 +102,8 @@ func TestEtcdPermissions(t *testing.T) {
 func TestBadConfigIsRefusedWithoutConnecting(t *testing.T) {
 	t.Parallel()
 	mongo := func(uri, idField, field string) model.Registry {
-		return model.Registry{MongoDB: &model.MongoDB{URI: model.Secret(uri), Database: "d", Collection: "c", IDField: idField, Field: field}}
+		return model.Registry{MongoDB: &model.MongoDB{URI: model.Secret(uri), Database: "d", Collection: "c", IDField: idField,
+			Field: field}}
 	}
 	etcd := func(endpoints string) model.Registry {
 		return model.Registry{Etcd: &model.Etcd{Endpoints: strings.Fields(endpoints)}}

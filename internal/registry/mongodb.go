@@ -59,12 +59,14 @@ func openMongoDB(ctx context.Context, config model.MongoDB) (database, error) {
 func (m *mongoDB) checkFields() error {
 	for _, name := range []string{m.idField, m.field} {
 		if slices.Contains(strings.Split(name, "."), "") || strings.ContainsAny(name, "$\x00") {
-			return fault.New(fault.RegistryConfig, "%q is not the name of a MongoDB field", name).WithHint("write a plain name, or names joined by dots")
+			return fault.New(fault.RegistryConfig, "%q is not the name of a MongoDB field", name).
+				WithHint("write a plain name, or names joined by dots")
 		}
 	}
 	for _, id := range []string{m.idField, "_id"} {
 		if strings.HasPrefix(id+".", m.field+".") || strings.HasPrefix(m.field, id+".") {
-			return fault.New(fault.RegistryConfig, "the registry's field %q overlaps %q", m.field, id).WithHint("give saltstrap a field of its own")
+			return fault.New(fault.RegistryConfig, "the registry's field %q overlaps %q", m.field, id).
+				WithHint("give saltstrap a field of its own")
 		}
 	}
 	return nil
@@ -78,7 +80,8 @@ func clientOptions(c model.MongoDB) (*options.ClientOptions, error) {
 	// The driver's message is left out, as it may quote part of the password.
 	if settings.Validate() != nil {
 		return nil, fault.New(fault.RegistryConfig, "the MongoDB registry's URI cannot be used").
-			WithHint("write mongodb://USER:PASSWORD@HOST,HOST/?replicaSet=NAME with the password percent-encoded, and check the files and SRV name in it")
+			WithHint("write mongodb://USER:PASSWORD@HOST,HOST/?replicaSet=NAME with the password percent-encoded, " +
+				"and check the files and SRV name in it")
 	}
 	secure, err := loadTLS(c.TLS)
 	if secure != nil {
@@ -102,12 +105,14 @@ func (m *mongoDB) fault(err error) error {
 	switch {
 	case badLogin || answered && server.HasErrorCode(mongoUnauthorized):
 		return fault.New(fault.RegistryDenied, "%s refused us: %w", m.where, err).
-			WithHint("check the user and password, and that its role has find, insert, update and changeStream on %s and %s", m.inventory.Name(), m.messages.Name())
+			WithHint("check the user and password, and that its role has find, insert, update and changeStream on %s and %s",
+				m.inventory.Name(), m.messages.Name())
 	case answered && server.HasErrorCode(mongoNotReplicaSet):
 		return fault.New(fault.RegistryConfig, "%s is a standalone server, which cannot report changes", m.where).
 			WithHint("make it a replica set; one member is enough")
 	case answered && !mongo.IsNetworkError(err) && !mongo.IsTimeout(err):
-		return fault.New(fault.RegistryUnreachable, "%s failed: %w", m.where, err).WithHint("check the server's log, and the collection's validator and indexes")
+		return fault.New(fault.RegistryUnreachable, "%s failed: %w", m.where, err).
+			WithHint("check the server's log, and the collection's validator and indexes")
 	}
 	return connectionFault(m.where, err)
 }

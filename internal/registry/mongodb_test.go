@@ -20,7 +20,8 @@ func TestMongoDB(t *testing.T) {
 	t.Run("refused", func(t *testing.T) {
 		refused(t, server.Authority.TLS, func(address string, files model.TLS) model.Registry {
 			config := server.Config("refused")
-			config.MongoDB.URI, config.MongoDB.TLS = model.Secret(strings.Replace(string(config.MongoDB.URI), server.Address, address, 1)), files
+			config.MongoDB.URI, config.MongoDB.TLS = model.Secret(strings.Replace(string(config.MongoDB.URI), server.Address, address,
+				1)), files
 			return config
 		}, server.Address)
 	})

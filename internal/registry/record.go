@@ -76,7 +76,8 @@ func (r row) record() (model.KeyRecord, error) {
 		err = check(record)
 	}
 	if err != nil {
-		return model.KeyRecord{}, fault.New(fault.RegistryFormat, "what the registry holds for %q is not a saltstrap record: %w", r.id, err).
+		return model.KeyRecord{}, fault.New(fault.RegistryFormat, "what the registry holds for %q is not a saltstrap record: %w", r.id,
+			err).
 			WithHint("remove it, or give saltstrap a prefix or field that nothing else uses")
 	}
 	return record, nil

@@ -41,7 +41,8 @@ func loadTLS(t model.TLS) (*tls.Config, error) {
 
 func badCertificate(format string, args ...any) *fault.Error {
 	return fault.New(fault.RegistryCertificate, format, args...).
-		WithHint("under saltstrap.registry, name the CA that signed the server's certificate, and a client certificate and key that the server trusts")
+		WithHint("under saltstrap.registry, name the CA that signed the server's certificate, " +
+			"and a client certificate and key that the server trusts")
 }
 
 // connectionFault goes by the text, as both clients flatten a failed handshake into a string.

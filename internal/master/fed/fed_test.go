@@ -114,7 +114,9 @@ func (r rig) refuses(code fault.Code, errs ...error) {
 
 func (r rig) watch() (stop func()) {
 	ctx, cancel := context.WithCancel(r.Context())
-	watcher := &Watcher{Store: r.store, Address: address, Log: func(string) {}, Open: func(context.Context) (master.Master, error) { return r.local, nil }}
+	watcher := &Watcher{Store: r.store, Address: address, Log: func(string) {}, Open: func(context.Context) (master.Master, error) {
+		return r.local, nil
+	}}
 	ended := make(chan error)
 	go func() { ended <- watcher.Run(ctx) }()
 	stop = sync.OnceFunc(func() {
@@ -246,7 +248,8 @@ func testRequests(r rig) {
 		r.Errorf("a private key was not withheld: %v", err)
 	}
 
-	late := request{Protocol: protocol, Verb: verbFire, Event: master.Event{Tag: "salt/cloud/late/created"}, Expires: time.Now().Add(-time.Second)}
+	late := request{Protocol: protocol, Verb: verbFire, Event: master.Event{Tag: "salt/cloud/late/created"},
+		Expires: time.Now().Add(-time.Second)}
 	r.must(send(ctx, r.store, requests(address), "late", late), r.store.Send(ctx, requests(address), []byte("junk")))
 	r.refuses(fault.FedMaster, m.Fire(ctx, master.Event{Tag: "salt/job/1/new"}))
 	r.must(m.Fire(ctx, master.Event{Tag: "salt/cloud/up/created"}))

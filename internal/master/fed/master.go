@@ -63,7 +63,7 @@ func Open(ctx context.Context, store registry.Store, address string) (master.Mas
 func (f *remote) greet(ctx context.Context) error {
 	hello, err := f.exchange(ctx, request{Verb: verbInfo}, greetings, time.Second)
 	f.info, f.ahead = hello.Info, time.Until(hello.Now)
-	f.info.NoCalls = true
+	f.info.Way = model.Fed
 	return err
 }
 

@@ -45,7 +45,8 @@ func (p *Pool) Change(ctx context.Context, name string, change master.Change) er
 		if readErr != nil {
 			return Blame(name, readErr)
 		}
-		if !expected(now.Accepted, change.From.Accepted, change.To.Accepted) || !expected(now.Rejected, change.From.Rejected, change.To.Rejected) {
+		if !expected(now.Accepted, change.From.Accepted, change.To.Accepted) ||
+			!expected(now.Rejected, change.From.Rejected, change.To.Rejected) {
 			return Blame(name, err)
 		}
 		change.From = now

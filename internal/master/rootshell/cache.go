@@ -18,7 +18,8 @@ func (m *machine) CachedGrains(ctx context.Context, ids []string) (map[string]js
 	for some := range slices.Chunk(ids, grainsAtOnce) {
 		// As JSON, an id such as 007 stays text.
 		targets, _ := json.Marshal(some)
-		cmd := m.command("read the grains cache", `salt-run --out=json --out-indent=-1 cache.grains "tgt=$1" tgt_type=list`, nil, string(targets))
+		cmd := m.command("read the grains cache", `salt-run --out=json --out-indent=-1 cache.grains "tgt=$1" tgt_type=list`, nil,
+			string(targets))
 		cmd.Private = true
 		result, err := m.Run(ctx, cmd)
 		if err != nil {

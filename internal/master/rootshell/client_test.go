@@ -178,7 +178,8 @@ func TestMasterThatIsSlowToSendAPingStillHearsTheAnswer(t *testing.T) {
 	r := newRig(t)
 	r.machine.StopService()
 	r.machine.WriteFile("/srv/returners/slow.py", slowJobCache, 0o644)
-	r.machine.WriteFile("/etc/salt/master.d/slow.conf", "{returner_dirs: [/srv/returners], master_job_cache: slow, job_cache_seconds: 3}", 0o644)
+	r.machine.WriteFile("/etc/salt/master.d/slow.conf", "{returner_dirs: [/srv/returners], master_job_cache: slow, job_cache_seconds: 3}",
+		0o644)
 	r.machine.StartService()
 	r.awaitAnswer()
 

@@ -37,8 +37,10 @@ func TestEachChangeIsRecordedAndAnnouncedOnce(t *testing.T) {
 		}
 		from = to
 	}
-	wantCodes(t, m.Write(t.Context(), master.Change{ID: "a", From: accepted("k"), To: accepted("j")}, master.Change{ID: "z", To: accepted("z")}), fault.MasterChanged, "done")
-	wantHistory(t, m, 0, "a accept accepted", "a delete denied", "a accept accepted", "a reject rejected", "a delete rejected", "a delete denied", "z accept accepted")
+	wantCodes(t, m.Write(t.Context(), master.Change{ID: "a", From: accepted("k"), To: accepted("j")},
+		master.Change{ID: "z", To: accepted("z")}), fault.MasterChanged, "done")
+	wantHistory(t, m, 0, "a accept accepted", "a delete denied", "a accept accepted", "a reject rejected", "a delete rejected",
+		"a delete denied", "z accept accepted")
 	records, _, _ := m.History(t.Context())
 	if swap := records[2]; swap.Actor != by || swap.Old != k.Fingerprint() || swap.New != j.Fingerprint() || swap.Time.IsZero() {
 		t.Errorf("the swap is on record as %+v", swap)
@@ -105,7 +107,8 @@ func TestAKilledWriteLeavesNoChangeUnrecorded(t *testing.T) {
 		machine.Run(`rm -rf "$1"/minions/* "$1"/.saltstrap-memory "$2"; echo "$3" >/run/kill-at`, machine.KeyDir, log, at)
 		machine.PutKey("minions", "old", string(accepted("old").Accepted))
 		errs := m.Write(t.Context(), master.Change{ID: "new", To: accepted("new")}, master.Change{ID: "old", From: accepted("old")})
-		if held := machine.Keys().Accepted; errs[0] == nil || slices.Contains(held, "new") != (len(want) > 0) || slices.Contains(held, "old") != (len(want) < 2) {
+		if held := machine.Keys().Accepted; errs[0] == nil || slices.Contains(held, "new") != (len(want) > 0) ||
+			slices.Contains(held, "old") != (len(want) < 2) {
 			t.Errorf("killed at %s: %v, and the master accepts %v", at, errs, held)
 		}
 		// What happens to the keys before the next run must not change the story.
@@ -119,6 +122,7 @@ func TestAKilledWriteLeavesNoChangeUnrecorded(t *testing.T) {
 	wantHistory(t, m, 2, "a accept accepted")
 
 	machine.Run(`rm "$1"; mkdir "$1"`, log)
-	wantCodes(t, append(m.Write(t.Context(), master.Change{ID: "a", From: accepted("a")}), m.CheckWrite(t.Context())), fault.MasterFailed, fault.MasterFailed)
+	wantCodes(t, append(m.Write(t.Context(), master.Change{ID: "a", From: accepted("a")}), m.CheckWrite(t.Context())), fault.MasterFailed,
+		fault.MasterFailed)
 	wantKeys(t, m, map[string]pki.Entry{"a": accepted("a")})
 }

@@ -47,7 +47,8 @@ func TestTheIndexFollowsAHistoryThatOthersWriteAndMove(t *testing.T) {
 	log, ctx := machine.KeyDir+"/.saltstrap-history.jsonl", t.Context()
 	machine.WriteFile(log, releasedLine("destroy", "delete", "a", fingerprintOf("destroyed"), "")+
 		releasedLine("apply", "delete", "b", fingerprintOf("moved"), "")+"damaged\n"+
-		releasedLine("apply", "delete", "c", fingerprintOf("rekeyed"), "")+releasedLine("apply", "accept", "c", "", fingerprintOf("c")), 0o644)
+		releasedLine("apply", "delete", "c", fingerprintOf("rekeyed"), "")+releasedLine("apply", "accept", "c", "",
+		fingerprintOf("c")), 0o644)
 
 	m := open()
 	wantRevoked(t, m, names, "destroyed rekeyed")

@@ -139,7 +139,8 @@ func (m *machine) ChangePair(ctx context.Context, do op.OnPair) error {
 	case op.UnguardPair:
 		return m.changePair(ctx, change("end the rotation's task", "expect_rotation; end_guard", nil))
 	case op.StagePair:
-		return m.changePair(ctx, change("store the new key pair", script("pair-stage.sh"), map[string]string{"private": string(do.Private)}))
+		return m.changePair(ctx, change("store the new key pair", script("pair-stage.sh"),
+			map[string]string{"private": string(do.Private)}))
 	case op.ServePair:
 		return m.restart(ctx, change("start salt-master with the new key pair", script("pair-serve.sh"), nil))
 	case op.CommitPair:

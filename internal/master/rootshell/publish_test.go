@@ -30,7 +30,8 @@ func TestACallIsPublishedOnceThoughTheConnectionDrops(t *testing.T) {
 	dialer := &sshconn.Dialer{HostKeyPolicy: "off"}
 	defer dialer.Close()
 	m, err := rootshell.Open(t.Context(), func(ctx context.Context) (rootshell.Shell, error) {
-		shell, err := posixsh.Dial(ctx, dialer, sshconn.Target{Login: model.Login{Host: machine.Addr, User: "root", KeyFile: bed.Key, KnownHostsFile: bed.Home + "/known_hosts"}})
+		shell, err := posixsh.Dial(ctx, dialer, sshconn.Target{Login: model.Login{Host: machine.Addr, User: "root", KeyFile: bed.Key,
+			KnownHostsFile: bed.Home + "/known_hosts"}})
 		return dropping{shell}, err
 	}, "")
 	if err != nil {

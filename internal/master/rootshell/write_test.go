@@ -34,7 +34,8 @@ func opener(t *testing.T, bed *testbed.Bed, machine *testbed.Master) func() mast
 	t.Cleanup(func() { dialer.Close() })
 	return func() master.Master {
 		opened, err := rootshell.Open(t.Context(), func(ctx context.Context) (rootshell.Shell, error) {
-			return posixsh.Dial(ctx, dialer, sshconn.Target{Login: model.Login{Host: machine.Addr, User: "root", KeyFile: bed.Key, KnownHostsFile: bed.Home + "/known_hosts"}})
+			return posixsh.Dial(ctx, dialer, sshconn.Target{Login: model.Login{Host: machine.Addr, User: "root", KeyFile: bed.Key,
+				KnownHostsFile: bed.Home + "/known_hosts"}})
 		}, "")
 		if err != nil {
 			t.Fatal(err)
@@ -73,7 +74,8 @@ func TestAWriteComparesBeforeItSwaps(t *testing.T) {
 	_, machine, open := start(t)
 	m, ctx, k, j := open(), t.Context(), accepted("key+"), accepted("key/")
 
-	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: k}, master.Change{ID: "b", To: k}, master.Change{ID: "../c", To: j}), "done", fault.ClonedKey, "unsafe-id")
+	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: k}, master.Change{ID: "b", To: k}, master.Change{ID: "../c", To: j}), "done",
+		fault.ClonedKey, "unsafe-id")
 	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: j}, master.Change{ID: "b", To: k}), fault.MasterChanged, fault.ClonedKey)
 	// A write whose answer was lost is sent again.
 	wantCodes(t, m.Write(ctx, master.Change{ID: "a", To: k}), "done")
@@ -84,7 +86,8 @@ func TestAWriteComparesBeforeItSwaps(t *testing.T) {
 
 	wantCodes(t, m.Write(ctx, master.Change{ID: "a", From: k, Cause: model.Released}, master.Change{ID: "b", To: k}), "done", "done")
 	later := open()
-	if asked, err := later.RotateAES(ctx); !later.Info().AESRotationOwed || !asked || err != nil || machine.Rotations() != 1 || open().Info().AESRotationOwed {
+	if asked, err := later.RotateAES(ctx); !later.Info().AESRotationOwed || !asked || err != nil || machine.Rotations() != 1 ||
+		open().Info().AESRotationOwed {
 		t.Errorf("the revoked key did not lead to one rotation: %t, %v", asked, err)
 	}
 	wantKeys(t, m, map[string]pki.Entry{"b": k})
@@ -93,7 +96,8 @@ func TestAWriteComparesBeforeItSwaps(t *testing.T) {
 func TestAnyPendingTextCanBeReplaced(t *testing.T) {
 	_, machine, open := start(t)
 	texts := []string{
-		"", "\n \n", string(pki.Blank), "\xff\xfe \u00e9\u00a0", "a\r\nb\rc", "a\x00b\nc", "|x\nfile minions/b\nchange b - -\n$(id) %s \\n", strings.Repeat("long line ", 20000),
+		"", "\n \n", string(pki.Blank), "\xff\xfe \u00e9\u00a0", "a\r\nb\rc", "a\x00b\nc", "|x\nfile minions/b\nchange b - -\n$(id) %s \\n",
+		strings.Repeat("long line ", 20000),
 	}
 	for i, text := range texts {
 		machine.WriteFile(fmt.Sprint(machine.KeyDir, "/minions_pre/id", i), text, 0o644)

@@ -44,7 +44,7 @@ func Open(ctx context.Context, api model.API) (master.Master, error) {
 	if err := s.firstLogin(ctx); err != nil {
 		return nil, err
 	}
-	m := &machine{session: s, info: model.MasterFacts{PublishPort: 4505, NoPreseed: true, NoDates: true}}
+	m := &machine{session: s, info: model.MasterFacts{PublishPort: 4505, Way: model.SaltAPI}}
 	m.reads.Run, m.pings.Run, m.events.Run, m.ReadAll = m.readAll, m.pingAll, m.fireAll, m.Keys
 	m.Send = m.sendKeyEvents
 	m.writes.Run, m.writes.Writes = m.writeAll, true

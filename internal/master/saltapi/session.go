@@ -160,7 +160,8 @@ func (s *session) login(ctx context.Context, stale string) (string, error) {
 		ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 		defer cancel()
 		var answer struct{ Token string }
-		err := s.post(ctx, "/login", "", map[string]string{"username": s.Username, "password": string(s.Password), "eauth": s.Eauth}, &answer)
+		err := s.post(ctx, "/login", "", map[string]string{"username": s.Username, "password": string(s.Password), "eauth": s.Eauth},
+			&answer)
 		if errors.Is(err, errDenied) {
 			s.refused = fault.New(fault.MasterLogin, "salt-api refused the login of %s with eauth %s", s.Username, s.Eauth).
 				WithHint("%s", s.loginHint())
@@ -177,7 +178,8 @@ func (s *session) loginHint() string {
 	if s.Eauth != "pam" {
 		return hint
 	}
-	return hint + ". With PAM, salt-master must also be able to read /etc/shadow, and the packaged one runs as the user salt, who cannot: " +
+	return hint + ". With PAM, salt-master must also be able to read /etc/shadow, " +
+		"and the packaged one runs as the user salt, who cannot: " +
 		"on Debian and Ubuntu run `usermod -a -G shadow salt`, elsewhere set `user: root`; then restart salt-master and salt-api"
 }
 
@@ -221,13 +223,17 @@ func (s *session) post(ctx context.Context, path, token string, body, result any
 		return fault.New(fault.APIRefused, "salt-api refused the call%s", said).
 			WithHint("add to the master's configuration, then restart salt-api: netapi_enable_clients: [wheel, local, runner]")
 	case status == http.StatusInternalServerError:
-		return fault.New(fault.MasterFailed, "salt-api at %s answers %w%s", s.URL, errInternal, said).WithHint("check api.url, and salt-api's log")
+		return fault.New(fault.MasterFailed, "salt-api at %s answers %w%s", s.URL, errInternal, said).
+			WithHint("check api.url, and salt-api's log")
 	case status > http.StatusInternalServerError && status <= http.StatusGatewayTimeout:
-		return fault.New(fault.MasterUnreachable, "salt-api at %s answers %s%s", s.URL, response.Status, said).WithHint("check that salt-master and salt-api run there")
+		return fault.New(fault.MasterUnreachable, "salt-api at %s answers %s%s", s.URL, response.Status, said).
+			WithHint("check that salt-master and salt-api run there")
 	case status != http.StatusOK:
-		return fault.New(fault.MasterFailed, "salt-api at %s answers %s%s", s.URL, response.Status, said).WithHint("check api.url, and salt-api's log")
+		return fault.New(fault.MasterFailed, "salt-api at %s answers %s%s", s.URL, response.Status, said).
+			WithHint("check api.url, and salt-api's log")
 	case json.Unmarshal(data, &reply) != nil || len(reply.Return) == 0 || json.Unmarshal(reply.Return[0], result) != nil:
-		return fault.New(fault.MasterFailed, "%s%s did not answer as salt-api does", s.URL, path).WithHint("check that api.url leads to rest_cherrypy, and its log")
+		return fault.New(fault.MasterFailed, "%s%s did not answer as salt-api does", s.URL, path).
+			WithHint("check that api.url leads to rest_cherrypy, and its log")
 	}
 	return nil
 }

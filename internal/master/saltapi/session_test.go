@@ -75,7 +75,8 @@ func TestALastingErrorOfTheAPIIsReportedAndNoJobIsSentTwice(t *testing.T) {
 	_, pingErr := m.pingAll(t.Context(), []string{"web"})
 	api.Lock()
 	defer api.Unlock()
-	if !fault.Is(jobErr, fault.MasterFailed) || !fault.Is(pingErr, fault.MasterFailed) || api.requests["system.reboot"] != 1 || api.requests["test.ping"] != maxTries {
+	if !fault.Is(jobErr, fault.MasterFailed) || !fault.Is(pingErr, fault.MasterFailed) || api.requests["system.reboot"] != 1 ||
+		api.requests["test.ping"] != maxTries {
 		t.Errorf("got %v and %v after the requests %v", jobErr, pingErr, api.requests)
 	}
 }

@@ -74,7 +74,9 @@ func (m *machine) write(ctx context.Context, changes []master.Change) ([]error, 
 		default:
 			sent, m.unverified[change.ID] = append(sent, i), change.Accepts()
 			if change.From.Accepted != change.To.Accepted {
-				holders[change.From.Accepted] = slices.DeleteFunc(holders[change.From.Accepted], func(id string) bool { return id == change.ID })
+				holders[change.From.Accepted] = slices.DeleteFunc(holders[change.From.Accepted], func(id string) bool {
+					return id == change.ID
+				})
 				holders[change.To.Accepted] = []string{change.ID}
 			}
 		}

@@ -56,7 +56,8 @@ func TestAStrangerThatWasAcceptedInOurPlaceIsDeletedAndNamed(t *testing.T) {
 	// The second comparison works at once, or only in the next attempt.
 	for _, failures := range []int{0, 2 * maxTries} {
 		left, err := acceptStranger(t, failures)
-		if !fault.Is(err, fault.OtherKeyPending) || !strings.Contains(err.Error(), stranger.Fingerprint()+" was accepted") || len(left) > 0 {
+		if !fault.Is(err, fault.OtherKeyPending) || !strings.Contains(err.Error(), stranger.Fingerprint()+" was accepted") ||
+			len(left) > 0 {
 			t.Errorf("after %d failures: %v, and the master holds %v", failures, err, left)
 		}
 	}

@@ -39,7 +39,8 @@ func StartMongoDB(t testing.TB, alsoOn ...string) *MongoDB {
 	host, port, err := net.SplitHostPort(address)
 	must(t, err)
 	must(t, os.WriteFile(keyFile, []byte(rand.Text()), 0o600))
-	m.Server = newServer(t, address, "mongod", "--bind_ip", strings.Join(append(alsoOn, host), ","), "--port", port, "--nounixsocket", "--dbpath", t.TempDir(),
+	m.Server = newServer(t, address, "mongod", "--bind_ip", strings.Join(append(alsoOn, host), ","), "--port", port, "--nounixsocket",
+		"--dbpath", t.TempDir(),
 		"--replSet", "test", "--keyFile", keyFile, "--wiredTigerCacheSizeGB", "0.25", "--oplogSize", "64",
 		"--tlsMode", "requireTLS", "--tlsCAFile", m.Authority.CA, "--tlsCertificateKeyFile", m.Authority.Bundle)
 

@@ -69,7 +69,7 @@ func readLog(ctx context.Context, store *keyStore) masterLog {
 		if log.lines, log.Error = lines, fault.Report(pool.Blame(store.Name, err)); unreadable > 0 {
 			log.Notes = []string{fmt.Sprintf("lines of its log that are damaged, or of a later release, and are left out: %d", unreadable)}
 		}
-	case store.Info.AcceptsOnlyPending():
+	case store.Info.Way == model.SaltAPI:
 		log.Notes = []string{"salt-api can keep no log; each change was fired there as a saltstrap/key event"}
 	default:
 		log.Notes = []string{"its watcher is too old to pass the log on; upgrade it, or run keys history --master localhost on that master"}

@@ -70,7 +70,8 @@ func revokedKeys(found keysync.Finding) (keys []RevokedKey) {
 		at := slices.IndexFunc(keys, func(k RevokedKey) bool { return k.State == seen.State && k.Fingerprint == why.Fingerprint })
 		if at < 0 {
 			at = len(keys)
-			keys = append(keys, RevokedKey{ID: found.ID, State: seen.State, Fingerprint: why.Fingerprint, Why: why.String(), Revocation: why.Revocation})
+			keys = append(keys, RevokedKey{ID: found.ID, State: seen.State, Fingerprint: why.Fingerprint, Why: why.String(),
+				Revocation: why.Revocation})
 		}
 		keys[at].Masters = append(keys[at].Masters, seen.Master)
 	}
@@ -105,7 +106,8 @@ func (f Fleet) List(ctx context.Context, addresses []string) (Table, error) {
 	read := holdings(stores)
 	for _, found := range f.layout().Compare(read, records) {
 		row := Row{
-			ID: found.ID, Files: []File{}, Disagree: found.Disagree, Unmapped: found.Unmapped, SameKeyAs: found.Twin, Revoked: revokedKeys(found),
+			ID: found.ID, Files: []File{}, Disagree: found.Disagree, Unmapped: found.Unmapped, SameKeyAs: found.Twin,
+			Revoked: revokedKeys(found),
 		}
 		for _, m := range read {
 			for _, file := range m.Keys[row.ID].Files() {

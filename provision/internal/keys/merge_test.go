@@ -19,12 +19,16 @@ func TestMerge(t *testing.T) {
 		want   string
 	}{
 		{"the earliest time", []master.HistoryLine{at(2, master.Accept)}, []master.HistoryLine{at(1, master.Accept)}, "1 accept [m1 m2]; "},
-		{"by time", []master.HistoryLine{at(2, master.Delete)}, []master.HistoryLine{at(1, master.Accept)}, "1 accept [m2]; 2 delete [m1]; "},
-		{"twice in a run", []master.HistoryLine{at(1, master.Delete), at(5, master.Delete)}, []master.HistoryLine{at(1, master.Delete)}, "1 delete [m1 m2]; 5 delete [m1]; "},
-		{"only m2 had the former key", []master.HistoryLine{at(1, master.Accept)}, []master.HistoryLine{at(1, master.Delete), at(1, master.Accept)}, "1 delete [m2]; 1 accept [m1 m2]; "},
+		{"by time", []master.HistoryLine{at(2, master.Delete)}, []master.HistoryLine{at(1, master.Accept)},
+			"1 accept [m2]; 2 delete [m1]; "},
+		{"twice in a run", []master.HistoryLine{at(1, master.Delete), at(5, master.Delete)}, []master.HistoryLine{at(1, master.Delete)},
+			"1 delete [m1 m2]; 5 delete [m1]; "},
+		{"only m2 had the former key", []master.HistoryLine{at(1, master.Accept)},
+			[]master.HistoryLine{at(1, master.Delete), at(1, master.Accept)}, "1 delete [m2]; 1 accept [m1 m2]; "},
 	} {
 		got := ""
-		logs := []masterLog{{MasterReport: model.MasterReport{Master: "m1"}, lines: c.m1}, {MasterReport: model.MasterReport{Master: "m2"}, lines: c.m2}}
+		logs := []masterLog{{MasterReport: model.MasterReport{Master: "m1"}, lines: c.m1},
+			{MasterReport: model.MasterReport{Master: "m2"}, lines: c.m2}}
 		for _, change := range merge(logs) {
 			got += fmt.Sprintf("%d %s %v; ", change.Time.Unix(), change.Act, change.Masters)
 		}

@@ -228,7 +228,8 @@ func (b *ban) report() Revoked {
 	}
 	for _, twin := range slices.Compact(slices.Sorted(slices.Values(twins))) {
 		if twin != b.id {
-			r.Notes = append(r.Notes, fmt.Sprintf("the same key is accepted for %s, which needs a new one: saltstrap rekey --force %[1]s", twin))
+			r.Notes = append(r.Notes, fmt.Sprintf("the same key is accepted for %s, which needs a new one: saltstrap rekey --force %[1]s",
+				twin))
 		}
 	}
 	if b.registryErr != nil {

@@ -117,7 +117,7 @@ func (r *roll) read(ctx context.Context, masters *pool.Pool) {
 	}
 	log, logs := r.Master.(master.ContactLog)
 	wg.Go(func() { noJobs = masters.CheckRunning(ctx, r.Name) })
-	if !r.Info().NoDates && len(accepted) > 0 {
+	if r.Info().DatesKeys() && len(accepted) > 0 {
 		wg.Go(func() { stored, storedErr = r.Written(ctx, accepted...) })
 	}
 	if logs && len(accepted) > 0 {
@@ -126,7 +126,7 @@ func (r *roll) read(ctx context.Context, masters *pool.Pool) {
 	holders := pki.Holders(r.store.Keys)
 	wg.Wait()
 
-	r.lacks("the ages of keys", r.Info().NoDates, storedErr)
+	r.lacks("the ages of keys", !r.Info().DatesKeys(), storedErr)
 	r.lacks("when minions were last heard from", !logs, heardErr)
 	for id, all := range r.seen {
 		entry := r.store.Keys[id]

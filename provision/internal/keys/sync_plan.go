@@ -29,7 +29,8 @@ type syncPlanner struct {
 func newSyncPlanner(
 	ctx context.Context, job Sync, source *keyStore, targets []*keyStore, records map[string]model.KeyRecord, layout keysync.Layout,
 ) syncPlanner {
-	p := syncPlanner{job: job, source: source, targets: slices.Clip(targets), records: records, layout: layout, by: actor.For(master.VerbSync)}
+	p := syncPlanner{job: job, source: source, targets: slices.Clip(targets), records: records, layout: layout,
+		by: actor.For(master.VerbSync)}
 	p.known = layout.Knowledge(holdings(p.parties()), records)
 	p.sourceHistory = sync.OnceValues(func() ([]master.HistoryLine, error) {
 		lines, _, err := source.master.History(ctx)
@@ -104,7 +105,8 @@ func (p syncPlanner) inherit(ctx context.Context, target *keysync.Target, facts 
 	}
 	revocations, adoptions := facts.Lessons(target.Items)
 	if len(history)+len(revocations) > 0 {
-		target.Notes = append(target.Notes, fmt.Sprintf("it inherits lines of history: %d; revocations: %d", len(history), len(revocations)))
+		target.Notes = append(target.Notes, fmt.Sprintf("it inherits lines of history: %d; revocations: %d", len(history),
+			len(revocations)))
 	}
 	target.Lines = slices.Concat(revocations, history, adoptions)
 }

@@ -102,5 +102,6 @@ func (s Sync) Lessons(items []Item) (revocations, adoptions []master.HistoryLine
 			adoptions = append(adoptions, master.AdoptLine(s.By, id, key))
 		}
 	}
-	return slices.DeleteFunc(s.Known.missingRevocations(s.Target), func(line master.HistoryLine) bool { return restored[line.Old] }), adoptions
+	revocations = s.Known.missingRevocations(s.Target)
+	return slices.DeleteFunc(revocations, func(line master.HistoryLine) bool { return restored[line.Old] }), adoptions
 }

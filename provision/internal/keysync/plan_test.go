@@ -68,17 +68,19 @@ func TestDecisions(t *testing.T) {
 		source, target entry
 		want, forced   string
 	}{
-		"in step":                               {prune, entry{Accepted: k}, entry{Accepted: k, Denied: j}, "", ""},
-		"missing":                               {prune, entry{Accepted: k}, entry{}, "add", "add"},
-		"pending":                               {prune, entry{Accepted: k}, entry{Pending: k}, "add", "add"},
-		"another key is pending":                {prune, entry{Accepted: k}, entry{Pending: j}, "refuse other-key-pending", "add"},
-		"pending hides accepted":                {prune, entry{Accepted: k}, entry{Accepted: k, Pending: j}, "tidy", "tidy"},
-		"different":                             {prune, entry{Accepted: k}, entry{Accepted: j}, "replace if older if silent", "replace"},
-		"rejected here":                         {prune, entry{Accepted: k}, entry{Rejected: pki.Blank}, "keep key-rejected", "keep key-rejected"},
-		"only pending on the source":            {prune, entry{Pending: k}, entry{}, "", ""},
-		"rejected on the source":                {Sync{}, entry{Accepted: k, Rejected: k}, entry{}, "reject", "reject"},
-		"rejected there, in use here":           {Sync{}, entry{Rejected: k}, entry{Accepted: k}, "reject if silent", "reject"},
-		"rejected there, new key here":          {Sync{}, entry{Rejected: k}, entry{Accepted: j}, "keep not-on-source", "keep not-on-source"},
+		"in step":                {prune, entry{Accepted: k}, entry{Accepted: k, Denied: j}, "", ""},
+		"missing":                {prune, entry{Accepted: k}, entry{}, "add", "add"},
+		"pending":                {prune, entry{Accepted: k}, entry{Pending: k}, "add", "add"},
+		"another key is pending": {prune, entry{Accepted: k}, entry{Pending: j}, "refuse other-key-pending", "add"},
+		"pending hides accepted": {prune, entry{Accepted: k}, entry{Accepted: k, Pending: j}, "tidy", "tidy"},
+		"different":              {prune, entry{Accepted: k}, entry{Accepted: j}, "replace if older if silent", "replace"},
+		"rejected here": {prune, entry{Accepted: k}, entry{Rejected: pki.Blank}, "keep key-rejected",
+			"keep key-rejected"},
+		"only pending on the source":  {prune, entry{Pending: k}, entry{}, "", ""},
+		"rejected on the source":      {Sync{}, entry{Accepted: k, Rejected: k}, entry{}, "reject", "reject"},
+		"rejected there, in use here": {Sync{}, entry{Rejected: k}, entry{Accepted: k}, "reject if silent", "reject"},
+		"rejected there, new key here": {Sync{}, entry{Rejected: k}, entry{Accepted: j}, "keep not-on-source",
+			"keep not-on-source"},
 		"a rejection that a third has outlived": {Sync{Others: []Keys{{"web": {Accepted: j}}}}, entry{Rejected: k}, entry{}, "", ""},
 		"only rejected here":                    {prune, entry{}, entry{Rejected: k}, "", ""},
 		"extra without prune":                   {Sync{}, entry{}, entry{Accepted: k}, "keep not-on-source", "keep not-on-source"},
@@ -93,7 +95,8 @@ func TestDecisions(t *testing.T) {
 			recorded(record(model.RecordRevoked, k)), entry{Accepted: k}, entry{}, "refuse key-revoked", "refuse key-revoked",
 		},
 		"source missed a re-key": {
-			recorded(record(model.RecordAccepted, j, k)), entry{Accepted: k}, entry{Accepted: j}, "refuse key-revoked", "refuse key-revoked",
+			recorded(record(model.RecordAccepted, j, k)), entry{Accepted: k}, entry{Accepted: j}, "refuse key-revoked",
+			"refuse key-revoked",
 		},
 		"target missed a re-key": {
 			recorded(record(model.RecordAccepted, k, j)), entry{Accepted: k}, entry{Accepted: j}, "replace", "replace",
@@ -154,8 +157,9 @@ func wantNoHarm(t *testing.T, s Sync, source, target entry) {
 		"deletes without --prune":          !s.Prune && removes && item.To == entry{},
 		"removes a key without a ping":     removes && !item.NeedsSilence,
 		"pings against another key":        item.NeedsSilence && !item.NeedsAge && source.Trusted() != "",
-		"denies a waiting minion":          item.Action != Tidy && item.To.Accepted != "" && cmp.Or(target.Pending, item.To.Accepted) != item.To.Accepted,
-		"is not finished in one go":        planOne(t, s, source, item.To).Action != "",
+		"denies a waiting minion": item.Action != Tidy && item.To.Accepted != "" &&
+			cmp.Or(target.Pending, item.To.Accepted) != item.To.Accepted,
+		"is not finished in one go": planOne(t, s, source, item.To).Action != "",
 	} {
 		if done {
 			t.Fatalf("%s: source %v, target %v", harm, source.Files(), target.Files())
@@ -223,10 +227,12 @@ func TestCompareKeepsDatacentersApart(t *testing.T) {
 	layout := NewLayout(map[string][]string{"east": {"e1", "e2"}, "late": {"e1", "e2"}, "split": {"e1", "e2"}, "west": {"w1"}})
 	masters := []Holding{
 		{Name: "e1", Addresses: []string{"e1"}, Keys: Keys{
-			"east": {Accepted: key(1)}, "late": {Accepted: key(2)}, "split": {Accepted: key(3)}, "old": {Accepted: key(1)}, "gone": {Accepted: key(7)},
+			"east": {Accepted: key(1)}, "late": {Accepted: key(2)}, "split": {Accepted: key(3)}, "old": {Accepted: key(1)},
+			"gone": {Accepted: key(7)},
 		}},
 		{Name: "e2", Addresses: []string{"e2"}, Keys: Keys{
-			"east": {Accepted: key(1)}, "split": {Accepted: key(4)}, "old": {Accepted: key(1)}, "gone": {Accepted: key(7)}, "knocks": {Pending: key(5)},
+			"east": {Accepted: key(1)}, "split": {Accepted: key(4)}, "old": {Accepted: key(1)}, "gone": {Accepted: key(7)},
+			"knocks": {Pending: key(5)},
 		}},
 		{Name: "w1", Addresses: []string{"w1"}, Keys: Keys{
 			"west": {Accepted: key(6), Denied: key(5)},
@@ -251,7 +257,8 @@ func TestCompareKeepsDatacentersApart(t *testing.T) {
 	if got := layout.Compare(masters, records); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
-	if layout.Shared("west", []string{"e1"}, []string{"w1"}) || layout.Shared("west", []string{"e1"}, []string{"new"}) || !layout.Shared("east", []string{"e1"}, []string{"new"}) {
+	if layout.Shared("west", []string{"e1"}, []string{"w1"}) || layout.Shared("west", []string{"e1"}, []string{"new"}) ||
+		!layout.Shared("east", []string{"e1"}, []string{"new"}) {
 		t.Error("a source has a say about its own minions only, also on a master that the map does not name")
 	}
 }

@@ -40,7 +40,8 @@ func TestDecisionsOnRevokedKeys(t *testing.T) {
 		"the target is new":             {has, entry{}, had, nil, "add", "add", "add"},
 	} {
 		for s, want := range map[*Sync]string{{}: c.want, {Force: true}: c.withForce, {Repair: true}: c.withRepair} {
-			s.Target.Memories, s.Known.masters = c.targetKnows, []Holding{{Name: "source", Addresses: []string{"s"}, Memories: c.sourceKnows}}
+			s.Target.Memories, s.Known.masters = c.targetKnows, []Holding{{Name: "source", Addresses: []string{"s"},
+				Memories: c.sourceKnows}}
 			item := planOne(t, *s, c.source, c.target)
 			got := describe(item)
 			if item.Restore != nil {

@@ -58,7 +58,8 @@ func checked(t *testing.T, m *spy) *Target {
 	target := &Target{Master: m, Items: []Item{{ID: "added", Action: Add, To: entry{Accepted: k}}}}
 	old := entry{Accepted: j}
 	for _, id := range []string{"older", "newer", "undated", "slow"} {
-		target.Items = append(target.Items, Item{ID: id, Action: Replace, From: old, To: entry{Accepted: k}, NeedsAge: true, NeedsSilence: true})
+		target.Items = append(target.Items, Item{ID: id, Action: Replace, From: old, To: entry{Accepted: k}, NeedsAge: true,
+			NeedsSilence: true})
 	}
 	target.Items = append(target.Items, Item{ID: "pruned", Action: Prune, From: old, NeedsSilence: true})
 	at := model.KeyRecord{Since: time.Unix(2, 0)}

@@ -102,7 +102,7 @@ func (c planCase) inputs() (Want, Facts) {
 		m.Info = model.MasterFacts{Version: "3007.8", Store: name, PublicKey: key(cmp.Or(map[string]string{"m4": "K2"}[name], "K1"))}
 		m.Info.Transport, m.Info.FIPS = given.Transport, given.FIPS
 		if given.API {
-			m.Info.NoPreseed, m.Info.Version = true, ""
+			m.Info.Way, m.Info.Version = model.SaltAPI, ""
 		}
 		if given.Down {
 			m = Master{Address: name, Name: name, Down: fault.New(fault.MasterUnreachable, "master %s: the connection was lost", name)}

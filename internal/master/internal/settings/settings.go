@@ -31,7 +31,8 @@ func Facts(config saltconf.Config, version string) (model.MasterFacts, error) {
 			WithHint("use localfs_key, the default: with any other, Salt 3008.6 signs a minion in and then refuses its requests")
 	}
 	if config.Bool("cluster_isolated_filesystem") {
-		return facts, fault.New(fault.KeyDriver, "it sets cluster_isolated_filesystem, so its peers would not see the keys that saltstrap writes").
+		const cause = "it sets cluster_isolated_filesystem, so its peers would not see the keys that saltstrap writes"
+		return facts, fault.New(fault.KeyDriver, cause).
 			WithHint("only clusters that share cluster_pki_dir are supported")
 	}
 	return facts, nil

@@ -175,7 +175,7 @@ func (m Master) checkAble() error {
 	switch {
 	case m.Down != nil:
 		return needed(m.Down)
-	case m.Pair == nil && m.Info.NoPreseed:
+	case m.Pair == nil && m.Info.Way == model.SaltAPI:
 		obstacle = "is reached through salt-api, which can neither replace its key nor restart it"
 	case m.Pair == nil:
 		obstacle = "is fed by the registry, which can neither replace its key nor restart it"

@@ -31,7 +31,7 @@ func TestFor(t *testing.T) {
 		{"stopped", plain, stopped(plain), "master-stopped: master m2"},
 		{"stopped later", in(model.NewPair, true), stopped(in(model.NewPair, true)), "master-stopped: master m2"},
 		{"two rotations", in(model.FormerPair, false), func(m *Master) { m.Pair.Staged = model.Rotation{From: "old", To: "other"} }, "cannot-rotate: masters m1 and m2"},
-		{"salt-api", plain, func(m *Master) { m.Pair, m.Info.NoPreseed = nil, true }, "cannot-rotate: master m2 is reached through salt-api"},
+		{"salt-api", plain, func(m *Master) { m.Pair, m.Info.Way = nil, model.SaltAPI }, "cannot-rotate: master m2 is reached through salt-api"},
 		{"fed", plain, func(m *Master) { m.Pair = nil }, "cannot-rotate: master m2 is fed by the registry"},
 		{"cluster", plain, func(m *Master) { m.Info.Cluster = "east" }, "cannot-rotate: master m2 is in the cluster east"},
 		{"signed", plain, func(m *Master) { m.Info.SignKey = "sign" }, "cannot-rotate: master m2 signs its key"},

@@ -40,7 +40,8 @@ func (h *Host) stageTrust(ctx context.Context, stage op.StageTrust) error {
 	_, err = h.change(ctx, posixsh.Command{
 		Name: "get ready to switch to the masters' new key", Script: taskHelpers + keyprobe.Functions + script("trust-stage"), Args: masters,
 		Vars: map[string]string{
-			"program": task, "probe": keyprobe.Program, "from": keyFile(stage.From), "to": keyFile(stage.To), "files": strings.Join(files, "\n"),
+			"program": task, "probe": keyprobe.Program, "from": keyFile(stage.From), "to": keyFile(stage.To),
+			"files": strings.Join(files, "\n"),
 		},
 	})
 	return err

@@ -73,7 +73,8 @@ func wantNothingLeft(s *site.Site, masters []*testbed.Master, hosts ...*testbed.
 	}
 	for _, h := range hosts {
 		s.Eventually("nothing of the rotation is left on "+h.Name, func() bool {
-			left := h.Run(`ls -d "$@" /etc/systemd/system/saltstrap-* /etc/systemd/system/*/saltstrap-* /etc/init.d/saltstrap-* 2>/dev/null || :
+			left := h.Run(`ls -d "$@" /etc/systemd/system/saltstrap-* \
+					/etc/systemd/system/*/saltstrap-* /etc/init.d/saltstrap-* 2>/dev/null || :
 				grep -lsE 'saltstra[p]/(trust|master-key)/(run|probe)' /proc/[0-9]*/cmdline || :`, hostTask, masterTask, state)
 			if left != "" {
 				time.Sleep(time.Second) // A master waits a minute before it tidies up.

@@ -92,7 +92,7 @@ func (r *Run) checkAgain(ctx context.Context) error {
 	}
 	// Round drops the monotonic reading, which stands still while this machine sleeps.
 	if limit := r.stagingTime(); time.Since(r.stagingBegan.Round(0)) > limit && !r.plan.Begun {
-		return fault.New(fault.PlanChanged, "giving the hosts the new key took over %s, so the first of them may stop waiting for it", limit).
+		return fault.New(fault.PlanChanged, "giving the hosts the new key took over %s, so some may stop waiting for it", limit).
 			WithHint("was the run suspended, or a host locked by another? Run again")
 	}
 	if len(blind) > 0 {

@@ -20,7 +20,10 @@ step() {
 	last_step=$1
 	printf '%s' "$3" >"$run_dir/step"
 	echo "== $1" >>"$run_dir/recovery.log"
-	timeout "$2" sh "$run_dir/step" 0 $$ </dev/null >>"$run_dir/recovery.log" 2>&1 9>&-
+	timeout "$2" sh "$run_dir/step" 0 $$ </dev/null >>"$run_dir/recovery.log" 2>&1 9>&- && return
+	# Nothing starts on a host that is shutting down. The recovery stays as it is, for the next boot.
+	[ "$(systemctl is-system-running 2>/dev/null 9>&-)" != stopping ] || exit 0
+	return 1
 }
 
 # recover sets $note, and $tidy to the function that is to follow.

@@ -36,6 +36,9 @@ if [ -n "$default_pki_dir" ] && [ "${root:-/etc/salt}/pki/minion" != "$default_p
 	exit 1
 fi
 
+# After a boot, a blocked start lingers for some seconds, and must not pass for a running minion.
+if [ -n "${unattended-}" ] && [ -e "$block_file" ]; then restart=yes; fi
+
 service_enable >&2
 if [ -n "$restart" ] || [ -z "$(daemon_pids)" ]; then
 	await_jobs

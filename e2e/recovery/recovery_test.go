@@ -23,9 +23,11 @@ func TestAHostRecoversFromAKilledRun(t *testing.T) {
 	s.Run(0, "apply")
 	secrets := []string{privateLine(web)}
 
-	t.Log("A rekey that is killed before a key has moved leaves the minion as it was.")
+	t.Log("A rekey that is killed before a key has moved leaves the minion as it was, though the host loses power.")
 	key := web.MinionKey()
-	f.killAt("rekey web", "systemctl", "'stop salt-minion'")
+	run, _ := f.holdAt("rekey web", "systemctl", "'stop salt-minion'")
+	run.Kill()
+	web.Reboot()
 	f.answers("left as it was")
 	f.wantKey(true, key)
 
@@ -38,12 +40,10 @@ func TestAHostRecoversFromAKilledRun(t *testing.T) {
 	f.wantKey(false, key)
 	secrets = append(secrets, privateLine(web))
 
-	t.Log("After the register the host finishes, though it loses power and has to make its key with Salt's Python.")
+	t.Log("After the register the host finishes. This key is made by Salt's Python.")
 	key = web.MinionKey()
 	web.Run("mv /usr/bin/openssl /root")
-	run, _ := f.holdAt("rekey web", "systemctl", "'start salt-minion'")
-	run.Kill()
-	web.Reboot()
+	f.killAt("rekey web", "systemctl", "'start salt-minion'")
 	f.answers(finished)
 	f.wantKey(false, key)
 	secrets = append(secrets, privateLine(web))

@@ -164,6 +164,7 @@ func parseState(dump filedump.Dump, keys keyFiles) (model.HostFacts, error) {
 	take(syndicBlock)
 	take(scheduleFile)
 	report, _ := take(recoveredFile)
+	state.Recovering = dump.Facts["armed"] == "by a dead run"
 	state.Recovered, state.HasOpenSSL = parseRecovered(report), dump.Facts["openssl"] != ""
 	state.Grains, _ = take(grainsFile)
 	cachedID, _ := take(keys.idFile)

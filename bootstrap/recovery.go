@@ -30,6 +30,8 @@ const (
 // taskHelpers defines start_task and end_task.
 var taskHelpers = posixsh.SessionFunctions + initsh.Tasks
 
+var recoveryProgram = "lock_file=" + lockFile + "\n" + script("files") + initsh.Tasks + script("recover")
+
 // arm leaves a recovery on the host. A process there waits for the host's lock, and so for the end of this run.
 func (h *Host) arm(ctx context.Context, arm op.Arm) error {
 	var steps strings.Builder
@@ -44,10 +46,14 @@ func (h *Host) arm(ctx context.Context, arm op.Arm) error {
 		fmt.Fprintf(&steps, "%s() {\n%s\n}\n", function, strings.Join(append(calls, ":"), " &&\n"))
 	}
 	fmt.Fprintf(&steps, "forward_note=%s\nback_note=%s\n", shellescape.Quote(arm.Forward.Note), shellescape.Quote(arm.Back.Note))
-	return h.run(ctx, "leave the recovery on the host", taskHelpers+script("arm"), map[string]string{
-		"program": "lock_file=" + lockFile + "\n" + script("files") + initsh.Tasks + script("recover"),
-		"steps":   steps.String(), "forward": flag(len(arm.Forward.Ops) > 0),
+	_, err := h.change(ctx, posixsh.Command{
+		Name: "leave the recovery on the host", Script: taskHelpers + script("arm"),
+		Interrupt: make(chan struct{}), // It never closes, but tells the script the shell's watchdog.
+		Vars: map[string]string{
+			"program": recoveryProgram, "steps": steps.String(), "forward": flag(len(arm.Forward.Ops) > 0),
+		},
 	})
+	return err
 }
 
 // saved turns ops into calls of "step NAME SECONDS SCRIPT", with the very scripts that Do would send.

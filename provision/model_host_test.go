@@ -18,6 +18,8 @@ type session struct {
 	*modelHost
 	world *modelWorld
 	lost  bool
+	// recovering marks the host's own process, which no run is behind.
+	recovering bool
 }
 
 func (s *session) end() {
@@ -72,6 +74,7 @@ func (s *session) state() model.HostFacts {
 		state.PID, state.KeyReplaced = s.process.pid, s.private != "" && s.process.key != s.private
 	}
 	state.Packages, state.MachineID = s.packageFacts(), model.Secret(s.name)
+	state.Recovering = s.armed != nil && (s.lockedBy == nil || s.lockedBy.recovering)
 	state.HasOpenSSL, state.Recovered.Note = !s.noOpenSSL, s.recovered
 	s.modelTrust.addTo(&state)
 	return state

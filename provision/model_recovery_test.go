@@ -100,6 +100,7 @@ func withoutForward(arm *op.Arm) *op.Arm {
 func (s *session) recover() {
 	s.world.mu.Lock()
 	arm := s.armed
+	s.recovering = true
 	s.world.mu.Unlock()
 	if arm == nil {
 		return

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # Leaves a recovery on the host, in place of any earlier one. See recover.sh.
+echo "${saltstrap_watchdog-}" >"$armed_by_file"
 if [ ! -e "$recovery_dir/steps" ]; then
 	private_dir "$state_dir"
 	private_dir "$recovery_dir"

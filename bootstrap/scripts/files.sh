@@ -7,6 +7,8 @@ recovery_dir=$state_dir/recovery
 recovered_file=$state_dir/recovered
 # In memory, so that a full disk does not keep a minion from starting.
 start_log=/run/saltstrap/start.log
+# This names a process that ends with the run which left the recovery.
+armed_by_file=/run/saltstrap/armed-by
 block_file=/etc/salt/minion.d/saltstrap-block.conf
 syndic_block_file=/etc/salt/minion.d/saltstrap-block-syndic.conf
 

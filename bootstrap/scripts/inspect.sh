@@ -5,7 +5,9 @@ dump_config /etc/salt/minion '/etc/salt/minion.d/*.conf' /etc/salt/grains "$jour
 dump_files "$@"
 echo "public_half=$(public_half "$pki_dir/minion.pem")"
 if command -v openssl >/dev/null; then echo openssl=yes; fi
-if [ -e "$recovery_dir/run" ]; then echo armed=yes; fi
+if [ -e "$recovery_dir/run" ]; then
+	if [ -e "/proc/$(cat "$armed_by_file" 2>/dev/null)/cwd" ]; then echo 'armed=by a live run'; else echo 'armed=by a dead run'; fi
+fi
 if service_enabled; then echo enabled=yes; fi
 
 # Only root can read the second. Together they key the seals of a saved plan.

@@ -66,13 +66,6 @@ func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
 		}
 	}
 	untouched := s.Untouched(hosts[1:]...)
-	goesBack := func(code string) site.Report {
-		t.Helper()
-		report := s.Run(1, apply).Has("a", "failed "+code).Says("went back to "+testbed.Salt3006, "and answers")
-		untouched()
-		runs(testbed.Salt3006, first)
-		return report
-	}
 
 	planned := s.Run(0, plan).Says("Python 3.14", "pyroute2", "those of "+testbed.Salt3006+" to go back to")
 	if wave := planned.Host("c").Wave; wave != 3 {
@@ -84,20 +77,23 @@ func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
 	s.Sees(masters[0], "a", "test.version", `"`+testbed.Salt3006+`"`)
 
 	first.WriteFile("/etc/salt/grains.d/fussy.py", fussyGrain, 0o644)
-	goesBack("minion-crashed")
+	s.Run(1, apply).Has("a", "failed minion-crashed").Says("went back to "+testbed.Salt3006, "and answers")
+	untouched()
+	runs(testbed.Salt3006, first)
 	if unbatched := s.Run(0, "plan").Says("rolled this change back"); unbatched.Host("a").Wave != 1 || unbatched.Host("b").Wave != 2 {
 		t.Error("a run without --batch would not take a first")
 	}
 
-	// The run after a killed one has to judge the change, and still has its way back.
+	// After a kill and a reboot, the host has to judge the change by itself, and still has its way back.
 	first.Run("rm -r /etc/salt/grains.d; systemctl stop nginx")
 	killed := s.Start(s.Command(apply))
 	killed.Until("it installs", func() bool { return first.Exists("/var/lib/saltstrap/install") })
 	killed.Kill()
 	s.Eventually("the install has run to its end", func() bool { return !first.Exists("/var/lib/saltstrap/install") })
 	first.Reboot()
-	masters[0].AwaitPing("a")
-	goesBack("unhealthy").Says("service.status returned False")
+	s.Eventually("the host has recovered", func() bool { return !first.Exists("/var/lib/saltstrap/recovery") })
+	runs(testbed.Salt3006, first)
+	s.Run(0, "status a").Says("it could not check the minion's health; the minion went back to " + testbed.Salt3006)
 
 	first.Service("nginx", "start")
 	report := s.Run(0, apply)
@@ -126,5 +122,7 @@ func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
 	// A check that fails takes a setting back too.
 	s.Map(site.On(masters...)+`, grains: {rack: 7}, saltstrap: {health_check: "cmd.run 'echo no rack && false' python_shell=True"}`, first)
 	s.Run(1, "apply").Has("a", "failed unhealthy").Says("no rack")
+	s.Map(site.On(masters...)+`, grains: {rack: 7}, saltstrap: {health_check: service.status nothing}`, first)
+	s.Run(1, "apply").Has("a", "failed unhealthy").Says("service.status returned False")
 	s.Sees(masters[0], "a", "grains.get rack", `""`)
 }

@@ -112,6 +112,8 @@ type HostFacts struct {
 	MasterKey, SignKey pki.PublicKey
 	// HasOpenSSL means that the host can make a key before it has Salt.
 	HasOpenSSL bool
+	// Recovering means that a run has died, and the host has yet to finish the recovery which it left.
+	Recovering bool
 	// Recovered is zero unless the host has gone on alone since a run last wrote its journal.
 	Recovered Recovered
 

@@ -74,7 +74,18 @@ func (h *Host) visit(ctx context.Context, talk func() error) error {
 	return talk()
 }
 
-func (h *Host) inspect(ctx context.Context) (model.HostFacts, error) { return h.machine.Inspect(ctx) }
+// inspect looks at the host. If that is still recovering from a dead run, a plan waits to see where it ends up.
+func (h *Host) inspect(ctx context.Context) (model.HostFacts, error) {
+	facts, err := h.machine.Inspect(ctx)
+	if err != nil || !facts.Recovering || h.StatusOnly {
+		return facts, err
+	}
+	if facts, err = h.lock(ctx); err != nil {
+		return facts, err
+	}
+	h.Disconnect() // The lock must not wait for the operator to read the plan.
+	return facts, h.connect(ctx, 0)
+}
 
 // Holder describes this run to others who find its lock taken.
 func Holder(verb string) string {

@@ -37,6 +37,7 @@ func (h *Host) arm(ctx context.Context, arm op.Arm) error {
 	var steps strings.Builder
 	functions := map[string][]op.OnHost{
 		"forward": arm.Forward.Ops, "after_forward": arm.Forward.Tidy, "back": arm.Back.Ops, "after_back": arm.Back.Tidy,
+		"unswapped": arm.Unswapped.Ops, "after_unswapped": arm.Unswapped.Tidy,
 	}
 	for _, function := range slices.Sorted(maps.Keys(functions)) {
 		calls, err := h.saved(ctx, functions[function])
@@ -45,7 +46,13 @@ func (h *Host) arm(ctx context.Context, arm op.Arm) error {
 		}
 		fmt.Fprintf(&steps, "%s() {\n%s\n}\n", function, strings.Join(append(calls, ":"), " &&\n"))
 	}
-	fmt.Fprintf(&steps, "forward_note=%s\nback_note=%s\n", shellescape.Quote(arm.Forward.Note), shellescape.Quote(arm.Back.Note))
+	vars := map[string]string{
+		"forward_note": arm.Forward.Note, "back_note": arm.Back.Note, "unswapped_note": arm.Unswapped.Note,
+		"pki_dir": h.keys.pkiDir, "new_key": string(arm.NewKey),
+	}
+	for _, name := range slices.Sorted(maps.Keys(vars)) {
+		fmt.Fprintf(&steps, "%s=%s\n", name, shellescape.Quote(vars[name]))
+	}
 	_, err := h.change(ctx, posixsh.Command{
 		Name: "leave the recovery on the host", Script: taskHelpers + script("arm"),
 		Interrupt: make(chan struct{}), // It never closes, but tells the script the shell's watchdog.

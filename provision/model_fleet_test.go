@@ -96,6 +96,8 @@ type command struct {
 	meanwhile *command
 	// hostWaits keeps the hosts from recovering as soon as the run has ended.
 	hostWaits bool
+	// saltCall has a salt-call sign in between a cut and the host's recovery.
+	saltCall bool
 }
 
 // world begins a run.

@@ -93,17 +93,23 @@ func withoutForward(arm *op.Arm) *op.Arm {
 	if arm == nil {
 		return nil
 	}
-	return &op.Arm{Back: arm.Back}
+	rest := *arm
+	rest.Forward = op.Path{}
+	return &rest
 }
 
 // recover is recover.sh, on a session that holds the lock.
 func (s *session) recover() {
 	s.world.mu.Lock()
-	arm := s.armed
+	arm, key := s.armed, s.private
 	s.recovering = true
 	s.world.mu.Unlock()
 	if arm == nil {
 		return
+	}
+	back := arm.Back
+	if arm.NewKey != "" && key != arm.NewKey {
+		back = arm.Unswapped
 	}
 	follow := func(ops ...op.OnHost) bool {
 		return !slices.ContainsFunc(ops, func(do op.OnHost) bool { return s.Do(context.Background(), do) != nil })
@@ -111,8 +117,8 @@ func (s *session) recover() {
 	taken := op.Path{Note: "its recovery failed"}
 	if len(arm.Forward.Ops) > 0 && follow(arm.Forward.Ops...) {
 		taken = arm.Forward
-	} else if follow(op.DropForward{}) && follow(arm.Back.Ops...) {
-		taken = arm.Back
+	} else if follow(op.DropForward{}) && follow(back.Ops...) {
+		taken = back
 	}
 	// After a power cut, the next boot tries again.
 	if s.change("report", func() { s.recovered = taken.Note }, func() { s.armed = nil }) == nil {
@@ -161,6 +167,15 @@ var changesInService = map[string]func(f *modelFleet) command{
 	"rekey":   journeys["rekey"],
 	"move":    journeys["move"],
 	"upgrade": journeys["upgrade"],
+	"rekey beside a salt-call": func(f *modelFleet) command {
+		f.run(command{goal: Apply})
+		return command{goal: Rekey, saltCall: true}
+	},
+	"failing setting, with no minion.pub": func(f *modelFleet) command {
+		c := f.withSetting("crash")
+		f.hosts["a"].public = ""
+		return c
+	},
 	"rename": func(f *modelFleet) command {
 		f.deploy("a", "old", "m1", "m2")
 		return command{goal: Rekey, opts: Options{Force: true}}
@@ -210,6 +225,17 @@ func (f *modelFleet) cutAndRecover(c command, cutRecoveryAt int, fails bool) (re
 	f.excuse()
 	_, w := f.run(c)
 	wasArmed := h.armed != nil
+	if !wasArmed && h.public == "" && c.fault == powerCut {
+		return true, false // Without minion.pub it would not have survived a reboot anyway.
+	}
+	if c.saltCall && h.public == h.private {
+		// It ignores the block, and offers the key that the host has by then.
+		for _, address := range []string{"m1", "m2"} {
+			if m := f.masters[address]; m.entries["a"] == (pki.Entry{}) {
+				m.entries["a"] = pki.Entry{Pending: h.public}
+			}
+		}
+	}
 	if c.fault == killedAfter {
 		cutAgain = f.letHostsRecover(cutRecoveryAt)
 	}

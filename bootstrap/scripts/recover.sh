@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # Carries out the recovery that a run has left, once that run no longer holds the host's lock.
 # With the argument "locked", the caller holds the lock. The file "steps" defines the functions
-# forward and back, and for each a note and a function that tidies up after it.
+# forward, back and unswapped, and for each a note and a function that tidies up after it.
 export LC_ALL=C HOME=~root PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH"
 umask 022
 cd / || exit
@@ -26,6 +26,12 @@ step() {
 	return 1
 }
 
+# swap_begun is true once the private half of $new_key is the minion's.
+swap_begun() {
+	[ "$(cat "$pki_dir/minion.pub")" = "$new_key" ] ||
+		{ [ "$(cat "$pki_dir/minion.pub.next")" = "$new_key" ] && [ ! -e "$pki_dir/minion.pem.next" ]; }
+} 2>/dev/null
+
 # recover sets $note, and $tidy to the function that is to follow.
 recover() {
 	note='' tidy=:
@@ -37,7 +43,9 @@ recover() {
 		note="it could not $last_step; "
 		rm -f "$recovery_dir/forward"
 	fi
-	if back; then note=$note$back_note tidy=after_back; else note="${note}its recovery failed, as it could not $last_step"; fi
+	path=back path_note=$back_note
+	if [ -n "$new_key" ] && ! swap_begun; then path=unswapped path_note=$unswapped_note; fi
+	if $path; then note=$note$path_note tidy=after_$path; else note="${note}its recovery failed, as it could not $last_step"; fi
 }
 
 if [ -e "$recovery_dir/steps" ]; then

@@ -1,10 +1,15 @@
 package op
 
+import "saltstrap/internal/pki"
+
 // Arm leaves a recovery on the host, in place of any earlier one. The host carries it out if the run
 // loses the host's lock before a Disarm: it tries Forward, and if that is empty or fails, Back.
 type Arm struct {
 	onHost
 	Forward, Back Path
+	// NewKey is set while keys are being swapped. A host on which the swap to it has not begun takes Unswapped in place of Back.
+	NewKey    pki.PublicKey
+	Unswapped Path
 }
 
 // Path is one way in which a host can go on alone.

@@ -30,6 +30,7 @@ func (p *Pool) whoAnswers(ctx context.Context, id, name, mark string) Answerers 
 	if !ok {
 		return Answerers{}
 	}
+	heard := false
 	for range master.SilencesForProof {
 		answers, err := reader.ReadMarks(ctx, id)
 		switch other := slices.ContainsFunc(answers, func(answer string) bool { return answer != mark }); {
@@ -39,6 +40,10 @@ func (p *Pool) whoAnswers(ctx context.Context, id, name, mark string) Answerers 
 			// The host's own minion may be unable to read the mark.
 			return Answerers{}
 		}
+		heard = heard || len(answers) > 0
+	}
+	if !heard {
+		return Answerers{} // The wait was too short for the host's own answer, and so perhaps for a clone's.
 	}
 	return Answerers{Alone: []string{name}}
 }

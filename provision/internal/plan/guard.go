@@ -37,7 +37,7 @@ func (p *planner) guard(phases []Phase) {
 		}
 		recovery := &phase.Recovery
 		recovery.Ops = slices.Concat(when[op.Op](len(arm.Forward.Ops) > 0, op.DropForward{}), recovery.Ops, []op.Op{op.Disarm{}})
-		if recovery.IfItFails = recovery.Note; len(arm.Forward.Ops)+len(arm.Back.Ops) > 0 {
+		if recovery.IfItFails = recovery.Note; len(arm.Forward.Ops)+len(arm.Back.Ops)+len(arm.Unswapped.Ops) > 0 {
 			recovery.IfItFails = guardedNote
 		}
 		before = phase
@@ -48,6 +48,10 @@ func (p *planner) guard(phases []Phase) {
 // armFor returns what the host is to do if the run dies in the first of the remaining phases.
 // It finishes the change if nothing of that needs the run, and otherwise does its part of the recovery.
 func (p *planner) armFor(remaining []Phase) op.Arm {
+	if remaining[0].Recovery.InSwap {
+		// A host alone begins no swap. By then a salt-call may have made its old key pending, which would get the new one denied.
+		return op.Arm{NewKey: p.key, Back: pathOf(p.rollForward(swapped)), Unswapped: pathOf(p.restoreOldKey())}
+	}
 	var arm op.Arm
 	var rest []op.Op
 	for _, phase := range remaining {
@@ -66,11 +70,17 @@ func (p *planner) armFor(remaining []Phase) op.Arm {
 			}
 		}
 	}
-	arm.Back.Ops, _ = withoutRun(recovery.Ops)
-	arm.Back.Tidy, _ = withoutRun(recovery.Then)
-	// Only a run can ping, so only its own note says that the minion answers.
-	arm.Back.Note = strings.Replace(cmp.Or(recovery.Note, "the minion is left as it was"), andAnswers, "", 1)
+	arm.Back = pathOf(recovery)
 	return arm
+}
+
+// pathOf returns the host's own part of a recovery.
+func pathOf(recovery Recovery) op.Path {
+	ops, _ := withoutRun(recovery.Ops)
+	tidy, _ := withoutRun(recovery.Then)
+	// Only a run can ping, so only its own note says that the minion answers.
+	note := strings.Replace(cmp.Or(recovery.Note, "the minion is left as it was"), andAnswers, "", 1)
+	return op.Path{Ops: ops, Tidy: tidy, Note: note}
 }
 
 // withoutRun returns the ops as a host does them alone, up to the first that needs the run. It reports whether none does.

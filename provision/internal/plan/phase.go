@@ -53,6 +53,8 @@ type Recovery struct {
 	Ops []op.Op
 	// Then follows Ops, when the minion is safe. It holds what must not be done before Ops might be repeated.
 	Then []op.Op
+	// InSwap is set from the revocation of an old key until the new one is registered.
+	InSwap bool
 	// RollsBack is set if the steps done so far are undone, so that all are left to do.
 	RollsBack bool
 	// Note tells the operator how that leaves the host, and IfItFails what becomes of the host otherwise.

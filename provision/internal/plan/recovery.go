@@ -79,21 +79,24 @@ func (p *planner) rollback(reached progress) Recovery {
 	reverts := way.Back != "" && (reached >= installed || !way.Fetch)
 	reloaded := reverts || reached >= started || reached >= installed && p.change.Needed()
 
-	recovery, syndicStopped := Recovery{RollsBack: true}, p.opening.SyndicWasRunning
+	recovery, syndicStopped := Recovery{Ops: p.mendAsFound(), RollsBack: true}, p.opening.SyndicWasRunning
+	if way.Kept && way.Back == "" && reached >= installed {
+		recovery.Note = "the former packages cannot be had, so the minion keeps the version that is installed now"
+	}
 	if reverts {
 		if !p.restartsAsFound() {
 			// Salt's packages would start it. The block stops a syndic too.
 			syndicStopped = syndicStopped || p.host.Syndic.Running
 			blocked := p.opening.Clone()
 			blocked.SyndicWasRunning = syndicStopped
-			recovery.Ops = []op.Op{op.Block{Journal: blocked, Stop: true}}
+			recovery.Ops = append(recovery.Ops, op.Block{Journal: blocked, Stop: true})
 		}
 		recovery.Ops = append(recovery.Ops, op.Revert{Change: p.change})
 		recovery.Note = "the minion went back to " + way.Back + " and its previous configuration"
 	}
 	if previous := p.opening.Previous; previous != nil && keyStays {
 		recovery.Ops = append(recovery.Ops, op.Configure{Setup: *previous})
-		if reloaded && !reverts {
+		if reloaded && recovery.Note == "" {
 			recovery.Note = "the minion went back to its previous masters and configuration"
 		}
 	}
@@ -114,6 +117,11 @@ func (p *planner) rollback(reached progress) Recovery {
 
 func (p *planner) restartsAsFound() bool {
 	return (p.host.Running() || p.host.Journal.WasRunning) && p.safeAsFound()
+}
+
+// mendAsFound rebuilds a wrong minion.pub. A running minion can do without it, but one that starts cannot.
+func (p *planner) mendAsFound() []op.Op {
+	return when[op.Op](p.host.PublicKeyWrong && p.safeAsFound(), op.MendPublicKey{Key: p.host.Key})
 }
 
 // startAsFound lifts the block, and starts what was running.
@@ -178,9 +186,10 @@ func (p *planner) restoreOldKey() Recovery {
 		return p.stuck()
 	}
 	return Recovery{
-		Ops:  slices.Concat(p.takeBackOldKey(), p.revertPackages(), p.startAsFound(true, p.opening.SyndicWasRunning)),
-		Then: p.discardReverted(),
-		Note: "the minion runs again with its old key, for the masters that took it back; the next run finishes the work",
+		Ops:    slices.Concat(p.takeBackOldKey(), p.mendAsFound(), p.revertPackages(), p.startAsFound(true, p.opening.SyndicWasRunning)),
+		Then:   p.discardReverted(),
+		Note:   "the minion runs again with its old key, which is pending where it was revoked; the next run finishes the work",
+		InSwap: p.newKey,
 	}
 }
 
@@ -214,7 +223,8 @@ func (p *planner) rollForward(reached progress) Recovery {
 		ops = slices.Concat(ops, []op.Op{start}, opsOf(p.startSyndic()))
 		return Recovery{
 			Ops: ops, Then: p.discardReverted(),
-			Note: "the minion runs again, for the masters that took its key; the next run finishes the work",
+			Note:   "the minion runs again, and is pending on any master that lacks its key; the next run finishes the work",
+			InSwap: p.newKey && reached == swapped,
 		}
 	}
 	former := cmp.Or(p.change.Way.Back, "its previous configuration")
@@ -249,5 +259,5 @@ func (p *planner) safeAsFound() bool {
 		refuses := m.Entry.Accepted != key && (m.Entry.Accepted != "" || m.Entry.Pending != "" && m.Entry.Pending != key)
 		return refuses && (slices.Contains(p.who.configured(), m.Address) || !slices.Contains(p.host.Journal.Behind, m.Address))
 	})
-	return !denied && key != "" && !p.host.PublicKeyWrong
+	return !denied && key != ""
 }

@@ -51,6 +51,8 @@ step_install_fetched() {
 	else
 		install_packages "$@"
 	fi
+	# A run compares the versions itself.
+	[ -z "${unattended-}" ] || ! at_former_version || die "the former version is still installed"
 	conclude
 }
 
@@ -64,6 +66,7 @@ step_revert() {
 		begin_change
 		if [ -e "$kept/former/salt.tar" ]; then install_onedir "$kept/former/salt.tar"; else install_former; fi
 	}
+	[ -z "${unattended-}" ] || at_former_version || die "the former version did not come back"
 	conclude
 }
 

@@ -43,6 +43,8 @@ service_enable >&2
 if [ -n "$restart" ] || [ -z "$(daemon_pids)" ]; then
 	await_jobs
 	stop_daemon
+	# With grains_cache, it would take the grains of its former version and settings from here.
+	rm -f "$cache_dir/grains.cache.p"
 	lift_block
 	printf 'log_offset=%s\n' "$(stat -c %s "$log_file" 2>/dev/null || echo 0)"
 	date +started=%s

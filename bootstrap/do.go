@@ -45,7 +45,7 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 	case op.DropForward:
 		return h.run(ctx, "give up the change", `rm -f "$recovery_dir/forward"`, nil)
 	case op.Disarm:
-		return h.run(ctx, "remove the recovery", script("task")+`rm -f "$recovery_dir/steps"; end_task recovery`, nil)
+		return h.run(ctx, "remove the recovery", taskHelpers+`rm -f "$recovery_dir/steps"; end_task recovery`, nil)
 	case op.AwaitConnection:
 		return h.awaitConnection(ctx, do)
 	case op.Mark:

@@ -3,6 +3,7 @@
 package compat_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,6 +31,10 @@ var (
 
 // A release may need modules that today's program does not, so it is built while there is a network.
 func TestMain(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		fmt.Println("-short leaves out the tests that build the releases")
+		return
+	}
 	for _, r := range releases {
 		build := exec.Command("sh", "-ec", `
 			[ ! -x "$1/saltstrap" ] || exit 0

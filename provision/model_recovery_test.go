@@ -222,12 +222,12 @@ func (f *modelFleet) cutAndRecover(c command, cutRecoveryAt int, fails bool) (re
 	h := f.hosts["a"]
 	h.syndic, h.syndicEnabled = true, true
 	before := h.disk
+	if before.public == "" && c.fault == powerCut {
+		return false, false // Without minion.pub, it would not survive a reboot with no run either.
+	}
 	f.excuse()
 	_, w := f.run(c)
 	wasArmed := h.armed != nil
-	if !wasArmed && h.public == "" && c.fault == powerCut {
-		return true, false // Without minion.pub it would not have survived a reboot anyway.
-	}
 	if c.saltCall && h.public == h.private {
 		// It ignores the block, and offers the key that the host has by then.
 		for _, address := range []string{"m1", "m2"} {

@@ -34,7 +34,7 @@ func TestCausesRestOnPresentEvidence(t *testing.T) {
 	}
 	s.Sees(m, "web", "grains.get rack", `"r2"`)
 
-	web.Run("rm -f /var/run/salt-minion.pid; setsid salt-minion -d </dev/null >/dev/null 2>&1")
+	web.Run("salt-minion -d --pid-file /run/second.pid </dev/null >/tmp/second.log 2>&1 || { cat /tmp/second.log; false; }")
 	s.Eventually("the second minion has run for a while", func() bool {
 		return strings.TrimSpace(web.Run(`ps -o etimes=,args= --ppid 1 | awk '/salt-minion/ && $1 > 11' | wc -l`)) == "2"
 	})

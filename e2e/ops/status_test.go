@@ -26,7 +26,7 @@ func TestWhatTheMastersKnow(t *testing.T) {
 	m, up, gone := s.Master("m1", testbed.SaltAPI(), monitorUser), s.Host("up", site.WithSalt), s.Host("gone", site.WithSalt)
 	masters, began := []*testbed.Master{m}, time.Now().Truncate(time.Second)
 	s.Enrol(masters, up, gone)
-	version := testbed.Version()
+	version := strings.Fields(m.Run("salt-master --version"))[1]
 	m.Run(`touch -d '200 days ago' "$1/minions/up"`, m.KeyDir)
 	// The return of a job is a later contact than the minion's start.
 	asked := time.Now().Truncate(time.Second)

@@ -97,8 +97,8 @@ func TestMastersThatLoseTheRunOrRefuseThePair(t *testing.T) {
 		if finger(m2) != finger(m1) || finger(m1) == former {
 			t.Error("the masters do not share a new key")
 		}
-		s.Serves(masters, both)
-		s.Serves(masters[1:], second)
+		s.Serves(masters[:1], both)
+		s.Serves(masters[1:], both, second)
 		wantNothingLeft(s, masters, both, second)
 	}
 	const picky = "/etc/systemd/system/salt-master.service.d/picky.conf"

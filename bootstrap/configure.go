@@ -36,6 +36,7 @@ func lineEdits(setup model.Setup) []string {
 			args = append(args, action, one.File, strings.Trim(fmt.Sprint(one.Lines), "[]"), one.Digest)
 		}
 	}
+	add("check", setup.CommentOut)
 	add("restore", setup.Restore)
 	add("comment", setup.CommentOut)
 	return args

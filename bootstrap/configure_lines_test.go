@@ -18,7 +18,7 @@ func TestLinesOfAnotherFile(t *testing.T) {
 	shell := func(text string, args ...string) (string, error) {
 		cmd := exec.Command("sh", append([]string{"-ec", text, "sh"}, args...)...)
 		cmd.Env = append(os.Environ(), "comment_mark="+saltconf.CommentMark,
-			"drop_in_file="+dir+"/ours.conf", "pki_dir="+dir, "cache_dir="+dir, "sign_key_file="+dir+"/sign.pub")
+			"drop_in_file="+dir+"/ours.conf", "pki_dir="+dir+"/pki", "cache_dir="+dir, "sign_key_file="+dir+"/sign.pub")
 		said, err := cmd.CombinedOutput()
 		return string(said), err
 	}
@@ -34,6 +34,9 @@ func TestLinesOfAnotherFile(t *testing.T) {
 			t.Errorf("the file holds %q, want %q: %v", got, want, err)
 		}
 		return err
+	}
+	if err := os.WriteFile(file+".new", nil, 0o600); err != nil {
+		t.Fatal(err)
 	}
 	for _, text := range []string{
 		"# é\n\nmaster:\n  # old\n  - a\n  - 'b & \\1'\nuser:   salt",
@@ -62,10 +65,25 @@ func TestLinesOfAnotherFile(t *testing.T) {
 				t.Error(err)
 			}
 		}
-		edited := "log_level: info\n" + text
+		edited := text + "\nlog_level: info\n"
 		write(edited)
+		if err := os.Remove(dir + "/pki"); err != nil {
+			t.Fatal(err)
+		}
 		if configure(model.Setup{CommentOut: edit}, edited) == nil {
 			t.Error("a file that was edited after the plan is not refused")
 		}
+		if _, err := os.Stat(dir + "/pki"); err == nil {
+			t.Error("the refusal came after something was written")
+		}
+		// A rollback must get past a file that could not be written.
+		before, _ := os.Stat(file)
+		err = configure(model.Setup{Restore: edit}, edited)
+		if after, _ := os.Stat(file); err != nil || !os.SameFile(before, after) {
+			t.Errorf("a file with nothing to restore was replaced: %v", err)
+		}
+	}
+	if _, err := os.Stat(file + ".new"); err != nil {
+		t.Errorf("the administrator's own copy is gone: %v", err)
 	}
 }

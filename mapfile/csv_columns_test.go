@@ -31,6 +31,7 @@ func TestWhichColumnIsTheAddress(t *testing.T) {
 		{"hostname\nweb", "", "web"},
 		{"hostname,fqdn\nweb,web.lan", "", "web.lan"},
 		{"host,ip,MAC Address,Email address,Netmask\nweb,192.0.2.1,0:1,a@b,255.0.0.0", "", "192.0.2.1"},
+		{"Hostname,IP Address,Netmask,Gateway\nweb,192.0.2.1,255.255.255.0,192.0.2.254", "", "192.0.2.1"},
 		{"host,Description,Ship date\nweb,a,b", "", "web"},
 		{"name,ssh_host,ip,BMC IP\nweb,web.lan,192.0.2.1,192.0.2.2", "", "web.lan"},
 		{"name,grains.ip\nweb,192.0.2.1", "", "web"},

@@ -8,7 +8,8 @@ place() {
 	fi
 }
 
-# edit_lines ACTION FILE NUMBERS DIGEST comments out or restores lines of a file that is not ours. Doing so twice does no harm.
+# edit_lines ACTION FILE NUMBERS DIGEST changes lines of a file that is not ours. ACTION is comment, restore, or
+# check, which only fails where comment would. A file that is as it should be is not written.
 edit_lines() {
 	# Whoever has removed the file has removed its lines too.
 	file=$(readlink -f "$2") && [ -f "$file" ] || return 0
@@ -20,11 +21,16 @@ edit_lines() {
 	# The dot keeps the final line ends.
 	text=$(sed "$edits" "$file" && echo .)
 	digest=$(printf %s "${text%.}" | awk '/^[^#]/ { print NR, $0 }' | sha256sum)
-	if [ "$1" = comment ] && [ "$digest" != "$4  -" ]; then
+	if [ "$1" != restore ] && [ "$digest" != "$4  -" ]; then
 		echo "$2 has changed since the plan was made" >&2
 		exit 1
 	fi
-	put "$file" 644 "${text%.}"
+	[ "$text" != "$(cat "$file" && echo .)" ] || return 0
+	if [ ! -w "$file" ] || [ ! -w "${file%/*}/" ]; then
+		echo "$file cannot be written: it or its directory is read-only or immutable" >&2
+		exit 1
+	fi
+	[ "$1" = check ] || put "$file" 644 "${text%.}"
 }
 
 # edit_files ACTION ARGUMENTS... calls edit_lines with each four arguments that start with ACTION.
@@ -37,7 +43,8 @@ edit_files() {
 	done
 }
 
-# In this order, a setting that moves from one file to another is never unset.
+# Nothing is written unless every file can be. In this order, a setting that moves from one file to another is never unset.
+edit_files check "$@"
 edit_files restore "$@"
 mkdir -p "${drop_in_file%/*}"
 private_dir "$pki_dir"

@@ -19,17 +19,17 @@ put() {
 	# shellcheck disable=SC2046 # Two words.
 	set -- "$1" "$2" "$3" $(stat -L -c '%u:%g %a' "${4-$1}" 2>/dev/null)
 	case $2/${5-} in */ | *0/*[1-7]) mode=$2 ;; *) mode=$5 ;; esac
-	rm -f "$1.new"
-	if ! (set -C && umask 077 && printf '%s' "$3" >"$1.new") || ! chmod "$mode" "$1.new"; then
-		rm -f "$1.new"
+	rm -f "$1.saltstrap-new"
+	if ! (set -C && umask 077 && printf '%s' "$3" >"$1.saltstrap-new") || ! chmod "$mode" "$1.saltstrap-new"; then
+		rm -f "$1.saltstrap-new"
 		if df -Pk "${1%/*}" | awk 'NR == 2 && $4 < 16 { full = 1 } END { exit !full }'; then
 			echo "$1: No space left on device" >&2
 		fi
 		exit 1
 	fi
-	[ "${4-0:0}" = 0:0 ] || chown -h "$4" "$1.new"
-	sync "$1.new" 2>/dev/null || :
-	mv -f "$1.new" "$1"
+	[ "${4-0:0}" = 0:0 ] || chown -h "$4" "$1.saltstrap-new"
+	sync "$1.saltstrap-new" 2>/dev/null || :
+	mv -f "$1.saltstrap-new" "$1"
 	sync "${1%/*}" 2>/dev/null || :
 	if command -v restorecon >/dev/null; then restorecon "$1" || :; fi
 }

@@ -2,11 +2,11 @@
 # Replaces one fingerprint by another in the given files, and changes nothing else about them.
 for file; do
 	file=$(readlink -f "$file")
-	rm -f "$file.new"
-	if ! cp -p "$file" "$file.new" || ! sed "s/$from/$to/g" "$file" >"$file.new"; then
-		rm -f "$file.new"
+	rm -f "$file.saltstrap-new"
+	if ! cp -p "$file" "$file.saltstrap-new" || ! sed "s/$from/$to/g" "$file" >"$file.saltstrap-new"; then
+		rm -f "$file.saltstrap-new"
 		exit 1
 	fi
-	sync "$file.new" 2>/dev/null || :
-	mv -f "$file.new" "$file"
+	sync "$file.saltstrap-new" 2>/dev/null || :
+	mv -f "$file.saltstrap-new" "$file"
 done

@@ -112,7 +112,9 @@ func (t *table) takeSettings() {
 		given[strings.Join(c.path, ".")] = c.path != nil
 	}
 	for i, c := range t.columns {
-		if path := columnPath(c.heading); c.undecided() && knownColumn(path[0]) {
+		path := columnPath(c.heading)
+		// The jump host's block needs a part, so a bare "Gateway" is the network's router.
+		if c.undecided() && knownColumn(path[0]) && !slices.Equal(path, []string{"gateway"}) {
 			if given[strings.Join(path, ".")] {
 				t.columns[i].leftOut = true
 			} else {
@@ -269,7 +271,8 @@ func unknownColumnHint(heading string) string {
 	const hint = "read it with --column HEADING=SETTING, such as grains.NAME, or leave it out with --column HEADING="
 	name := columnPath(heading)[0]
 	// A long heading is often close to some setting that has nothing to do with it.
-	if meant := option.Meant(name); meant != "" && meant != "ssh_host" && (strings.HasSuffix(meant, name) || meant[0] == name[0]) {
+	meant := option.Meant(name)
+	if meant != "" && meant != name && meant != "ssh_host" && (strings.HasSuffix(meant, name) || meant[0] == name[0]) {
 		return "did you mean " + report.Quote(meant) + "? Else " + hint
 	}
 	return hint

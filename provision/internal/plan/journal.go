@@ -27,7 +27,9 @@ func (p *planner) openJournal() {
 	if p.newKey {
 		journal.NewKey, journal.OldKey = true, p.host.Key.Fingerprint()
 	}
-	if journal.Previous == nil && p.setup.changed() && p.host.Running() && !p.host.Blocked && !stale(p.host, p.up) {
+	// Our own files are worth going back to only if they are known to work. Lines of other files always are.
+	works, takesOver := p.host.Running() && !stale(p.host, p.up), len(p.setup.files.CommentOut) > 0
+	if journal.Previous == nil && p.setup.changed() && !p.host.Blocked && (works || takesOver && journal.Operation == model.Configure) {
 		journal.Previous = new(p.host.Setup())
 	}
 	if journal.Previous != nil {
@@ -35,6 +37,10 @@ func (p *planner) openJournal() {
 	}
 	if journal.Previous != nil && journal.Operation != model.Configure && !p.worksWithNewKey(*journal.Previous) {
 		journal.Previous = nil
+	}
+	if takesOver && journal.Previous == nil {
+		p.note("a failure leaves %s commented out, since the minion cannot go back to its former configuration",
+			describeLines(p.setup.files.CommentOut))
 	}
 	p.opening, p.journal = journal, journal.Clone()
 }

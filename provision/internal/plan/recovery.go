@@ -83,14 +83,15 @@ func (p *planner) rollback(reached progress) Recovery {
 	if way.Kept && way.Back == "" && reached >= installed {
 		recovery.Note = "the former packages cannot be had, so the minion keeps the version that is installed now"
 	}
+	restoresLines := keyStays && p.opening.Previous != nil && len(p.opening.Previous.Restore) > 0
+	if !p.restartsAsFound() && (reverts || restoresLines && reached >= started) {
+		// Salt's packages would start it, or we have. The block stops a syndic too.
+		syndicStopped = syndicStopped || p.host.Syndic.Running
+		blocked := p.opening.Clone()
+		blocked.SyndicWasRunning = syndicStopped
+		recovery.Ops = append(recovery.Ops, op.Block{Journal: blocked, Stop: true})
+	}
 	if reverts {
-		if !p.restartsAsFound() {
-			// Salt's packages would start it. The block stops a syndic too.
-			syndicStopped = syndicStopped || p.host.Syndic.Running
-			blocked := p.opening.Clone()
-			blocked.SyndicWasRunning = syndicStopped
-			recovery.Ops = append(recovery.Ops, op.Block{Journal: blocked, Stop: true})
-		}
 		recovery.Ops = append(recovery.Ops, op.Revert{Change: p.change})
 		recovery.Note = "the minion went back to " + way.Back + " and its previous configuration"
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,6 +87,18 @@ func TestTakeOver(t *testing.T) {
 		if journal := openingOf(p); !reflect.DeepEqual(journal.Previous.Restore, back.Restore) {
 			t.Errorf("%v: the journal has %+v", c.files, journal.Previous)
 		}
+	}
+}
+
+func TestAFailedTakeOverLeavesAStoppedMinionAsItWas(t *testing.T) {
+	want, facts := adopted(t, map[string]string{dropIns + "zz.conf": "master: m1"}, "m2", nil)
+	want.TakeOver, facts.Host.PID = true, 0
+	p, err := For(want, facts)
+	if _, back := configures(p); err != nil || describeLines(back.Restore) != "line 1 of "+dropIns+"zz.conf" {
+		t.Fatalf("the rollback restores %+v: %v", back, err)
+	}
+	if all := recoveries(p); !slices.Contains(all, "ping: Block Configure Unblock WriteJournal") {
+		t.Errorf("the recoveries are %q", all)
 	}
 }
 

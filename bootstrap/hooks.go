@@ -1,7 +1,6 @@
 package bootstrap
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -36,8 +35,13 @@ func (h *Host) runScript(ctx context.Context, run op.RunScript) error {
 		Name: "script " + own.Name, Script: install.Guarded(script("files", "own-script")), Stdin: []byte(own.Text), Args: assignments,
 		Vars: map[string]string{"script_args": args},
 	})
-	if err := cmp.Or(err, h.block(ctx, run.Then)); err != nil {
+	// Even a script that failed may have started a minion.
+	blockErr := h.block(ctx, run.Then)
+	if err != nil {
 		return err
+	}
+	if blockErr != nil {
+		return blockErr
 	}
 	switch after, err := h.Inspect(ctx); {
 	case err != nil:

@@ -1,7 +1,6 @@
 package bootstrap
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,7 +72,7 @@ func (h *Host) saved(ctx context.Context, ops []op.OnHost) ([]string, error) {
 	var calls []string
 	for _, do := range ops {
 		if err := twin.Do(ctx, do); !errors.Is(err, errRecorded) {
-			return nil, fmt.Errorf("%T cannot be left on a host: %w", do, cmp.Or(err, errors.ErrUnsupported))
+			return nil, fmt.Errorf("%T cannot be left on a host: %w", do, errors.Join(errors.ErrUnsupported, err))
 		}
 		cmd := recorded.last
 		cmd.Vars = map[string]string{"unattended": "yes"}

@@ -201,7 +201,11 @@ func TestAfterAnyCutTheMinionAnswersWithNoFurtherRun(t *testing.T) {
 	for name, prepare := range changesInService {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for _, kind := range []faultKind{killedAfter, dropped, powerCut, suspended} {
+			kinds := []faultKind{killedAfter, dropped, powerCut, suspended}
+			if testing.Short() {
+				kinds = []faultKind{dropped}
+			}
+			for _, kind := range kinds {
 				for at, reached := 1, true; reached; at++ {
 					// After a kill, the power also fails at each operation of the host's recovery.
 					for again, cutAgain := 1, true; cutAgain; again++ {

@@ -49,6 +49,19 @@ func TestAnRPMPinHoldsAgainstOtherRepositoriesAndLeavesTheHostsOwnHolds(t *testi
 	})
 }
 
+func TestTheHostsOwnExclusionOfSaltIsNotTakenForOurs(t *testing.T) {
+	m := newMachine(t, testbed.WithManager(testbed.DNF5))
+	m.addDistribution()
+	before := m.Run("echo 'exclude=salt*-3008*' >>/etc/dnf/dnf.conf; cat /etc/dnf/dnf.conf")
+
+	m.install(Want{Install: options{Mirror: m.serve(repos.RPMs(t)), Version: "3007"}}, "3007.8")
+	m.purge()
+
+	if after := m.Run("cat /etc/dnf/dnf.conf"); after != before {
+		t.Errorf("dnf.conf was\n%s\nand is now\n%s", before, after)
+	}
+}
+
 func TestAHeldRPMIsNamed(t *testing.T) {
 	eachRPMSystem(t, func(t *testing.T, m *machine) {
 		m.addDistribution()
@@ -59,6 +72,8 @@ func TestAHeldRPMIsNamed(t *testing.T) {
 			testbed.DNF5:   "dnf versionlock add salt salt-minion",
 			testbed.Zypper: "zypper addlock salt salt-minion",
 		}[m.manager])
+		// A file that was patched by hand must not pass for half a transaction.
+		m.Run("echo >>/opt/saltstack/salt/VERSION")
 
 		want := Want{Install: options{Mirror: mirror, Version: "3008"}}
 		m.refuse(want, "package-held")

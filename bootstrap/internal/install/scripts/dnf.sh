@@ -58,9 +58,12 @@ pin_options() {
 # enforce_pin excludes Salt's other versions from every repository. Only the main file can do that, and only by globs: one
 # for each digit in which a version can differ. dnf adds up its two names for the option, so ours takes the one that is free.
 enforce_pin() {
-	[ -n "$(current_pin)" ] || grep -qs '=salt\*-30' "$main_file" || return 0
+	[ -n "$(current_pin)" ] || is_ours "$main_file" || return 0
 	comment="# $signature, to keep updates from moving Salt."
-	theirs=$(grep -Fxsv "$comment" "$main_file" | grep -Exv 'exclude(pkgs)?=(salt\*-30[^ ]* ?)+')
+	# Ours is the line below that comment, unless dnf config-manager has given it another value.
+	theirs=$(awk -v comment="$comment" '
+		$0 == comment { below = NR + 1; next }
+		NR != below || !/^exclude(pkgs)?=(salt\*-30[^ ]* )*salt\*-30[^ ]*\[0-9\]\*$/' "$main_file" 2>/dev/null)
 	if [ "$manager" = yum ] || printf '%s\n' "$theirs" | grep -q '^excludepkgs *='; then option=exclude; else option=excludepkgs; fi
 	[ -z "$(current_pin)" ] || printf '%s\n' "$theirs" | grep -q '^\[main\]' || theirs="[main]${theirs:+
 $theirs}"

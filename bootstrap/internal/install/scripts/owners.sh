@@ -6,7 +6,8 @@
 owners=$state/owners
 # What those scripts change: some directories alone, and others with all that is in them.
 owned_alone='/etc/salt /etc/salt/pki /run/salt /var/log/salt'
-owned_whole='/var/cache/salt /var/cache/salt/minion /etc/salt/pki/minion /etc/salt/minion.d /run/salt/minion /var/log/salt/minion'
+minions_own='/var/cache/salt/minion /etc/salt/pki/minion /etc/salt/minion.d /run/salt/minion /var/log/salt/minion'
+owned_whole="/var/cache/salt $minions_own"
 
 find_owned() {
 	find $owned_alone -maxdepth 0 "$@"
@@ -21,15 +22,18 @@ save_owners() {
 	for owner in $(find_owned -printf '%U:%G\n' | sort -u); do
 		find_owned -uid "${owner%:*}" -gid "${owner#*:}" -print0 >"$owners/$owner"
 	done
-	stat -c '%u:%g %n' $owned_whole /var/lib/salt/minion "$onedir" 2>/dev/null | put "$owners/directories" || exit
+	stat -c '%u:%g %n' $minions_own /var/lib/salt/minion "$onedir" 2>/dev/null | put "$owners/directories" || exit
 }
 
-# New files get the former owner of their directory.
+# The scripts always give the key directory away, so it shows who got the files. New ones get the former owner of their directory.
 restore_owners() {
 	[ -e "$owners/directories" ] || return 0
-	while read -r owner directory; do
-		chown -hR "$owner" "$directory"
-	done <"$owners/directories"
+	given_to=$(stat -c %u:%g /etc/salt/pki/minion)
+	if ! grep -Fqx "$given_to /etc/salt/pki/minion" "$owners/directories"; then
+		while read -r owner directory; do
+			chown -hR --from="$given_to" "$owner" "$directory"
+		done <"$owners/directories"
+	fi
 	for list in "$owners"/*:*; do
 		xargs -0 chown -h "${list##*/}" <"$list"
 	done

@@ -81,25 +81,25 @@ list_package() { rpm -qlp --nosignature "$1"; }
 # salt_entries lists Salt's packages in rpm's database, each with the transaction that installed it.
 salt_entries() { rpm -q --qf '%{VERSION}-%{RELEASE} %{NAME} %{INSTALLTID}\n' salt salt-minion | grep -v '^package '; }
 
-# is_intact asks rpm whether Salt's code is as it was packed. Salt's scripts compile it again and change its owner.
-is_intact() {
-	! rpm -V --nodeps --noscripts salt 2>/dev/null | grep -E '^(missing|..5).* /opt/saltstack/' | grep -qv '\.pyc$'
+# altered_files lists Salt's code that is not as it was packed. Salt's scripts compile it again and change its owner.
+altered_files() {
+	rpm -V --nodeps --noscripts salt 2>/dev/null | grep -E '^(missing|..5).* /opt/saltstack/' | grep -v '\.pyc$'
 }
 
 is_whole() {
-	[ "$(salt_entries | cut -d ' ' -f 1 | sort -u)" = "${version#*:}" ] && is_intact && salt-minion --version >/dev/null 2>&1
+	[ "$(salt_entries | cut -d ' ' -f 1 | sort -u)" = "${version#*:}" ] && [ -z "$(altered_files)" ] && salt-minion --version >/dev/null 2>&1
 }
 
 # transact runs a command that installs $version. rpm cannot undo half a transaction, and its database does not show
 # one. So the file $torn says that there is no whole minion, from the start until a query shows otherwise.
 transact() {
-	entries=$(salt_entries)
+	entries=$(salt_entries) altered=$(altered_files)
 	[ -e "$torn" ] && was_torn=1 || was_torn=''
 	touch "$torn" || die "cannot write $torn"
 	sync "$torn"
 	if ! ("$@"); then
 		if [ "$(salt_entries)" = "$entries" ]; then
-			[ -n "$was_torn" ] || ! is_intact || rm -f "$torn"
+			[ -n "$was_torn" ] || [ "$(altered_files)" != "$altered" ] || rm -f "$torn"
 			exit 1
 		fi
 		is_whole || exit 1

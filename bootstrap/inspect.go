@@ -157,7 +157,7 @@ func parseState(dump filedump.Dump, keys keyFiles) (model.HostFacts, error) {
 		Config:    saltconf.Tree{Main: configFile, Files: dump.Files},
 		MasterKey: takeKey("minion_master.pub"), SignKey: takeKey(keys.signKeyName + ".pub"),
 	}
-	state.MachineID = model.Secret(dump.Facts["machine_id"] + dump.Facts["product_uuid"])
+	state.SealKey = model.Secret(dump.Facts["seal_key"])
 	state.StagedTrust, state.Layout.PKIReadOnly = parseStagedTrust(dump.Facts["trust_age"]), dump.Facts["pki_read_only"] != ""
 	state.PID, _ = strconv.Atoi(dump.Facts["pid"])
 	_, state.Blocked = take(blockFile)

@@ -106,3 +106,27 @@ func TestThePlanSaysWhenAHostWasDestroyed(t *testing.T) {
 		})
 	}
 }
+
+func TestAMoveDoesNotArmAGenerationAgain(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		f.want("a").Generation = 1
+		f.run(command{goal: Apply})
+		f.assign("a", nil, "m4")
+		f.run(command{goal: Apply})
+		f.reimage("a")
+		f.expect(command{goal: Apply}, "failed reinstalled-host")
+	})
+}
+
+func TestADeclarationThatWaitsIsDrift(t *testing.T) {
+	for _, name := range []string{"a raise for a working minion", "a rename"} {
+		t.Run(name, func(t *testing.T) {
+			inModel(t, []string{"a"}, func(f *modelFleet) {
+				declarations[name](f)
+				if status, _ := f.run(command{goal: Status, planOnly: true}); status.Hosts[0].Error != nil || !status.Hosts[0].Drifted() {
+					f.violate("status says %+v", status.Hosts[0].Error)
+				}
+			})
+		})
+	}
+}

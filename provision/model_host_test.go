@@ -73,7 +73,7 @@ func (s *session) state() model.HostFacts {
 	if s.process != nil {
 		state.PID, state.KeyReplaced = s.process.pid, s.private != "" && s.process.key != s.private
 	}
-	state.Packages, state.MachineID = s.packageFacts(), model.Secret(s.name)
+	state.Packages, state.SealKey = s.packageFacts(), model.Secret(s.name)
 	state.Recovering = s.armed != nil && (s.lockedBy == nil || s.lockedBy.recovering)
 	state.HasOpenSSL, state.Recovered.Note = !s.noOpenSSL, s.recovered
 	s.modelTrust.addTo(&state)

@@ -175,6 +175,9 @@ func (r *Run) budget() rollout.Budget {
 		return rollout.Budget{MaxFailures: r.opts.MaxFailures}
 	}
 	budget := rollout.Budget{NoDisruption: true}
+	if at := slices.IndexFunc(r.hosts, func(h *hostrun.Host) bool { return h.First() && h.Result == Failed }); at >= 0 {
+		budget.HaltedBy = r.hosts[at].ID()
+	}
 	for i, wave := range r.waves {
 		if len(r.opts.Waves) > 1 || slices.ContainsFunc(wave, (*hostrun.Host).First) {
 			budget.TrialWaves = i + 1

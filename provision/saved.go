@@ -66,7 +66,7 @@ func (r *Run) keepToSavedPlan(ctx context.Context, hosts []*hostrun.Host) (plann
 			outcome.Err = fault.New(fault.Code(saved.Error.Code), "when the plan was made: %s", saved.Error.Cause).
 				WithHint("%s", saved.Error.Hint)
 		case saved.Result == Changed:
-			outcome.Notes, outcome.Err = nil, checkUnmoved(*saved, h)
+			outcome.Notes, outcome.Err, h.FailedBefore = nil, checkUnmoved(*saved, h), saved.First
 		}
 		if outcome.Result == Changed && outcome.Err == nil {
 			h.Want.Saved, changing = &saved.Saved, append(changing, h)

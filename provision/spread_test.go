@@ -3,6 +3,9 @@ package provision
 import (
 	"testing"
 	"time"
+
+	"saltstrap/internal/model"
+	"saltstrap/internal/pki"
 )
 
 func (f *modelFleet) assignAll(settings map[string]any) {
@@ -81,5 +84,47 @@ func TestAScheduledRekeyUndoesNoDecision(t *testing.T) {
 		f.hosts["stopped"].process = nil
 		report, _ := f.run(command{goal: Rekey, opts: Options{OlderThan: 90 * 24 * time.Hour}})
 		f.wantResults(report, Skipped, Skipped, Skipped, Changed)
+	})
+}
+
+func TestARolloutStaysHaltedWhenItsFirstHostIsRefused(t *testing.T) {
+	inModel(t, []string{"a", "b"}, func(f *modelFleet) {
+		f.run(command{goal: Apply})
+		f.assignAll(map[string]any{"deaf": true})
+		f.run(command{goal: Apply, ids: []string{"b"}})
+		saved := f.save(command{goal: Apply})
+
+		f.hosts["b"].off = true
+		report, _ := f.run(saved)
+		f.wantResults(report, Skipped, Failed)
+
+		f.reboot(f.hosts["b"])
+		f.masters["m1"].entries["b"] = pki.Entry{Accepted: f.newKey()}
+		f.excuse()
+		report, _ = f.run(command{goal: Apply})
+		f.wantResults(report, Skipped, Failed)
+	})
+}
+
+func TestAScheduledRekeyFinishesAnOpenOneUnlessTheKeyWasDeleted(t *testing.T) {
+	inModel(t, []string{"deleted", "open", "other"}, func(f *modelFleet) {
+		f.run(command{goal: Apply})
+		time.Sleep(100 * 24 * time.Hour)
+		for _, id := range []string{"deleted", "open"} {
+			f.hosts[id].journal.Operation, f.hosts[id].journal.WasRunning = model.Rekey, true
+		}
+		delete(f.masters["m1"].entries, "deleted")
+		report, _ := f.run(command{goal: Rekey, opts: Options{OlderThan: 90 * 24 * time.Hour}})
+		f.wantResults(report, Skipped, Changed, Changed)
+		f.wantWaves(report, 0, 1, 2)
+	})
+}
+
+func TestAMinionGetsNoNewerSaltThanItsMastersUnlessAllowed(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		f.run(command{goal: Apply})
+		f.want("a").Install.Version = "3008.1"
+		f.expect(command{goal: Apply}, "failed version-mismatch")
+		f.expect(command{goal: Apply, opts: Options{AllowNewer: true}}, "changed fetch install restart ping")
 	})
 }

@@ -10,9 +10,8 @@ if [ -e "$recovery_dir/run" ]; then
 fi
 if service_enabled; then echo enabled=yes; fi
 
-# Only root can read the second. Together they key the seals of a saved plan.
-if read -r id 2>/dev/null </etc/machine-id && [ "$id" != uninitialized ]; then echo "machine_id=$id"; fi
-if read -r id 2>/dev/null </sys/class/dmi/id/product_uuid; then echo "product_uuid=$id"; fi
+# The seals of a saved plan need a key that only root here can know. The machine id will not do: it is a grain.
+echo "seal_key=$(sha256sum /etc/ssh/ssh_host_*_key /etc/dropbear/*_host_key 2>/dev/null | cut -c1-64 | tr -d '\n')"
 
 echo "state_root=$(state_root)"
 

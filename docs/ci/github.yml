@@ -47,11 +47,20 @@ jobs:
           path: salt-plan.json
           overwrite: true
 
-  apply:
+  # The wait for a reviewer is a job of its own, so that it does not hold up the nightly job.
+  approve:
     if: ${{ !cancelled() && needs.plan.outputs.changes == 'true' }}
     needs: plan
-    runs-on: [self-hosted, fleet]
+    runs-on: [self-hosted]
     environment: fleet-approved
+    steps:
+      - run: echo approved
+
+  apply:
+    if: ${{ !cancelled() && needs.approve.result == 'success' }}
+    needs: approve
+    runs-on: [self-hosted, fleet]
+    environment: fleet
     concurrency: fleet
     steps:
       - uses: actions/checkout@v4

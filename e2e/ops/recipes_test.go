@@ -119,7 +119,7 @@ func TestTheRecipesDoOnlyWhatWasReviewed(t *testing.T) {
 	contains(t, "the plan", saved, `"seal": "`, `"host_key": "ssh-ed25519 SHA256:`, `"--batch=1"`)
 	hook := fmt.Sprintf("%.4x", sha256.Sum256([]byte("echo "+sudoPassword+" >>/root/ran")))
 	if strings.Contains(saved, sudoPassword) || strings.Contains(saved, hook) ||
-		strings.Contains(saved, strings.TrimSpace(a.ReadFile("/etc/machine-id"))) {
+		strings.Contains(saved, a.Run("sha256sum /etc/ssh/ssh_host_*_key")[:64]) {
 		t.Errorf("the plan gives away the password:\n%s", saved)
 	}
 

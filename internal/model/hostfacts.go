@@ -72,8 +72,8 @@ type HostFacts struct {
 	// Version is empty when no minion is installed.
 	Version  string
 	Packages PackageFacts
-	// MachineID is random text that only the host knows. It may be empty.
-	MachineID Secret
+	// SealKey is made of digests of the SSH host private keys, so only root there can know it. It may be empty.
+	SealKey Secret
 	// PID is the oldest minion process, or 0.
 	PID int
 	// Age is that of the oldest process. Daemons counts the minions that run side by side.

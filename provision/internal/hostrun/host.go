@@ -112,6 +112,8 @@ type Host struct {
 	StatusOnly bool
 	// Absent means that a destroy goes on without the host.
 	Absent bool
+	// FailedBefore makes First hold even if the host is refused, and so has no plan.
+	FailedBefore bool
 	// Quiet keeps a host that is not among the selected ones out of the progress.
 	Quiet bool
 	// Revisited keeps an outcome out of the progress, since another Execute or Skip follows.
@@ -145,7 +147,7 @@ func (s *Shared) Host(want plan.Want) *Host { return &Host{Want: want, run: s} }
 func (h *Host) ID() string { return h.Want.Host.ID }
 
 // First reports whether the surveyed change has failed on this host before.
-func (h *Host) First() bool { return h.surveyed.First }
+func (h *Host) First() bool { return h.surveyed.First || h.FailedBefore }
 
 // Note adds to the notes of this phase and the later ones.
 func (h *Host) Note(note string) {

@@ -86,6 +86,7 @@ func (h *Host) survey(ctx context.Context) {
 	switch outcome.Err = err; {
 	case err != nil:
 		p = plan.Plan{}
+		h.FailedBefore = h.FailedBefore || h.applies() && facts.Host != nil && facts.Host.Journal.RolledBack != nil
 	case p.Skip:
 		outcome.Result = model.Skipped
 	case len(p.Steps()) > 0:

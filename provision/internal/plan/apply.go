@@ -42,7 +42,7 @@ func (p *planner) converge() (Plan, error) {
 		// A minion that keeps its key can still be put back. One that gets a new key goes forward with it.
 		p.revokeOldKey(p.restoreOldKey()),
 		Phase{Stage: Switch, Steps: p.placeKey(), Recovery: p.recover(swapped)},
-		Phase{Stage: Switch, Steps: slices.Concat(p.register(), p.clearForOffer()), Close: p.recordGeneration(),
+		Phase{Stage: Switch, Open: p.recordGeneration(), Steps: slices.Concat(p.register(), p.clearForOffer()),
 			Recovery: p.recover(swapped)},
 		Phase{Stage: Switch, Steps: p.configure(), Recovery: p.recover(registered)},
 		Phase{Stage: Switch, Steps: p.startMinion(), Recovery: p.recover(started)},

@@ -33,10 +33,11 @@ func (p *planner) followDeclarations() {
 	acceptedAsFormer := slices.ContainsFunc(p.facts.Masters, func(m Master) bool { return m.SharedWith == want.RenamedFrom })
 	switch {
 	case want.RenamedFrom != "" && p.who.other == want.RenamedFrom && acceptedAsFormer && !accepted:
-		p.want.Rekey, p.renames = true, true
+		p.want.Rekey, p.renames, p.declared = true, true, true
 		p.note("it is renamed from %s, as the map declares, and so gets a new key", want.RenamedFrom)
 	case p.who.other == "" && (p.who.used || accepted) && p.generationRaised():
 		p.want.Rekey = true
+		p.declared = p.host.Key != "" && slices.ContainsFunc(p.facts.Masters, func(m Master) bool { return m.Entry.Accepted == p.host.Key })
 		p.note("its generation is raised to %d, so it gets a new key", want.Generation)
 	}
 }
@@ -58,11 +59,15 @@ func (p *planner) howToDeclare() string {
 	return fmt.Sprintf("; or raise saltstrap.generation above %d", p.facts.Past.Generation)
 }
 
-// recordGeneration tells the masters which generation the new key is for, so that one raise admits one image.
+// recordGeneration tells the masters that get the host's key which generation it is for, so that one raise admits one image.
 func (p *planner) recordGeneration() []op.Op {
-	keepers := where(p.up, func(m Master) bool { return m.Info.KeepsHistory })
-	record := op.RecordGeneration{Generation: p.want.Host.Generation, Masters: names(keepers)}
-	return when[op.Op](record.Generation > 0 && p.opening.NewKey && len(keepers) > 0, record)
+	masters := p.lacking()
+	if p.opening.NewKey {
+		masters = p.up
+	}
+	keepers := names(where(masters, func(m Master) bool { return m.Info.KeepsHistory }))
+	return when[op.Op](p.opening.Generation > 0 &&
+		len(keepers) > 0, op.RecordGeneration{Generation: p.opening.Generation, Masters: keepers})
 }
 
 // noteDestroyed tells the reviewer that an enrolment undoes a destroy.

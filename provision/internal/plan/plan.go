@@ -123,6 +123,8 @@ type Plan struct {
 	enrols bool
 	// First is set for a host on which this change has failed before.
 	First bool
+	// declared is set for an enrolled minion that gets a new key only because the map declares a change.
+	declared bool
 	// destroyed is when a destroy last retired the host, if that is known.
 	destroyed time.Time
 	// revocations names those that stand against the host's key.

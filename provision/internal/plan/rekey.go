@@ -46,6 +46,7 @@ func (p *planner) replaceKey() (Plan, error) {
 		}
 	}
 	p.openJournal()
+	p.decideFirst()
 
 	// Before these, each master shows that it can write keys and send jobs. If the run dies in a
 	// Switch or Prove phase, the host does its own part of that phase's recovery: see guard.
@@ -63,7 +64,7 @@ func (p *planner) replaceKey() (Plan, error) {
 		// From here on there is no way back to the old key. If anything fails, the new key is registered
 		// on the masters that work, and the minion is started with it. The next run does the rest.
 		Phase{Stage: Switch, Steps: p.placeKey(), Recovery: p.rollForward(swapped)},
-		Phase{Stage: Switch, Steps: slices.Concat(p.register(), p.clearForOffer()), Close: p.recordGeneration(),
+		Phase{Stage: Switch, Open: p.recordGeneration(), Steps: slices.Concat(p.register(), p.clearForOffer()),
 			Recovery: p.rollForward(swapped)},
 		Phase{Stage: Switch, Steps: slices.Concat(p.configure(), p.startMinion()), Recovery: p.rollForward(started)},
 
@@ -80,7 +81,11 @@ func (p *planner) replaceKey() (Plan, error) {
 
 func (p *planner) notDue() string {
 	switch age := p.facts.Now.Sub(p.host.KeyDate); {
-	case p.want.OlderThan == 0 || p.who.journal.Operation == model.Rekey:
+	case p.want.OlderThan == 0:
+		return ""
+	case p.revokedOnPurpose():
+		return "its key was revoked; rekey it by name, without --older-than"
+	case p.who.journal.Operation == model.Rekey:
 		return ""
 	case p.host.Key == "" || !p.who.used:
 		return "it has no key in use, so none is older than asked"
@@ -93,6 +98,12 @@ func (p *planner) notDue() string {
 		return "not every master accepts its key, which may have been revoked; rekey it by name, without --older-than"
 	}
 	return ""
+}
+
+// revokedOnPurpose leaves out what a rekey that was cut off has revoked, since that is only half of a swap.
+func (p *planner) revokedOnPurpose() bool {
+	against := standing(p.host.Key, where(p.facts.Masters, func(m Master) bool { return m.Down == nil }))
+	return slices.ContainsFunc(against, func(t model.Testimony) bool { return t.Verb != "rekey" && t.Verb != "apply" })
 }
 
 // obstacleToRekey says why the minion would not work with a new key and nothing else changed.

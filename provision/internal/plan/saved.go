@@ -20,6 +20,8 @@ type Saved struct {
 	// Enrols is set for a host that is to become this minion, and Destroyed if it was one before.
 	Enrols    bool      `json:"enrols,omitempty"`
 	Destroyed time.Time `json:"destroyed,omitzero"`
+	// First is as in Plan.
+	First bool `json:"first,omitempty"`
 	// Revocations names the runs that had revoked Key.
 	Revocations []string     `json:"revocations,omitempty"`
 	Steps       []*SavedStep `json:"steps,omitempty"`
@@ -61,7 +63,7 @@ func savedPackages(change model.PackageChange) *SavedPackages {
 
 // Save returns the plan as a file holds it. The notes say what the file cannot hold the host to.
 func (p Plan) Save(want Want, facts Facts) (saved Saved, notes []string) {
-	saved = Saved{Key: p.Found.Fingerprint(), Enrols: p.enrols, Destroyed: p.destroyed, Revocations: p.revocations}
+	saved = Saved{Key: p.Found.Fingerprint(), Enrols: p.enrols, First: p.First, Destroyed: p.destroyed, Revocations: p.revocations}
 	if facts.Host != nil {
 		saved.Key = facts.Host.Key.Fingerprint()
 	}
@@ -76,7 +78,7 @@ func (p Plan) Save(want Want, facts Facts) (saved Saved, notes []string) {
 			one.Packages = savedPackages(*scope.change)
 		}
 		if one.Seal == "" && unshown(step, want.Host) != nil {
-			notes = []string{"the host has no machine id, so the saved plan cannot tell if a command or a secret changes in the map"}
+			notes = []string{"no SSH host key file was found, so the saved plan cannot tell if a command or a secret changes"}
 		}
 		saved.Steps = append(saved.Steps, one)
 	}

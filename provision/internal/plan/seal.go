@@ -14,13 +14,13 @@ import (
 )
 
 // seal lets a saved plan notice a change in what a step's line leaves out. A plain hash would let a reader of the
-// file guess a password, so this one is keyed with the host's machine id, which the file does not hold.
+// file guess a password, so this one is keyed with a secret of the host's, which the file does not hold.
 func seal(step Step, want model.Host, facts Facts) string {
 	values := unshown(step, want)
-	if values == nil || facts.Host == nil || facts.Host.MachineID == "" {
+	if values == nil || facts.Host == nil || facts.Host.SealKey == "" {
 		return ""
 	}
-	mac := hmac.New(sha256.New, []byte(facts.Host.MachineID))
+	mac := hmac.New(sha256.New, []byte(facts.Host.SealKey))
 	_, _ = fmt.Fprintf(mac, "saltstrap plan %q %q", want.ID, values) // A hash never fails.
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }

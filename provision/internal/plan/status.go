@@ -57,9 +57,9 @@ func Assess(want Want, facts Facts) Health {
 	case err != nil:
 	case who.journal.Operation != "":
 		unhealthy(fault.Unfinished, fmt.Sprintf("an operation (%s) is under way or was cut off", who.journal.Operation))
-	case pending.has(NewKey):
+	case pending.has(NewKey) && !pending.declared:
 		unhealthy(fault.NotEnrolled, "the host is not enrolled")
-	case pending.has(Register, Accept):
+	case pending.has(Register, Accept) && !pending.declared:
 		unhealthy(fault.NotRegistered, "not every master accepts the host's key")
 	case !host.Running() || host.Blocked:
 		unhealthy(fault.MinionStopped, "the minion is not running")
@@ -71,7 +71,7 @@ func Assess(want Want, facts Facts) Health {
 		unhealthy(fault.MinionDoubled, fmt.Sprintf("%d salt-minion daemons are running, so each job runs that many times", host.Daemons))
 	case host.Outdated:
 		unhealthy(fault.MinionStale, "Salt was replaced after the minion started, so it does not run the installed version")
-	case pending.has(Inline, Sync, StartAction):
+	case pending.has(Inline, Sync, StartAction) && !pending.declared:
 		unhealthy(fault.Unfinished, "the enrolment is unfinished: a hook has failed, or has yet to run")
 	default:
 		health.Problem = stopped

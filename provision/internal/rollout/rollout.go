@@ -26,6 +26,8 @@ type Budget struct {
 	NoDisruption bool
 	// TrialWaves is the number of waves, from the first, that must pass without any failure.
 	TrialWaves int
+	// HaltedBy is a host that had to succeed first, and was refused before it could try.
+	HaltedBy string
 }
 
 // Rollout carries out the plans of surveyed hosts.
@@ -178,6 +180,8 @@ func (r *Rollout) whyEnded() string {
 	switch err := r.masterFault.Load(); {
 	case err != nil:
 		return fmt.Sprintf("not started: %v", *err)
+	case r.Budget.HaltedBy != "":
+		return fmt.Sprintf("not started: a change failed on %s before, and it cannot be tried there again now", r.Budget.HaltedBy)
 	case r.failedWave > 0:
 		return fmt.Sprintf("not started: a host of wave %d failed", r.failedWave)
 	case r.Budget.NoDisruption && r.disrupted.Load() != nil:

@@ -62,7 +62,7 @@ func TestNoStartDoesNotLeaveARunningMinionStopped(t *testing.T) {
 		f.expect(command{goal: Apply}, "changed block install new-key register configure unblock")
 		f.reboot(f.hosts["a"])
 		for at := 1; at < 60 && !f.hosts["a"].blocked; at++ {
-			f.run(command{goal: Rekey, fault: killedAfter, faultAt: at})
+			f.run(command{goal: Rekey, fault: killedAfter, faultAt: at, hostWaits: true})
 		}
 		if !f.hosts["a"].blocked {
 			f.violate("the rekey was not cut off in the middle")

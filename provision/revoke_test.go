@@ -73,6 +73,18 @@ func (f *modelFleet) destroyWhileOff(opts Options) {
 	f.reboot(h)
 }
 
+// addClone adds the host "b" with the key of "a", which it returns.
+func (f *modelFleet) addClone() pki.PublicKey {
+	clone, key := &modelHost{name: "b", hookRuns: map[string]int{}}, f.hosts["a"].private
+	f.hosts["b"], f.fleet.Hosts = clone, append(f.fleet.Hosts, mapfile.Host{ID: "b", Login: model.Login{Host: "b"}})
+	f.assign("b", nil, "m1", "m2")
+	f.deploy("b", "b", "m1", "m2")
+	clone.private, clone.public = key, key
+	f.masters["m1"].entries["b"], f.masters["m2"].entries["b"] = pki.Entry{Accepted: key}, pki.Entry{Accepted: key}
+	f.reboot(clone)
+	return key
+}
+
 func (f *modelFleet) rebuild(address string) {
 	m := f.masters[address]
 	m.entries, m.history, m.losses = map[string]pki.Entry{}, nil, nil
@@ -134,6 +146,22 @@ func TestRevokedKeysStayRevoked(t *testing.T) {
 			f.hosts["a"].journal.Operation = model.Enrol
 			f.wantOutcome(plainApply, "failed revoked")
 		},
+		"a forced rekey that is killed frees no id": func(f *modelFleet) {
+			f.wantOutcome(command{goal: Revoke}, "changed")
+			for at := 1; f.masters["m1"].entries["a"].Accepted == ""; at++ {
+				f.run(command{goal: Rekey, opts: Options{Force: true}, fault: killedAfter, faultAt: at})
+				if f.masters["m1"].entries["a"].Rejected == "" && f.masters["m1"].entries["a"].Accepted == "" || at == 200 {
+					f.t.Fatalf("killed at %d, m1 holds %v", at, f.masters["m1"].entries["a"].Files())
+				}
+			}
+		},
+		"the key of an image whose clones are all re-keyed": func(f *modelFleet) {
+			image := f.addClone()
+			f.run(command{goal: Rekey})
+			if memory := f.masters["m1"].recall(nil)[image.Fingerprint()]; len(memory.Revocations) == 0 {
+				f.t.Errorf("m1 remembers %+v", memory)
+			}
+		},
 		"a new master inherits it": func(f *modelFleet) {
 			f.destroyWhileOff(Options{})
 			f.wantSync(KeySync{From: "m1", Masters: []string{"m3"}})
@@ -154,6 +182,20 @@ func TestEverydayWorkDoesNotTripOverRevocations(t *testing.T) {
 				f.wantOutcome(plainApply, "changed")
 			}
 		},
+		"a sync from a former master that was tidied with destroy": func(f *modelFleet) {
+			f.masters["m1"].down = true
+			f.assign("a", nil, "m2", "m3")
+			f.wantOutcome(plainApply, "changed")
+			f.masters["m1"].down = false
+			f.assign("a", nil, "m1")
+			f.hosts["a"].off = true
+			f.wantOutcome(command{goal: Destroy, opts: Options{Force: true}}, "changed")
+			f.hosts["a"].off = false
+			f.assign("a", nil, "m2", "m3")
+			f.wantSync(KeySync{From: "m1"}, "m2 keep a", "m3 keep a")
+			f.wantOutcome(plainApply, "unchanged")
+			f.wantSync(KeySync{From: "m2"})
+		},
 		"a rebuilt master": func(f *modelFleet) {
 			f.rebuild("m2")
 			f.wantOutcome(plainApply, "changed", "taken for rebuilt")
@@ -171,13 +213,7 @@ func TestEverydayWorkDoesNotTripOverRevocations(t *testing.T) {
 			f.wantOutcome(plainApply, "changed")
 		},
 		"the rekey of a clone": func(f *modelFleet) {
-			clone := &modelHost{name: "b", hookRuns: map[string]int{}}
-			f.hosts["b"], f.fleet.Hosts = clone, append(f.fleet.Hosts, mapfile.Host{ID: "b", Login: model.Login{Host: "b"}})
-			f.assign("b", nil, "m1", "m2")
-			f.deploy("b", "b", "m1", "m2")
-			clone.private, clone.public = f.hosts["a"].private, f.hosts["a"].public
-			f.masters["m1"].entries["b"], f.masters["m2"].entries["b"] = f.masters["m1"].entries["a"], f.masters["m1"].entries["a"]
-			f.reboot(clone)
+			f.addClone()
 			f.run(command{goal: Rekey, ids: []string{"b"}})
 			f.wantConverged("b")
 		},

@@ -11,8 +11,7 @@ import (
 
 // The verbs that older lines are judged by.
 const (
-	verbApply   = "apply"
-	verbDestroy = "destroy"
+	verbApply = "apply"
 	// VerbSync and VerbWatch are the Actor.Verb of keys sync and of the watcher.
 	VerbSync  = "keys sync"
 	VerbWatch = "keys sync --watch"
@@ -83,8 +82,6 @@ func causeOf(line HistoryLine, later []HistoryLine) model.Cause {
 		return line.Cause
 	case line.Act != Delete:
 		return model.Revoked
-	case line.Verb == verbDestroy:
-		return model.Cleaned
 	case line.Verb == VerbWatch:
 		// The host may only have moved. If the key was revoked, the registry says so.
 		return model.Released

@@ -66,7 +66,7 @@ func TestWhatAHistorySaysOfAKey(t *testing.T) {
 		"an inherited deletion":  {history("rekey/r2 delete old=K cause=revoked inherited=m1"), ""},
 		"a carried revocation":   {history("rekey/r2 revoke old=K cause=revoked inherited=m1"), "revoked r2"},
 
-		"earlier release: destroy":          {history(enrolled, "destroy/r2 delete old=K"), "cleaned r2"},
+		"earlier release: destroy":          {history(enrolled, "destroy/r2 delete old=K"), "revoked r2"},
 		"earlier release: left as rejected": {history(enrolled, "destroy/r2 reject old=K new=K state=rejected"), "revoked r2"},
 		"earlier release: rekey":            {history(enrolled, "rekey/r2 delete old=K"), "revoked r2"},
 		"earlier release: prune":            {history(enrolled, "keys_sync/r2 delete old=K"), "revoked r2"},
@@ -77,7 +77,7 @@ func TestWhatAHistorySaysOfAKey(t *testing.T) {
 			history("destroy/r2 delete old=K", "apply/r3 accept new=K", "apply/r4 delete old=K"), "",
 		},
 		"earlier release: revived by a sync": {history("destroy/r2 delete old=K", "keys_sync/r3 accept new=K"),
-			"cleaned r2, by-hand after-r3"},
+			"revoked r2, by-hand after-r3"},
 	} {
 		if got := verdict(c.lines); got != c.want {
 			t.Errorf("%s: %q, want %q", name, got, c.want)

@@ -41,6 +41,8 @@ func (m *memory) Recall(context.Context, ...string) (map[string]model.KeyMemory,
 	return nil, nil
 }
 
+func (m *memory) Holders(context.Context, pki.PublicKey) ([]string, error) { return nil, nil }
+
 func (m *memory) Append(context.Context, ...master.HistoryLine) error { return nil }
 
 func (m *memory) Keys(context.Context) (map[string]pki.Entry, error) {

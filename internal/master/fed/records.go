@@ -51,6 +51,7 @@ func (w *Watcher) apply(ctx context.Context, records []model.KeyRecord) error {
 		return err
 	}
 	changes := w.changesFor(records, have)
+	w.releaseShared(ctx, changes, have)
 	var retry error
 	for i, err := range w.write(ctx, changes) {
 		if fault.Is(err, fault.ClonedKey, fault.KeyRevoked) {
@@ -102,6 +103,23 @@ func (w *Watcher) changesFor(records []model.KeyRecord, have map[string]pki.Entr
 		}
 	}
 	return slices.Concat(removals, others)
+}
+
+// releaseShared spares the key of a clone, while another id that is not changing goes on with it.
+func (w *Watcher) releaseShared(ctx context.Context, changes []master.Change, have map[string]pki.Entry) {
+	changing, holders := map[string]bool{}, pki.Holders(have)
+	for _, change := range changes {
+		changing[change.ID] = true
+	}
+	for i, change := range changes {
+		key := change.From.Accepted
+		if key != "" && len(have) <= fewIDs { // Then have may lack the other ids.
+			holders[key], _ = w.local.Holders(ctx, key) // Without an answer, the key is revoked.
+		}
+		if slices.ContainsFunc(holders[key], func(id string) bool { return !changing[id] }) {
+			changes[i].Cause = model.Released
+		}
+	}
 }
 
 // remember adds to the history what the records say and no change has logged: their bans,

@@ -178,8 +178,8 @@ func (w *Watcher) acknowledge(ctx context.Context, changes []master.Change) ([]*
 		// An operator with an earlier release names no cause.
 		change.Cause = cmp.Or(change.Cause, causeOfRemoval(record, change.From.Accepted))
 		if wanted, _ := wantedEntry(record, w.Address, change.From); now == wanted {
-			// The record does not say that the host was cleaned, which lets the map supply its key again.
-			if old := change.From.Accepted; change.Cause == model.Cleaned && old != "" && old != now.Accepted {
+			// The record does not say whose revocation it is, nor whether the host was cleaned.
+			if old := change.From.Accepted; change.Cause != model.Released && old != "" && old != now.Accepted {
 				revocation := model.Revocation{Actor: change.By, ID: change.ID, Fingerprint: old.Fingerprint(), Cause: change.Cause}
 				lines = append(lines, master.RevokeLine(revocation, ""))
 			}

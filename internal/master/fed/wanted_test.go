@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 )
@@ -50,5 +51,13 @@ func TestWantedEntry(t *testing.T) {
 		if code := cmp.Or(why, &fault.Error{}).Code; got != c.want || code != c.heldBack {
 			t.Errorf("%s: %v, held back by %q", name, got.Files(), code)
 		}
+	}
+}
+
+func TestTheWatcherReleasesAKeyThatAnotherIDKeeps(t *testing.T) {
+	have := map[string]entry{"clone": {Accepted: k}, "original": {Accepted: k}, "alone": {Accepted: j}, "x": {}, "y": {}}
+	changes := []master.Change{{ID: "clone", From: have["clone"]}, {ID: "alone", From: have["alone"]}}
+	if new(Watcher).releaseShared(t.Context(), changes, have); changes[0].Cause != model.Released || changes[1].Cause != "" {
+		t.Errorf("the causes are %q and %q", changes[0].Cause, changes[1].Cause)
 	}
 }

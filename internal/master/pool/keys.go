@@ -124,6 +124,12 @@ func (m *Machine) search(ctx context.Context, key pki.PublicKey) ([]string, erro
 	return holders, Blame(m.Name, err)
 }
 
+// MayAccept asks afresh whether one machine accepts a key under any id. It is true if the machine cannot tell.
+func (p *Pool) MayAccept(ctx context.Context, name string, key pki.PublicKey) bool {
+	holders, err := p.get(name).Holders(ctx, key)
+	return err != nil || len(holders) > 0
+}
+
 // Read reads what one machine holds for an id.
 func (p *Pool) Read(ctx context.Context, name, id string) (pki.Entry, error) {
 	entry, err := p.get(name).Read(ctx, id)

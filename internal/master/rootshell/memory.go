@@ -69,9 +69,11 @@ func (m *machine) lookUp(ctx context.Context, mode string, wanted []string) (map
 	found := make(map[string]recalled, len(texts))
 	for fingerprint, own := range texts {
 		var lines []master.HistoryLine
+		// A history that was put back is indexed again, and its old accepts must not follow later revocations.
+		seen := map[string]bool{}
 		for _, text := range own {
-			if line, ok := parseLine(text); ok {
-				lines = append(lines, line)
+			if line, ok := parseLine(text); ok && !seen[text] {
+				lines, seen[text] = append(lines, line), true
 			}
 		}
 		found[strings.Clone(fingerprint)] = recalled{master.Remember(fingerprint, lines), len(own)}

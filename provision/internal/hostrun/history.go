@@ -9,6 +9,7 @@ import (
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
 	"saltstrap/internal/op"
+	"saltstrap/internal/pki"
 	"saltstrap/provision/internal/plan"
 )
 
@@ -35,6 +36,21 @@ func (x *execution) adopt(ctx context.Context, adopt op.Adopt) error {
 func (x *execution) logRevocation(ctx context.Context, do op.LogRevocation) error {
 	revocation := model.Revocation{Actor: x.run.Masters.By, ID: x.ID(), Fingerprint: do.Key.Fingerprint(), Cause: do.Cause}
 	return x.log(ctx, do.Masters, master.RevokeLine(revocation, ""))
+}
+
+// revokeIfUnused revokes a key that was released for another id's sake, if that id has lost it too.
+// That happens when one run re-keys all the clones of an image.
+func (x *execution) revokeIfUnused(ctx context.Context, key pki.PublicKey) {
+	var masters []string
+	for _, m := range x.facts.Masters {
+		if m.Down != nil || x.run.Masters.MayAccept(ctx, m.Name, key) {
+			return
+		}
+		masters = append(masters, m.Name)
+	}
+	if err := x.logRevocation(ctx, op.LogRevocation{Key: key, Masters: masters, Cause: model.Revoked}); err != nil {
+		x.notes = append(x.notes, "the masters may not remember that the clones' key is revoked: "+err.Error())
+	}
 }
 
 // noteUnverified leaves word for the next run that a stranger's key may be accepted through our doing.

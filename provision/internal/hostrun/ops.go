@@ -152,7 +152,15 @@ func (x *execution) revoke(ctx context.Context, revoke op.Revoke) error {
 			return err
 		}
 	}
-	return x.write(ctx, revoke.Expect, pki.Entry{Rejected: revoke.Reject}, revoke.Causes)
+	if err := x.write(ctx, revoke.Expect, pki.Entry{Rejected: revoke.Reject}, revoke.Causes); err != nil {
+		return err
+	}
+	for key, cause := range revoke.Causes {
+		if cause == model.Released {
+			x.revokeIfUnused(ctx, key)
+		}
+	}
+	return nil
 }
 
 func (x *execution) record(ctx context.Context, change op.Record) error {

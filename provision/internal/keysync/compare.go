@@ -51,6 +51,11 @@ func (l Layout) Shared(id string, a, b []string) bool {
 	return false
 }
 
+// gives reports whether the map gives a master to the host with that id.
+func (l Layout) gives(id string, addresses []string) bool {
+	return slices.ContainsFunc(addresses, func(address string) bool { return model.ListsMaster(l.masters[id], address) })
+}
+
 // Holding is one master's keys.
 type Holding struct {
 	Name string

@@ -176,7 +176,8 @@ func IsMassDeletion(lost, held int) bool { return lost > manyKeys || lost > fewK
 func (s Sync) checkLoss(items []Item) error {
 	lost, held := 0, len(TrustedKeys(s.Target.Keys))
 	for _, item := range items {
-		if item.removesKey() && !item.Revoked {
+		// The rejection of a revoked key is meant, however many there are.
+		if item.removesKey() && (!item.Revoked || item.Action != Reject) {
 			lost++
 		}
 	}

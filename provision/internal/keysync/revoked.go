@@ -45,9 +45,15 @@ func (k Knowledge) Against(id string, key pki.PublicKey, on Holding) []model.Tes
 
 func (k Knowledge) standing(id, fingerprint string, on Holding) []model.Testimony {
 	var witnesses []model.Witness
+	// A master that the host has left has no say on the key that it uses on its present ones.
+	inUse := false
+	for i, m := range k.masters {
+		inUse = inUse || k.accepted[i][fingerprint] && k.layout.gives(id, m.Addresses)
+	}
 	for i, m := range k.masters {
 		memory, known := m.Memories[fingerprint]
-		if known && (m.Name == on.Name || memory.Banned() || k.layout.Shared(id, m.Addresses, on.Addresses)) {
+		hasSay := known && k.layout.Shared(id, m.Addresses, on.Addresses) && (!inUse || k.layout.gives(id, m.Addresses))
+		if hasSay || known && (m.Name == on.Name || memory.Banned()) {
 			witnesses = append(witnesses, model.Witness{Name: m.Name, Memory: memory, Accepts: k.accepted[i][fingerprint]})
 		}
 	}

@@ -71,7 +71,7 @@ func (p *planner) stopAndCheckID(recovery Recovery) Phase {
 
 // revokesOn reports whether a machine holds something that a new key must displace.
 func (p *planner) revokesOn(m Master) bool {
-	return p.newKey && (m.Entry.Rejected != "" || m.Entry.Accepted != "" && m.Entry.Accepted != p.key)
+	return p.newKey && !p.staysRejected(m) && (m.Entry.Rejected != "" || m.Entry.Accepted != "" && m.Entry.Accepted != p.key)
 }
 
 // afterRevoke returns the machines as revokeOldKey leaves them.
@@ -99,7 +99,7 @@ func (p *planner) revokeOldKey(recovery Recovery) Phase {
 	}
 	if p.newKey && p.InService {
 		// The minion may have become pending on any other master since we looked, and a recovery may start it at once.
-		revoke.Expect = expected(where(p.up, func(m Master) bool { return p.revokesOn(m) || m.Entry.Accepted == "" }))
+		revoke.Expect = expected(where(p.up, func(m Master) bool { return p.revokesOn(m) || m.Entry.Accepted == "" && !p.staysRejected(m) }))
 	}
 	if len(holding) == 0 {
 		phase.Open = when[op.Op](len(revoke.Expect) > 0, revoke)

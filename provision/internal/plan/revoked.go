@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
 	"saltstrap/internal/model"
 	"saltstrap/internal/op"
 	"saltstrap/internal/pki"
@@ -35,6 +36,12 @@ func (p *planner) ban() *model.Revocation {
 		return &against[0].Revocation
 	}
 	return banOn(p.want.Host.ID, p.facts)
+}
+
+// staysRejected reports whether a machine keeps a banned id rejected until the write that registers its
+// new key. If the id were free in between, auto_accept could give it to the thief.
+func (p *planner) staysRejected(m Master) bool {
+	return m.Entry.Rejected != "" && m.Entry.Accepted == "" && !m.Info.AcceptsOnlyPending() && banOn(p.want.Host.ID, p.facts) != nil
 }
 
 // standing returns what the machines hold against the key for which they were read.
@@ -93,11 +100,12 @@ func (p *planner) checkRevoked(d keyDecision) error {
 
 // onlyCleaned reports whether the key went with a destroy that took it off its host, so that no copy is at large.
 func onlyCleaned(against []model.Testimony) bool {
-	has := func(causes ...model.Cause) bool {
-		return slices.ContainsFunc(against, func(t model.Testimony) bool { return slices.Contains(causes, t.Cause) })
-	}
-	// A master that heard of the destroy later may know it only as a revocation.
-	return has(model.Cleaned) && !has(model.Banned, model.ByHand)
+	cleaned := slices.DeleteFunc(slices.Clone(against), func(t model.Testimony) bool { return t.Cause != model.Cleaned })
+	return len(cleaned) > 0 && !slices.ContainsFunc(against, func(t model.Testimony) bool {
+		// A watcher that saw the record first knows that destroy only as a revocation.
+		sameDestroy := t.Cause == model.Revoked && (t.Verb == master.VerbWatch || slices.Contains(model.Runs(cleaned), t.Run))
+		return t.Cause != model.Cleaned && !sameDestroy
+	})
 }
 
 // finishesRepair lets a repair go on that an earlier release began, where the key was only overwritten with another.
@@ -197,6 +205,8 @@ func (d *destroying) causesOnDestroy() op.Causes {
 		return nil
 	case slices.ContainsFunc(d.up, func(m Master) bool { return m.SharedWith != "" }):
 		return op.Causes{d.host.Key: model.Released} // It is a clone, and the original goes on.
+	case !d.want.Host.RemoveConfigOnDestroy:
+		return nil
 	}
 	return op.Causes{d.host.Key: model.Cleaned}
 }

@@ -3,6 +3,7 @@ package mapfile
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,7 +40,7 @@ func TestFixtures(t *testing.T) {
 				return
 			}
 			var got, want []listed
-			if err := cmp.Or(err, json.Unmarshal(expected, &want)); err != nil {
+			if err := errors.Join(err, json.Unmarshal(expected, &want)); err != nil {
 				t.Fatal(err)
 			}
 			for _, h := range fleet.Hosts {

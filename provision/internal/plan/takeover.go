@@ -50,7 +50,7 @@ func (p *planner) resolveConflicts(d *setupDecision, wanted map[string]any) (err
 	}
 	for i, edit := range d.files.CommentOut {
 		d.files.CommentOut[i].Digest = saltconf.Digest(tree.Files[edit.File])
-		p.note("lines of %s are commented out; %s", edit.File, stateWarning)
+		p.note("the map takes a setting over from %s; %s", edit.File, stateWarning)
 	}
 	return nil
 }

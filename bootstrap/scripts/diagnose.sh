@@ -37,9 +37,11 @@ done
 if [ -n "$pids" ]; then echo "running $age"; fi
 
 # A minion writes a file for each job before it runs it. Some file systems count no blocks, or no inodes.
+# Root may also use the blocks that are reserved.
+if [ -n "$minion_user" ]; then free_blocks=%a; else free_blocks=%f; fi
 for dir in "$cache_dir/proc" "$cache_dir" "$sock_dir"; do
 	# shellcheck disable=SC2046 # Four numbers.
-	set -- $(stat -f -c '%b %a %c %d' "$dir" 2>/dev/null)
+	set -- $(stat -f -c "%b $free_blocks %c %d" "$dir" 2>/dev/null)
 	if [ $# -eq 4 ] && { [ "$1" != 0 ] && [ "$2" = 0 ] || { [ "$3" != 0 ] && [ "$4" = 0 ]; }; }; then
 		printf 'full %s\n' "$dir"
 		break

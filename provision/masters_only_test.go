@@ -79,6 +79,28 @@ func TestMastersOnly(t *testing.T) {
 	}
 }
 
+func TestMastersOnlyReportsAMasterThatCannotPing(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		f.run(command{goal: Apply})
+		f.masters["m2"].failsPings = true
+		report := f.wantStatus(Options{MastersOnly: true}, "a unchanged answered")
+		if len(report.Masters) != 1 || report.Masters[0].Master != "m2" || report.Masters[0].Error == nil || report.Totals().MastersDown != 1 {
+			f.violate("the masters are reported as %+v, %+v", report.Masters, report.Totals())
+		}
+	})
+}
+
+func TestMastersOnlyDoesNotPingPastTheRegistry(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		f.useRegistry()
+		f.run(command{goal: Apply})
+		f.wantStatus(Options{MastersOnly: true}, "a unchanged answered")
+		byHand := pki.Entry{Accepted: f.newKey()}
+		f.masters["m1"].entries["a"], f.masters["m2"].entries["a"] = byHand, byHand
+		f.wantStatus(Options{MastersOnly: true}, "a failed key-contested not-sent")
+	})
+}
+
 func TestRekeyShowsTheAgeOfTheKeysThatItReplaces(t *testing.T) {
 	inModel(t, []string{"a"}, func(f *modelFleet) {
 		f.run(command{goal: Apply})

@@ -58,6 +58,8 @@ type modelMaster struct {
 	history []master.HistoryLine
 	// losses is by fingerprint.
 	losses map[string]loss
+	// failsPings passes the check, and then cannot send a ping.
+	failsPings bool
 	// failsWrites passes the check, and then refuses to change a key.
 	failsWrites bool
 	// acceptsInstead is a stranger's key that takes the place of the next one to be accepted, unseen.

@@ -329,6 +329,9 @@ func (l masterLink) Ping(ctx context.Context, id string) (answered bool, err err
 		<-ctx.Done()
 		return false, ctx.Err()
 	}
+	if l.m.failsPings {
+		return false, fault.New(fault.MasterFailed, "the job was refused")
+	}
 	err = l.w.do(nil, l.address+" ping "+id, func() {
 		if l.m.losesPings > 0 {
 			l.m.losesPings--

@@ -28,6 +28,7 @@ func TestWhatTheMastersKnow(t *testing.T) {
 	s.Enrol(masters, up, gone)
 	version := strings.Fields(m.Run("salt-master --version"))[1]
 	m.Run(`touch -d '200 days ago' "$1/minions/up"`, m.KeyDir)
+	m.AwaitPing("up") // A key file that was touched is trusted again after the next contact.
 	// The return of a job is a later contact than the minion's start.
 	asked := time.Now().Truncate(time.Second)
 	m.AwaitPing("gone")

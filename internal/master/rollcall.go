@@ -22,6 +22,8 @@ type RollCaller interface {
 type ContactLog interface {
 	// LastHeard returns when each id last asked for its pillar or returned a job, by the master's clock.
 	LastHeard(ctx context.Context, ids []string) (map[string]time.Time, error)
+	// Placed returns when each id's accepted file was last moved, copied or changed. Unlike Written, no copy can set it back.
+	Placed(ctx context.Context, ids []string) (map[string]time.Time, error)
 	// CachedVersions returns the version that each id gave when it last asked for its pillar.
 	CachedVersions(ctx context.Context, ids []string) (map[string]string, error)
 }

@@ -101,7 +101,16 @@ func fragments(keys []pki.PublicKey) string {
 }
 
 func (m *machine) Written(ctx context.Context, ids ...string) (map[string]time.Time, error) {
-	output, err := m.check(ctx, m.command("read key dates", script("written.sh"), nil, ids...))
+	return m.keyDates(ctx, "%y", ids) // mtime
+}
+
+func (m *machine) Placed(ctx context.Context, ids []string) (map[string]time.Time, error) {
+	return m.keyDates(ctx, "%z", ids) // ctime
+}
+
+func (m *machine) keyDates(ctx context.Context, statFormat string, ids []string) (map[string]time.Time, error) {
+	vars := map[string]string{"time_format": statFormat}
+	output, err := m.check(ctx, m.command("read key dates", script("written.sh"), vars, ids...))
 	if err != nil {
 		return nil, err
 	}

@@ -70,7 +70,7 @@ func (f Fleet) Check(ctx context.Context, addresses []string, unseen []*mapfile.
 	records, err := f.records(ctx)
 	stores := recall(ctx, f.readKeyStores(ctx, addresses))
 	called := make(chan rollCall, 1)
-	go func() { called <- f.callRoll(ctx, stores, unseen) }()
+	go func() { called <- f.callRoll(ctx, stores, records, unseen) }()
 	check := &Check{
 		MasterHealth: f.masterHealth(ctx, addresses, stores), Disagreements: []string{}, RevokedKeys: []RevokedKey{},
 		RegistryError: fault.Report(err),
@@ -91,6 +91,13 @@ func (f Fleet) Check(ctx context.Context, addresses []string, unseen []*mapfile.
 	check.Orphans = slices.DeleteFunc(f.orphans(stores), func(orphan Orphan) bool { return revived[orphan.ID] })
 	call := <-called
 	check.NotChecked = call.NotChecked
+	for i := range check.MasterHealth {
+		if m := &check.MasterHealth[i]; call.Failed[m.Master] != nil {
+			if m.Up = false; m.Err == nil {
+				m.Err = call.Failed[m.Master]
+			}
+		}
+	}
 	return check, call.Hosts
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/pool"
+	"saltstrap/internal/model"
 	"saltstrap/internal/parallel"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
@@ -21,6 +22,8 @@ type rollCall struct {
 	Hosts []plan.Sightings
 	// NotChecked says what a master could not tell.
 	NotChecked []string
+	// Failed says, by machine, why its pings could not be sent.
+	Failed map[string]error
 }
 
 // A roll is one master machine's part of a rollCall.
@@ -30,11 +33,17 @@ type roll struct {
 	// seen points to this machine's element of each host's Masters, by id.
 	seen       map[string][]*plan.Sighting
 	notChecked []string
+	failed     error
 }
 
 // callRoll makes the same few requests of each master, however many hosts there are.
-func (f Fleet) callRoll(ctx context.Context, stores []*keyStore, hosts []*mapfile.Host) rollCall {
+func (f Fleet) callRoll(ctx context.Context, stores []*keyStore, records map[string]model.KeyRecord, hosts []*mapfile.Host) rollCall {
 	call, rolls := f.listRolls(ctx, stores, hosts)
+	for i, host := range call.Hosts {
+		if record := records[host.ID]; record.State == model.RecordAccepted {
+			call.Hosts[i].Recorded = record.PublicKey
+		}
+	}
 	each := func(work func(*roll)) {
 		var wg sync.WaitGroup
 		for _, r := range rolls {
@@ -63,6 +72,7 @@ func (f Fleet) callRoll(ctx context.Context, stores []*keyStore, hosts []*mapfil
 	each(func(r *roll) { r.readVersions(ctx, unknown) })
 	for _, r := range rolls {
 		call.NotChecked = append(call.NotChecked, r.notChecked...)
+		call.Failed[r.Name] = r.failed
 	}
 	return call
 }
@@ -84,7 +94,7 @@ func (f Fleet) listRolls(ctx context.Context, stores []*keyStore, hosts []*mapfi
 		}
 		return behind[address]
 	}
-	call := rollCall{Hosts: make([]plan.Sightings, len(hosts))}
+	call := rollCall{Hosts: make([]plan.Sightings, len(hosts)), Failed: map[string]error{}}
 	for i, host := range hosts {
 		var machines []*roll
 		seen := make([]plan.Sighting, 0, len(host.Masters))
@@ -105,10 +115,10 @@ func (f Fleet) listRolls(ctx context.Context, stores []*keyStore, hosts []*mapfi
 // read fills in all that needs no ping.
 func (r *roll) read(ctx context.Context, masters *pool.Pool) {
 	var (
-		accepted                    []string
-		stored, heard               map[string]time.Time
-		storedErr, heardErr, noJobs error
-		wg                          sync.WaitGroup
+		accepted                               []string
+		stored, placed, heard                  map[string]time.Time
+		storedErr, placedErr, heardErr, noJobs error
+		wg                                     sync.WaitGroup
 	)
 	for id := range r.seen {
 		if r.store.Keys[id].Accepted != "" {
@@ -122,16 +132,22 @@ func (r *roll) read(ctx context.Context, masters *pool.Pool) {
 	}
 	if logs && len(accepted) > 0 {
 		wg.Go(func() { heard, heardErr = log.LastHeard(ctx, accepted) })
+		wg.Go(func() { placed, placedErr = log.Placed(ctx, accepted) })
 	}
 	holders := pki.Holders(r.store.Keys)
 	wg.Wait()
 
 	r.lacks("the ages of keys", !r.Info().DatesKeys(), storedErr)
 	r.lacks("when minions were last heard from", !logs, heardErr)
+	undated := pool.Blame(r.Name, parallel.FirstError([]error{heardErr, placedErr}))
 	for id, all := range r.seen {
 		entry := r.store.Keys[id]
 		for _, seen := range all {
-			seen.Info, seen.Entry, seen.Stored, seen.Heard, seen.NoJobs = r.Info(), entry, stored[id], heard[id], noJobs
+			seen.Info, seen.Entry, seen.NoJobs = r.Info(), entry, noJobs
+			seen.Stored, seen.Placed, seen.Heard = stored[id], placed[id], heard[id]
+			if entry.Accepted != "" {
+				seen.Undated = undated
+			}
 			if at := slices.IndexFunc(holders[entry.Accepted], func(holder string) bool { return holder != id }); at >= 0 {
 				seen.SharedWith = holders[entry.Accepted][at]
 			}
@@ -152,13 +168,16 @@ func (r *roll) ask(ctx context.Context, ids []string) {
 		return
 	}
 	versions, err := r.answers(ctx, ids)
+	if err != nil {
+		r.failed = pool.Blame(r.Name, err)
+	}
 	for _, id := range ids {
 		version, answered := versions[id]
 		for _, seen := range r.seen[id] {
 			if answered || err == nil {
 				seen.Asked, seen.Answered, seen.Version = true, answered, version
 			} else {
-				seen.NoJobs = pool.Blame(r.Name, err)
+				seen.NoJobs = r.failed
 			}
 		}
 	}

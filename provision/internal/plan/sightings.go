@@ -8,11 +8,16 @@ import (
 	"saltstrap/internal/pki"
 )
 
+const lookAtHost = "a status that logs in to the host can say why: saltstrap status %s"
+
 // Sighting is what one master machine knows of a minion.
 type Sighting struct {
 	Master
-	// Stored is when the accepted key was written, and Heard when the minion last made contact. Either may be unknown.
-	Stored, Heard time.Time
+	// Stored is the date of the accepted key's file, which a copy may keep. Placed is when that file was put there,
+	// and Heard when the minion last made contact. Each may be unknown.
+	Stored, Placed, Heard time.Time
+	// Undated is why Placed or Heard could not be read, on a machine that keeps both.
+	Undated error
 	// NoJobs is why a machine whose keys were read cannot ping.
 	NoJobs error
 	// Asked and Answered are about this run's pings.
@@ -25,34 +30,45 @@ type Sightings struct {
 	ID       string
 	Failover bool
 	Masters  []Sighting
+	// Recorded is the key that the registry has accepted for the id, if any.
+	Recorded pki.PublicKey
 }
 
-// risk says why a ping could get the minion denied, or is empty. That happens to a minion
+// risk says why a ping could get the minion denied, or is nil. That happens to a minion
 // that signed in with another key than the one that the master accepts now.
-func (s Sightings) risk() string {
+func (s Sightings) risk() error {
+	contested := func(why string) error {
+		return fault.New(fault.KeyContested, "%s, so a ping could get the minion denied", why).WithHint(lookAtHost, s.ID)
+	}
 	var key pki.PublicKey
 	for _, m := range s.Masters {
 		for _, held := range []pki.PublicKey{m.Entry.Accepted, m.Entry.Pending} {
 			if held != "" && key != "" && held != key {
-				return "the masters hold different keys for it"
+				return contested("the masters hold different keys for it")
 			} else if held != "" {
 				key = held
 			}
 		}
 	}
-	dated := func(m Sighting) bool { return !m.Stored.IsZero() && !m.Heard.IsZero() }
-	if slices.ContainsFunc(s.Masters, func(m Sighting) bool { return dated(m) && !m.Heard.Before(m.Stored) }) {
-		return "" // It has made contact with this very key.
+	dated := func(m Sighting) bool { return m.Undated == nil && !m.Placed.IsZero() && !m.Heard.IsZero() }
+	if slices.ContainsFunc(s.Masters, func(m Sighting) bool { return dated(m) && !m.Heard.Before(m.Placed) }) {
+		return nil // It has made contact with this very key.
 	}
 	for _, m := range s.Masters {
 		if dated(m) {
-			return "its key on master " + m.Name + " was written after it last made contact"
+			return contested("its key on master " + m.Name + " was written after it last made contact")
 		}
 		if m.Entry.Denied != "" && m.Entry.Denied != key {
-			return "master " + m.Name + " has denied another key under its id"
+			return contested("master " + m.Name + " has denied another key under its id")
+		}
+		if m.Undated != nil {
+			return m.Undated
 		}
 	}
-	return ""
+	if key != "" && s.Recorded != "" && s.Recorded != key {
+		return contested("the registry records another key for it than the masters hold")
+	}
+	return nil
 }
 
 // unanswered returns the machines that can ping, of the groups that have had no answer.
@@ -73,7 +89,7 @@ func (s Sightings) unanswered() [][]string {
 
 // ToAsk returns the machines that may ping the minion, and still need an answer.
 func (s Sightings) ToAsk() []string {
-	if s.risk() != "" {
+	if s.risk() != nil {
 		return nil
 	}
 	return slices.Concat(s.unanswered()...)
@@ -111,7 +127,6 @@ func (s Sightings) Status() *HostStatus {
 
 // Problem is why the masters show the host to be unhealthy, or nil.
 func (s Sightings) Problem() error {
-	const lookAtHost = "a status that logs in to the host can say why: saltstrap status %s"
 	read := slices.DeleteFunc(slices.Clone(s.Masters), func(m Sighting) bool { return m.Down != nil })
 	if len(read) == 0 {
 		return s.Masters[0].Down
@@ -130,8 +145,8 @@ func (s Sightings) Problem() error {
 			return fault.New(fault.NotRegistered, "master %s accepts no key for this id", m.Name).WithHint(lookAtHost, s.ID)
 		}
 	}
-	if risk := s.risk(); risk != "" {
-		return fault.New(fault.KeyContested, "%s, so a ping could get the minion denied", risk).WithHint(lookAtHost, s.ID)
+	if risk := s.risk(); risk != nil {
+		return risk
 	}
 	if silent := s.unanswered(); len(silent) > 0 {
 		return fault.New(fault.MinionSilent, "the minion does not answer %s", describeGroups(silent)).WithHint(lookAtHost, s.ID)

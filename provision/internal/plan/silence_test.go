@@ -55,9 +55,10 @@ func TestCausesOfSilence(t *testing.T) {
 func TestAPingNeedsContactSinceTheKeyWasStored(t *testing.T) {
 	early, late := time.Unix(100, 0), time.Unix(200, 0)
 	accepted, denying := pki.Entry{Accepted: key("K1")}, pki.Entry{Accepted: key("K1"), Denied: key("K2")}
-	on := func(entry pki.Entry, stored, heard time.Time) Sighting {
-		return Sighting{Master: Master{Name: "m", Entry: entry}, Stored: stored, Heard: heard}
+	on := func(entry pki.Entry, placed, heard time.Time) Sighting {
+		return Sighting{Master: Master{Name: "m", Entry: entry}, Stored: time.Unix(1, 0), Placed: placed, Heard: heard}
 	}
+	unread := Sighting{Master: Master{Name: "m", Entry: accepted}, Undated: fault.New(fault.MasterFailed, "no cache")}
 	for name, c := range map[string]struct {
 		masters []Sighting
 		pinged  bool
@@ -65,6 +66,8 @@ func TestAPingNeedsContactSinceTheKeyWasStored(t *testing.T) {
 		"heard since":               {[]Sighting{on(accepted, early, late)}, true},
 		"replaced since":            {[]Sighting{on(accepted, late, early)}, false},
 		"copied to a second master": {[]Sighting{on(accepted, late, early), on(accepted, early, late)}, true},
+		"dates unread":              {[]Sighting{unread, on(accepted, early, time.Time{})}, false},
+		"heard by another master":   {[]Sighting{unread, on(accepted, early, late)}, true},
 		"never heard":               {[]Sighting{on(accepted, early, time.Time{})}, true},
 		"an old denial":             {[]Sighting{on(denying, early, late)}, true},
 		"a denial, and no dates":    {[]Sighting{on(denying, time.Time{}, time.Time{})}, false},
@@ -73,6 +76,9 @@ func TestAPingNeedsContactSinceTheKeyWasStored(t *testing.T) {
 		if got := (Sightings{Masters: c.masters}).ToAsk(); len(got) > 0 != c.pinged {
 			t.Errorf("%s: it is pinged from %v", name, got)
 		}
+	}
+	if got := (Sightings{Masters: []Sighting{unread}}).Problem(); !fault.Is(got, fault.MasterFailed) {
+		t.Errorf("dates that cannot be read are reported as %v", got)
 	}
 }
 

@@ -1,0 +1,20 @@
+package rootshell_test
+
+import (
+	"testing"
+	"time"
+
+	"saltstrap/internal/master"
+)
+
+func TestAKeyThatWasPutBackIsOldButNewlyPlaced(t *testing.T) {
+	_, machine, open := start(t)
+	machine.Run(`echo key >/root/web && touch -d '200 days ago' /root/web && cp -p /root/web "$1/minions/"`, machine.KeyDir)
+	m := open()
+	if written, err := m.Written(t.Context(), "web"); err != nil || time.Since(written["web"]).Round(24*time.Hour) != 200*24*time.Hour {
+		t.Errorf("written: %v, %v", written, err)
+	}
+	if placed, err := m.(master.ContactLog).Placed(t.Context(), []string{"web"}); err != nil || time.Since(placed["web"]) > time.Hour {
+		t.Errorf("placed: %v, %v", placed, err)
+	}
+}

@@ -84,7 +84,7 @@ func TestMastersOnlyReportsAMasterThatCannotPing(t *testing.T) {
 		f.run(command{goal: Apply})
 		f.masters["m2"].failsPings = true
 		report := f.wantStatus(Options{MastersOnly: true}, "a unchanged answered")
-		if len(report.Masters) != 1 || report.Masters[0].Master != "m2" || report.Masters[0].Error == nil || report.Totals().MastersDown != 1 {
+		if got := report.Masters; len(got) != 1 || got[0].Master != "m2" || got[0].Error == nil || report.Totals().MastersDown != 1 {
 			f.violate("the masters are reported as %+v, %+v", report.Masters, report.Totals())
 		}
 	})

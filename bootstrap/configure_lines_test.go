@@ -22,10 +22,14 @@ func TestLinesOfAnotherFile(t *testing.T) {
 		said, err := cmd.CombinedOutput()
 		return string(said), err
 	}
-	write := func(text string) {
-		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
 			t.Fatal(err)
 		}
+	}
+	write := func(text string) {
+		must(os.WriteFile(file, []byte(text), 0o600))
 	}
 	configure := func(setup model.Setup, want string) error {
 		t.Helper()
@@ -35,9 +39,7 @@ func TestLinesOfAnotherFile(t *testing.T) {
 		}
 		return err
 	}
-	if err := os.WriteFile(file+".new", nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must(os.WriteFile(file+".new", nil, 0o600))
 	for _, text := range []string{
 		"# é\n\nmaster:\n  # old\n  - a\n  - 'b & \\1'\nuser:   salt",
 		"id: x\r\n\r\nmaster: a\r\n# end\r\n\n\n",
@@ -45,9 +47,7 @@ func TestLinesOfAnotherFile(t *testing.T) {
 	} {
 		write(text)
 		dump, err := shell(filedump.Functions+`dump_config "$1"`, file)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(err)
 		seen := filedump.Parse(dump).Files[file]
 		lines := saltconf.LinesOf(seen, "master")
 		edit := []model.FileLines{{File: file, Lines: lines, Digest: saltconf.Digest(saltconf.CommentOut(seen, lines))}}
@@ -67,9 +67,7 @@ func TestLinesOfAnotherFile(t *testing.T) {
 		}
 		edited := text + "\nlog_level: info\n"
 		write(edited)
-		if err := os.Remove(dir + "/pki"); err != nil {
-			t.Fatal(err)
-		}
+		must(os.Remove(dir + "/pki"))
 		if configure(model.Setup{CommentOut: edit}, edited) == nil {
 			t.Error("a file that was edited after the plan is not refused")
 		}

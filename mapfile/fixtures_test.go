@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"

@@ -10,8 +10,8 @@ import (
 	"saltstrap/internal/pki"
 )
 
-func (f *modelFleet) reimage(name string) {
-	f.hosts[name].disk, f.hosts[name].process = disk{}, nil
+func (f *modelFleet) reimage() {
+	f.hosts["a"].disk, f.hosts["a"].process = disk{}, nil
 }
 
 func TestOneRaiseOfTheGenerationAdmitsOneImage(t *testing.T) {
@@ -19,13 +19,13 @@ func TestOneRaiseOfTheGenerationAdmitsOneImage(t *testing.T) {
 		apply := command{goal: Apply}
 		f.want("a").Generation = 1
 		f.expect(apply, "changed block install new-key register configure start ping")
-		f.reimage("a")
+		f.reimage()
 		f.expect(apply, "failed reinstalled-host")
 
 		f.want("a").Generation = 2
 		f.run(apply)
 		f.wantConverged("a")
-		f.reimage("a")
+		f.reimage()
 		f.expect(apply, "failed reinstalled-host")
 	})
 }
@@ -34,7 +34,7 @@ func TestOneRaiseOfTheGenerationAdmitsOneImage(t *testing.T) {
 var declarations = map[string]func(f *modelFleet){
 	"a re-image": func(f *modelFleet) {
 		f.run(command{goal: Apply})
-		f.reimage("a")
+		f.reimage()
 		f.want("a").Generation = 1
 	},
 	"a raise for a working minion": func(f *modelFleet) {
@@ -66,7 +66,7 @@ func TestADeclarationIsFollowedOnceWhereverTheRunIsKilled(t *testing.T) {
 					if _, held := f.masters["m1"].entries["old"]; held || f.hosts["a"].private == before {
 						f.violate("the former id or the former key is still there")
 					}
-					f.reimage("a")
+					f.reimage()
 					f.expect(command{goal: Apply}, "failed reinstalled-host")
 				})
 			}
@@ -113,7 +113,7 @@ func TestAMoveDoesNotArmAGenerationAgain(t *testing.T) {
 		f.run(command{goal: Apply})
 		f.assign("a", nil, "m4")
 		f.run(command{goal: Apply})
-		f.reimage("a")
+		f.reimage()
 		f.expect(command{goal: Apply}, "failed reinstalled-host")
 	})
 }

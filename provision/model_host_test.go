@@ -76,7 +76,7 @@ func (s *session) state() model.HostFacts {
 	state.Packages, state.SealKey = s.packageFacts(), model.Secret(s.name)
 	state.Recovering = s.armed != nil && (s.lockedBy == nil || s.lockedBy.recovering)
 	state.HasOpenSSL, state.Recovered.Note = !s.noOpenSSL, s.recovered
-	s.modelTrust.addTo(&state)
+	s.addTo(&state)
 	return state
 }
 
@@ -179,7 +179,10 @@ func (s *session) start(do op.Start) error {
 			exited = model.ErrMinionExited
 		}
 	})
-	return cmp.Or(err, exited)
+	if err != nil {
+		return err
+	}
+	return exited
 }
 
 func (s *session) Diagnose(_ context.Context, masters []model.Endpoint) (d model.Diagnosis, err error) {

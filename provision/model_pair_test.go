@@ -109,14 +109,20 @@ func (l masterLink) changePair(do op.OnPair) error {
 		if staged && pair.Serves != do.Keep || !staged && do.Keep == model.FormerPair && l.m.key == rotation.To {
 			return errPairChanged
 		}
-		for _, h := range l.w.hosts {
-			if staged && do.Keep == model.NewPair && l.m.entries[h.name].Accepted != "" && !h.off && !l.w.answers(h, h.name, l.address) {
-				l.w.violate("%s lost its former pair before %s answered", l.address, h.name)
-			}
+		if staged && do.Keep == model.NewPair {
+			l.wantAllAnswering()
 		}
 		l.w.unstage(l.address)
 	}
 	return nil
+}
+
+func (l masterLink) wantAllAnswering() {
+	for _, h := range l.w.hosts {
+		if l.m.entries[h.name].Accepted != "" && !h.off && !l.w.answers(h, h.name, l.address) {
+			l.w.violate("%s lost its former pair before %s answered", l.address, h.name)
+		}
+	}
 }
 
 func (p *modelPair) commit() {

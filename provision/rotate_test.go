@@ -158,18 +158,7 @@ func (f *modelFleet) cutRotation(kind faultKind, at int, mishap mishap, harsh bo
 
 	// The masters part only if a later one refuses the pair, or the cut falls among the go-aheads for one that is blind.
 	parted := mishap == laterRefuses || mishap == blindMaster && strings.HasSuffix(w.cutAt, "go ahead")
-	for id, h := range f.hosts {
-		if h.trust != nil || !f.answersSome(h) || !f.answersAfterReboot(h) || !parted && !f.serves(id) {
-			f.violate("%s is silent, or still waits, with no further run", id)
-		}
-	}
-	open := false
-	for name, m := range f.masters {
-		open = open || m.pair.Staged.To != ""
-		if m.pair.guard != nil || name != "m4" && m.key != f.masters["m1"].key && !parted {
-			f.violate("%s has another key than m1, or its task runs on", name)
-		}
-	}
+	open := f.wantRotationOver(parted)
 	if open && (kind == killedAfter || kind == killedBefore) && (mishap == noMishap || mishap == firstRefuses) {
 		f.violate("a second pair has stayed on a master")
 	}
@@ -193,6 +182,22 @@ func (f *modelFleet) cutRotation(kind faultKind, at int, mishap mishap, harsh bo
 	}
 	f.verdict()
 	return w.operations >= at
+}
+
+// wantRotationOver wants minions that answer, and no task that runs on. It reports whether a master still has two pairs.
+func (f *modelFleet) wantRotationOver(parted bool) (open bool) {
+	for id, h := range f.hosts {
+		if h.trust != nil || !f.answersSome(h) || !f.answersAfterReboot(h) || !parted && !f.serves(id) {
+			f.violate("%s is silent, or still waits, with no further run", id)
+		}
+	}
+	for name, m := range f.masters {
+		open = open || m.pair.Staged.To != ""
+		if m.pair.guard != nil || name != "m4" && m.key != f.masters["m1"].key && !parted {
+			f.violate("%s has another key than m1, or its task runs on", name)
+		}
+	}
+	return open
 }
 
 func TestNoHostWaitsForItsTurnToSwitch(t *testing.T) {

@@ -86,8 +86,10 @@ func TestJSONNamesRemain(t *testing.T) {
 		return find(t, `json:"\K[\w-]+`, tree+"/cmd", tree+"/mapfile", tree+"/provision", tree+"/internal")
 	}
 	today := names("../..")
+	// These were in a watcher's reply, which left them out, since they were never true of its master.
+	neverWritten := []string{"no_calls", "no_dates", "no_preseed"}
 	for _, name := range names(latest.tree(t)) {
-		if !slices.Contains(today, name) {
+		if !slices.Contains(today, name) && !slices.Contains(neverWritten, name) {
 			t.Errorf("the JSON field %s is gone", name)
 		}
 	}

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2034
+# shellcheck shell=sh disable=SC2154,SC2034,SC2030,SC2031
 # A task is the script $state_dir/NAME/run. It runs with no login behind it, and again at each boot until it is ended.
 
 # start_task NAME

@@ -10,6 +10,9 @@ for it, and signs the refusal together with our nonce. So only the holder of a p
 can give the answer for that key, and asking changes nothing.
 """
 
+# A distribution's Salt may run on a Python older than 3.9.
+# ruff: noqa: UP006, UP035, UP041, B905
+
 import ipaddress
 import os
 import socket

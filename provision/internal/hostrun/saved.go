@@ -27,7 +27,7 @@ func (h *Host) fixRelease(ctx context.Context, facts plan.Facts, p plan.Plan) (p
 	release, err := h.run.Saving.Release(ctx, change, facts.Host.Packages.Arch)
 	if err != nil {
 		p.Notes = append(p.Notes, unfixed+": "+err.Error())
-		return p, nil
+		return p, nil //nolint:nilerr // The plan holds without a fixed release, and its note says why it has none.
 	}
 	h.Want.Release = release
 	return plan.For(h.Want, facts)

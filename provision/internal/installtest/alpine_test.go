@@ -16,7 +16,7 @@ esac
 `
 
 func TestAlpineHoldsBothPackagesToOneVersion(t *testing.T) {
-	m := newMachine(t, posingAs("alpine", "", "3.20.1"))
+	m := newMachine(t, posingAs("alpine", "3.20.1"))
 	m.WriteFile("/usr/sbin/apk", recordingAPK, 0o755)
 	m.WriteFile("/etc/init.d/salt-minion", "", 0o755)
 	for _, pin := range []string{"3007", "3007.8"} {

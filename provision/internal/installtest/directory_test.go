@@ -25,7 +25,7 @@ func TestOpenDirectoryNamesWhatIsWrong(t *testing.T) {
 }
 
 func TestFactsReadApksDatabase(t *testing.T) {
-	m := newMachine(t, posingAs("alpine", "", "3.20.1"))
+	m := newMachine(t, posingAs("alpine", "3.20.1"))
 	m.WriteFile("/usr/sbin/apk", "#!/bin/sh\nexit 1\n", 0o755)
 	m.WriteFile("/lib/ld-musl-x86_64.so.1", "", 0o644)
 	m.WriteFile("/lib/apk/db/installed", "P:salt\nV:3007.1-r2\n\nP:salt-minion-openrc\nV:1-r0\n\nP:salt-minion\nV:3007.1-r2\n", 0o644)

@@ -209,9 +209,9 @@ func expectFault(t *testing.T, err error, code string, mentions ...string) {
 }
 
 // posingAs makes a test host name another system.
-func posingAs(id, like, release string) testbed.Option {
+func posingAs(id, release string) testbed.Option {
 	return testbed.SetupFunc(func(h *testbed.Host) {
 		h.Run("rm /etc/os-release")
-		h.WriteFile("/etc/os-release", "ID="+id+"\nID_LIKE=\""+like+"\"\nVERSION_ID=\""+release+"\"\n", 0o644)
+		h.WriteFile("/etc/os-release", "ID="+id+"\nVERSION_ID=\""+release+"\"\n", 0o644)
 	})
 }

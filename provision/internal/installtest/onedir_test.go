@@ -11,7 +11,7 @@ import (
 	"saltstrap/provision/internal/plan/packages"
 )
 
-var otherLinux = posingAs("gentoo", "", "2.17")
+var otherLinux = posingAs("gentoo", "2.17")
 
 func TestAHostDownloadsTheTarballItself(t *testing.T) {
 	t.Parallel()
@@ -88,7 +88,7 @@ func TestADirectoryOfAllFormatsServesAHostWithNoRouteOut(t *testing.T) {
 }
 
 func TestATreeThatIsNotOursIsNeverReplacedOrDeleted(t *testing.T) {
-	m := newMachine(t, testbed.WithManager(testbed.DNF4), posingAs("photon", "", "5.0"))
+	m := newMachine(t, testbed.WithManager(testbed.DNF4), posingAs("photon", "5.0"))
 	want := Want{Install: options{Mirror: m.serve(repos.Onedirs(t)), Version: "3007.8"}}
 	refused := func(want Want, code, mention string) {
 		t.Helper()

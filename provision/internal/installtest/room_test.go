@@ -39,7 +39,7 @@ func TestAHostWithoutRoomFailsUntouched(t *testing.T) {
 	})
 	t.Run("rpm", func(t *testing.T) {
 		eachRPMSystem(t, func(t *testing.T, m *machine) {
-			m.installRPM(repos.Dependency)
+			m.installDependency()
 			m.expectRoomChecked(repos.RPMs(t), "*.rpm")
 		})
 	})

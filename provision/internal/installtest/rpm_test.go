@@ -34,8 +34,8 @@ func (m *machine) addRPMSource(name, url string) {
 		entry+m.either("skip_if_unavailable=0\nmetadata_expire=0\n", "autorefresh=1\n"), 0o644)
 }
 
-func (m *machine) installRPM(name string) {
-	for _, rpm := range repos.Distribution(m.t).Named(name + "-*.rpm") {
+func (m *machine) installDependency() {
+	for _, rpm := range repos.Distribution(m.t).Named(repos.Dependency + "-*.rpm") {
 		m.WriteFile("/root/package.rpm", string(rpm), 0o644)
 	}
 	m.Run("rpm -i --nosignature /root/package.rpm")
@@ -80,7 +80,7 @@ func TestRPMSystemsRefuseWhatTheyCannotVerifyOrReach(t *testing.T) {
 
 func TestRPMSystemsUseAProxyAndKeepItsPassword(t *testing.T) {
 	eachRPMSystem(t, func(t *testing.T, m *machine) {
-		m.installRPM(repos.Dependency)
+		m.installDependency()
 		m.installThroughProxy(repos.RPMs(t), "3007.8")
 	})
 }

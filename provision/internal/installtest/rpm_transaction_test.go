@@ -83,7 +83,7 @@ func TestRPMsThatArriveInSpiteOfAFailureKeepTheirRepositoryAndPin(t *testing.T) 
 func TestRPMSystemsWaitForALockUntilTheLimitOrAnInterrupt(t *testing.T) {
 	eachRPMSystem(t, func(t *testing.T, m *machine) {
 		m.addDistribution()
-		m.installRPM(repos.Dependency)
+		m.installDependency()
 		wants := []Want{{Install: options{Mirror: m.serve(repos.RPMs(t))}}, {Directory: directory(t, repos.RPMs(t).Named("*.rpm"))}}
 		m.hook(repos.Extra, pause)
 		m.inBackground(repos.Extra)

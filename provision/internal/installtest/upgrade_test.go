@@ -119,7 +119,7 @@ func TestAnInstallAfterAFetchNeedsNeitherSourceNorCache(t *testing.T) {
 // rpm installs what was fetched without looking at signatures, so the fetch has to.
 func TestAFetchVerifiesRPMs(t *testing.T) {
 	eachRPMSystem(t, func(t *testing.T, m *machine) {
-		m.installRPM(repos.Dependency)
+		m.installDependency()
 		good := repos.RPMs(t)
 		m.install(Want{Directory: directory(t, good.Named("*.rpm")), MasterVersion: "3007.1"}, "3007.1")
 		// With no way back to look for, only the new packages are fetched.
@@ -140,7 +140,7 @@ func TestATarballGoesBackWithoutItsSource(t *testing.T) {
 
 func TestRPMSystemsGoBackWithoutTheirSource(t *testing.T) {
 	eachRPMSystem(t, func(t *testing.T, m *machine) {
-		m.installRPM(repos.Dependency)
+		m.installDependency()
 		source := repos.Serve(t, repos.RPMs(t))
 		want := Want{Install: options{Mirror: source.URL, Version: "3007.1"}}
 		m.addRPMSource("unrelated", m.serve(nil))
@@ -152,7 +152,7 @@ func TestRPMSystemsGoBackWithoutTheirSource(t *testing.T) {
 
 func TestAnRPMThatItsSourceLacksStopsTheUpgradeUntilThePlanHasSaidSo(t *testing.T) {
 	eachRPMSystem(t, func(t *testing.T, m *machine) {
-		m.installRPM(repos.Dependency)
+		m.installDependency()
 		m.install(Want{Directory: directory(t, repos.RPMs(t).Named("*3007.1*.rpm"))}, "3007.1")
 		want := Want{Install: options{Mirror: m.serve(repos.RPMsOf(t, "3008.0")), Version: "3008"}, InUse: true}
 

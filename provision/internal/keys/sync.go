@@ -186,11 +186,12 @@ func masterSync(target *keysync.Target) MasterSync {
 
 func keyStep(item keysync.Item) Step {
 	step := Step{ID: item.ID, Action: string(item.Action), Old: item.From.Accepted.Fingerprint(), New: item.To.Accepted.Fingerprint()}
-	if item.Action == keysync.Keep {
+	switch {
+	case item.Action == keysync.Keep:
 		step.Note = item.Why.Cause + "; " + item.Why.Hint
-	} else if item.Revoked {
+	case item.Revoked:
 		step.Note = "the old key was revoked"
-	} else if item.Why != nil {
+	case item.Why != nil:
 		step.Error = fault.Report(item.Why)
 	}
 	return step

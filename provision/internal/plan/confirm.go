@@ -143,6 +143,9 @@ func (s Shown) covers(step Step, hostKey pki.PublicKey) bool {
 			return false
 		}
 	}
+	if step.Action == Revoke && s.has(Disable) {
+		return true // The minion that is to be destroyed has offered its key since.
+	}
 	if s.has(Wake) {
 		install, _ := step.Op.(op.Install)
 		return step.Action != Revoke && !downgrades(install)

@@ -58,17 +58,8 @@ func (p *planner) decideKey() (keyDecision, error) {
 	if d.rekeying || !d.newKey && (p.want.Repair || operation == model.Repair) {
 		return d, p.checkRevoked(d)
 	}
-	if holder, key := p.otherKeyHolder(d); holder != "" && p.host.KeyDamaged {
-		return d, fault.New(fault.KeyDamaged, "%s/minion.pem is damaged: it is not a whole, unencrypted RSA private key",
-			p.host.Layout.PKIDir).
-			WithHint("restore it from a backup, or give the host a new key: saltstrap rekey %s", id)
-	} else if holder != "" && d.newKey {
-		return d, fault.New(fault.ReinstalledHost, "the host has no key in use, but %s accepts %s for this id", holder, key.Fingerprint()).
-			WithHint("check the address; if the host was reinstalled: saltstrap rekey %s%s", id, p.howToDeclare())
-	} else if holder != "" {
-		const cause = "the host's key is %s, but %s accepts %s; a second run of salt-cloud does this damage"
-		return d, fault.New(fault.KeyMismatch, cause, d.key.Fingerprint(), holder, key.Fingerprint()).
-			WithHint("to register the host's own key in its place: saltstrap apply --repair %s", id)
+	if holder, key := p.otherKeyHolder(d); holder != "" {
+		return d, p.refuseOtherKey(d, holder, key)
 	}
 	if err := p.checkRevoked(d); err != nil {
 		return d, err
@@ -78,6 +69,22 @@ func (p *planner) decideKey() (keyDecision, error) {
 			WithHint("if that was a mistake: saltstrap apply --repair %s; for a new key: saltstrap rekey %[1]s", id)
 	}
 	return d, nil
+}
+
+// refuseOtherKey says why a master or the registry accepts another key than the host is to have.
+func (p *planner) refuseOtherKey(d keyDecision, holder string, key pki.PublicKey) error {
+	id := p.want.Host.ID
+	switch {
+	case p.host.KeyDamaged:
+		return fault.New(fault.KeyDamaged, "%s/minion.pem is damaged: it is not a whole, unencrypted RSA private key", p.host.Layout.PKIDir).
+			WithHint("restore it from a backup, or give the host a new key: saltstrap rekey %s", id)
+	case d.newKey:
+		return fault.New(fault.ReinstalledHost, "the host has no key in use, but %s accepts %s for this id", holder, key.Fingerprint()).
+			WithHint("check the address; if the host was reinstalled: saltstrap rekey %s%s", id, p.howToDeclare())
+	}
+	const cause = "the host's key is %s, but %s accepts %s; a second run of salt-cloud does this damage"
+	return fault.New(fault.KeyMismatch, cause, d.key.Fingerprint(), holder, key.Fingerprint()).
+		WithHint("to register the host's own key in its place: saltstrap apply --repair %s", id)
 }
 
 // RefuseTwin refuses a plan that would register a key that the host twin of the same run has too.

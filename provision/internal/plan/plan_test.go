@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -173,7 +174,7 @@ func TestCases(t *testing.T) {
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		var entries []map[string]any
-		if err := cmp.Or(err, yaml.Unmarshal(text, &entries)); err != nil {
+		if err := errors.Join(err, yaml.Unmarshal(text, &entries)); err != nil {
 			t.Fatal(err)
 		}
 		for _, entry := range entries {

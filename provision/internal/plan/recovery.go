@@ -80,9 +80,7 @@ func (p *planner) rollback(reached progress) Recovery {
 	reloaded := reverts || reached >= started || reached >= installed && p.change.Needed()
 
 	recovery, syndicStopped := Recovery{Ops: p.mendAsFound(), RollsBack: true}, p.opening.SyndicWasRunning
-	if way.Kept && way.Back == "" && reached >= installed {
-		recovery.Note = "the former packages cannot be had, so the minion keeps the version that is installed now"
-	}
+	recovery.Note = p.rollbackNote(reached, reverts, reloaded)
 	restoresLines := keyStays && p.opening.Previous != nil && len(p.opening.Previous.Restore) > 0
 	if !p.restartsAsFound() && (reverts || restoresLines && reached >= started) {
 		// Salt's packages would start it, or we have. The block stops a syndic too.
@@ -93,13 +91,9 @@ func (p *planner) rollback(reached progress) Recovery {
 	}
 	if reverts {
 		recovery.Ops = append(recovery.Ops, op.Revert{Change: p.change})
-		recovery.Note = "the minion went back to " + way.Back + " and its previous configuration"
 	}
 	if previous := p.opening.Previous; previous != nil && keyStays {
 		recovery.Ops = append(recovery.Ops, op.Configure{Setup: *previous})
-		if reloaded && recovery.Note == "" {
-			recovery.Note = "the minion went back to its previous masters and configuration"
-		}
 	}
 	journal := p.journalAsFound(reverts, syndicStopped)
 	if reached > stopped {
@@ -114,6 +108,18 @@ func (p *planner) rollback(reached progress) Recovery {
 		return p.withPing(recovery)
 	}
 	return recovery
+}
+
+func (p *planner) rollbackNote(reached progress, reverts, reloaded bool) string {
+	switch way := p.change.Way; {
+	case reverts:
+		return "the minion went back to " + way.Back + " and its previous configuration"
+	case way.Kept && way.Back == "" && reached >= installed:
+		return "the former packages cannot be had, so the minion keeps the version that is installed now"
+	case reloaded && p.opening.Previous != nil && p.opening.Operation == model.Configure:
+		return "the minion went back to its previous masters and configuration"
+	}
+	return ""
 }
 
 func (p *planner) restartsAsFound() bool {

@@ -25,6 +25,7 @@ type Trust struct {
 // TrustPart says which of a rotation's visits to the host is planned.
 type TrustPart int
 
+// The parts.
 const (
 	// WholeTrust is only shown. So is RestOfTrust, once no master is left to restart.
 	WholeTrust TrustPart = iota

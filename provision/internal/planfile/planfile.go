@@ -81,12 +81,12 @@ func (f *File) Find(id string) *Host {
 func (f *File) Write(w io.Writer) error {
 	f.Format, f.Version = format, Version
 	out := bufio.NewWriter(w)
-	out.WriteString(strings.TrimSuffix(indented(f.Header, ""), "\n}") + ",\n  \"hosts\": [")
+	fmt.Fprint(out, strings.TrimSuffix(indented(f.Header, ""), "\n}"), ",\n  \"hosts\": [")
 	for i, host := range f.Hosts {
 		if i > 0 {
-			out.WriteString(",")
+			fmt.Fprint(out, ",")
 		}
-		out.WriteString("\n    " + indented(host, "    "))
+		fmt.Fprint(out, "\n    ", indented(host, "    "))
 	}
 	fmt.Fprintf(out, "\n  ],\n  \"checksum\": %q\n}\n", f.checksum())
 	return out.Flush()

@@ -56,7 +56,8 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 	case op.SwapKey:
 		return h.run(ctx, "swap the new key in", script("key")+"swap_key", map[string]string{"public": keyFile(do.Public)})
 	case op.MendPublicKey:
-		return h.run(ctx, "rebuild minion.pub", `put "$pki_dir/minion.pub" 644 "$public"; hand_over`, map[string]string{"public": keyFile(do.Key)})
+		const mend = `put "$pki_dir/minion.pub" 644 "$public"; hand_over`
+		return h.run(ctx, "rebuild minion.pub", mend, map[string]string{"public": keyFile(do.Key)})
 	case op.Configure:
 		return h.configure(ctx, do.Setup)
 	case op.StageTrust:

@@ -47,9 +47,11 @@ func (h *Host) runScript(ctx context.Context, run op.RunScript) error {
 	case err != nil:
 		return err
 	case after.Version == "":
-		return fault.New(fault.HookFailed, "script %s succeeded, but installed no minion", own.Name).WithHint("make it install salt-minion, or remove the script setting")
+		return fault.New(fault.HookFailed, "script %s succeeded, but installed no minion", own.Name).
+			WithHint("make it install salt-minion, or remove the script setting")
 	case run.Keep != "" && after.Key != run.Keep:
-		return fault.New(fault.HookFailed, "script %s replaced the minion's key", own.Name).WithHint("make it leave keys alone, then: saltstrap rekey %s", run.Then.Journal.ID)
+		return fault.New(fault.HookFailed, "script %s replaced the minion's key", own.Name).
+			WithHint("make it leave keys alone, then: saltstrap rekey %s", run.Then.Journal.ID)
 	}
 	return nil
 }
@@ -107,7 +109,8 @@ func (h *Host) uploadFile(ctx context.Context, local, target, tmpDir string) err
 		return fmt.Errorf("file_map: %w", err)
 	}
 	if !info.Mode().IsRegular() {
-		return fault.New(fault.HookFailed, "file_map: %s is not a regular file", local).WithHint("move it out of the directory, or list the files one by one")
+		return fault.New(fault.HookFailed, "file_map: %s is not a regular file", local).
+			WithHint("move it out of the directory, or list the files one by one")
 	}
 	content, err := os.Open(local)
 	if err != nil {

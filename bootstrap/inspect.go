@@ -78,7 +78,10 @@ func (h *Host) keysFor(state model.HostFacts, config saltconf.Config) keyFiles {
 func (h *Host) readSyndicConfig(ctx context.Context) ([]string, error) {
 	tree := saltconf.Tree{Main: masterFile}
 	result, err := h.shell.Run(ctx, posixsh.Command{
-		Name: "read the syndic's configuration", Script: filedump.Functions + `dump_config "$@"`, Args: []string{tree.Main, tree.DropIns()}, Private: true,
+		Name:    "read the syndic's configuration",
+		Script:  filedump.Functions + `dump_config "$@"`,
+		Args:    []string{tree.Main, tree.DropIns()},
+		Private: true,
 	})
 	if tree.Files = filedump.Parse(result.Stdout).Files; err == nil {
 		tree, err = filedump.CompleteConfig(ctx, h.shell.Run, tree)
@@ -150,12 +153,18 @@ func parseState(dump filedump.Dump, keys keyFiles) (model.HostFacts, error) {
 	}
 	syndic := dump.Facts["syndic"]
 	state := model.HostFacts{
-		Enabled:   dump.Facts["enabled"] != "",
-		Layout:    model.Layout{DropIn: dropInFile, PKIDir: pkiDir, DefaultPKIDir: path.Join(cmp.Or(dump.Facts["state_root"], "/etc/salt"), "pki/minion"), SignKeyName: keys.signKeyName},
+		Enabled: dump.Facts["enabled"] != "",
+		Layout: model.Layout{
+			DropIn:        dropInFile,
+			PKIDir:        pkiDir,
+			DefaultPKIDir: path.Join(cmp.Or(dump.Facts["state_root"], "/etc/salt"), "pki/minion"),
+			SignKeyName:   keys.signKeyName,
+		},
 		Syndic:    model.Syndic{Running: syndic == "running", InUse: syndic == "running" || syndic == "enabled"},
 		KeyLinked: dump.Facts["linked_key"] != "",
 		Config:    saltconf.Tree{Main: configFile, Files: dump.Files},
-		MasterKey: takeKey("minion_master.pub"), SignKey: takeKey(keys.signKeyName + ".pub"),
+		MasterKey: takeKey("minion_master.pub"),
+		SignKey:   takeKey(keys.signKeyName + ".pub"),
 	}
 	state.SealKey = model.Secret(dump.Facts["seal_key"])
 	state.StagedTrust, state.Layout.PKIReadOnly = parseStagedTrust(dump.Facts["trust_age"]), dump.Facts["pki_read_only"] != ""

@@ -21,7 +21,8 @@ func decodeJournal(text string) (model.Journal, error) {
 	err := json.Unmarshal([]byte(text), &journal)
 	switch {
 	case journal.Version > model.JournalVersion:
-		return journal, fault.New(fault.JournalNewer, "%s has format %d, and this saltstrap knows only %d", journalFile, journal.Version, model.JournalVersion).
+		return journal, fault.New(fault.JournalNewer, "%s has format %d, and this saltstrap knows only %d",
+			journalFile, journal.Version, model.JournalVersion).
 			WithHint("upgrade saltstrap")
 	case err != nil || journal.Version < 1:
 		return journal, fault.New(fault.JournalDamaged, "%s is not a saltstrap journal", journalFile).

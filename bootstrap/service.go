@@ -41,7 +41,9 @@ func (h *Host) awaitJobs(ctx context.Context) error {
 	if !h.facts.Running() {
 		return nil
 	}
-	_, err := h.afterJobs(ctx, posixsh.Command{Name: "wait for running jobs", Script: "await_jobs or-give-up", Vars: map[string]string{}, Interrupt: h.interrupt})
+	_, err := h.afterJobs(ctx, posixsh.Command{
+		Name: "wait for running jobs", Script: "await_jobs or-give-up", Vars: map[string]string{}, Interrupt: h.interrupt,
+	})
 	return err
 }
 
@@ -49,7 +51,8 @@ func (h *Host) awaitJobs(ctx context.Context) error {
 func (h *Host) JobNotes() []string {
 	var notes []string
 	for _, id := range slices.Sorted(maps.Keys(h.endedJobs)) {
-		notes = append(notes, text.Printable(fmt.Sprintf("job %s (%s) was still running after %s, and was ended; --job-wait allows more time", id, h.endedJobs[id], h.opts.JobWait)))
+		const ended = "job %s (%s) was still running after %s, and was ended; --job-wait allows more time"
+		notes = append(notes, text.Printable(fmt.Sprintf(ended, id, h.endedJobs[id], h.opts.JobWait)))
 	}
 	return notes
 }
@@ -68,7 +71,10 @@ func (h *Host) block(ctx context.Context, block op.Block) error {
 // start returns when a ping is worth sending.
 func (h *Host) start(ctx context.Context, start op.Start) (err error) {
 	vars := map[string]string{
-		"restart": flag(start.Restart), "connections": strconv.Itoa(start.Connections), "publish_ports_hex": portPattern(start.PublishPorts), "default_pki_dir": "",
+		"restart":           flag(start.Restart),
+		"connections":       strconv.Itoa(start.Connections),
+		"publish_ports_hex": portPattern(start.PublishPorts),
+		"default_pki_dir":   "",
 	}
 	if h.config.Settings["pki_dir"] == nil {
 		vars["default_pki_dir"] = h.facts.Layout.DefaultPKIDir

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"

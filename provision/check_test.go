@@ -22,7 +22,11 @@ func TestStatusJudgesKeysAgainstTheWholeMap(t *testing.T) {
 
 		report, _ := f.run(command{goal: Status, ids: []string{"a"}, planOnly: true})
 		got := fmt.Sprint(report.Orphans, report.Disagreements, report.Totals())
-		if want := fmt.Sprint([]Orphan{{ID: "old", Masters: []string{"m2"}}}, []string{"b"}, Totals{Hosts: 1, Unchanged: 1, Drifted: 1, Orphans: 1, Disagreements: 1, RevokedKeys: 1}); got != want {
+		if want := fmt.Sprint(
+			[]Orphan{{ID: "old", Masters: []string{"m2"}}},
+			[]string{"b"},
+			Totals{Hosts: 1, Unchanged: 1, Drifted: 1, Orphans: 1, Disagreements: 1, RevokedKeys: 1},
+		); got != want {
 			f.violate("got %s, want %s", got, want)
 		}
 	})
@@ -39,7 +43,8 @@ func TestStatusReportsAMasterThatTheMinionCanDoWithout(t *testing.T) {
 				f.run(command{goal: Apply})
 				spoil(f.masters["m2"])
 				report, _ := f.run(command{goal: Status, planOnly: true})
-				if len(report.Masters) != 1 || report.Masters[0].Error.Code != string(code) || report.Totals() != (Totals{Hosts: 1, Unchanged: 1, MastersDown: 1}) {
+				if len(report.Masters) != 1 || report.Masters[0].Error.Code != string(code) ||
+					report.Totals() != (Totals{Hosts: 1, Unchanged: 1, MastersDown: 1}) {
 					f.violate("want %s: %+v, %+v", code, report.Masters, report.Totals())
 				}
 			})

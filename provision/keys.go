@@ -89,8 +89,14 @@ func (r *Run) WatchKeys(ctx context.Context, address string, log func(line strin
 	if machines := r.fleet.Masters[address].Machines; len(machines) > 0 {
 		here.Exec, here.ConfigDir, here.NoSudo = machines[0].Exec, machines[0].ConfigDir, machines[0].NoSudo
 	}
-	watcher := fed.Watcher{Store: store, Address: address, By: actor.For(master.VerbWatch), Log: log, Open: func(ctx context.Context) (master.Master, error) {
-		return r.world.openMaster(ctx, here)
-	}}
+	watcher := fed.Watcher{
+		Store:   store,
+		Address: address,
+		By:      actor.For(master.VerbWatch),
+		Log:     log,
+		Open: func(ctx context.Context) (master.Master, error) {
+			return r.world.openMaster(ctx, here)
+		},
+	}
 	return watcher.Run(ctx)
 }

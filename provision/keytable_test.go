@@ -100,7 +100,12 @@ func (f *modelFleet) walkRow(host, first, second string) {
 	keys := map[string]pki.PublicKey{"K": h.private, "J": f.newKey()}
 	for address, files := range map[string]string{"m1": first, "m2": second} {
 		var entry pki.Entry
-		slots := map[string]*pki.PublicKey{"accepted": &entry.Accepted, "pending": &entry.Pending, "denied": &entry.Denied, "rejected": &entry.Rejected}
+		slots := map[string]*pki.PublicKey{
+			"accepted": &entry.Accepted,
+			"pending":  &entry.Pending,
+			"denied":   &entry.Denied,
+			"rejected": &entry.Rejected,
+		}
 		for file := range strings.FieldsSeq(files) {
 			state, key, _ := strings.Cut(file, "=")
 			*slots[state] = keys[key]

@@ -127,7 +127,16 @@ func (f *modelFleet) run(c command) (Report, *modelWorld) {
 	}
 	hosts := slices.DeleteFunc(slices.Clone(f.fleet.Hosts), func(h mapfile.Host) bool { return c.ids != nil && !slices.Contains(c.ids, h.ID) })
 	f.mu.Lock()
-	f.log("%s %v plan=%v repair=%v force=%v purge=%v allowDown=%v", c.goal, c.ids, c.planOnly, c.opts.Repair, c.opts.Force, c.opts.Purge, c.opts.AllowDownMasters)
+	f.log(
+		"%s %v plan=%v repair=%v force=%v purge=%v allowDown=%v",
+		c.goal,
+		c.ids,
+		c.planOnly,
+		c.opts.Repair,
+		c.opts.Force,
+		c.opts.Purge,
+		c.opts.AllowDownMasters,
+	)
 	f.mu.Unlock()
 
 	r := open(f.fleet, c.opts, w)

@@ -62,9 +62,20 @@ func (s *session) change(name string, parts ...func()) error {
 
 func (s *session) state() model.HostFacts {
 	state := model.HostFacts{
-		Journal: s.journal.Clone(), Version: s.version, Enabled: s.enabled, Blocked: s.blocked, Config: s.tree(),
-		Layout: model.Layout{DropIn: dropInFile, PKIDir: model.SaltPKIDir, DefaultPKIDir: model.SaltPKIDir}, Key: s.private, PublicKeyWrong: s.private != "" && s.public != s.private,
-		KeyDate: s.journal.KeyDate, MasterKey: s.setup.MasterKey,
+		Journal: s.journal.Clone(),
+		Version: s.version,
+		Enabled: s.enabled,
+		Blocked: s.blocked,
+		Config:  s.tree(),
+		Layout: model.Layout{
+			DropIn:        dropInFile,
+			PKIDir:        model.SaltPKIDir,
+			DefaultPKIDir: model.SaltPKIDir,
+		},
+		Key:            s.private,
+		PublicKeyWrong: s.private != "" && s.public != s.private,
+		KeyDate:        s.journal.KeyDate,
+		MasterKey:      s.setup.MasterKey,
 	}
 	state.Layout.User, state.Syndic = s.user, model.Syndic{InUse: s.syndicEnabled || s.syndic, Running: s.syndic}
 	if s.private != "" && !strings.Contains(s.mainConfig, "minion_id_caching") {
@@ -161,11 +172,16 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 func (s *session) JobNotes() []string { return nil }
 
 func (s *session) block(do op.Block) error {
-	return s.change("block", func() { s.journal, s.recovered = do.Journal.Clone(), "" }, func() { s.blocked, s.syndicBlocked = true, do.Stop || s.blocked && s.syndicBlocked }, func() {
-		if do.Stop {
-			s.process, s.syndic = nil, false
-		}
-	})
+	return s.change(
+		"block",
+		func() { s.journal, s.recovered = do.Journal.Clone(), "" },
+		func() { s.blocked, s.syndicBlocked = true, do.Stop || s.blocked && s.syndicBlocked },
+		func() {
+			if do.Stop {
+				s.process, s.syndic = nil, false
+			}
+		},
+	)
 }
 
 func (s *session) start(do op.Start) error {

@@ -266,7 +266,8 @@ func (m *simulation) check() {
 // answers reports whether the host's minion would answer a ping to id from a master.
 func (m *simulation) answers(h *modelHost, id, address string) bool {
 	p, master := h.process, m.masters[address]
-	return p != nil && p.id == id && p.signedIn[address] && master.entries[id].Accepted == p.key && !master.firewall && !master.down && !master.frozen
+	return p != nil && p.id == id && p.signedIn[address] && master.entries[id].Accepted == p.key && !master.firewall && !master.down &&
+		!master.frozen
 }
 
 func (m *simulation) describe() string {
@@ -283,7 +284,8 @@ func (m *simulation) describe() string {
 
 // answersSome reports whether the minion answers any master as its own id.
 func (m *simulation) answersSome(h *modelHost) bool {
-	return h.process != nil && slices.ContainsFunc(h.process.masters, func(address string) bool { return m.masters[address] != nil && m.answers(h, h.name, address) })
+	return h.process != nil &&
+		slices.ContainsFunc(h.process.masters, func(address string) bool { return m.masters[address] != nil && m.answers(h, h.name, address) })
 }
 
 // answersAfterReboot tries a reboot on a copy of the world.

@@ -221,9 +221,17 @@ func (l masterLink) Info() model.MasterFacts {
 		way = model.SaltAPI
 	}
 	return model.MasterFacts{
-		Version: "3007.8", PublicKey: l.keyAtOpen, Store: l.address, AESRotationOwed: l.owedAtOpen, MinimumAuthVersion: l.m.minimumAuthVersion, Way: way,
-		KeepsHistory: !l.m.noPreseed, Bans: l.bansAtOpen,
-		FormerKeys: l.pairAtOpen.formerKeys, Rotating: l.pairAtOpen.Staged.To != "", KeyChanging: l.pairAtOpen.guard != nil,
+		Version:            "3007.8",
+		PublicKey:          l.keyAtOpen,
+		Store:              l.address,
+		AESRotationOwed:    l.owedAtOpen,
+		MinimumAuthVersion: l.m.minimumAuthVersion,
+		Way:                way,
+		KeepsHistory:       !l.m.noPreseed,
+		Bans:               l.bansAtOpen,
+		FormerKeys:         l.pairAtOpen.formerKeys,
+		Rotating:           l.pairAtOpen.Staged.To != "",
+		KeyChanging:        l.pairAtOpen.guard != nil,
 	}
 }
 
@@ -339,7 +347,8 @@ func (l masterLink) Ping(ctx context.Context, id string) (answered bool, err err
 		}
 		for _, h := range l.w.hosts {
 			answered = answered || l.w.answers(h, id, l.address)
-			if p := h.process; p != nil && p.id == id && p.signedIn[l.address] && l.m.entries[id].Accepted != "" && l.m.entries[id].Accepted != p.key {
+			if p := h.process; p != nil && p.id == id && p.signedIn[l.address] && l.m.entries[id].Accepted != "" &&
+				l.m.entries[id].Accepted != p.key {
 				// Only a host that we could look at can be held against us.
 				if !h.off && h.name == id {
 					l.w.violate("%s pinged %s, which holds another key", l.address, id)

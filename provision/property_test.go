@@ -173,7 +173,8 @@ func (s sequence) runOne(c command) {
 		if c.goal != Apply && c.goal != Status && !c.planOnly && (c.ids == nil || c.ids[0] == id) {
 			continue
 		}
-		if s.hosts[id].private != key || slices.ContainsFunc(s.want(id).Masters, func(address string) bool { return s.masters[address].entries[id].Accepted != key }) {
+		if s.hosts[id].private != key ||
+			slices.ContainsFunc(s.want(id).Masters, func(address string) bool { return s.masters[address].entries[id].Accepted != key }) {
 			s.violate("the healthy minion %s lost its key", id)
 		}
 	}

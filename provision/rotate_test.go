@@ -36,7 +36,14 @@ func rotationFleet(t *testing.T) *modelFleet {
 func (f *modelFleet) rotate(job RotationJob, c command, meanwhile func()) (RotationReport, *modelWorld, error) {
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
-	w := &modelWorld{simulation: f.simulation, fault: c.fault, faultAt: c.faultAt, interrupt: interrupt, latency: time.Millisecond, meanwhile: meanwhile}
+	w := &modelWorld{
+		simulation: f.simulation,
+		fault:      c.fault,
+		faultAt:    c.faultAt,
+		interrupt:  interrupt,
+		latency:    time.Millisecond,
+		meanwhile:  meanwhile,
+	}
 	if job.Hosts == nil {
 		job.Hosts = f.fleet.Hosts
 	}
@@ -264,8 +271,16 @@ func TestARotationDoesNothingElseAndSaysWhatIsLeftToTheOperator(t *testing.T) {
 			got = append(got, h.ID+" "+outcome(h))
 		}
 		if want := []string{
-			"stage-pair m1,m2,m3", "restart-master m1", "restart-master m2", "restart-master m3", "commit-pair m1,m2,m3", "delete-former-pair m1,m2,m3",
-			"a changed " + rotated, "b changed " + rotated, "c changed " + rotated, "unborn skipped",
+			"stage-pair m1,m2,m3",
+			"restart-master m1",
+			"restart-master m2",
+			"restart-master m3",
+			"commit-pair m1,m2,m3",
+			"delete-former-pair m1,m2,m3",
+			"a changed " + rotated,
+			"b changed " + rotated,
+			"c changed " + rotated,
+			"unborn skipped",
 		}; !slices.Equal(got, want) {
 			f.violate("got %q", got)
 		}
@@ -318,7 +333,11 @@ func TestARotationRefusesToStrandMinions(t *testing.T) {
 				f := rotationFleet(t)
 				spoil(f)
 				changes := f.changes
-				if stranded := f.wantRotation(RotationJob{}, fault.WouldStrand).Rotation.Stranded; len(stranded) != 1 || stranded[0].ID != "b" || f.changes != changes {
+				if stranded := f.wantRotation(
+					RotationJob{},
+					fault.WouldStrand,
+				).Rotation.Stranded; len(stranded) != 1 || stranded[0].ID != "b" ||
+					f.changes != changes {
 					t.Errorf("stranded %v, after %d changes", stranded, f.changes-changes)
 				}
 			})
@@ -390,10 +409,16 @@ func TestAnOpenRotationDoesNotGoUnnoticed(t *testing.T) {
 		f.run(command{goal: Apply})
 
 		status, _ := f.run(command{goal: Status, planOnly: true})
-		if !status.MasterHealth[0].Rotating || len(status.Masters) != 3 || !strings.Contains(fmt.Sprint(status.Masters[0].Notes), "rotate-master") || status.Totals() != (Totals{Hosts: 3, Unchanged: 3}) {
+		if !status.MasterHealth[0].Rotating || len(status.Masters) != 3 ||
+			!strings.Contains(fmt.Sprint(status.Masters[0].Notes), "rotate-master") ||
+			status.Totals() != (Totals{Hosts: 3, Unchanged: 3}) {
 			f.violate("status does not tell of the rotation, or fails for it: %+v, %+v", status.Masters, status.Totals())
 		}
-		if second := f.wantRotation(RotationJob{}, "").Rotation; second.To != first.To || !strings.Contains(fmt.Sprint(second.Notes), "an earlier run") {
+		if second := f.wantRotation(
+			RotationJob{},
+			"",
+		).Rotation; second.To != first.To ||
+			!strings.Contains(fmt.Sprint(second.Notes), "an earlier run") {
 			f.violate("the run does not say that it made no key: %+v", second)
 		}
 		if status, _ = f.run(command{goal: Status, planOnly: true}); len(status.Masters) > 0 {
@@ -414,7 +439,11 @@ func TestARotationTakesOnePairAndAllItsMasters(t *testing.T) {
 
 		f.masters["m1"].down = true
 		f.wantRotation(RotationJob{PairOf: "m2", Force: true}, fault.MasterUnreachable)
-		if report := f.wantRotation(RotationJob{PairOf: "m4"}, ""); len(report.Hosts) != 1 || f.masters["m4"].key == own || f.masters["m2"].key != shared || !f.serves("c") {
+		if report := f.wantRotation(
+			RotationJob{PairOf: "m4"},
+			"",
+		); len(report.Hosts) != 1 || f.masters["m4"].key == own || f.masters["m2"].key != shared ||
+			!f.serves("c") {
 			f.violate("m4 and its host were not rotated alone")
 		}
 		f.verdict()

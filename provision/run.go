@@ -62,8 +62,13 @@ func open(fleet *mapfile.Fleet, opts Options, w world) *Run {
 	r := &Run{fleet: fleet, opts: opts, world: w}
 	pingTimeout := cmp.Or(opts.PingTimeout, time.Minute)
 	r.shared = hostrun.Shared{
-		World: w, Masters: pool.New(r.machinesBehind, max(pingTimeout, leastPatienceWithMasters)), Named: namedMasters(fleet),
-		Wait: opts.Wait, PingTimeout: pingTimeout, AwaitsSleepers: opts.PingTimeout == 0, HasPasswords: opts.Password != "" || opts.SudoPassword != "",
+		World:          w,
+		Masters:        pool.New(r.machinesBehind, max(pingTimeout, leastPatienceWithMasters)),
+		Named:          namedMasters(fleet),
+		Wait:           opts.Wait,
+		PingTimeout:    pingTimeout,
+		AwaitsSleepers: opts.PingTimeout == 0,
+		HasPasswords:   opts.Password != "" || opts.SudoPassword != "",
 		Progress: func(id, doing string, result Result) {
 			if opts.Progress != nil {
 				opts.Progress(Event{ID: id, Doing: doing, Result: result})

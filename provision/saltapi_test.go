@@ -39,7 +39,12 @@ func TestAKeyThatTurnsPendingAfterThePlanIsAccepted(t *testing.T) {
 		delete(m1.entries, "a")
 		r := open(f.fleet, Options{}, &modelWorld{simulation: f.simulation})
 		defer r.Close()
-		if planned, err := r.Plan(context.Background(), Apply, f.fleet.Hosts); err != nil || outcome(planned.Hosts[0]) != "changed clear restart accept ping" {
+		if planned, err := r.Plan(
+			context.Background(),
+			Apply,
+			f.fleet.Hosts,
+		); err != nil ||
+			outcome(planned.Hosts[0]) != "changed clear restart accept ping" {
 			f.violate("planned %+v, %v", planned.Hosts, err)
 		}
 		m1.firewall = false
@@ -53,7 +58,14 @@ func TestAKeyThatTurnsPendingAfterThePlanIsAccepted(t *testing.T) {
 
 func TestMastersOnOneMachineAreKeptApart(t *testing.T) {
 	names := map[string]bool{}
-	logins := []model.Login{{}, {Exec: "enter a"}, {Exec: "enter b"}, {ConfigDir: "/a"}, {API: &model.API{URL: "https://a"}}, {API: &model.API{URL: "https://b"}}}
+	logins := []model.Login{
+		{},
+		{Exec: "enter a"},
+		{Exec: "enter b"},
+		{ConfigDir: "/a"},
+		{API: &model.API{URL: "https://a"}},
+		{API: &model.API{URL: "https://b"}},
+	}
 	for _, login := range logins {
 		login.Host = "m"
 		names[machineName(login)] = true

@@ -60,7 +60,11 @@ func TestARekeyWhoseUpgradeFailsGoesBackWithTheNewKey(t *testing.T) {
 			key := h.private
 			h.syndic, h.syndicEnabled = true, true
 			f.leaveRekeyOpen()
-			if f.expect(command{goal: Apply}, "failed "+failure); h.version != former || h.private == key || h.journal.Key != h.private.Fingerprint() {
+			if f.expect(
+				command{goal: Apply},
+				"failed "+failure,
+			); h.version != former || h.private == key ||
+				h.journal.Key != h.private.Fingerprint() {
 				f.violate("the host has %s, and the journal %+v", h.version, h.journal)
 			}
 			f.want("a").Install.Version = ""
@@ -117,7 +121,8 @@ func TestAnUpgradeGoesBackWhileAMasterAwaitsTheKey(t *testing.T) {
 			}
 			report, _ := f.run(command{goal: Apply})
 			host, h := report.Hosts[0], f.hosts["a"]
-			if outcome(host) != "failed minion-silent" || h.version != former || !f.answersSome(h) || !strings.Contains(fmt.Sprint(host.Notes), "and answers") {
+			if outcome(host) != "failed minion-silent" || h.version != former || !f.answersSome(h) ||
+				!strings.Contains(fmt.Sprint(host.Notes), "and answers") {
 				f.violate("with rekey %v, the host has %s: %+v", rekeys, h.version, host)
 			}
 			f.verdict()

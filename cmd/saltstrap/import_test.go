@@ -61,7 +61,8 @@ func TestAnImportedMapTakesOnlyLoginsFromSaltCloudsFiles(t *testing.T) {
 		t.Fatalf("%v\n%s", err, text)
 	}
 	h := fleet.Hosts[0]
-	if h.ID != "web" || h.Login.User != "ops" || len(h.Minion) != 2 || len(h.Grains) > 0 || h.Install.Version != "" || h.CloudGrain || !h.Additive {
+	if h.ID != "web" || h.Login.User != "ops" || len(h.Minion) != 2 || len(h.Grains) > 0 || h.Install.Version != "" || h.CloudGrain ||
+		!h.Additive {
 		t.Errorf("the map gives %+v:\n%s", h, text)
 	}
 	want := []model.Login{{Host: "192.0.2.10", User: "admin"}, {Host: "192.0.2.20", Port: 23, User: "me"}}

@@ -40,7 +40,10 @@ func TestVersionsThatDoNotFit(t *testing.T) {
 	packages := s.Packages("3006.9", "3008.0")
 	modern, ancient := s.Master("modern", testbed.SaltVersion("3008.0")), s.Master("ancient", testbed.SaltVersion("3006.9"))
 	old, young := s.Host("old"), s.Host("young")
-	s.MapOf(site.Entry(old, site.On(modern)+", script_args: stable 3006.9"), site.Entry(young, site.On(ancient)+", script_args: stable 3008.0"))
+	s.MapOf(
+		site.Entry(old, site.On(modern)+", script_args: stable 3006.9"),
+		site.Entry(young, site.On(ancient)+", script_args: stable 3008.0"),
+	)
 
 	s.Run(1, "plan --packages "+packages).Says("3006.9 is too old for master "+modern.Addr, "3008.0 is newer than master "+ancient.Addr)
 	s.Run(1, "apply old --packages "+packages).Has("old", "failed version-mismatch").Says("--salt-version")

@@ -74,7 +74,8 @@ func TestAnotherPKIDir(t *testing.T) {
 	wantKeyInPlace := func() {
 		t.Helper()
 		m.AwaitPing("web")
-		if m.Key(testbed.Accepted, "web") != web.ReadFile("/srv/salt keys/minion.pub") || web.Exists(testbed.MinionKeyPath+".pem") || m.EverDenied() != nil {
+		if m.Key(testbed.Accepted, "web") != web.ReadFile("/srv/salt keys/minion.pub") || web.Exists(testbed.MinionKeyPath+".pem") ||
+			m.EverDenied() != nil {
 			t.Error("the accepted key is not the one in pki_dir alone")
 		}
 	}

@@ -50,7 +50,11 @@ func TestDebian13ThroughSudoRS(t *testing.T) {
 	mirror := repos.ServeCertified(t, repos.Apt(t, repos.Load(t, s.Packages())), authority.Bundle)
 	web.Upload(authority.CA, "/usr/local/share/ca-certificates/mirror.crt")
 	web.Run("update-ca-certificates")
-	settings := site.On(masters...) + ", script_args: -R " + strings.TrimPrefix(mirror.URL, "https://") + ", ssh_username: vagrant, password: vagrant"
+	settings := site.On(
+		masters...) + ", script_args: -R " + strings.TrimPrefix(
+		mirror.URL,
+		"https://",
+	) + ", ssh_username: vagrant, password: vagrant"
 
 	s.Map(settings+", sudo_password: wrong", web)
 	s.Run(1, "apply "+site.OwnSource).Says("sudo_password")

@@ -25,7 +25,11 @@ func TestBesideTheRealSaltCloud(t *testing.T) {
 	m.Upload(s.Key, "/etc/salt/key")
 	m.Run("chown salt /etc/salt/key")
 	// Salt's own bootstrap script runs, with options that keep it off the network.
-	m.WriteFile("/etc/salt/cloud.profiles.d/metal.conf", "hosts: {provider: metal, key_filename: /etc/salt/key, script_args: -b -r -X -d}\n", 0o644)
+	m.WriteFile(
+		"/etc/salt/cloud.profiles.d/metal.conf",
+		"hosts: {provider: metal, key_filename: /etc/salt/key, script_args: -b -r -X -d}\n",
+		0o644,
+	)
 	untouched, key := s.Untouched(ours), victim.MinionKey()
 
 	if said := m.Run("salt-cloud -y -m /etc/salt/map.yml"); strings.Count(said, "Already running") != 2 {
@@ -39,7 +43,10 @@ func TestBesideTheRealSaltCloud(t *testing.T) {
 		t.Fatalf("salt-cloud must replace the key:\n%.8000s", said)
 	}
 	victim.StartMinion()
-	s.Eventually("the minion is denied and has exited", func() bool { return m.Key(testbed.Denied, "victim") != "" && victim.MinionPIDs() == nil })
+	s.Eventually(
+		"the minion is denied and has exited",
+		func() bool { return m.Key(testbed.Denied, "victim") != "" && victim.MinionPIDs() == nil },
+	)
 	m.ForgetDenied()
 
 	damage := m.Keys()

@@ -39,7 +39,11 @@ func TestSaltsInitScript(t *testing.T) {
 func TestOpenRC(t *testing.T) {
 	s := site.NewStandIn(t)
 	web := s.Host("web", testbed.OpenRC())
-	web.WriteFile("/etc/init.d/salt-minion", "#!/sbin/openrc-run\ncommand=/usr/bin/salt-minion\ncommand_args=-d\npidfile=/var/run/salt-minion.pid\n", 0o755)
+	web.WriteFile(
+		"/etc/init.d/salt-minion",
+		"#!/sbin/openrc-run\ncommand=/usr/bin/salt-minion\ncommand_args=-d\npidfile=/var/run/salt-minion.pid\n",
+		0o755,
+	)
 	liveThrough(s, s.Masters("m1"), web, func() {
 		// After a crash, OpenRC still has the service as started.
 		for _, pid := range web.MinionPIDs() {

@@ -21,7 +21,18 @@ func wantRetired(t *testing.T, h *testbed.Host) {
 func TestDestroy(t *testing.T) {
 	s := site.New(t)
 	masters := s.Masters("m1", "m2")
-	plain, kept, halted, spared := s.Host("plain"), s.Host("kept", site.WithSalt), s.Host("halted", site.WithSalt), s.Host("spared", site.WithSalt)
+	plain, kept, halted, spared := s.Host(
+		"plain",
+	), s.Host(
+		"kept",
+		site.WithSalt,
+	), s.Host(
+		"halted",
+		site.WithSalt,
+	), s.Host(
+		"spared",
+		site.WithSalt,
+	)
 	on := site.On(masters...)
 	s.MapOf(site.Entry(plain, on), site.Entry(spared, on),
 		site.Entry(kept, on+", remove_config_on_destroy: false"), site.Entry(halted, on+", shutdown_on_destroy: true"))

@@ -91,7 +91,10 @@ func TestRekeyReinstalledHosts(t *testing.T) {
 	flagged.Reinstall()
 	pinned.Reinstall()
 
-	s.Run(1, "rekey --all").Has("flagged", "failed host-key-changed").Has("pinned", "failed host-key-changed").Says("--replace-host-key flagged")
+	s.Run(1, "rekey --all").
+		Has("flagged", "failed host-key-changed").
+		Has("pinned", "failed host-key-changed").
+		Says("--replace-host-key flagged")
 	pin := fmt.Sprintf("%s, ssh_host_key: %q", site.On(masters...), ssh.FingerprintSHA256(pinned.HostKey))
 	s.MapOf(site.Entry(flagged, site.On(masters...)), site.Entry(pinned, pin))
 	s.Run(1, "apply").Has("flagged", "failed host-key-changed").Has("pinned", "failed reinstalled-host")

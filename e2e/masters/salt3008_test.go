@@ -21,8 +21,16 @@ func followRecipe(s *site.Site, salt1, salt2 *testbed.Master) {
 		s.T.Fatal(err)
 	}
 	recipe := regexp.MustCompile("(?s)## Share the master key pair.*?```sh\n(.*?)```").FindSubmatch(page)[1]
-	s.Write("ssh_config", fmt.Sprintf("Host salt1\n HostName %s\nHost salt2\n HostName %s\nHost *\n IdentityFile %s\n UserKnownHostsFile %s/recipe_hosts\n StrictHostKeyChecking accept-new\n",
-		salt1.Addr, salt2.Addr, s.Key, s.Home))
+	s.Write(
+		"ssh_config",
+		fmt.Sprintf(
+			"Host salt1\n HostName %s\nHost salt2\n HostName %s\nHost *\n IdentityFile %s\n UserKnownHostsFile %s/recipe_hosts\n StrictHostKeyChecking accept-new\n",
+			salt1.Addr,
+			salt2.Addr,
+			s.Key,
+			s.Home,
+		),
+	)
 	cmd := exec.Command("sh", "-ec", `ssh() { command ssh -F ssh_config "$@"; }; `+string(recipe)+"echo {}")
 	cmd.Dir = s.Home
 	s.Finish(0, cmd)
@@ -36,7 +44,10 @@ func TestTwoMastersSetUpAsTheManualSays(t *testing.T) {
 	masters, web := []*testbed.Master{salt1, salt2}, s.Host("web", site.WithSalt)
 	s.Map(site.On(masters...), web)
 	login := func(more string) {
-		s.Write("cloud", fmt.Sprintf("saltstrap: {masters: {%s: {ssh_username: %s, sudo_password: %s, %s}}}\n", salt2.Addr, testbed.User, testbed.Password, more))
+		s.Write(
+			"cloud",
+			fmt.Sprintf("saltstrap: {masters: {%s: {ssh_username: %s, sudo_password: %s, %s}}}\n", salt2.Addr, testbed.User, testbed.Password, more),
+		)
 	}
 	login("")
 

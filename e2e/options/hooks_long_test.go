@@ -21,7 +21,11 @@ func TestHooksRunOnceAndAFailedOneAgain(t *testing.T) {
 	}
 	m.WriteFile("/srv/salt/first.sls", "first:\n  cmd.run:\n    - name: test -e /run/two && echo state >>/root/ran\n", 0o644)
 	m.WriteFile("/srv/salt/_modules/custom.py", "def hello():\n    return True\n", 0o644)
-	web.WriteFile("/usr/local/bin/salt-call", "#!/bin/sh\necho \"$*\" | sed 's/--[^ ]* //g' >>/root/calls\nexec /usr/bin/salt-call \"$@\"\n", 0o755)
+	web.WriteFile(
+		"/usr/local/bin/salt-call",
+		"#!/bin/sh\necho \"$*\" | sed 's/--[^ ]* //g' >>/root/calls\nexec /usr/bin/salt-call \"$@\"\n",
+		0o755,
+	)
 	s.Write("cloud", `
 file_map: {motd: /etc/new dir/, tools: /opt/tools}
 preflight_cmds:

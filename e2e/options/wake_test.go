@@ -22,7 +22,10 @@ func TestWakeOnLAN(t *testing.T) {
 	}
 	defer cards.Close()
 	on := site.On(masters...)
-	s.MapOf(site.Entry(near, on+", wake_on_lan_mac: 52:54:00:12:34:56"), site.Entry(far, on+", wake_on_lan_mac: 52:54:00:12:34:57, wol_sender_node: near"))
+	s.MapOf(
+		site.Entry(near, on+", wake_on_lan_mac: 52:54:00:12:34:56"),
+		site.Entry(far, on+", wake_on_lan_mac: 52:54:00:12:34:57, wol_sender_node: near"),
+	)
 	near.Stop()
 	far.Stop()
 	wake := func(h *testbed.Host, lastByte byte, sender string) {

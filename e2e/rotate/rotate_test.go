@@ -47,7 +47,14 @@ func rotatedFrom(s *site.Site, masters []*testbed.Master, hosts ...*testbed.Host
 		for _, m := range masters {
 			copies := m.Run(`grep -rlF -e "$1" /etc/salt /run/saltstrap || :`, secretLine)
 			if finger(m) == former || finger(m) != finger(masters[0]) || copies != "" || m.Exists(state) || layout(m) != layouts[m] {
-				s.T.Errorf("%s has the key %s, the former one in %q, and the files\n%s\nin place of\n%s", m.Name, finger(m), copies, layout(m), layouts[m])
+				s.T.Errorf(
+					"%s has the key %s, the former one in %q, and the files\n%s\nin place of\n%s",
+					m.Name,
+					finger(m),
+					copies,
+					layout(m),
+					layouts[m],
+				)
 			}
 		}
 		for _, m := range masters {

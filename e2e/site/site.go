@@ -166,7 +166,9 @@ func Snapshot(h *testbed.Host) string { return snapshot(h, "/var/lib/saltstrap")
 func SnapshotOfSalt(h *testbed.Host) string { return snapshot(h) }
 
 func snapshot(h *testbed.Host, more ...string) string {
-	files := h.Run(`find /etc/salt /var/lib/dpkg/status "$@" -type f ! -name _schedule.conf -printf '%p %i %s %T@\n' 2>/dev/null | sort`, more...)
+	files := h.Run(
+		`find /etc/salt /var/lib/dpkg/status "$@" -type f ! -name _schedule.conf -printf '%p %i %s %T@\n' 2>/dev/null | sort`,
+		more...)
 	// Later processes are jobs, which come and go.
 	pids := h.MinionPIDs()
 	return fmt.Sprint(files, "\nminion: ", pids[:min(1, len(pids))])

@@ -37,7 +37,9 @@ func cancelWhileDpkgIsLocked(s *site.Site, h *testbed.Host, upgrade string) {
 		s.T.Fatal(err)
 	}
 	run.Finish(130)
-	if left := h.Run("ls -d /var/lib/saltstrap/upgrade /usr/sbin/policy-rc.d.* 2>/dev/null || :; grep -s saltstrap /usr/sbin/policy-rc.d || :"); left != "" {
+	if left := h.Run(
+		"ls -d /var/lib/saltstrap/upgrade /usr/sbin/policy-rc.d.* 2>/dev/null || :; grep -s saltstrap /usr/sbin/policy-rc.d || :",
+	); left != "" {
 		s.T.Errorf("TERM left %q", left)
 	}
 

@@ -106,7 +106,13 @@ func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
 			t.Errorf("%s took the steps %q", h.Name, got)
 		}
 	}
-	if progress := report.Output; strings.Index(progress, "b: put the new packages") < strings.Index(progress, "a: check the minion's health") {
+	if progress := report.Output; strings.Index(
+		progress,
+		"b: put the new packages",
+	) < strings.Index(
+		progress,
+		"a: check the minion's health",
+	) {
 		t.Errorf("b did not wait for the first wave:\n%s", progress)
 	}
 	runs(testbed.Salt3008, hosts...)

@@ -74,7 +74,8 @@ func (a *authenticator) answer(_, instruction string, questions []string, _ []bo
 	case saysExpired.MatchString(instruction + asked):
 		a.verdict = AccountFault(a.user, instruction+asked)
 	case len(questions) > 1 || !asksPassword.MatchString(asked) || asksOneTimeCode.MatchString(asked):
-		a.verdict = fault.New(fault.LoginRefused, "the server asks %s a question that saltstrap cannot answer%s", a.user, text.LastWords(a.mask(asked))).
+		a.verdict = fault.New(fault.LoginRefused, "the server asks %s a question that saltstrap cannot answer%s",
+			a.user, text.LastWords(a.mask(asked))).
 			WithHint("use an account that logs in by key (key_filename) or password alone")
 	case a.password != "" && !a.sentPassword.Swap(true):
 		return []string{a.password}, nil

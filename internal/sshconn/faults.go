@@ -9,7 +9,9 @@ import (
 
 // What sshd and PAM say in the C locale.
 var (
-	saysExpired = regexp.MustCompile(`(?i)password (has|is) expired|password change required|required to change your password|(new|current)( unix)? password`)
+	saysExpired = regexp.MustCompile(
+		`(?i)password (has|is) expired|password change required|required to change your password|(new|current)( unix)? password`,
+	)
 	saysBooting = regexp.MustCompile(`System is booting up`)
 )
 

@@ -99,7 +99,11 @@ func TestKnownHostsCommand(t *testing.T) {
 	equal(t, len(o.login(o.withPolicy("strict"), asRoot(h)).Notes), 0)
 	questions, err := os.ReadFile(asked)
 	must(t, err)
-	equal(t, string(questions), fmt.Sprintf("ORDER %s NONE NONE 22 100%%\nHOSTNAME %[1]s ssh-ed25519 %s 22 100%%\n", h.Addr, ssh.FingerprintSHA256(h.HostKey)))
+	equal(
+		t,
+		string(questions),
+		fmt.Sprintf("ORDER %s NONE NONE 22 100%%\nHOSTNAME %[1]s ssh-ed25519 %s 22 100%%\n", h.Addr, ssh.FingerprintSHA256(h.HostKey)),
+	)
 
 	listing("echo " + h.Addr + " " + authorized(o.Signer.PublicKey()))
 	o.refused(o.dialer(), asRoot(h), "host-key-changed", "KnownHostsCommand:1")

@@ -112,7 +112,8 @@ func (h *Host) lock(ctx context.Context) (model.HostFacts, error) {
 		case !isBusy:
 			return facts, err
 		case time.Now().After(deadline):
-			return facts, fault.New(fault.HostLocked, "%s has held the host for over %s", busy.Holder, lockPatience).WithHint("let that run end, or end it; its lock goes with it")
+			return facts, fault.New(fault.HostLocked, "%s has held the host for over %s", busy.Holder, lockPatience).
+				WithHint("let that run end, or end it; its lock goes with it")
 		case busy.Holder != waitedFor:
 			waitedFor = busy.Holder
 			h.Doing("waiting for the lock held by " + waitedFor)

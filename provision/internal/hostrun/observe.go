@@ -39,7 +39,10 @@ func (h *Host) observe(ctx context.Context, look func(context.Context) (model.Ho
 	if facts.Host != nil && facts.Host.KeyReplaced && h.keyPredatesMinion(ctx, facts, started) {
 		facts.Host.KeyReplaced = false
 	}
-	facts.TwinClaimed = slices.ContainsFunc(facts.Masters, func(m plan.Master) bool { return m.SharedWith != "" && h.run.Claimed(m.SharedWith) })
+	facts.TwinClaimed = slices.ContainsFunc(
+		facts.Masters,
+		func(m plan.Master) bool { return m.SharedWith != "" && h.run.Claimed(m.SharedWith) },
+	)
 	if facts.Host != nil && facts.Host.Journal.FormerID != nil && h.run.Claimed(facts.Host.Journal.FormerID.ID) {
 		facts.TwinClaimed = true
 	}

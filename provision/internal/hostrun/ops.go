@@ -199,7 +199,8 @@ const bootPatience = 2 * time.Minute
 func (h *Host) wake(ctx context.Context, wake op.Wake) error {
 	h.Doing("waking the host")
 	if err := h.sendWakePacket(ctx, wake); err != nil {
-		return fault.New(fault.WakeFailed, "could not send the wake-on-LAN packet: %w", err).WithHint("check wake_on_lan_mac and wol_sender_node, or switch the host on")
+		return fault.New(fault.WakeFailed, "could not send the wake-on-LAN packet: %w", err).
+			WithHint("check wake_on_lan_mac and wol_sender_node, or switch the host on")
 	}
 	return h.connect(ctx, cmp.Or(h.run.Wait, wake.BootWait+bootPatience))
 }

@@ -59,7 +59,8 @@ func (x *execution) acceptOffered(ctx context.Context, key pki.PublicKey, names 
 		case entry.Rejected != "":
 			err = fault.New(fault.Rejected, "master %s has rejected this id", name).WithHint("look at autoreject_file and the reactors there")
 		case entry.Accepted != "" || entry.Pending != "" && entry.Pending != key:
-			err = fault.New(fault.OtherKeyPending, "another machine got to master %s first, with the key %s for this id", name, cmp.Or(entry.Accepted, entry.Pending).Fingerprint()).
+			err = fault.New(fault.OtherKeyPending, "another machine got to master %s first, with the key %s for this id",
+				name, cmp.Or(entry.Accepted, entry.Pending).Fingerprint()).
 				WithHint("find that machine and stop its minion, then run again")
 		case entry.Pending == key:
 			err = x.write(ctx, op.Expected{name: entry}, pki.Entry{Accepted: key}, nil)

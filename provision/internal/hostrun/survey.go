@@ -118,7 +118,12 @@ func (h *Host) look(ctx context.Context) (facts plan.Facts, p plan.Plan, err err
 			h.Absent, h.notes = true, []string{"the host was not cleaned: " + err.Error()}
 		case h.Want.Destroy:
 			cause := fault.From(err)
-			return facts, p, cause.WithHint("%s; or revoke its keys alone: saltstrap destroy --id %s --master %s", cause.Hint, want.ID, strings.Join(want.Masters, " --master "))
+			return facts, p, cause.WithHint(
+				"%s; or revoke its keys alone: saltstrap destroy --id %s --master %s",
+				cause.Hint,
+				want.ID,
+				strings.Join(want.Masters, " --master "),
+			)
 		default:
 			return facts, p, err
 		}

@@ -103,7 +103,8 @@ func Within(confirmed Shown, want Want, facts Facts) (Plan, error) {
 	p, err := For(want, facts)
 	for _, step := range p.Steps() {
 		if !confirmed.covers(step, key) {
-			return Plan{}, fault.New(fault.PlanChanged, "the host or its masters changed after the plan was made; it would now also %s", step.Summary).
+			return Plan{}, fault.New(fault.PlanChanged, "the host or its masters changed after the plan was made; it would now also %s",
+				step.Summary).
 				WithHint("run again to see the new plan")
 		}
 	}

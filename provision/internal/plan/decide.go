@@ -156,7 +156,8 @@ func (p *planner) checkNewVersion(masters []Master) error {
 			WithHint("upgrade the masters first, or ask for their version with --salt-version master; --allow-newer-minions overrules this")
 	}
 	if cause := tooOld(version, masters); cause != "" {
-		return fault.New(fault.VersionMismatch, "%s", cause).WithHint("choose a newer version with --salt-version, or lower minimum_auth_version on the master")
+		return fault.New(fault.VersionMismatch, "%s", cause).
+			WithHint("choose a newer version with --salt-version, or lower minimum_auth_version on the master")
 	}
 	return nil
 }
@@ -173,7 +174,7 @@ func (p *planner) decideMastersBehind() error {
 			continue
 		}
 		p.behind = append(p.behind, address)
-		p.Notes = append(p.Notes, fmt.Sprintf("master %s is behind: it stays out of the minion's configuration until an apply reaches it", address))
+		p.note("master %s is behind: it stays out of the minion's configuration until an apply reaches it", address)
 	}
 	if p.masters = without(p.want.Host.Masters, p.behind); len(p.inUse()) == 0 {
 		return where(p.facts.Masters, func(m Master) bool { return m.Down != nil })[0].Down

@@ -214,7 +214,12 @@ func (d *destroying) cleanHost() []Step {
 	want := d.want.Host
 	steps := when(d.live && want.RemoveConfigOnDestroy, newStep(Clean, "remove the minion's keys and "+d.host.Layout.DropIn, op.Clean{}))
 	// The journal stays to mark a key that is left as revoked, and to tell a later --purge what we added.
-	left := &model.Journal{ID: want.ID, Retired: true, RetiredAt: d.facts.Now.UTC().Truncate(time.Second), RepositoryAdded: d.journal.RepositoryAdded}
+	left := &model.Journal{
+		ID:              want.ID,
+		Retired:         true,
+		RetiredAt:       d.facts.Now.UTC().Truncate(time.Second),
+		RepositoryAdded: d.journal.RepositoryAdded,
+	}
 	purge := d.want.Purge && (d.live || d.host.Version != "" || left.RepositoryAdded)
 	if purge {
 		summary := "remove the Salt packages"

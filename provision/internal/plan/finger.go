@@ -21,7 +21,8 @@ func (p *planner) decideFinger(d *setupDecision, masters []Master) error {
 	}
 	if len(others) == 0 {
 		if hashType, key := d.config.String("hash_type", "sha256"), masters[0].Info.PublicKey; key.FingerprintBy(hashType) != finger {
-			return fault.New(fault.MasterFinger, "master_finger is the masters' key under another hash than the minion's hash_type, which is %s", hashType).
+			return fault.New(fault.MasterFinger, "master_finger is the masters' key under another hash than the minion's hash_type, which is %s",
+				hashType).
 				WithHint("set master_finger to %s in %s", key.FingerprintBy(hashType), p.fingerSource(d))
 		}
 		return nil

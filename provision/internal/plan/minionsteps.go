@@ -127,7 +127,8 @@ func (p *planner) prove() []Step {
 
 // checksHealth holds after a change of version or settings, but not for an enrolment or a new key alone.
 func (p *planner) checksHealth() bool {
-	return len(p.want.Host.Install.HealthCheck) > 0 && p.pings() && (p.opening.Operation == model.Configure || p.change.Way.Kept || p.canGoBack())
+	return len(p.want.Host.Install.HealthCheck) > 0 && p.pings() &&
+		(p.opening.Operation == model.Configure || p.change.Way.Kept || p.canGoBack())
 }
 
 func (p *planner) checkHealth() []Step {

@@ -123,7 +123,13 @@ func describe(line Line) string {
 	}
 	text := line.Action + ": " + line.Summary
 	for _, change := range line.Keys {
-		text += fmt.Sprintf("; %s%s %s on %s", map[bool]string{true: "-", false: "+"}[change.Removed], change.State, change.Fingerprint, change.Master)
+		text += fmt.Sprintf(
+			"; %s%s %s on %s",
+			map[bool]string{true: "-", false: "+"}[change.Removed],
+			change.State,
+			change.Fingerprint,
+			change.Master,
+		)
 	}
 	for i, change := range line.Settings {
 		text += map[bool]string{true: "; ", false: " "}[i == 0] + change.Name

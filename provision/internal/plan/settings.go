@@ -91,7 +91,11 @@ func (p *planner) decideDropIn(d *setupDecision) error {
 	change := func(name string, from, to map[string]any) SettingChange {
 		secret := slices.Contains(p.want.Host.FromSDB, name)
 		_, ours := old[name]
-		return SettingChange{Name: name, From: show(name, from, secret || hadSecrets && ours && name != "id" && name != "master"), To: show(name, to, secret)}
+		return SettingChange{
+			Name: name,
+			From: show(name, from, secret || hadSecrets && ours && name != "id" && name != "master"),
+			To:   show(name, to, secret),
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		if !same(name, now, wanted) {
@@ -197,7 +201,8 @@ func (p *planner) effective(config saltconf.Config) map[string]any {
 func (p *planner) checkPKIDir(config saltconf.Config) error {
 	if dir := p.host.PKIDirFor(config); dir != p.host.Layout.PKIDir {
 		return fault.New(fault.ConfigConflict, "pki_dir would change from %s to %s, leaving the minion's key behind", p.host.Layout.PKIDir, dir).
-			WithHint("give minion.pki_dir and minion.root_dir values that lead to %s, or move the directory and change the host's configuration by hand", p.host.Layout.PKIDir)
+			WithHint("give minion.pki_dir and minion.root_dir values that lead to %s, or move the directory and change the host's configuration by hand",
+				p.host.Layout.PKIDir)
 	}
 	return nil
 }

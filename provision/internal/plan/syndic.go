@@ -19,7 +19,8 @@ func stopSummary(host model.HostFacts) string {
 func (p *planner) checkSyndic() error {
 	for _, address := range without(p.host.Syndic.Masters, p.masters) {
 		if p.newKey || len(p.contested) > 0 || slices.Contains(p.who.configured(), address) && !slices.Contains(p.want.Host.Masters, address) {
-			return fault.New(fault.ConfigConflict, "salt-syndic signs in to %s with the minion's key, and that master would no longer accept it", address).
+			return fault.New(fault.ConfigConflict, "salt-syndic signs in to %s with the minion's key, and that master would no longer accept it",
+				address).
 				WithHint("list %s under minion.master, spelt as in syndic_master; or stop and disable salt-syndic", address)
 		}
 	}

@@ -23,7 +23,8 @@ func (p *planner) decideTrust(d *setupDecision) error {
 	if text := p.want.Host.MasterSignKey; text != "" {
 		d.files.SignKey = pki.Clean(text)
 		if verifies && !d.files.SignKey.SameNumber(first.Info.SignKey) {
-			return fault.New(fault.MasterSigning, "master_sign_pub_file is not the key that master %s signs with", first.Name).WithHint("copy master_sign.pub from that master")
+			return fault.New(fault.MasterSigning, "master_sign_pub_file is not the key that master %s signs with", first.Name).
+				WithHint("copy master_sign.pub from that master")
 		}
 	} else if verifies && !d.files.SignKey.SameNumber(first.Info.SignKey) {
 		d.files.SignKey = first.Info.SignKey
@@ -36,7 +37,11 @@ func (p *planner) decideTrust(d *setupDecision) error {
 	if !trusted && (wrong || p.newKey || p.enrols || d.dropInChanges) {
 		d.files.MasterKey = first.Info.PublicKey
 	}
-	for name, key := range map[string][2]pki.PublicKey{"minion_master.pub": {p.host.MasterKey, d.files.MasterKey}, "master_sign.pub": {p.host.SignKey, d.files.SignKey}} {
+	beforeAndAfter := map[string][2]pki.PublicKey{
+		"minion_master.pub": {p.host.MasterKey, d.files.MasterKey},
+		"master_sign.pub":   {p.host.SignKey, d.files.SignKey},
+	}
+	for name, key := range beforeAndAfter {
 		if key[0] != key[1] {
 			d.trustChanges = true
 			d.changes = append(d.changes, SettingChange{Name: name, From: key[0].Fingerprint(), To: key[1].Fingerprint()})
@@ -51,7 +56,8 @@ func checkMastersAgree(masters []Master, verifies bool) error {
 	for _, m := range masters {
 		switch signs := m.Info.SignKey != ""; {
 		case verifies && !m.Info.ShowsSettings():
-			return fault.New(fault.NoPreseed, "the minion has verify_master_pubkey_sign, and salt-api does not show the signing key of master %s", m.Name).
+			return fault.New(fault.NoPreseed, "the minion has verify_master_pubkey_sign, and salt-api does not show the signing key of master %s",
+				m.Name).
 				WithHint("reach that master over SSH")
 		case signs && !verifies:
 			return fault.New(fault.MasterSigning, "master %s signs its key, and a minion that does not verify the signature refuses it", m.Name).

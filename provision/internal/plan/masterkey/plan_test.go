@@ -39,7 +39,10 @@ func TestFor(t *testing.T) {
 		var masters []Master
 		for i, edit := range []func(*Master){c.m1, c.m2} {
 			name := fmt.Sprint("m", i+1)
-			masters = append(masters, Master{Name: name, Info: model.MasterFacts{PublicKey: "old"}, Pair: &model.PairFacts{Machine: name, Running: true}})
+			masters = append(
+				masters,
+				Master{Name: name, Info: model.MasterFacts{PublicKey: "old"}, Pair: &model.PairFacts{Machine: name, Running: true}},
+			)
 			edit(&masters[i])
 		}
 		p, err := For(masters, pki.Pair{}, model.Actor{})

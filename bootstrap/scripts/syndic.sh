@@ -6,6 +6,8 @@ stop_daemon
 offset=$(stat -c %s "$syndic_log" 2>/dev/null || echo 0)
 absent=0 deadline=$(($(date +%s) + 60))
 if start_daemon; then
+	# With no run, its key may be pending, and there is nobody to tell.
+	[ -z "${unattended-}" ] || exit 0
 	# One look can miss a daemon that is just forking.
 	while [ $absent -lt 2 ] && [ "$(date +%s)" -lt $deadline ]; do
 		sleep 0.5

@@ -145,11 +145,11 @@ func TestAFleetThatOthersBuilt(t *testing.T) {
 	run.Kill()
 	resume()
 	syndic.Reboot()
-	s.Eventually("the syndic has given up", func() bool { return syndicPIDs() == "" && syndic.MinionPIDs() == nil })
-	if keys := top.Keys(); !reflect.DeepEqual(keys, testbed.Keys{Accepted: []string{"cloud", "hand"}}) {
+	s.Eventually("the host has started its new key", func() bool { return top.Key(testbed.Pending, "syndic") != "" && syndicPIDs() != "" })
+	if keys := top.Keys(); !reflect.DeepEqual(keys, testbed.Keys{Accepted: []string{"cloud", "hand"}, Pending: []string{"syndic"}}) {
 		t.Errorf("after the reboot, the master holds %+v", keys)
 	}
-	s.Run(0, "apply syndic").Has("syndic", "changed register start start-syndic ping")
+	s.Run(0, "apply syndic").Has("syndic", "changed register restart start-syndic ping")
 	top.AwaitPing("below")
 
 	// A master that the map does not name would deny the new key.

@@ -20,6 +20,16 @@ func TestHostsAreTakenOverFromTheFirstRelease(t *testing.T) {
 	takeOverHosts(site.NewStandIn(t), first)
 }
 
+// holdKeys makes the release stop at its next write on the master.
+func holdKeys(s *site.Site, m *testbed.Master, old release) (letGo func()) {
+	if old != first {
+		return site.HoldKeys(m) // It takes the master's lock for a check before it changes anything.
+	}
+	m.Run(`mkfifo /run/release; flock "$1/.saltstrap-lock" sh -c 'touch /run/held; cat /run/release' >/dev/null 2>&1 &`, m.KeyDir)
+	s.Eventually("the master's keys are locked", func() bool { return m.Exists("/run/held") })
+	return func() { m.Run(": >/run/release") }
+}
+
 // The release enrols a fleet, and is then killed in the middle of a different operation on each host but one.
 func takeOverHosts(s *site.Site, old release) {
 	t := s.T
@@ -50,12 +60,11 @@ func takeOverHosts(s *site.Site, old release) {
 	s.Run(0, "apply done").Has("done", "unchanged")
 	untouched()
 
-	// With the master's keys locked and a port closed, no operation can get past its middle.
+	// With the master's writes held and a port closed, no operation can get past its middle.
 	oldKey, keptKey := hosts[model.Rekey].MinionKey(), hosts[model.Repair].MinionKey()
 	m.PutKey(testbed.Accepted, "repair", testbed.NewKeyPair().Public)
 	mapWithRack("new")
-	m.Run(`mkfifo /run/release; flock "$1/.saltstrap-lock" sh -c 'touch /run/held; cat /run/release' >/dev/null 2>&1 &`, m.KeyDir)
-	s.Eventually("the master's keys are locked", func() bool { return m.Exists("/run/held") })
+	letGo := holdKeys(s, m, old)
 	open := site.BlockPort(hosts[model.Configure], m, 4506)
 	for _, cut := range []struct {
 		operation  model.Operation
@@ -75,7 +84,7 @@ func takeOverHosts(s *site.Site, old release) {
 			t.Fatalf("the release was not cut in the middle of %s: %s", cut.operation, journal)
 		}
 	}
-	m.Run(": >/run/release")
+	letGo()
 	open()
 
 	s.Run(1, "apply destroy").Has("destroy", "failed half-destroyed")

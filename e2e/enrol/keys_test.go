@@ -16,7 +16,7 @@ func TestKeyStatesOnTheMaster(t *testing.T) {
 	pid := web.MinionPIDs()[0]
 
 	m.Run(`mv "$1/minions/web" "$1/minions_rejected"`, m.KeyDir)
-	s.Run(1, "apply --repair").Has("web", "failed rejected").Says(site.Fingerprint(key), "rekey --force web")
+	s.Run(1, "apply --repair").Has("web", "failed rejected").Says(site.Fingerprint(key), "saltstrap rekey ", " --force web")
 	s.Run(1, "rekey web").Has("web", "failed rejected")
 	m.Run(`rm "$1/minions_rejected/web"`, m.KeyDir)
 	s.Run(1, "apply").Has("web", "failed revoked").Says("--repair")

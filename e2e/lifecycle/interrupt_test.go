@@ -73,25 +73,6 @@ func TestALaterRunMakesUpForARotation(t *testing.T) {
 	s.Serves(masters, a, b)
 }
 
-// waitingAwk stands for the awk that decides a write. It lets go of the master's lock
-// while it waits, so that the check before a stop still passes.
-const waitingAwk = `#!/bin/sh
-case $4 in now=*)
-	flock -u 8
-	touch /run/holding
-	while [ -e /run/hold ]; do sleep 0.1; done
-	flock 8
-esac
-exec /usr/bin/awk "$@"
-`
-
-// holdKeys makes a run stop at its next write on a master, until the release or a reboot.
-func holdKeys(m *testbed.Master) (release func()) {
-	m.WriteFile("/usr/local/bin/awk", waitingAwk, 0o755)
-	m.Run("touch /run/hold")
-	return func() { m.Run("rm /run/hold") }
-}
-
 // relay passes one connection on to a host's sshd, and can drop it.
 func relay(t *testing.T, h *testbed.Host) (port int, drop func()) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -123,7 +104,7 @@ func TestADroppedConnection(t *testing.T) {
 	s.Enrol(masters, web)
 	port, drop := relay(t, web)
 	s.MapOf(fmt.Sprintf("  - web: {ssh_host: 127.0.0.1, ssh_port: %d, keysize: 2048, %s}\n", port, site.On(masters...)))
-	key, release := web.MinionKey(), holdKeys(masters[0])
+	key, release := web.MinionKey(), site.HoldKeys(masters[0])
 
 	run := s.Start(s.Command("rekey web"))
 	run.Until("the master is about to revoke the key", func() bool { return masters[0].Exists("/run/holding") })
@@ -175,7 +156,7 @@ func TestAMasterRestartsMidRun(t *testing.T) {
 	masters, web := s.Masters("m1", "m2"), s.Host("web")
 	s.Map(site.On(masters...), web)
 
-	release := holdKeys(masters[0])
+	release := site.HoldKeys(masters[0])
 	run := s.Start(s.Command("apply --ping-timeout 2m"))
 	run.Await("register the key")
 	masters[1].StopService()
@@ -186,7 +167,7 @@ func TestAMasterRestartsMidRun(t *testing.T) {
 	s.Serves(masters, web)
 
 	// The power cut ends the wait, and the connection with the write on it.
-	holdKeys(masters[0])
+	site.HoldKeys(masters[0])
 	run = s.Start(s.Command("rekey web --ping-timeout 2m"))
 	run.Await("revoke the old key")
 	masters[0].Reboot()
@@ -200,7 +181,7 @@ func TestTwoRunsAtOnce(t *testing.T) {
 	s.Map(site.On(masters...), hosts...)
 	race := func(line, blockedAt string) {
 		t.Helper()
-		release := holdKeys(masters[0])
+		release := site.HoldKeys(masters[0])
 		first := s.Start(s.Command(line))
 		first.Await("a: " + blockedAt)
 		second := s.Start(s.Elsewhere(line))

@@ -99,9 +99,9 @@ func TestABadChangeFallsBackAndStopsEarly(t *testing.T) {
 	if progress := report.Output; strings.Index(progress, "b: write") < strings.Index(progress, "a: ping from") {
 		t.Error("the second batch began before the first had ended")
 	}
-	for _, line := range []string{"rekey c", "destroy c", "status c"} {
-		s.Run(0, line).Has("c", "skipped")
-	}
+	s.Run(1, "rekey c").Has("c", "failed on-hold")
+	s.Run(1, "destroy c").Has("c", "failed on-hold")
+	s.Run(0, "status c").Has("c", "skipped")
 	untouched()
 	if c.Logins() != logins {
 		t.Error("a host on hold was logged in to")

@@ -85,5 +85,24 @@ func BlockPort(h *testbed.Host, m *testbed.Master, port int) (open func()) {
 	return func() { rule("del") }
 }
 
+// waitingAwk stands for the awk that decides a write. It lets go of the master's lock
+// while it waits, so that the check before a stop still passes.
+const waitingAwk = `#!/bin/sh
+case $4 in now=*)
+	flock -u 8
+	touch /run/holding
+	while [ -e /run/hold ]; do sleep 0.1; done
+	flock 8
+esac
+exec /usr/bin/awk "$@"
+`
+
+// HoldKeys makes a run stop at its next write on a master, until the release or a reboot.
+func HoldKeys(m *testbed.Master) (release func()) {
+	m.WriteFile("/usr/local/bin/awk", waitingAwk, 0o755)
+	m.Run("touch /run/hold")
+	return func() { m.Run("rm /run/hold") }
+}
+
 // Fingerprint is that of a key file's text.
 func Fingerprint(key string) string { return pki.Clean(key).Fingerprint() }

@@ -22,11 +22,8 @@ func TestStatusJudgesKeysAgainstTheWholeMap(t *testing.T) {
 
 		report, _ := f.run(command{goal: Status, ids: []string{"a"}, planOnly: true})
 		got := fmt.Sprint(report.Orphans, report.Disagreements, report.Totals())
-		if want := fmt.Sprint(
-			[]Orphan{{ID: "old", Masters: []string{"m2"}}},
-			[]string{"b"},
-			Totals{Hosts: 1, Unchanged: 1, Drifted: 1, Orphans: 1, Disagreements: 1, RevokedKeys: 1},
-		); got != want {
+		want := fmt.Sprint([]Orphan{{ID: "old", Masters: []string{"m2"}}}, []string{"b"}, Totals{Hosts: 1, Unchanged: 1, Drifted: 1, Orphans: 1, Disagreements: 1, RevokedKeys: 1})
+		if got != want {
 			f.violate("got %s, want %s", got, want)
 		}
 	})

@@ -88,6 +88,7 @@ func (c *cutter) openMaster(ctx context.Context, login model.Login) (master.Mast
 
 // One host goes through enrolment, re-key and destroy for each place to cut.
 func TestEveryCutOnLightHosts(t *testing.T) {
+	testbed.OnlyLong(t)
 	t.Parallel()
 	bed := testbed.NewStandIn(t)
 	masters, packages := []*testbed.Master{bed.Master("m1"), bed.Master("m2")}, bed.Packages()

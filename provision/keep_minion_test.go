@@ -147,10 +147,8 @@ func TestASecretThatBecomesALiteralIsNotShown(t *testing.T) {
 		f.want("a").Grains, f.want("a").FromSDB = map[string]any{"licence": "hush"}, []string{"grains.licence"}
 		f.run(command{goal: Apply})
 		f.want("a").Grains, f.want("a").FromSDB = map[string]any{"licence": "trial"}, nil
-		if report, _ := f.run(
-			command{goal: Apply},
-		); strings.Contains(fmt.Sprint(report), "hush") ||
-			!strings.Contains(fmt.Sprint(report), "trial") {
+		report, _ := f.run(command{goal: Apply})
+		if strings.Contains(fmt.Sprint(report), "hush") || !strings.Contains(fmt.Sprint(report), "trial") {
 			f.violate("the plan shows %v", report)
 		}
 	})

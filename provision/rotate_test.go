@@ -439,11 +439,8 @@ func TestARotationTakesOnePairAndAllItsMasters(t *testing.T) {
 
 		f.masters["m1"].down = true
 		f.wantRotation(RotationJob{PairOf: "m2", Force: true}, fault.MasterUnreachable)
-		if report := f.wantRotation(
-			RotationJob{PairOf: "m4"},
-			"",
-		); len(report.Hosts) != 1 || f.masters["m4"].key == own || f.masters["m2"].key != shared ||
-			!f.serves("c") {
+		report := f.wantRotation(RotationJob{PairOf: "m4"}, "")
+		if len(report.Hosts) != 1 || f.masters["m4"].key == own || f.masters["m2"].key != shared || !f.serves("c") {
 			f.violate("m4 and its host were not rotated alone")
 		}
 		f.verdict()

@@ -39,12 +39,8 @@ func TestAKeyThatTurnsPendingAfterThePlanIsAccepted(t *testing.T) {
 		delete(m1.entries, "a")
 		r := open(f.fleet, Options{}, &modelWorld{simulation: f.simulation})
 		defer r.Close()
-		if planned, err := r.Plan(
-			context.Background(),
-			Apply,
-			f.fleet.Hosts,
-		); err != nil ||
-			outcome(planned.Hosts[0]) != "changed clear restart accept ping" {
+		planned, err := r.Plan(context.Background(), Apply, f.fleet.Hosts)
+		if err != nil || outcome(planned.Hosts[0]) != "changed clear restart accept ping" {
 			f.violate("planned %+v, %v", planned.Hosts, err)
 		}
 		m1.firewall = false

@@ -60,11 +60,8 @@ func TestARekeyWhoseUpgradeFailsGoesBackWithTheNewKey(t *testing.T) {
 			key := h.private
 			h.syndic, h.syndicEnabled = true, true
 			f.leaveRekeyOpen()
-			if f.expect(
-				command{goal: Apply},
-				"failed "+failure,
-			); h.version != former || h.private == key ||
-				h.journal.Key != h.private.Fingerprint() {
+			f.expect(command{goal: Apply}, "failed "+failure)
+			if h.version != former || h.private == key || h.journal.Key != h.private.Fingerprint() {
 				f.violate("the host has %s, and the journal %+v", h.version, h.journal)
 			}
 			f.want("a").Install.Version = ""

@@ -84,6 +84,7 @@ func pauseAfterSwap(h *testbed.Host) (paused func() bool, resume func()) {
 }
 
 func TestAFleetThatOthersBuilt(t *testing.T) {
+	testbed.OnlyLong(t)
 	s := site.New(t)
 	top := s.Master("top", testbed.SaltInstalled("salt-cloud"), testbed.MasterConfig("order_masters: true\nsyndic_wait: 1"))
 	syndic := s.Master("syndic", testbed.SaltInstalled("salt-syndic", "salt-minion"), testbed.MinionConfig("user: salt"),

@@ -10,6 +10,7 @@ import (
 )
 
 func TestOneOfTwoMastersFails(t *testing.T) {
+	testbed.OnlyLong(t)
 	s := site.New(t, testbed.SaltInstalled("salt-minion"))
 	masters := s.Masters("good", "bad")
 	good, bad := masters[0], masters[1]

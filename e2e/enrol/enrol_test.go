@@ -66,16 +66,9 @@ func TestEnrolTwiceThenAddAMaster(t *testing.T) {
 	s.Run(0, "apply"+version).Has("minion-01", "changed register configure restart ping")
 	s.Serves(masters, hosts...)
 	status := s.Run(0, "status"+version).Host("minion-02").Status
-	if got := fmt.Sprintf(
-		"%s %s %v",
-		status.Version,
-		status.Service,
-		status.Masters[2],
-	); got != fmt.Sprintf(
-		"%s running {%s accepted false answered}",
-		s.Version(),
-		masters[2].Addr,
-	) {
+	third := status.Masters[2]
+	got := strings.Join([]string{status.Version, status.Service, third.Master, third.Key, third.Ping}, " ")
+	if got != s.Version()+" running "+masters[2].Addr+" accepted answered" || third.Denied {
 		t.Errorf("status is %s", got)
 	}
 	if hosts[1].MinionKey() != key || masters[0].Rotations() != 0 {
@@ -121,19 +114,8 @@ func TestRepairWithoutMakingItWorse(t *testing.T) {
 func TestHostsFailAlone(t *testing.T) {
 	s := site.NewStandIn(t)
 	masters := s.Masters("m1", "m2")
-	healthy, fresh, locked, off, rebuilt, crashing := s.Host(
-		"healthy",
-	), s.Host(
-		"fresh",
-	), s.Host(
-		"locked",
-	), s.Host(
-		"off",
-	), s.Host(
-		"rebuilt",
-	), s.Host(
-		"crashing",
-	)
+	healthy, fresh, locked := s.Host("healthy"), s.Host("fresh"), s.Host("locked")
+	off, rebuilt, crashing := s.Host("off"), s.Host("rebuilt"), s.Host("crashing")
 	healthy.Enrol(masters...)
 	old := testbed.NewKeyPair().Public
 	masters[0].PutKey(testbed.Accepted, "rebuilt", old)

@@ -37,6 +37,7 @@ func TestSalt3006UnderMastersOfBothReleases(t *testing.T) {
 }
 
 func TestDebian13ThroughSudoRS(t *testing.T) {
+	testbed.OnlyLong(t)
 	s := site.New(t)
 	masters := s.Masters("m1")
 	web := s.Host("web", testbed.Debian13(), testbed.With("sudo-rs"), testbed.Setup("ln -sf sudo-rs /usr/bin/sudo"))

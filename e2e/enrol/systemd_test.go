@@ -23,6 +23,7 @@ func killWhileHeld(s *site.Site, h *testbed.Host, line string) {
 }
 
 func TestLifeUnderSystemdAndAStrictLogind(t *testing.T) {
+	testbed.OnlyLong(t)
 	s := site.New(t, testbed.KillUserProcesses())
 	masters, web := s.Masters("m1"), s.Host("web", testbed.SaltInSources())
 	m := masters[0]

@@ -14,6 +14,7 @@ import (
 )
 
 func TestKilledAtRandomMoments(t *testing.T) {
+	testbed.OnlyLong(t)
 	t.Parallel()
 	for seed := range uint64(2) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { killAtRandom(site.NewStandIn(t), rand.New(rand.NewPCG(seed, 9))) })
@@ -152,6 +153,7 @@ func TestAFullDisk(t *testing.T) {
 }
 
 func TestAMasterRestartsMidRun(t *testing.T) {
+	testbed.OnlyLong(t)
 	s := site.New(t)
 	masters, web := s.Masters("m1", "m2"), s.Host("web")
 	s.Map(site.On(masters...), web)

@@ -9,8 +9,6 @@ import (
 	"saltstrap/internal/testbed"
 )
 
-func init() { long = true }
-
 func TestAMasterIsAddedAndAnotherRetired(t *testing.T) {
 	s := site.New(t)
 	masters := s.Masters("m1", "m2", "m3")

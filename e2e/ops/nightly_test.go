@@ -11,6 +11,7 @@ import (
 )
 
 func TestTheNightlyPipeline(t *testing.T) {
+	testbed.OnlyLong(t)
 	s := site.New(t)
 	masters := s.Masters("m1", "m2")
 	m1, m2, page := masters[0], masters[1], openPage(s, "pipelines.md", masters)

@@ -16,9 +16,6 @@ import (
 
 func TestMain(m *testing.M) { testbed.Main(m) }
 
-// long is set with the build tag of that name.
-var long bool
-
 var headingOrBlock = regexp.MustCompile("(?m)^## (.*)$|(?ms)^```sh\n(.*?)^```$")
 
 // page holds the shell commands of a page of the manual, by heading.

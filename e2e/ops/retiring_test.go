@@ -21,6 +21,7 @@ def run():
 `
 
 func TestRetiringHostsAndTheirHistory(t *testing.T) {
+	testbed.OnlyLong(t)
 	s := site.New(t)
 	masters := s.Bed.Masters([]string{"m1", "m2"}, testbed.MasterConfig("reactor: [{salt/key: [/srv/key.sls]}]"))
 	page := openPage(s, "retiring.md", masters)

@@ -75,7 +75,7 @@ func TestAStolenKeyIsShutOut(t *testing.T) {
 	contains(t, "status", s.Shell("saltstrap status -m map.yml || :"), "A revoked key is accepted: intruder")
 	s.Shell("saltstrap revoke -m map.yml --id intruder --yes")
 
-	if page.ran["A master's key"] = true; long {
+	if page.ran["A master's key"] = true; testbed.Long {
 		page.follow("A master's key", 0, "Status: 2 healthy")
 	}
 }

@@ -19,8 +19,11 @@ const (
 
 func TestTheLifeOfAHost(t *testing.T) {
 	t.Parallel()
-	for _, manager := range managers {
+	for _, manager := range testbed.Managers {
 		t.Run(string(manager), func(t *testing.T) {
+			if manager != testbed.Apt && manager != testbed.DNF5 {
+				testbed.OnlyLong(t)
+			}
 			h := newHost(t, manager)
 			h.enrol()
 			h.rekeyAndReboot()

@@ -37,9 +37,8 @@ func cancelWhileDpkgIsLocked(s *site.Site, h *testbed.Host, upgrade string) {
 		s.T.Fatal(err)
 	}
 	run.Finish(130)
-	if left := h.Run(
-		"ls -d /var/lib/saltstrap/upgrade /usr/sbin/policy-rc.d.* 2>/dev/null || :; grep -s saltstrap /usr/sbin/policy-rc.d || :",
-	); left != "" {
+	left := h.Run("ls -d /var/lib/saltstrap/upgrade /usr/sbin/policy-rc.d.* 2>/dev/null || :; grep -s saltstrap /usr/sbin/policy-rc.d || :")
+	if left != "" {
 		s.T.Errorf("TERM left %q", left)
 	}
 

@@ -40,6 +40,7 @@ func readManual(t *testing.T) (cloud, plan, apply string) {
 
 // The minions were made by hand, so no source ever had their packages.
 func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
+	testbed.OnlyLong(t)
 	s := site.New(t)
 	masters := s.Masters("m1")
 	var hosts []*testbed.Host
@@ -106,13 +107,8 @@ func TestAFleetGoesFrom3006To3008InWavesAndBackAfterAFailure(t *testing.T) {
 			t.Errorf("%s took the steps %q", h.Name, got)
 		}
 	}
-	if progress := report.Output; strings.Index(
-		progress,
-		"b: put the new packages",
-	) < strings.Index(
-		progress,
-		"a: check the minion's health",
-	) {
+	progress := report.Output
+	if strings.Index(progress, "b: put the new packages") < strings.Index(progress, "a: check the minion's health") {
 		t.Errorf("b did not wait for the first wave:\n%s", progress)
 	}
 	runs(testbed.Salt3008, hosts...)

@@ -12,6 +12,9 @@ func eachRPMSystem(t *testing.T, test func(t *testing.T, m *machine)) {
 	t.Parallel()
 	for _, manager := range []testbed.Manager{testbed.DNF4, testbed.DNF5, testbed.Zypper} {
 		t.Run(string(manager), func(t *testing.T) {
+			if manager != testbed.DNF5 {
+				testbed.OnlyLong(t)
+			}
 			m := newMachine(t, testbed.WithManager(manager))
 			m.manager = manager
 			test(t, m)

@@ -1,7 +1,0 @@
-//go:build long
-
-package systems_test
-
-import "saltstrap/internal/testbed"
-
-var managers = testbed.Managers

@@ -1,0 +1,5 @@
+//go:build long
+
+package testbed
+
+func init() { Long = true }

@@ -41,7 +41,7 @@ const anyProgram = `^[^ ]*python3[^ ]* (-[A-Z]+ )?-c`
 
 // clients returns their process ids and pipes.
 func (r rig) clients() []string {
-	return strings.Fields(r.machine.Run(`pgrep -f "$1 #" || true; find /run -maxdepth 1 -type p`, anyProgram))
+	return strings.Fields(r.machine.Run(`pgrep -f "$1 #" || true; find /run -maxdepth 1 -type p -name 'saltstrap*'`, anyProgram))
 }
 
 func (r rig) fire(name, text string) error {

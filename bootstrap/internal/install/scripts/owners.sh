@@ -25,15 +25,12 @@ save_owners() {
 	stat -c '%u:%g %n' $minions_own /var/lib/salt/minion "$onedir" 2>/dev/null | put "$owners/directories" || exit
 }
 
-# The scripts always give the key directory away, so it shows who got the files. New ones get the former owner of their directory.
+# New files get the former owner of their directory, but only in the minion's own: a master may be writing to the others.
 restore_owners() {
 	[ -e "$owners/directories" ] || return 0
-	given_to=$(stat -c %u:%g /etc/salt/pki/minion)
-	if ! grep -Fqx "$given_to /etc/salt/pki/minion" "$owners/directories"; then
-		while read -r owner directory; do
-			chown -hR --from="$given_to" "$owner" "$directory"
-		done <"$owners/directories"
-	fi
+	while read -r owner directory; do
+		chown -hR "$owner" "$directory"
+	done <"$owners/directories"
 	for list in "$owners"/*:*; do
 		xargs -0 chown -h "${list##*/}" <"$list"
 	done

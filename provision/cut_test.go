@@ -56,6 +56,14 @@ var journeys = map[string]func(f *modelFleet) command{
 
 // The model checks after each part of each operation that a reboot at that instant
 // would be harmless. Here the host then does reboot, and one more run must converge.
+// cutStride is the distance between two cuts. -short takes a sample, since it also runs under the race detector.
+func cutStride() int {
+	if testing.Short() {
+		return 7
+	}
+	return 1
+}
+
 // kindsToCut are all kinds of fault, or with -short only the first.
 func kindsToCut() []faultKind {
 	if testing.Short() {
@@ -78,7 +86,7 @@ func TestEveryCutIsSafeAndOneMoreRunConverges(t *testing.T) {
 }
 
 func cutEverywhere(t *testing.T, prepare func(*modelFleet) command, withRegistry bool, kind faultKind) {
-	for at, reached := 1, true; reached; at++ {
+	for at, reached := 1, true; reached; at += cutStride() {
 		for _, reboot := range []bool{false, true} {
 			synctest.Test(t, func(t *testing.T) {
 				f := newModelFleet(t, "a")

@@ -51,7 +51,7 @@ func TestADeclarationIsFollowedOnceWhereverTheRunIsKilled(t *testing.T) {
 	for name, declare := range declarations {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for at, reached := 1, true; reached; at++ {
+			for at, reached := 1, true; reached; at += cutStride() {
 				synctest.Test(t, func(t *testing.T) {
 					f := newModelFleet(t, "a")
 					declare(f)

@@ -206,7 +206,7 @@ func TestAfterAnyCutTheMinionAnswersWithNoFurtherRun(t *testing.T) {
 				kinds = []faultKind{dropped}
 			}
 			for _, kind := range kinds {
-				for at, reached := 1, true; reached; at++ {
+				for at, reached := 1, true; reached; at += cutStride() {
 					// After a kill, the power also fails at each operation of the host's recovery.
 					for again, cutAgain := 1, true; cutAgain; again++ {
 						synctest.Test(t, func(t *testing.T) {

@@ -124,7 +124,7 @@ func TestAfterEveryCutOfARotationMastersAndMinionsAgreeByThemselves(t *testing.T
 					variants = append(variants, true)
 				}
 				for _, harsh := range variants {
-					for at, reached := 1, true; reached; at++ {
+					for at, reached := 1, true; reached; at += cutStride() {
 						synctest.Test(t, func(t *testing.T) { reached = rotationFleet(t).cutRotation(kind, at, mishap, harsh) })
 					}
 				}
@@ -226,7 +226,7 @@ func TestNoHostWaitsForItsTurnToSwitch(t *testing.T) {
 }
 
 func TestNothingElseChangesAHostDuringARotation(t *testing.T) {
-	for at, reached := 1, true; reached; at++ {
+	for at, reached := 1, true; reached; at += cutStride() {
 		synctest.Test(t, func(t *testing.T) {
 			f := rotationFleet(t)
 			_, w, _ := f.rotate(RotationJob{}, command{fault: killedAfter, faultAt: at}, nil)

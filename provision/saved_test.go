@@ -61,7 +61,7 @@ func TestAKilledRunResumesFromItsSavedPlanAndAThirdDoesNothing(t *testing.T) {
 	for name, prepare := range journeys {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for at, reached := 1, true; reached; at++ {
+			for at, reached := 1, true; reached; at += cutStride() {
 				synctest.Test(t, func(t *testing.T) {
 					f := newModelFleet(t, "a")
 					saved := f.save(prepare(f))

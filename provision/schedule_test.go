@@ -116,7 +116,7 @@ func TestTwoRunsAtOnceBothSucceed(t *testing.T) {
 	for _, goal := range []Goal{Apply, Rekey, Destroy} {
 		t.Run(string(goal), func(t *testing.T) {
 			t.Parallel()
-			for lead := time.Duration(0); lead < 20*time.Second; lead += 150 * time.Millisecond {
+			for lead := time.Duration(0); lead < 20*time.Second; lead += time.Duration(cutStride()) * 150 * time.Millisecond {
 				synctest.Test(t, func(t *testing.T) { newModelFleet(t, "a").runTwice(goal, lead) })
 			}
 		})

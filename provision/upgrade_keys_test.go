@@ -74,7 +74,7 @@ func TestARekeyWhoseUpgradeFailsGoesBackWithTheNewKey(t *testing.T) {
 func TestARekeyWithAFailingUpgradeIsCutAnywhere(t *testing.T) {
 	t.Parallel()
 	for _, kind := range kindsToCut() {
-		for at, reached := 1, true; reached; at++ {
+		for at, reached := 1, true; reached; at += cutStride() {
 			synctest.Test(t, func(t *testing.T) {
 				f := newModelFleet(t, "a")
 				former := f.pinned(crashingVersion)

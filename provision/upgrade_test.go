@@ -86,7 +86,7 @@ func TestAnUpgradeThatIsCutAnywhereIsFinishedOrUndone(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			for _, kind := range kindsToCut() {
-				for at, reached := 1, true; reached; at++ {
+				for at, reached := 1, true; reached; at += cutStride() {
 					for _, dropPin := range []bool{false, true} {
 						synctest.Test(t, func(t *testing.T) {
 							reached = cutUpgrade(t, version, failure, command{goal: Apply, fault: kind, faultAt: at}, dropPin)

@@ -109,20 +109,18 @@ func (l masterLink) changePair(do op.OnPair) error {
 		if staged && pair.Serves != do.Keep || !staged && do.Keep == model.FormerPair && l.m.key == rotation.To {
 			return errPairChanged
 		}
-		if staged && do.Keep == model.NewPair {
-			l.wantAllAnswering()
-		}
-		l.w.unstage(l.address)
+		l.dropOtherPair(staged && do.Keep == model.NewPair)
 	}
 	return nil
 }
 
-func (l masterLink) wantAllAnswering() {
+func (l masterLink) dropOtherPair(keepsNew bool) {
 	for _, h := range l.w.hosts {
-		if l.m.entries[h.name].Accepted != "" && !h.off && !l.w.answers(h, h.name, l.address) {
+		if keepsNew && l.m.entries[h.name].Accepted != "" && !h.off && !l.w.answers(h, h.name, l.address) {
 			l.w.violate("%s lost its former pair before %s answered", l.address, h.name)
 		}
 	}
+	l.w.unstage(l.address)
 }
 
 func (p *modelPair) commit() {

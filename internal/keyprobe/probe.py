@@ -39,7 +39,7 @@ served: Dict[str, str] = {}
 
 def client_settings() -> Dict[str, Any]:
     if daemon == "salt-minion":
-        return salt.config.minion_config("/etc/salt/minion", minion_id=INVALID_ID)
+        return dict(salt.config.minion_config("/etc/salt/minion", minion_id=INVALID_ID))
     master = salt.config.master_config("/etc/salt/master")
     opts = dict(salt.config.DEFAULT_MINION_OPTS, id=INVALID_ID, transport=master["transport"], ipv6=master["ipv6"])
     if "publish_signing_algorithm" in master:

@@ -96,7 +96,7 @@ func TestEveryCutOnLightHosts(t *testing.T) {
 		return model.Login{Host: h.Addr, User: "root", KeyFile: bed.Key}
 	}
 	// More than any verb has, with a rotation that another host's run owes. The last place must go unreached.
-	const places = 21
+	const places = 26
 	var wg sync.WaitGroup
 	atOnce := make(chan struct{}, 8)
 	for at := 1; at <= places; at++ {

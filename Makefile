@@ -34,6 +34,9 @@ test-race: setup
 vuln:
 	go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 $(PKGS)
 
+# golangci-lint caches findings by content but with their paths. With a cache that two
+# checkouts share, it looks for //nolint comments in the other one, which may be gone.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 lint:
 	@scripts/setup.sh scripts/lint.apt scripts/lint.conda
 	go mod tidy -diff
@@ -47,6 +50,6 @@ demo:
 	@go run ./internal/testbed/demo
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist .cache
 
 -include mk/*.mk

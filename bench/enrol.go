@@ -142,7 +142,8 @@ func (r *race) heat(c contestant) {
 		if denied := m.EverDenied(); len(denied) > 0 {
 			log.Fatalf("%s got %v denied on %s", c.name, denied, m.Name)
 		}
-		m.Run(`rm -f "$1"/minions*/*`, m.KeyDir)
+		// Without the history too, or the keys that are made beforehand would count as revoked.
+		m.Run(`rm -rf "$1"/minions*/* "$1"/.saltstrap-history.jsonl "$1"/.saltstrap-memory`, m.KeyDir)
 	}
 }
 

@@ -45,18 +45,18 @@ func (h *Host) arm(ctx context.Context, arm op.Arm) error {
 		}
 		fmt.Fprintf(&steps, "%s() {\n%s\n}\n", function, strings.Join(append(calls, ":"), " &&\n"))
 	}
-	vars := map[string]string{
+	stepsFile, err := posixsh.Compose(posixsh.Command{Script: steps.String(), Vars: map[string]string{
 		"forward_note": arm.Forward.Note, "back_note": arm.Back.Note, "unswapped_note": arm.Unswapped.Note,
 		"pki_dir": h.keys.pkiDir, "new_key": string(arm.NewKey),
+	}})
+	if err != nil {
+		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(vars)) {
-		fmt.Fprintf(&steps, "%s=%s\n", name, shellescape.Quote(vars[name]))
-	}
-	_, err := h.change(ctx, posixsh.Command{
+	_, err = h.change(ctx, posixsh.Command{
 		Name: "leave the recovery on the host", Script: taskHelpers + script("arm"),
 		Interrupt: make(chan struct{}), // It never closes, but tells the script the shell's watchdog.
 		Vars: map[string]string{
-			"program": recoveryProgram, "steps": steps.String(), "forward": flag(len(arm.Forward.Ops) > 0),
+			"program": recoveryProgram, "steps": stepsFile, "forward": flag(len(arm.Forward.Ops) > 0),
 		},
 	})
 	return err
@@ -108,10 +108,15 @@ func (h *Host) finishRecovery(ctx context.Context) error {
 }
 
 func (h *Host) awaitConnection(ctx context.Context, await op.AwaitConnection) error {
-	return h.run(ctx, "get the minion connected to its masters", script("connected"), map[string]string{
-		"connections": strconv.Itoa(await.Connections), "publish_ports_hex": portPattern(await.PublishPorts),
-		"patience": strconv.Itoa(int((connectPatience + model.StartupDelay(h.wanted())).Seconds())),
+	patience := connectPatience + model.StartupDelay(h.wanted())
+	_, err := h.change(ctx, posixsh.Command{
+		Name: "get the minion connected to its masters", Script: script("connected"), Timeout: patience + serviceTimeout,
+		Vars: map[string]string{
+			"connections": strconv.Itoa(await.Connections), "publish_ports_hex": portPattern(await.PublishPorts),
+			"patience": strconv.Itoa(int(patience.Seconds())),
+		},
 	})
+	return err
 }
 
 // parseRecovered reads the report that recover.sh leaves.

@@ -23,6 +23,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Salt master {{ $labels.master }} takes no jobs, or cannot be reached
+      - alert: SaltMasterUnhealthy
+        expr: saltstrap_master_failed == 1 unless ignoring(code) saltstrap_master_up == 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Salt master {{ $labels.master }} is unhealthy: {{ $labels.code }}"
       - alert: SaltMinionUnhealthy
         expr: saltstrap_host_failed{verb="status"} == 1
         labels: {severity: critical}

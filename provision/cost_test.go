@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 )
 
 func TestOnlyARunOnManyHostsReadsAllKeys(t *testing.T) {
@@ -23,4 +24,30 @@ func TestOnlyARunOnManyHostsReadsAllKeys(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheRequestsOfMastersOnlyDoNotGrowWithTheFleet(t *testing.T) {
+	t.Parallel()
+	requests := func(hosts int) (count int) {
+		var ids []string
+		for i := range hosts {
+			ids = append(ids, fmt.Sprint("h", i))
+		}
+		synctest.Test(t, func(t *testing.T) {
+			f := newModelFleet(t, ids...)
+			f.run(command{goal: Apply})
+			f.trace = nil
+			f.run(command{goal: Status, planOnly: true, opts: Options{MastersOnly: true}})
+			for _, line := range f.trace {
+				// The model delivers a roll call as one ping for each minion.
+				if strings.HasPrefix(line, "    m") && !strings.Contains(line, " ping ") {
+					count++
+				}
+			}
+		})
+		return count
+	}
+	if few, many := requests(1), requests(20); few == 0 || many != few {
+		t.Errorf("%d requests for one host, and %d for twenty", few, many)
+	}
 }

@@ -203,7 +203,9 @@ func (s *session) start(do op.Start) error {
 
 func (s *session) Diagnose(_ context.Context, masters []model.Endpoint) (d model.Diagnosis, err error) {
 	err = s.world.do(s, s.name+" diagnose", func() {
-		d.Running = s.process != nil
+		if d.Running = s.process != nil; d.Running {
+			d.Age, d.Config = time.Since(s.process.started), s.process.config
+		}
 		for _, endpoint := range masters {
 			if s.world.masters[endpoint.Host].firewall {
 				d.Closed = append(d.Closed, endpoint.Host)

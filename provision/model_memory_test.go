@@ -81,6 +81,8 @@ func (l masterLink) History(context.Context) (lines []master.HistoryLine, unread
 
 func (masterLink) Written(context.Context, ...string) (map[string]time.Time, error) { return nil, nil }
 
+func (masterLink) Placed(context.Context, ...string) (map[string]time.Time, error) { return nil, nil }
+
 func (l masterLink) Append(_ context.Context, lines ...master.HistoryLine) error {
 	if l.m.readOnly {
 		return errReadOnly

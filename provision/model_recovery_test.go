@@ -248,6 +248,9 @@ func (f *modelFleet) cutAndRecover(c command, cutRecoveryAt int, fails bool) (re
 	if h.armed != nil || h.blocked || !h.syndic || h.process == nil {
 		f.violate("the host is not at rest")
 	}
+	if h.version == before.version && h.kept != (keptPackages{}) || h.staged != "" && h.journal.Operation != model.Rekey {
+		f.violate("what was staged is still there")
+	}
 	f.verdict()
 	for _, address := range h.process.masters {
 		// The one exception: between the revocation and the register, a master has no key to accept.

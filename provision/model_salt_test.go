@@ -111,6 +111,9 @@ type process struct {
 	deaf     bool
 	finger   string
 	signedIn map[string]bool
+	// It answers nobody until its random_startup_delay has passed in full.
+	started time.Time
+	config  saltconf.Config
 }
 
 func (m *simulation) newKey() pki.PublicKey {
@@ -161,6 +164,7 @@ func (h *modelHost) wouldRun() *process {
 	return &process{
 		id: config.String("id", "localhost"), key: h.public, masters: saltconf.Strings(config.Settings["master"]),
 		deaf: config.Bool("deaf") || h.version == deafVersion, finger: config.String("master_finger", ""), signedIn: map[string]bool{},
+		started: time.Now(), config: config,
 	}
 }
 
@@ -267,7 +271,7 @@ func (m *simulation) check() {
 func (m *simulation) answers(h *modelHost, id, address string) bool {
 	p, master := h.process, m.masters[address]
 	return p != nil && p.id == id && p.signedIn[address] && master.entries[id].Accepted == p.key && !master.firewall && !master.down &&
-		!master.frozen
+		!master.frozen && time.Since(p.started) >= model.StartupDelay(p.config)
 }
 
 func (m *simulation) describe() string {

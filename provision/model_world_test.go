@@ -267,6 +267,23 @@ func (l masterLink) CheckPublish(ctx context.Context) error {
 	return l.w.do(nil, l.address+" check publish")
 }
 
+func (l masterLink) RollCall(ctx context.Context, ids []string) (map[string]string, error) {
+	if err := l.w.do(nil, l.address+" roll call"); err != nil {
+		return nil, err
+	}
+	versions := map[string]string{}
+	for _, id := range ids {
+		answered, err := l.Ping(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if answered {
+			versions[id] = ""
+		}
+	}
+	return versions, nil
+}
+
 func (l masterLink) Write(ctx context.Context, changes ...master.Change) (errs []error) {
 	for _, change := range changes {
 		errs = append(errs, l.write(ctx, change))

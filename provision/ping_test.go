@@ -27,3 +27,15 @@ func TestOneLostPingCostsAnotherMachineNoKey(t *testing.T) {
 		f.expect(command{goal: Rekey}, "failed id-in-use")
 	})
 }
+
+func TestAnApplyWaitsOutAStartupDelayUnlessItHasATimeout(t *testing.T) {
+	for timeout, want := range map[time.Duration]Result{0: Changed, time.Minute: Failed} {
+		t.Run(timeout.String(), func(t *testing.T) {
+			inModel(t, []string{"a"}, func(f *modelFleet) {
+				f.assign("a", map[string]any{"random_startup_delay": 300}, "m1", "m2")
+				report, _ := f.run(command{goal: Apply, opts: Options{PingTimeout: timeout}})
+				f.wantResults(report, want)
+			})
+		})
+	}
+}

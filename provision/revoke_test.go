@@ -95,6 +95,22 @@ var (
 	repair     = command{goal: Apply, opts: Options{Repair: true}}
 )
 
+// deletedAndThen has a key that was deleted everywhere come back under another id, once its host has given it up.
+func deletedAndThen(goal Goal) func(*modelFleet) {
+	return func(f *modelFleet) {
+		key := f.hosts["a"].private
+		f.deleteByHand("m1", "a")
+		f.deleteByHand("m2", "a")
+		f.wantOutcome(command{goal: goal}, "changed")
+		f.masters["m1"].entries["b"] = pki.Entry{Accepted: key}
+		f.rebuild("m2")
+		steps := f.sync(KeySync{From: "m1"}, command{})
+		if !slices.Contains(steps, "m2 refuse b") {
+			f.t.Errorf("the sync did %q", steps)
+		}
+	}
+}
+
 func TestRevokedKeysStayRevoked(t *testing.T) {
 	for name, story := range map[string]func(f *modelFleet){
 		"whatever the journal holds": func(f *modelFleet) {
@@ -111,6 +127,32 @@ func TestRevokedKeysStayRevoked(t *testing.T) {
 			key := f.hosts["a"].private
 			f.masters["m1"].entries["b"] = pki.Entry{Accepted: key}
 			f.wantSync(KeySync{From: "m1"}, "m2 refuse b")
+		},
+		"under another id, after a deletion by hand and a rekey":   deletedAndThen(Rekey),
+		"under another id, after a deletion by hand and a destroy": deletedAndThen(Destroy),
+		"on the master that a host is about to leave": func(f *modelFleet) {
+			key := f.hosts["a"].private
+			f.fleet.Hosts = append(f.fleet.Hosts, mapfile.Host{ID: "b", Masters: []string{"m1", "m2"}})
+			f.assign("a", nil, "m3")
+			f.wantOutcome(command{goal: Revoke}, "changed")
+			for _, address := range []string{"m1", "m2", "m3"} {
+				if entry := f.masters[address].entries["a"]; entry != (pki.Entry{Rejected: key}) {
+					f.t.Errorf("%s holds %v", address, entry.Files())
+				}
+			}
+		},
+		"deleted by hand after a saved plan has adopted it": func(f *modelFleet) {
+			f.deploy("a", "a", "m1", "m2")
+			saved := f.save(plainApply)
+			f.trace = nil
+			if f.wantOutcome(saved, "unchanged"); strings.Contains(strings.Join(f.trace, "\n"), "a inspect") {
+				f.violate("the host was looked at")
+			}
+			if again := f.save(plainApply).opts.Saved.Hosts[0]; again.Adopt {
+				f.violate("the next plan would adopt it again")
+			}
+			f.deleteByHand("m2", "a")
+			f.wantOutcome(plainApply, "failed revoked")
 		},
 		"on other masters": func(f *modelFleet) {
 			f.destroyWhileOff(Options{})

@@ -3,8 +3,10 @@ package provision
 import (
 	"context"
 
+	"saltstrap/internal/actor"
 	"saltstrap/mapfile"
 	"saltstrap/provision/internal/hostrun"
+	"saltstrap/provision/internal/plan"
 	"saltstrap/provision/internal/plan/masterkey"
 	"saltstrap/provision/internal/rotation"
 )
@@ -30,6 +32,7 @@ type RotationReport struct {
 // PlanRotation looks at the masters and their hosts, and changes nothing. The error is a
 // refusal. If that is because minions would be stranded, the report says who and why.
 func (r *Run) PlanRotation(ctx context.Context, job RotationJob) (_ RotationReport, err error) {
+	r.shared.Masters.By = actor.For(plan.RotateVerb)
 	r.rotation = &rotation.Run{Job: job, Shared: &r.shared, Fleet: r.fleet.Hosts}
 	r.hosts, err = r.rotation.Plan(ctx, func(wanted []mapfile.Host) []*hostrun.Host { return r.begin(Apply, wanted) })
 	return r.rotationReport(), err

@@ -43,9 +43,10 @@ func (r *Run) SavedPlan(report Report) *SavedPlan {
 			host.Error = new(*shown.Error)
 			host.Error.Cause, _, _ = strings.Cut(shown.Error.Cause, "\n") // Further lines quote the host's logs.
 		}
-		if shown.Result == Changed {
+		if shown.Result == Changed || shown.Result == Unchanged && h.Saved != nil && h.Saved.Adopt {
 			host.Saved = *h.Saved
 		}
+		host.First = h.First()
 		saved.Hosts[i] = host
 	}
 	return saved
@@ -61,12 +62,14 @@ func (r *Run) keepToSavedPlan(ctx context.Context, hosts []*hostrun.Host) (plann
 		}
 		planned = append(planned, h)
 		outcome := hostrun.Outcome{Result: saved.Result, Notes: saved.Notes}
-		switch {
+		switch h.FailedBefore = saved.First; {
 		case saved.Error != nil:
 			outcome.Err = fault.New(fault.Code(saved.Error.Code), "when the plan was made: %s", saved.Error.Cause).
 				WithHint("%s", saved.Error.Hint)
 		case saved.Result == Changed:
-			outcome.Notes, outcome.Err, h.FailedBefore = nil, checkUnmoved(*saved, h), saved.First
+			outcome.Notes, outcome.Err = nil, checkUnmoved(*saved, h)
+		case saved.Adopt:
+			h.KeyToLog = saved.Key
 		}
 		if outcome.Result == Changed && outcome.Err == nil {
 			h.Want.Saved, changing = &saved.Saved, append(changing, h)

@@ -153,3 +153,14 @@ func TestASavedPlanFixesALineToItsRelease(t *testing.T) {
 		}
 	})
 }
+
+func TestASavedPlanWakesNoHostThatItFoundSwitchedOn(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		f.want("a").Wake.MAC = "02:00:00:00:00:01"
+		saved := f.save(command{goal: Apply})
+		f.hosts["a"].off, f.trace = true, nil
+		if f.expect(saved, "failed unreachable"); strings.Contains(strings.Join(f.trace, "\n"), "wake") {
+			f.violate("a packet was sent")
+		}
+	})
+}

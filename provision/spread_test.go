@@ -103,6 +103,13 @@ func TestARolloutStaysHaltedWhenItsFirstHostIsRefused(t *testing.T) {
 		f.excuse()
 		report, _ = f.run(command{goal: Apply})
 		f.wantResults(report, Skipped, Failed)
+		report, _ = f.run(f.save(command{goal: Apply}))
+		f.wantResults(report, Skipped, Failed)
+
+		// It holds back no other change.
+		f.assignAll(map[string]any{"log_level": "info"})
+		report, _ = f.run(command{goal: Apply})
+		f.wantResults(report, Changed, Failed)
 	})
 }
 

@@ -39,6 +39,16 @@ func TestARekeyRollsOutNothingElse(t *testing.T) {
 	})
 }
 
+func TestARekeyDoesNotFinishTheEnrolmentOfAWorkingMinion(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		f.masters["m2"].firewall = true
+		f.expect(command{goal: Apply}, "failed port-blocked")
+		f.masters["m2"].firewall = false
+		f.assign("a", map[string]any{"deaf": true}, "m1", "m2")
+		f.expect(command{goal: Rekey}, "failed needs-apply")
+	})
+}
+
 func TestASettingThatFailsBesideANewKeyIsTakenBack(t *testing.T) {
 	inModel(t, []string{"a"}, func(f *modelFleet) {
 		f.run(command{goal: Apply})

@@ -39,7 +39,7 @@ jobs:
         run: |
           cat salt-plan.txt
           sed 's/^/    /' salt-plan.txt >>"$GITHUB_STEP_SUMMARY"
-          if grep -q '"result": "changed"' salt-plan.json; then echo changes=true >>"$GITHUB_OUTPUT"; fi
+          if grep -qE '"result": "changed"|"adopt": true' salt-plan.json; then echo changes=true >>"$GITHUB_OUTPUT"; fi
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() && steps.show.outputs.changes == 'true' }}
         with:

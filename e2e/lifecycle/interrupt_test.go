@@ -113,6 +113,10 @@ func TestADroppedConnection(t *testing.T) {
 	release()
 	run.Finish(1).Has("web", "failed connection-lost").Says("recovers by itself")
 	web.Reboot()
+	s.Eventually("the minion offers its old key", func() bool {
+		return site.Fingerprint(masters[0].Key(testbed.Pending, "web")) == site.Fingerprint(key)
+	})
+	s.Eventually("the host has recovered", func() bool { return web.Exists("/var/lib/saltstrap/recovered") })
 
 	s.Map(site.On(masters...), web)
 	s.Run(1, "status").Has("web", "failed unfinished")

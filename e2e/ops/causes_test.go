@@ -21,6 +21,18 @@ func TestCausesRestOnPresentEvidence(t *testing.T) {
 	web.Run("touch " + pki + "minion.pem " + pki + "minion.pub")
 	s.Run(0, "status")
 
+	// Another pair is restored on both sides, on the master with its old date. The minion still runs with the first.
+	restored := testbed.NewKeyPair()
+	web.Run("cp -p " + pki + "minion.pem " + pki + "minion.pub /root/")
+	web.WriteFile(pki+"minion.pem", restored.Private, 0o400)
+	web.WriteFile(pki+"minion.pub", restored.Public, 0o644)
+	m.Run(`cp -p "$1/minions/web" /root/`, m.KeyDir)
+	m.PutKey(testbed.Accepted, "web", restored.Public)
+	m.Run(`touch -d '200 days ago' "$1/minions/web"`, m.KeyDir)
+	s.Run(1, "status").Has("web", "failed minion-stale")
+	m.Run(`cp -p /root/web "$1/minions/"`, m.KeyDir)
+	web.Run("cp -p /root/minion.pem /root/minion.pub " + pki)
+
 	web.Run("cp -p " + pki + "minion.pem /root/ && truncate -s 500 " + pki + "minion.pem")
 	s.Run(1, "status").Has("web", "failed key-damaged").Says(pki + "minion.pem")
 	web.Run("cp -p /root/minion.pem " + pki)
@@ -41,6 +53,9 @@ func TestCausesRestOnPresentEvidence(t *testing.T) {
 	s.Run(1, "status").Has("web", "failed minion-doubled")
 	s.Run(0, "apply").Has("web", "changed restart ping")
 	s.Run(0, "status")
+
+	web.WriteFile("/etc/salt/minion.d/own.conf", "log_level: info\n", 0o644)
+	s.Run(0, "apply").Has("web", "unchanged").Says("takes effect at the next start")
 
 	// A package manager that does not restart the minion leaves it so.
 	web.Run(`python=$(readlink -f /opt/saltstack/salt/bin/python3) && cp -p "$python" "$python.new" && mv "$python.new" "$python"`)

@@ -68,8 +68,12 @@ func TestAStolenKeyIsShutOut(t *testing.T) {
 	// The thief comes back under another id.
 	m1.PutKey(testbed.Pending, "intruder", stolen)
 	s.Run(2, "status --detailed-exitcode").Says(`"state": "pending"`, "stolen from rack 4")
+	check := func() string { return s.Shell("saltstrap keys list -m map.yml --check; echo exit=$?") }
+	contains(t, "keys list", check(), "intruder", "revoked")
 	m1.Run("salt-key -y -A")
-	if report := s.Run(1, "status"); len(report.Orphans) > 0 || len(report.RevokedKeys) != 1 || !report.RevokedKeys[0].Accepted() {
+	m2.PutKey(testbed.Accepted, "intruder", stolen)
+	contains(t, "keys list", check(), "0 disagreements", "revoked", "exit=2")
+	if report := s.Run(1, "status"); len(report.Orphans) > 0 || len(report.RevokedKeys) == 0 || !report.RevokedKeys[0].Accepted() {
 		t.Errorf("the orphans are %v, and the revoked keys %v", report.Orphans, report.RevokedKeys)
 	}
 	contains(t, "status", s.Shell("saltstrap status -m map.yml || :"), "A revoked key is accepted: intruder")

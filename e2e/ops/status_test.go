@@ -67,6 +67,10 @@ func TestWhatTheMastersKnow(t *testing.T) {
 	contains(t, "metrics", string(metrics), "host_healthy"+labels+`"up"} 1`, "host_answers"+labels+`"gone"} 0`,
 		"host_key_age_seconds"+labels+`"up"} 1728`, "host_last_heard_timestamp_seconds"+labels+`"gone"}`, "master_key_age_seconds{")
 
+	// An upgrade of salt-master does this, and makes no key look replaced.
+	m.Run(`chown -R salt: "$1"`, m.KeyDir)
+	s.Run(0, "status --masters-only up")
+
 	audit := openPage(s, "audit.md", []*testbed.Master{m, m})
 	audit.follow("Which keys are old", 0, "up 200")
 	audit.follow("Which versions run", 0, version+" 2")
@@ -78,15 +82,28 @@ func TestWhatTheMastersKnow(t *testing.T) {
 	if got := s.Run(1, "status --masters-only up").Has("up", "failed key-contested").Host("up").Status; got.Ping != provision.NotSent {
 		t.Errorf("a minion that holds another key: %+v", got)
 	}
+	// salt-key also forgets the minion's contacts when it deletes a key.
+	m.Run(`cd /var/cache/salt/master && mkdir /root/cache && mv grains jobs /root/cache`)
+	if got := s.Run(1, "status --masters-only up").Has("up", "failed key-contested").Host("up").Status; got.Ping != provision.NotSent {
+		t.Errorf("a minion that holds another key, and was never heard from: %+v", got)
+	}
+	m.Run(`cp -a /root/cache/* /var/cache/salt/master`)
+	m.Run(`touch -d '200 days ago' "$1/minions/up"`, m.KeyDir)
+	recent, err := s.Saltstrap("keys", "history", "-m", "map.yml", "-c", s.Home, "--since", "1d").CombinedOutput()
+	if err != nil || !strings.Contains(string(recent), "other means") {
+		t.Errorf("--since hides an old file that was put in place today: %v\n%s", err, recent)
+	}
 	audit.follow("Who changed which key", 0, "apply", "replace", "other means")
 	out, err := s.Saltstrap("keys", "history", "-m", "map.yml", "-c", s.Home, "--since", "2999-01-01").CombinedOutput()
 	if err != nil || string(out) != "0 key changes on record.\n" {
 		t.Errorf("--since: %v\n%s", err, out)
 	}
 	m.Run(`mv /root/up.pub "$1/minions/up"`, m.KeyDir)
+	m.AwaitPing("up")
 
 	m.Run(`cd "$1" && cp -p "$(readlink -f master.pem)" /root/master.pem && openssl genrsa 2048 >master.pem`, m.KeyDir)
-	s.Run(1, "status --masters-only up").Says("master-key-damaged", "is not the private half of")
+	s.Run(1, "status --masters-only up --metrics m.prom").Says("master-key-damaged", "is not the private half of")
+	contains(t, "metrics", read(s, "m.prom"), `master="`+m.Addr+`",code="master-key-damaged"} 1`)
 	m.Run(`cat /root/master.pem >"$1/master.pem"`, m.KeyDir)
 
 	authority := registrytest.NewAuthority(t, m.Addr)

@@ -25,6 +25,16 @@ func TestAHostFinishesAnUpgradeAndAMoveThatWork(t *testing.T) {
 		t.Error("the packages are still on the host")
 	}
 
+	t.Log("A move that is killed before the new master has the key leaves the minion with its old one.")
+	s.Map(site.On(masters[1]), web)
+	releaseKeys := site.HoldKeys(masters[1])
+	run = s.Start(s.Command("apply"))
+	run.Until("the new master is about to get the key", func() bool { return masters[1].Exists("/run/holding") })
+	run.Kill()
+	f.recovers()
+	releaseKeys()
+	s.Serves(masters[:1], web)
+
 	t.Log("The link is cut in a move, so that the host learns of the run's end only from its silence.")
 	f.masters = masters[1:]
 	s.Map(site.On(masters[1]), web)

@@ -34,7 +34,9 @@ func TestAHostRecoversFromAKilledRun(t *testing.T) {
 	t.Log("Between the revocation and the register, the key stays pending, and is not denied.")
 	f.killAt("rekey web", "mv", "'-f minion.pem.next minion.pem'")
 	f.recovers()
-	s.Eventually("the new key is pending", func() bool { return m.Key(testbed.Pending, "web") != "" })
+	s.Eventually("the new key is pending", func() bool {
+		return site.Fingerprint(m.Key(testbed.Pending, "web")) == site.Fingerprint(web.MinionKey())
+	})
 	s.Run(0, "apply")
 	s.Serves(f.masters, web)
 	f.wantKey(false, key)

@@ -58,8 +58,10 @@ func rotatedFrom(s *site.Site, masters []*testbed.Master, hosts ...*testbed.Host
 			}
 		}
 		for _, m := range masters {
-			if history := m.ReadFile(pkiDir + "/.saltstrap-history.jsonl"); strings.Count(history, `"new_master_key":"`+finger(m)) != 1 {
-				s.T.Errorf("the history of %s does not tell once of the rotation:\n%s", m.Name, history)
+			history := m.ReadFile(pkiDir + "/.saltstrap-history.jsonl")
+			rotation := regexp.MustCompile(`"operator":"[^"].*"verb":"keys rotate-master".*"new_master_key":"` + finger(m))
+			if len(rotation.FindAllString(history, -1)) != 1 {
+				s.T.Errorf("the history of %s does not tell once who rotated its key:\n%s", m.Name, history)
 			}
 		}
 		for _, h := range hosts {

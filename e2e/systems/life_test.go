@@ -3,6 +3,7 @@ package systems_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"saltstrap/e2e/site"
@@ -111,12 +112,35 @@ func (h *host) failToUpgradeAndGoBack() {
 	owners, sources := h.owners(), h.sources()
 	h.WriteFile(grainsDir+"/fussy.py", fussyGrain, 0o644)
 
-	h.site.Run(1, apply3008).Has(h.Name, "failed minion-crashed").Says("went back to "+testbed.Salt3006, "and answers")
+	isAsBefore := func() {
+		h.t.Helper()
+		h.runs(testbed.Salt3006)
+		h.stillOwnedAs(owners)
+		if now := h.sources(); now != sources {
+			h.t.Errorf("the sources were\n%s\nand are now\n%s", sources, now)
+		}
+	}
+	killWhen := func(what, file string) string {
+		run := h.site.Start(h.site.Command(apply3008))
+		run.Until(what, func() bool { return h.Exists(file) })
+		run.Kill()
+		h.Run("while [ -e /var/lib/saltstrap/recovery ]; do sleep 1; done")
+		return h.ReadFile("/var/lib/saltstrap/recovered")
+	}
 
-	h.runs(testbed.Salt3006)
-	h.stillOwnedAs(owners)
-	if now := h.sources(); now != sources {
-		h.t.Errorf("the sources were\n%s\nand are now\n%s", sources, now)
+	h.site.Run(1, apply3008).Has(h.Name, "failed minion-crashed").Says("went back to "+testbed.Salt3006, "and answers")
+	isAsBefore()
+
+	if did := killWhen("it fetches", "/var/lib/saltstrap/upgrade"); h.Exists("/var/lib/saltstrap/upgrade") {
+		h.t.Errorf("the fetched packages are still there: %s", did)
+	}
+	isAsBefore()
+
+	if testbed.Long {
+		if did := killWhen("it installs", "/var/lib/saltstrap/install"); !strings.Contains(did, "went back") {
+			h.t.Errorf("the host did this: %s", did)
+		}
+		isAsBefore()
 	}
 	// Salt also loads what it has compiled.
 	h.Run(`rm -r "$1/fussy.py" "$1/__pycache__"`, grainsDir)

@@ -38,7 +38,8 @@ func conform(t *testing.T, bed *testbed.Bed, machine *testbed.Master, open func(
 		run  func(suite)
 	}{
 		{"facts", suite.facts}, {"reads", suite.reads}, {"writes", suite.writes}, {"guards", suite.guards},
-		{"races", suite.races}, {"bus", suite.bus}, {"revocation", suite.revocation}, {"audit", suite.audit},
+		{"races", suite.races}, {"bus", suite.bus}, {"roll call", suite.rollCall},
+		{"revocation", suite.revocation}, {"audit", suite.audit},
 		{"memory", suite.memory}, {"read-only", suite.readOnly}, {"frozen", suite.frozen},
 	} {
 		t.Run(check.name, func(t *testing.T) {
@@ -118,6 +119,36 @@ func (s suite) facts() {
 	s.must(s.CheckWrite(s.Context()), s.CheckPublish(s.Context()))
 	if left := s.machine.Run(`find "$1" /var/cache/salt -name '*saltstrap-probe*'`, s.machine.KeyDir); left != "" {
 		s.Errorf("the checks left %s", left)
+	}
+}
+
+func (s suite) rollCall() {
+	// A key that was put back is old, but newly placed.
+	s.put("id1", pki.Entry{Accepted: key(1)})
+	s.machine.Run(`touch -d '200 days ago' "$1/minions/id1"`, s.machine.KeyDir)
+	ids := []string{"web", "id1"}
+	s.machine.AwaitPing("web")
+	versions, err := s.RollCall(s.Context(), ids)
+	if want := map[string]string{"web": s.bed.Version()}; err != nil || !maps.Equal(versions, want) {
+		s.Errorf("the roll call gave %v, %v; want %v", versions, err, want)
+	}
+	log, logs := s.Master.(master.ContactLog)
+	if logs != s.Info().DatesKeys() {
+		s.Errorf("it can tell the contacts: %v", logs)
+	}
+	if !logs {
+		return
+	}
+	contacts, err := log.Contacts(s.Context(), ids)
+	s.must(err)
+	if web := contacts["web"]; web.Placed.IsZero() || !web.Heard.After(web.Placed) {
+		s.Errorf("a minion that answers: %+v", web)
+	}
+	if unheard := contacts["id1"]; time.Since(unheard.Placed) > time.Hour || !unheard.Heard.IsZero() {
+		s.Errorf("an id that has made no contact: %+v", unheard)
+	}
+	if cached, err := log.CachedVersions(s.Context(), ids); err != nil || !maps.Equal(cached, versions) {
+		s.Errorf("cached versions: %v, %v", cached, err)
 	}
 }
 

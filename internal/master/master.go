@@ -59,6 +59,9 @@ type KeyStore interface {
 	// Written returns when each id's accepted key was stored, by the master's clock.
 	// Ids without one are left out, as all are without MasterFacts.DatesKeys.
 	Written(ctx context.Context, ids ...string) (map[string]time.Time, error)
+	// Placed is like Written, but gives the latest time at which each file can have been put there.
+	// A file that was moved or restored keeps its date, but not this one.
+	Placed(ctx context.Context, ids ...string) (map[string]time.Time, error)
 	// Write applies each change by compare-and-swap, and returns one error or nil for
 	// each. An entry that is already as wanted counts as success. Removing or
 	// replacing an accepted key notes that an AES rotation is owed. Each key
@@ -79,6 +82,9 @@ type Bus interface {
 	CheckPublish(ctx context.Context) error
 	// Ping makes one short attempt.
 	Ping(ctx context.Context, id string) (answered bool, err error)
+	// RollCall asks any number of minions with one job, and maps those that answered to their
+	// versions. A version that cannot be had is empty.
+	RollCall(ctx context.Context, ids []string) (map[string]string, error)
 	// Call runs a Salt function on minions and returns the answers that came.
 	Call(ctx context.Context, ids []string, function ...string) (map[string]json.RawMessage, error)
 	// Fire puts an event on the master's bus.

@@ -12,18 +12,17 @@ import (
 // VersionFunction is the Salt function with which a minion tells the version that it runs.
 const VersionFunction = "test.version"
 
-// RollCaller is a Master that can ask any number of minions with one job. The rule of Bus holds for it too.
-type RollCaller interface {
-	// RollCall maps the ids that answered to their versions. A version that cannot be had is empty.
-	RollCall(ctx context.Context, ids []string) (map[string]string, error)
+// Contact is what a master has recorded of one minion, by its own clock.
+type Contact struct {
+	// Placed is as in KeyStore, but zero on a master that would not have recorded a contact since.
+	Placed time.Time `json:"placed,omitzero"`
+	// Heard is when the minion last asked for its pillar or returned a job, if ever.
+	Heard time.Time `json:"heard,omitzero"`
 }
 
 // ContactLog is a Master that can read what Salt has recorded of its minions. It asks no minion.
 type ContactLog interface {
-	// LastHeard returns when each id last asked for its pillar or returned a job, by the master's clock.
-	LastHeard(ctx context.Context, ids []string) (map[string]time.Time, error)
-	// Placed returns when each id's accepted file was last moved, copied or changed. Unlike Written, no copy can set it back.
-	Placed(ctx context.Context, ids []string) (map[string]time.Time, error)
+	Contacts(ctx context.Context, ids []string) (map[string]Contact, error)
 	// CachedVersions returns the version that each id gave when it last asked for its pillar.
 	CachedVersions(ctx context.Context, ids []string) (map[string]string, error)
 }

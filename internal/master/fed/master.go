@@ -22,9 +22,11 @@ import (
 const (
 	// greetings is how often, a second apart, Open asks whether the watcher is there.
 	greetings = 10
-	// requestTimeout is how long a live watcher gets for one request.
-	requestTimeout = time.Minute
-	pause          = 250 * time.Millisecond
+	// requestTimeout is how long a live watcher gets for one request. A big fleet takes longer to answer a roll call.
+	requestTimeout  = time.Minute
+	rollCallTimeout = 5 * time.Minute
+	retryAfter      = 15 * time.Second
+	pause           = 250 * time.Millisecond
 )
 
 // remote is the operator's end.
@@ -87,9 +89,12 @@ func (f *remote) deliver(call string, answer reply) {
 
 // ask repeats a request that went unanswered, as the watcher may have been reconnecting.
 func (f *remote) ask(ctx context.Context, req request) (reply, error) {
-	const tries = 4
-	req.Expires = time.Now().Add(f.ahead + requestTimeout)
-	return f.exchange(ctx, req, tries, requestTimeout/tries)
+	return f.askWithin(ctx, req, requestTimeout)
+}
+
+func (f *remote) askWithin(ctx context.Context, req request, timeout time.Duration) (reply, error) {
+	req.Expires = time.Now().Add(f.ahead + timeout)
+	return f.exchange(ctx, req, int(timeout/retryAfter), retryAfter)
 }
 
 func (f *remote) exchange(ctx context.Context, req request, tries int, wait time.Duration) (reply, error) {
@@ -148,6 +153,11 @@ func (f *remote) Written(ctx context.Context, ids ...string) (map[string]time.Ti
 	return answer.Written, err
 }
 
+func (f *remote) Placed(ctx context.Context, ids ...string) (map[string]time.Time, error) {
+	answer, err := f.ask(ctx, request{Verb: verbPlaced, IDs: ids})
+	return answer.Written, err
+}
+
 // Write returns once the watcher has acknowledged that the files are in place.
 func (f *remote) Write(ctx context.Context, changes ...master.Change) []error {
 	results := master.Admit(ctx, changes)
@@ -178,6 +188,21 @@ func (f *remote) Write(ctx context.Context, changes ...master.Change) []error {
 func (f *remote) Ping(ctx context.Context, id string) (bool, error) {
 	answer, err := f.ask(ctx, request{Verb: verbPing, IDs: []string{id}})
 	return answer.Yes, err
+}
+
+func (f *remote) RollCall(ctx context.Context, ids []string) (map[string]string, error) {
+	answer, err := f.askWithin(ctx, request{Verb: verbRollCall, IDs: ids}, rollCallTimeout)
+	return answer.Versions, err
+}
+
+func (f *remote) Contacts(ctx context.Context, ids []string) (map[string]master.Contact, error) {
+	answer, err := f.ask(ctx, request{Verb: verbContacts, IDs: ids})
+	return answer.Contacts, err
+}
+
+func (f *remote) CachedVersions(ctx context.Context, ids []string) (map[string]string, error) {
+	answer, err := f.ask(ctx, request{Verb: verbCachedVersions, IDs: ids})
+	return answer.Versions, err
 }
 
 // Call is refused: whoever can write to the registry must not be able to run commands on minions.

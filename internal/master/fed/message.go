@@ -39,6 +39,11 @@ const (
 	verbAppend    verb = "append"
 	verbRecall    verb = "recall"
 	verbRecallAll verb = "recall-all"
+	// Watchers of the first two releases refuse these.
+	verbPlaced         verb = "placed"
+	verbRollCall       verb = "roll-call"
+	verbContacts       verb = "contacts"
+	verbCachedVersions verb = "cached-versions"
 )
 
 type request struct {
@@ -67,6 +72,9 @@ type reply struct {
 	Lines      []master.HistoryLine       `json:"lines,omitempty"`
 	Unreadable int                        `json:"unreadable,omitempty"`
 	Memories   map[string]model.KeyMemory `json:"memories,omitempty"`
+
+	Contacts map[string]master.Contact `json:"contacts,omitempty"`
+	Versions map[string]string         `json:"versions,omitempty"`
 }
 
 func (r reply) err() error {

@@ -81,6 +81,7 @@ func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err er
 	if slices.ContainsFunc(req.IDs, func(id string) bool { return !pki.SafeID(id) }) {
 		return answer, errUnsafeID
 	}
+	contactLog, logsContacts := w.local.(master.ContactLog)
 	switch {
 	case req.Verb == verbInfo:
 		answer.Info, err = w.inspect(ctx)
@@ -91,6 +92,8 @@ func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err er
 		answer.Keys, err = w.read(ctx, req.IDs)
 	case req.Verb == verbWritten:
 		answer.Written, err = w.local.Written(ctx, req.IDs...)
+	case req.Verb == verbPlaced:
+		answer.Written, err = w.local.Placed(ctx, req.IDs...)
 	case req.Verb == verbWrite:
 		answer.Results, err = w.acknowledge(ctx, req.Changes)
 	case req.Verb == verbHistory:
@@ -103,6 +106,12 @@ func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err er
 		answer.Memories, err = w.local.RecallAll(ctx)
 	case req.Verb == verbPing && len(req.IDs) == 1:
 		answer.Yes, err = w.local.Ping(ctx, req.IDs[0])
+	case req.Verb == verbRollCall:
+		answer.Versions, err = w.local.RollCall(ctx, req.IDs)
+	case req.Verb == verbContacts && logsContacts:
+		answer.Contacts, err = contactLog.Contacts(ctx, req.IDs)
+	case req.Verb == verbCachedVersions && logsContacts:
+		answer.Versions, err = contactLog.CachedVersions(ctx, req.IDs)
 	case req.Verb == verbFire && cloudTag.MatchString(req.Event.Tag):
 		err = w.local.Fire(ctx, req.Event)
 	case req.Verb == verbRotate:

@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/pki"
@@ -98,28 +97,4 @@ func fragments(keys []pki.PublicKey) string {
 		halves = append(halves, middle[:len(middle)/2], middle[len(middle)/2:])
 	}
 	return strings.Join(halves, "\n")
-}
-
-func (m *machine) Written(ctx context.Context, ids ...string) (map[string]time.Time, error) {
-	return m.keyDates(ctx, "%y", ids) // mtime
-}
-
-func (m *machine) Placed(ctx context.Context, ids []string) (map[string]time.Time, error) {
-	return m.keyDates(ctx, "%z", ids) // ctime
-}
-
-func (m *machine) keyDates(ctx context.Context, statFormat string, ids []string) (map[string]time.Time, error) {
-	vars := map[string]string{"time_format": statFormat}
-	output, err := m.check(ctx, m.command("read key dates", script("written.sh"), vars, ids...))
-	if err != nil {
-		return nil, err
-	}
-	written := map[string]time.Time{}
-	for line := range strings.Lines(output) {
-		stamp, id, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "/")
-		if at := filedump.Time(stamp); !at.IsZero() {
-			written[id] = at
-		}
-	}
-	return written, nil
 }

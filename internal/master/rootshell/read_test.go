@@ -3,8 +3,6 @@ package rootshell_test
 import (
 	"testing"
 	"time"
-
-	"saltstrap/internal/master"
 )
 
 func TestAKeyThatWasPutBackIsOldButNewlyPlaced(t *testing.T) {
@@ -14,7 +12,7 @@ func TestAKeyThatWasPutBackIsOldButNewlyPlaced(t *testing.T) {
 	if written, err := m.Written(t.Context(), "web"); err != nil || time.Since(written["web"]).Round(24*time.Hour) != 200*24*time.Hour {
 		t.Errorf("written: %v, %v", written, err)
 	}
-	if placed, err := m.(master.ContactLog).Placed(t.Context(), []string{"web"}); err != nil || time.Since(placed["web"]) > time.Hour {
+	if placed, err := m.Placed(t.Context(), "web"); err != nil || time.Since(placed["web"]) > time.Hour {
 		t.Errorf("placed: %v, %v", placed, err)
 	}
 }

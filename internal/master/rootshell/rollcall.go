@@ -63,13 +63,26 @@ func (m *machine) RollCall(ctx context.Context, ids []string) (map[string]string
 	return master.Versions(answers), err
 }
 
-func (m *machine) LastHeard(ctx context.Context, ids []string) (map[string]time.Time, error) {
-	seconds, err := readContacts[float64](ctx, m, "heard", ids)
-	heard := make(map[string]time.Time, len(seconds))
-	for id, at := range seconds {
-		heard[id] = time.UnixMicro(int64(at * 1e6)).UTC()
+func (m *machine) Contacts(ctx context.Context, ids []string) (map[string]master.Contact, error) {
+	heard, err := readContacts[float64](ctx, m, "heard", ids)
+	if err != nil {
+		return nil, err
 	}
-	return heard, err
+	// Read last, so that a key which is replaced meanwhile counts as newer than the contact.
+	placed, err := m.Placed(ctx, ids...)
+	if err != nil {
+		return nil, err
+	}
+	recordsEverySignIn := m.config.Settings["minion_data_cache"] != false
+	contacts := make(map[string]master.Contact, len(ids))
+	for _, id := range ids {
+		if seconds, found := heard[id]; found {
+			contacts[id] = master.Contact{Placed: placed[id], Heard: time.UnixMicro(int64(seconds * 1e6)).UTC()}
+		} else if recordsEverySignIn {
+			contacts[id] = master.Contact{Placed: placed[id]}
+		}
+	}
+	return contacts, nil
 }
 
 func (m *machine) CachedVersions(ctx context.Context, ids []string) (map[string]string, error) {

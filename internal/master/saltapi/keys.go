@@ -59,6 +59,8 @@ func (m *machine) readAll(ctx context.Context, ids []string) ([]pki.Entry, error
 
 func (*machine) Written(context.Context, ...string) (map[string]time.Time, error) { return nil, nil }
 
+func (*machine) Placed(context.Context, ...string) (map[string]time.Time, error) { return nil, nil }
+
 // RotateAES has nothing to do: Salt asks for a rotation as it deletes or rejects a key.
 func (*machine) RotateAES(context.Context) (bool, error) { return false, nil }
 

@@ -42,8 +42,8 @@ func (h *Host) keyPredatesMinion(ctx context.Context, facts plan.Facts, started 
 			if m.Name != view.Name {
 				continue
 			}
-			written, err := m.Written(ctx, h.ID())
-			if at, dated := written[h.ID()]; err != nil || !dated || !at.Before(started) {
+			placed, err := m.Placed(ctx, h.ID())
+			if at, dated := placed[h.ID()]; err != nil || !dated || !at.Before(started) {
 				return false
 			}
 			accepting++

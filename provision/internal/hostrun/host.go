@@ -114,6 +114,8 @@ type Host struct {
 	Absent bool
 	// FailedBefore makes First hold even if the host is refused, and so has no plan.
 	FailedBefore bool
+	// KeyToLog is the fingerprint of a key that a saved plan has the masters log, with no look at the host.
+	KeyToLog string
 	// Quiet keeps a host that is not among the selected ones out of the progress.
 	Quiet bool
 	// Revisited keeps an outcome out of the progress, since another Execute or Skip follows.

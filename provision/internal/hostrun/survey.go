@@ -86,7 +86,7 @@ func (h *Host) survey(ctx context.Context) {
 	switch outcome.Err = err; {
 	case err != nil:
 		p = plan.Plan{}
-		h.FailedBefore = h.FailedBefore || h.applies() && facts.Host != nil && facts.Host.Journal.RolledBack != nil
+		h.FailedBefore = h.FailedBefore || h.applies() && plan.WouldRetry(h.Want, facts)
 	case p.Skip:
 		outcome.Result = model.Skipped
 	case len(p.Steps()) > 0:
@@ -102,7 +102,7 @@ func (h *Host) survey(ctx context.Context) {
 // look connects, observes and plans.
 func (h *Host) look(ctx context.Context) (facts plan.Facts, p plan.Plan, err error) {
 	if want := h.Want.Host; !h.Absent {
-		wakeable, wait := want.Wake.MAC != "" && h.applies(), h.run.Wait
+		wakeable, wait := want.Wake.MAC != "" && h.applies() && h.Want.MayWake(), h.run.Wait
 		if wakeable {
 			wait = 0
 		}

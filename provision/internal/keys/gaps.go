@@ -21,7 +21,7 @@ type Gap struct {
 	// After and Before bound its time, where the log has lines around it.
 	After  time.Time `json:"after,omitzero"`
 	Before time.Time `json:"before,omitzero"`
-	// Time is the date of the key's file, if that is still there.
+	// Time is when the key's file was put there, if it is still there.
 	Time    time.Time `json:"time,omitzero"`
 	Masters []string  `json:"masters"`
 }
@@ -38,11 +38,10 @@ func (log *masterLog) readGaps(ctx context.Context, store *keyStore, wanted func
 	if len(ids) == 0 {
 		return
 	}
-	written, err := store.master.Written(ctx, ids...)
+	placed, err := store.master.Placed(ctx, ids...)
 	log.Error = fault.Report(pool.Blame(store.Name, err))
 	for i, gap := range log.gaps {
-		// A file that was moved into place keeps an older date.
-		if at := written[gap.ID].Truncate(time.Second); gap.Before.IsZero() && !at.Before(gap.After) {
+		if at := placed[gap.ID].Truncate(time.Second); gap.Before.IsZero() && !at.Before(gap.After) {
 			log.gaps[i].Time = at
 		}
 	}

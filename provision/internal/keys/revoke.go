@@ -78,6 +78,7 @@ func (f Fleet) Revoke(ctx context.Context, job Revoke) []Revoked {
 type ban struct {
 	id        string
 	addresses []string
+	mapped    bool
 	parts     []*banPart
 	notes     []string
 
@@ -90,7 +91,7 @@ type ban struct {
 // banPart is the work on one master.
 type banPart struct {
 	*keyStore
-	// former marks a master that no host uses, which matters only if it still accepts the key.
+	// former marks a master that is not the host's, which matters only if it still accepts the key.
 	former bool
 	entry  pki.Entry
 	twins  []string
@@ -100,6 +101,7 @@ type banPart struct {
 
 func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host) *ban {
 	b := &ban{id: host.ID, addresses: f.Map.MasterAddresses(host.Masters)}
+	b.mapped = slices.ContainsFunc(f.Map.Hosts, func(h mapfile.Host) bool { return h.ID == host.ID })
 	var record model.KeyRecord
 	if b.store, b.registryErr = f.Registry(ctx); b.store != nil && b.registryErr == nil {
 		record, b.registryErr = b.store.Get(ctx, b.id)
@@ -111,7 +113,7 @@ func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host) *ban 
 			}
 		}
 	}
-	b.parts = parallel.Map(f.keyStores(ctx, slices.Concat(b.addresses, f.unusedMasters(host))), func(store *keyStore) *banPart {
+	b.parts = parallel.Map(f.keyStores(ctx, slices.Concat(b.addresses, f.otherMasters(host))), func(store *keyStore) *banPart {
 		part := &banPart{keyStore: store, former: !slices.Contains(b.addresses, store.Addresses[0])}
 		if part.err == nil {
 			entry, err := part.master.Read(ctx, b.id)
@@ -138,27 +140,30 @@ func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host) *ban 
 	return b
 }
 
-// unusedMasters returns those under saltstrap.masters that no host has. A host may have left its key there.
-func (f Fleet) unusedMasters(host mapfile.Host) (addresses []string) {
-	for _, address := range f.named() {
-		used := slices.ContainsFunc(f.Map.Hosts, func(h mapfile.Host) bool { return slices.Contains(h.Masters, address) })
-		if !used && !slices.Contains(host.GoneMasters, address) {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses
+// otherMasters returns the rest of the masters that the files name. The host may have had any of them.
+func (f Fleet) otherMasters(host mapfile.Host) []string {
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Map.MasterAddresses(nil), f.named()))))
+	return slices.DeleteFunc(all, func(address string) bool {
+		return slices.Contains(host.Masters, address) || slices.Contains(host.GoneMasters, address)
+	})
 }
 
 // keys returns the keys to ban, of which the first is for masters that have none to reject.
 func (b *ban) keys(record model.KeyRecord) ([]pki.PublicKey, error) {
-	var keys, pending []pki.PublicKey
+	var keys, elsewhere, pending []pki.PublicKey
 	for _, p := range b.parts {
-		if !p.former {
+		if p.former {
+			elsewhere = append(elsewhere, p.entry.Accepted, p.entry.Rejected)
+		} else {
 			keys, pending = append(keys, p.entry.Accepted, p.entry.Rejected), append(pending, p.entry.Pending)
 		}
 	}
+	// A host whose move is in the map, but not yet applied, has its key only on other masters.
+	if keys = distinct(append(keys, record.PublicKey)); len(keys) == 0 && b.mapped {
+		keys = distinct(elsewhere)
+	}
 	// Anybody can offer a key, so a pending one counts only if the id has no other.
-	if keys = distinct(append(keys, record.PublicKey)); len(keys) == 0 {
+	if len(keys) == 0 {
 		keys = distinct(pending)
 	}
 	if len(keys) > 0 {
@@ -217,7 +222,7 @@ func (b *ban) report() Revoked {
 		twins = append(twins, p.twins...)
 		switch {
 		case p.err != nil && p.former && p.item.Action == "":
-			r.Notes = append(r.Notes, fmt.Sprintf("a master that no host uses may still accept the key: %v", p.err))
+			r.Notes = append(r.Notes, fmt.Sprintf("a master that the map does not give it may still accept the key: %v", p.err))
 		case p.err != nil:
 			r.Missed = append(r.Missed, p.err)
 		case p.item.Action == keysync.Keep:

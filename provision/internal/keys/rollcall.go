@@ -10,7 +10,6 @@ import (
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
-	"saltstrap/internal/parallel"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
 	"saltstrap/provision/internal/plan"
@@ -115,10 +114,11 @@ func (f Fleet) listRolls(ctx context.Context, stores []*keyStore, hosts []*mapfi
 // read fills in all that needs no ping.
 func (r *roll) read(ctx context.Context, masters *pool.Pool) {
 	var (
-		accepted                               []string
-		stored, placed, heard                  map[string]time.Time
-		storedErr, placedErr, heardErr, noJobs error
-		wg                                     sync.WaitGroup
+		accepted                       []string
+		stored                         map[string]time.Time
+		contacts                       map[string]master.Contact
+		storedErr, contactsErr, noJobs error
+		wg                             sync.WaitGroup
 	)
 	for id := range r.seen {
 		if r.store.Keys[id].Accepted != "" {
@@ -131,20 +131,19 @@ func (r *roll) read(ctx context.Context, masters *pool.Pool) {
 		wg.Go(func() { stored, storedErr = r.Written(ctx, accepted...) })
 	}
 	if logs && len(accepted) > 0 {
-		wg.Go(func() { heard, heardErr = log.LastHeard(ctx, accepted) })
-		wg.Go(func() { placed, placedErr = log.Placed(ctx, accepted) })
+		wg.Go(func() { contacts, contactsErr = log.Contacts(ctx, accepted) })
 	}
 	holders := pki.Holders(r.store.Keys)
 	wg.Wait()
 
 	r.lacks("the ages of keys", !r.Info().DatesKeys(), storedErr)
-	r.lacks("when minions were last heard from", !logs, heardErr)
-	undated := pool.Blame(r.Name, parallel.FirstError([]error{heardErr, placedErr}))
+	r.lacks("when minions were last heard from", !logs, contactsErr)
+	undated := pool.Blame(r.Name, contactsErr)
 	for id, all := range r.seen {
 		entry := r.store.Keys[id]
 		for _, seen := range all {
 			seen.Info, seen.Entry, seen.NoJobs = r.Info(), entry, noJobs
-			seen.Stored, seen.Placed, seen.Heard = stored[id], placed[id], heard[id]
+			seen.Stored, seen.Placed, seen.Heard = stored[id], contacts[id].Placed, contacts[id].Heard
 			if entry.Accepted != "" {
 				seen.Undated = undated
 			}
@@ -167,7 +166,7 @@ func (r *roll) ask(ctx context.Context, ids []string) {
 	if len(ids) == 0 {
 		return
 	}
-	versions, err := r.answers(ctx, ids)
+	versions, err := r.RollCall(ctx, ids)
 	if err != nil {
 		r.failed = pool.Blame(r.Name, err)
 	}
@@ -182,24 +181,6 @@ func (r *roll) ask(ctx context.Context, ids []string) {
 		}
 	}
 	r.lacks("whether minions answer", false, err)
-}
-
-func (r *roll) answers(ctx context.Context, ids []string) (map[string]string, error) {
-	if caller, ok := r.Master.(master.RollCaller); ok {
-		return caller.RollCall(ctx, ids)
-	}
-	var mu sync.Mutex
-	versions := map[string]string{}
-	errs := parallel.Map(ids, func(id string) error {
-		answered, err := r.Ping(ctx, id)
-		if answered {
-			mu.Lock()
-			defer mu.Unlock()
-			versions[id] = ""
-		}
-		return err
-	})
-	return versions, parallel.FirstError(errs)
 }
 
 // readVersions turns to the master's cache for the minions that have told no version.

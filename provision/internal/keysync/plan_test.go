@@ -228,7 +228,7 @@ func TestCompareKeepsDatacentersApart(t *testing.T) {
 	masters := []Holding{
 		{Name: "e1", Addresses: []string{"e1"}, Keys: Keys{
 			"east": {Accepted: key(1)}, "late": {Accepted: key(2)}, "split": {Accepted: key(3)}, "old": {Accepted: key(1)},
-			"gone": {Accepted: key(7)},
+			"gone": {Accepted: key(7)}, "unwanted": {Rejected: key(10)},
 		}},
 		{Name: "e2", Addresses: []string{"e2"}, Keys: Keys{
 			"east": {Accepted: key(1)}, "split": {Accepted: key(4)}, "old": {Accepted: key(1)}, "gone": {Accepted: key(7)},
@@ -252,6 +252,7 @@ func TestCompareKeepsDatacentersApart(t *testing.T) {
 		{ID: "old", Unmapped: true, Twin: "east"},
 		{ID: "owed", Disagree: true, Unmapped: true},
 		{ID: "split", Disagree: true},
+		{ID: "unwanted", Disagree: true, Unmapped: true},
 		{ID: "west"},
 	}
 	if got := layout.Compare(masters, records); !reflect.DeepEqual(got, want) {

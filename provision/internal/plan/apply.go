@@ -29,6 +29,7 @@ func (p *planner) converge() (Plan, error) {
 	p.openJournal()
 	p.decideFirst()
 	p.noteDestroyed()
+	p.noteUnreadConfig()
 
 	return p.assemble(
 		// A failure leaves the minion untouched.

@@ -23,6 +23,9 @@ func (p *planner) guard(phases []Phase) {
 	}
 	first := slices.IndexFunc(phases, func(phase Phase) bool { return phase.Stage == Switch })
 	last := slices.IndexFunc(phases, func(phase Phase) bool { return phase.Stage == Prove })
+	if len(p.dropStaged().Ops) > 0 {
+		guardPreparation(phases[:first])
+	}
 	// Arming ends the phase before, since a failure to arm must not be taken for one of a phase that has not begun.
 	before, armed := &phases[first-1], op.Arm{}
 	before.Recovery.Ops = slices.Insert(before.Recovery.Ops, 0, op.Op(op.Disarm{}))
@@ -43,6 +46,13 @@ func (p *planner) guard(phases []Phase) {
 		before = phase
 	}
 	phases[last].Close = append(phases[last].Close, op.Disarm{})
+}
+
+// guardPreparation has the host drop what was staged. A fetch moves the pin, which the host's own upgrades would follow.
+func guardPreparation(phases []Phase) {
+	staging, last := &phases[0], phases[len(phases)-1]
+	staging.Open = append(staging.Open, op.Arm{Back: pathOf(last.Recovery)})
+	staging.Recovery.Ops = append(staging.Recovery.Ops, op.Disarm{})
 }
 
 // armFor returns what the host is to do if the run dies in the first of the remaining phases.

@@ -93,6 +93,9 @@ func (p *planner) displacesKeys() bool {
 // revokeOldKey leaves the masters with nothing that would get the new key denied.
 func (p *planner) revokeOldKey(recovery Recovery) Phase {
 	phase, holding := Phase{Stage: Switch, Recovery: recovery}, where(p.up, p.revokesOn)
+	if p.newKey && p.key != p.host.Key {
+		phase.Open = confirmDeletion(p.host.Key, p.up)
+	}
 	revoke := op.Revoke{Expect: expected(holding)}
 	if p.sharedWith() != "" {
 		revoke.Causes = op.Causes{p.host.Key: model.Released} // It is a clone, and the original goes on.
@@ -102,7 +105,7 @@ func (p *planner) revokeOldKey(recovery Recovery) Phase {
 		revoke.Expect = expected(where(p.up, func(m Master) bool { return p.revokesOn(m) || m.Entry.Accepted == "" && !p.staysRejected(m) }))
 	}
 	if len(holding) == 0 {
-		phase.Open = when[op.Op](len(revoke.Expect) > 0, revoke)
+		phase.Open = append(phase.Open, when[op.Op](len(revoke.Expect) > 0, revoke)...)
 		return phase
 	}
 	if revoke.Record = revocation(p.facts.Record, holding, p.want.Host.Masters); revoke.Record != nil {

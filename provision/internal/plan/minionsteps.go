@@ -76,6 +76,12 @@ func (p *planner) starts() bool {
 	return !p.staysStopped() && (!p.host.Running() || p.mustStop() || changed || unfit)
 }
 
+func (p *planner) noteUnreadConfig() {
+	if p.host.ConfigNewer && !p.starts() {
+		p.note("its configuration was written after the minion started, and takes effect at the next start")
+	}
+}
+
 // interruptsMinion reports whether a running minion is to be stopped for a while.
 func (p *planner) interruptsMinion() bool { return p.host.Running() && p.starts() }
 

@@ -18,7 +18,7 @@ func planRekey(want Want, facts Facts) (Plan, error) {
 		return Plan{}, err
 	}
 	// A host that was reinstalled, or is taken over from another id, is enrolled with the new key.
-	if p.enrols || p.host.Key == "" || p.host.Version == "" {
+	if p.enrols && !p.worksBeforeEnrolled() || p.host.Key == "" || p.host.Version == "" {
 		return p.converge()
 	}
 	if obstacle := p.obstacleToRekey(); obstacle != "" {
@@ -106,6 +106,11 @@ func (p *planner) revokedOnPurpose() bool {
 	return slices.ContainsFunc(against, func(t model.Testimony) bool { return t.Verb != "rekey" && t.Verb != "apply" })
 }
 
+// worksBeforeEnrolled holds for a minion that an enrolment has started, and then failed on, as for one master's ping.
+func (p *planner) worksBeforeEnrolled() bool {
+	return p.InService && p.who.other == "" && p.who.journal.Operation == model.Enrol
+}
+
 // obstacleToRekey says why the minion would not work with a new key and nothing else changed.
 func (p *planner) obstacleToRekey() string {
 	journal := p.who.journal
@@ -114,6 +119,8 @@ func (p *planner) obstacleToRekey() string {
 		return "the minion uses the master " + unknown[0] + ", which the map does not give it"
 	case len(p.who.configured()) == 0:
 		return "the minion's configuration names no master"
+	case p.worksBeforeEnrolled():
+		return "the minion's enrolment is unfinished"
 	case len(journal.Behind) > 0:
 		return "master " + journal.Behind[0] + " has yet to be added to the minion's configuration"
 	case journal.Operation == model.Configure || journal.Previous != nil || p.host.Packages.Broken:

@@ -161,6 +161,16 @@ func (p *planner) remember(mustAdopt bool) []op.Op {
 	)
 }
 
+// confirmDeletion logs a revocation where the key was deleted by hand. Those masters know of that
+// only from the missing file, so they would forget it once the key is accepted under any other id.
+func confirmDeletion(key pki.PublicKey, masters []Master) []op.Op {
+	deleted := where(masters, func(m Master) bool {
+		against := m.Memory.Against(key.Fingerprint(), m.Witness(key).Accepts)
+		return len(against) == 1 && against[0].Cause == model.ByHand
+	})
+	return when[op.Op](key != "" && len(deleted) > 0, op.LogRevocation{Key: key, Masters: names(deleted), Cause: model.Revoked})
+}
+
 // mastersRemember reports whether every master will have logged the key once the operation is done.
 func (p *planner) mastersRemember() bool {
 	masters, _ := p.witnessesOf(p.keyDecision)
@@ -211,9 +221,13 @@ func (d *destroying) causesOnDestroy() op.Causes {
 	return op.Causes{d.host.Key: model.Cleaned}
 }
 
-// tellOtherMasters has the masters that keep a history remember a key that only those without one accept.
+// tellOtherMasters has the masters that keep a history remember a key that only those without one accept,
+// or that was deleted by hand.
 func (d *destroying) tellOtherMasters() (ops []op.Op) {
 	keepers := where(d.up, func(m Master) bool { return m.Info.KeepsHistory })
+	if d.host != nil {
+		ops = confirmDeletion(d.host.Key, d.up)
+	}
 	var told []pki.PublicKey
 	for _, m := range d.up {
 		key := m.Entry.Accepted

@@ -37,6 +37,22 @@ func (p *planner) retries() bool {
 	return sameVersion || now.Settings != "" && before.Settings == now.Settings
 }
 
+// WouldRetry reports whether the map still asks a host that is refused for what it had to roll back.
+func WouldRetry(want Want, facts Facts) bool {
+	if facts.Host == nil || facts.Host.Journal.RolledBack == nil {
+		return false
+	}
+	p := newPlanner(want, facts)
+	p.up, p.masters = where(facts.Masters, func(m Master) bool { return m.Down == nil }), want.Host.Masters
+	p.opening.Previous = new(p.host.Setup())
+	var err error
+	// Where that cannot be told, it is safer to hold the others back.
+	if p.setup, err = p.decideSetup(); err != nil || p.decidePackages() != nil {
+		return true
+	}
+	return p.retries()
+}
+
 // decideFirst has a host go before all others if the change has already failed on it.
 func (p *planner) decideFirst() {
 	switch journal := p.who.journal; {

@@ -20,11 +20,18 @@ type Saved struct {
 	// Enrols is set for a host that is to become this minion, and Destroyed if it was one before.
 	Enrols    bool      `json:"enrols,omitempty"`
 	Destroyed time.Time `json:"destroyed,omitzero"`
+	// Adopt is set for a host that needs no change, but whose key some master has yet to log.
+	Adopt bool `json:"adopt,omitempty"`
 	// First is as in Plan.
 	First bool `json:"first,omitempty"`
 	// Revocations names the runs that had revoked Key.
 	Revocations []string     `json:"revocations,omitempty"`
 	Steps       []*SavedStep `json:"steps,omitempty"`
+}
+
+// MayWake is false under a saved plan that found the host switched on.
+func (w Want) MayWake() bool {
+	return w.Saved == nil || slices.ContainsFunc(w.Saved.Steps, func(step *SavedStep) bool { return step.Action == Wake })
 }
 
 // SavedStep is a line, with the values that it states only in words.
@@ -66,6 +73,9 @@ func (p Plan) Save(want Want, facts Facts) (saved Saved, notes []string) {
 	saved = Saved{Key: p.Found.Fingerprint(), Enrols: p.enrols, First: p.First, Destroyed: p.destroyed, Revocations: p.revocations}
 	if facts.Host != nil {
 		saved.Key = facts.Host.Key.Fingerprint()
+	}
+	if saved.Adopt = slices.ContainsFunc(p.Adoption, func(do op.Op) bool { _, adopts := do.(op.Adopt); return adopts }); saved.Adopt {
+		notes = append(notes, "its masters are to log its key, so that they notice when it is deleted by hand")
 	}
 	for _, step := range p.Steps() {
 		scope := scopeOf(step)

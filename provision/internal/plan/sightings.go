@@ -14,7 +14,8 @@ const lookAtHost = "a status that logs in to the host can say why: saltstrap sta
 type Sighting struct {
 	Master
 	// Stored is the date of the accepted key's file, which a copy may keep. Placed is when that file was put there,
-	// and Heard when the minion last made contact. Each may be unknown.
+	// and Heard when the minion last made contact. Each may be unknown,
+	// but where Placed is known, a contact since then would be too.
 	Stored, Placed, Heard time.Time
 	// Undated is why Placed or Heard could not be read, on a machine that keeps both.
 	Undated error
@@ -50,13 +51,14 @@ func (s Sightings) risk() error {
 			}
 		}
 	}
-	dated := func(m Sighting) bool { return m.Undated == nil && !m.Placed.IsZero() && !m.Heard.IsZero() }
+	dated := func(m Sighting) bool { return m.Undated == nil && !m.Placed.IsZero() }
 	if slices.ContainsFunc(s.Masters, func(m Sighting) bool { return dated(m) && !m.Heard.Before(m.Placed) }) {
 		return nil // It has made contact with this very key.
 	}
 	for _, m := range s.Masters {
 		if dated(m) {
-			return contested("its key on master " + m.Name + " was written after it last made contact")
+			// That includes no contact on record: salt-key forgets a minion's contacts when it deletes its key.
+			return contested("master " + m.Name + " has not heard from it since its key was written there")
 		}
 		if m.Entry.Denied != "" && m.Entry.Denied != key {
 			return contested("master " + m.Name + " has denied another key under its id")

@@ -47,9 +47,6 @@ func Assess(want Want, facts Facts) Health {
 		note := fmt.Sprintf("a run was cut off, and at %s the host went on by itself: %s", did.Time.Format(time.RFC3339), did.Note)
 		health.Notes = append(health.Notes, note)
 	}
-	if host.ConfigNewer {
-		health.Notes = append(health.Notes, "its configuration was written after the minion started, and takes effect at the next start")
-	}
 	unhealthy := func(code fault.Code, cause string) {
 		health.Problem = fault.New(code, "%s", cause).WithHint("see what would mend it: saltstrap plan %s", id)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"saltstrap/internal/fault"
 	"saltstrap/internal/text"
 	"saltstrap/provision"
 )
@@ -106,7 +107,11 @@ func (p *page) health(hosts []provision.HostReport, now time.Time) {
 func (p *page) masters(check provision.Check, now time.Time) {
 	up, info := p.gauge("master_up", "Whether the master can be read and takes jobs."), p.gauge("master_info", "The master's version.")
 	keyAge := p.gauge("master_key_age_seconds", "The age of the master's own key when the run ended.")
+	failed := p.gauge("master_failed", "1 for each master that has a fault, with its error code.")
 	for _, m := range check.MasterHealth {
+		if m.Err != nil && !m.Standby {
+			failed(1, "master", m.Master, "code", fault.Report(m.Err).Code)
+		}
 		if !m.KeyDate.IsZero() {
 			keyAge(secondsSince(m.KeyDate, now), "master", m.Master)
 		}

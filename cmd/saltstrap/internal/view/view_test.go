@@ -34,7 +34,7 @@ func newHost(n int) provision.HostReport {
 
 func damagedHost(id, fingerprint string) provision.HostReport {
 	return provision.HostReport{ID: id, Result: provision.Changed, Wave: 1, Steps: []provision.Step{
-		{Summary: "register the key", Keys: []provision.KeyChange{
+		{Summary: "register the key", KeyAgeSeconds: 143 * 24 * 3600, Keys: []provision.KeyChange{
 			{Master: "m1", State: "accepted", Fingerprint: "00:" + fingerprint, Removed: true},
 			{Master: "m1", State: "accepted", Fingerprint: "11:" + fingerprint},
 			{Master: "m2", State: "accepted", Fingerprint: "11:" + fingerprint},

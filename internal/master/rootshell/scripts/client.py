@@ -47,6 +47,7 @@ def listen():
         jid, _, kind = event["tag"][len("salt/job/") :].partition("/")
         if jid not in jobs:
             continue
+        signal.alarm(IDLE_SECONDS)
         number, shown, function = jobs[jid]
         if kind == "new":
             shown.set()

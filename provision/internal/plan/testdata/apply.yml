@@ -789,7 +789,7 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stage-key: DropStagedKey"
+    - "stage-key: DropStagedKey Disarm"
     - "block check-id: Disarm"
     - "revoke: Accept Start Unblock Disarm"
     - "new-key: SwapKey Accept Start Disarm"
@@ -961,7 +961,7 @@
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "fetch: Discard"
+    - "fetch: Discard Disarm"
     - "install: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
     - "restart: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
     - "ping: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
@@ -985,7 +985,7 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "fetch: Discard"
+    - "fetch: Discard Disarm"
     - "install: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
     - "start: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
     - "ping: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
@@ -1029,7 +1029,7 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "fetch: Discard"
+    - "fetch: Discard Disarm"
     - "install: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
     - "start: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
     - "ping: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
@@ -1075,7 +1075,7 @@
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "fetch: Discard"
+    - "fetch: Discard Disarm"
     - "install: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
     - "restart: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
     - "ping: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"

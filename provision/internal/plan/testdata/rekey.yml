@@ -53,7 +53,7 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stage-key check-id: DropStagedKey"
+    - "stage-key check-id: DropStagedKey Disarm"
     - "stop: Start Unblock WriteJournal Disarm"
     - "revoke: Accept Start Unblock Disarm"
     - "new-key: SwapKey Accept Start Disarm"
@@ -336,7 +336,7 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stage-key check-id: DropStagedKey"
+    - "stage-key check-id: DropStagedKey Disarm"
     - "stop: Start Unblock WriteJournal Disarm"
     - "revoke: Record Accept Start Unblock Disarm"
     - "new-key: SwapKey Accept Start Disarm"
@@ -366,7 +366,7 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stage-key: DropStagedKey"
+    - "stage-key: DropStagedKey Disarm"
     - "block check-id: Disarm"
     - "revoke: Accept Start Unblock Disarm"
     - "new-key: SwapKey Accept Start Disarm"
@@ -388,7 +388,7 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stage-key: DropStagedKey"
+    - "stage-key: DropStagedKey Disarm"
     - "block: Disarm"
     - "new-key: SwapKey Accept Start Disarm"
     - "register: SwapKey Accept Start Disarm"
@@ -445,7 +445,7 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stage-key: DropStagedKey"
+    - "stage-key: DropStagedKey Disarm"
     - "block check-id: Disarm"
     - "revoke: Record Accept Start Unblock Disarm"
     - "new-key: SwapKey Accept Start Disarm"
@@ -469,7 +469,7 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stage-key: DropStagedKey"
+    - "stage-key: DropStagedKey Disarm"
     - "block: Disarm"
     - "new-key: SwapKey Accept Start Disarm"
     - "record register: SwapKey Accept Start Disarm"
@@ -544,7 +544,7 @@
     - "ping: ping from m1, m2"
     - "revoke-id: revoke the former id other on m1, unless another machine answers under it; -accepted fp-K3 on m1"
   recovery:
-    - "stage-key: DropStagedKey"
+    - "stage-key: DropStagedKey Disarm"
     - "stop: Start Unblock WriteJournal Disarm"
     - "new-key: SwapKey Accept Configure Start Disarm"
     - "register: SwapKey Accept Configure Start Disarm"
@@ -570,7 +570,7 @@
     - "ping: ping from m1, m2"
     - "revoke-id: revoke the former id other on m1, unless another machine answers under it; -accepted fp-K3 on m1"
   recovery:
-    - "stage-key: DropStagedKey"
+    - "stage-key: DropStagedKey Disarm"
     - "stop: Start Unblock WriteJournal Disarm"
     - "new-key: SwapKey Accept Configure Start Disarm"
     - "record register: SwapKey Accept Configure Start Disarm"
@@ -609,7 +609,7 @@
     - "start: enable and start the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "stage-key check-id: DropStagedKey"
+    - "stage-key check-id: DropStagedKey Disarm"
     - "stop: Start Unblock WriteJournal Disarm"
     - "revoke: Accept Start Unblock Disarm"
     - "new-key: SwapKey Accept Start Disarm"
@@ -642,7 +642,7 @@
     - "start: enable and start the minion"
     - "ping: ping from m1"
   recovery:
-    - "stage-key check-id: DropStagedKey"
+    - "stage-key check-id: DropStagedKey Disarm"
     - "stop: Unblock WriteJournal Disarm"
     - "revoke: Disarm"
     - "new-key: Disarm"

@@ -9,7 +9,7 @@
     - "restart: restart the minion"
     - "ping: ping from m1, m2"
   recovery:
-    - "fetch: Discard"
+    - "fetch: Discard Disarm"
     - "install: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
     - "restart: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"
     - "ping: DropForward Revert Start Unblock WriteJournal Disarm Discard Prove"

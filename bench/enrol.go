@@ -21,6 +21,9 @@ var rivalFiles embed.FS
 // rivalsNeeds is what Ansible runs on, and what bootstrap-salt would otherwise download.
 var rivalsNeeds = testbed.With("python3", "python3-apt", "python3-yaml", "pciutils", "procps")
 
+// againsPerHeat is how often a second run is timed. It is short, and so varies much.
+const againsPerHeat = 3
+
 // race is two masters, on which the contestants enrol new hosts in turn.
 type race struct {
 	*lab
@@ -132,7 +135,7 @@ func (r *race) heat(c contestant) {
 	what := fmt.Sprintf("%s, %d hosts", c.name, len(hosts))
 	r.first[c.name] = append(r.first[c.name], timed(what, commands(false)...))
 	log.Printf("%s: logins on one host: %d", what, hosts[0].Logins())
-	if c.repeatable {
+	for again := 0; c.repeatable && again < againsPerHeat; again++ {
 		r.again[c.name] = append(r.again[c.name], timed(what+" again", commands(true)...))
 	}
 	for _, h := range hosts {

@@ -34,17 +34,19 @@ func silentMinions(l *lab) {
 	m := l.Master("master")
 	m.WriteFile("/root/pinger.py", pinger, 0o644)
 	silences := map[string]samples{}
-	measure := func(work string, h *testbed.Host, cmd *exec.Cmd) {
+	measure := func(work string, h *testbed.Host, cmds ...*exec.Cmd) {
 		from := l.awaitAnswer(m, h.Name)
-		timed(work, cmd)
+		timed(work, cmds...)
 		l.awaitAnswer(m, h.Name)
 		silences[work] = append(silences[work], longestGap(answerTimes(m, h.Name)[from:]).Seconds())
+		log.Printf("%s: silent for %.2f s", work, silences[work][len(silences[work])-1])
 	}
 	// alone gives the master one minion, as a rotation needs all of them in the map.
 	alone := func(name string, work func(h *testbed.Host)) {
 		h := l.oldMinion(name, m)
 		l.trust(h, m.Host)
-		l.writeMap([]*testbed.Master{m}, []*testbed.Host{h})
+		// A key is made before the stop, and a small one does not blur the second in which that falls.
+		l.write("map.yml", "hosts:\n"+strings.Replace(mapEntry(h.Name, h.Addr, 22, []*testbed.Master{m}), "{", "{keysize: 2048, ", 1))
 		work(h)
 		h.Stop()
 		m.Run(`rm "$1/minions/$2"`, m.KeyDir, h.Name)
@@ -53,14 +55,18 @@ func silentMinions(l *lab) {
 	for repeat := range *repeats {
 		alone(fmt.Sprint("bare", repeat), func(h *testbed.Host) {
 			measure("apt-get", h, h.Command("sh", "-c", install+restart))
-			measure("restart", h, h.Command("sh", "-c", restart))
+			for second := range cycleSeconds {
+				measure("restart", h, awaitSecond(h, second), h.Command("sh", "-c", restart))
+			}
 		})
 		for _, program := range programs() {
 			alone(fmt.Sprint(program, repeat), func(h *testbed.Host) {
 				measure(program+" upgrade", h, l.program(program, "apply -y --salt-version "+l.Version()))
-				missing := watchKey(m, h.Name)
-				measure(program+" rekey", h, l.program(program, "rekey -y --all"))
-				silences[program+" window"] = append(silences[program+" window"], missing())
+				for second := range cycleSeconds {
+					missing := watchKey(m, h.Name)
+					measure(program+" rekey", h, awaitSecond(h, second), l.program(program, "rekey -y --all"))
+					silences[program+" window"] = append(silences[program+" window"], missing())
+				}
 				measure(program+" rotation", h, l.program(program, "keys rotate-master -y"))
 			})
 		}
@@ -79,6 +85,18 @@ func silentMinions(l *lab) {
 	for _, work := range []string{"upgrade", "rekey", "rotation"} {
 		silence(work).beside(*release, silences[previous+" "+work])
 	}
+}
+
+// cycleSeconds is how often a thread of the minion wakes. A minion that has stopped answering ends only at the next
+// waking, so the moment of a stop adds up to that much to its silence. Each second of the cycle is measured.
+const cycleSeconds = 5
+
+// awaitSecond ends at that second of the minion's cycle.
+func awaitSecond(h *testbed.Host, second int) *exec.Cmd {
+	const script = `pid=$(systemctl show -p MainPID --value salt-minion)
+sleep "$(awk -v second="$1" -v cycle="$2" 'NR == 1 { now = $1 } NR == 2 { print (second + cycle - (now - $22 / 100) % cycle) % cycle }' \
+	/proc/uptime "/proc/$pid/stat")"`
+	return h.Command("sh", "-ec", script, "sh", strconv.Itoa(second), strconv.Itoa(cycleSeconds))
 }
 
 // watchKey returns a function that says for how many seconds the master next accepted no key for the id.

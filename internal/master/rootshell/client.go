@@ -18,6 +18,8 @@ const (
 	clientTask = "run Salt's Python client"
 	// clientLife bounds the output that one client piles up. An idle one ends much sooner, by itself.
 	clientLife = time.Hour
+	// loadPatience is how long a ping is kept back for a client that is starting.
+	loadPatience = 2 * time.Second
 )
 
 // errClientFailed stops a client whose stderr says what is wrong.
@@ -30,7 +32,8 @@ type saltClient struct {
 	pipe   string
 	cancel context.CancelCauseFunc
 
-	listening chan struct{}
+	// listening is closed once the pipe takes requests, and loaded once Salt is loaded.
+	listening, loaded chan struct{}
 	// writing keeps two long requests from mixing in the pipe.
 	writing sync.Mutex
 
@@ -64,6 +67,19 @@ func (m *machine) client(ctx context.Context) *saltClient {
 	return m.clients.current
 }
 
+// awaitClient lets the pings that come while Salt is being loaded share the first job.
+func (m *machine) awaitClient(ctx context.Context) {
+	if m.clients.unusable.Load() {
+		return
+	}
+	c := m.client(ctx)
+	select {
+	case <-c.loaded:
+	case <-c.gone:
+	case <-time.After(loadPatience):
+	}
+}
+
 func (m *machine) Close() error {
 	m.Wait()
 	m.stopClient()
@@ -81,7 +97,8 @@ func (m *machine) stopClient() {
 func (m *machine) startClient(ctx context.Context) *saltClient {
 	c := &saltClient{
 		master: m, pipe: "/run/saltstrap-client-" + rand.Text(),
-		listening: make(chan struct{}), waiting: map[string]func(string){}, gone: make(chan struct{}),
+		listening: make(chan struct{}), loaded: make(chan struct{}),
+		waiting: map[string]func(string){}, gone: make(chan struct{}),
 	}
 	ctx, c.cancel = context.WithCancelCause(ctx)
 	cmd := m.command(clientTask, script("client.sh"), map[string]string{"program": script("client.py"), "pipe": c.pipe})
@@ -112,8 +129,9 @@ func (c *saltClient) onLine(line string) {
 	switch number, answer, _ := strings.Cut(line, " "); {
 	case c.waiting[number] != nil:
 		c.waiting[number](answer)
-	case line == "ready":
+	case line == "ready" && !isClosed(c.loaded):
 		c.ready = time.Now()
+		close(c.loaded)
 	case line == "listening" && !isClosed(c.listening):
 		close(c.listening)
 	}

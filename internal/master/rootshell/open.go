@@ -58,6 +58,7 @@ func Open(ctx context.Context, dial Dial, configDir string) (master.Master, erro
 	m.recalls.Run, m.appends.Run, m.appends.Writes = m.recallEach, m.appendAll, true
 	m.Send = m.sendKeyEvents
 	m.pings = newPinger(m.publishPing)
+	m.pings.awaitReady = m.awaitClient
 	if err := m.inspect(ctx); err != nil {
 		_ = m.Close() // The first error is the one that matters.
 		return nil, err

@@ -33,8 +33,11 @@ const (
 // pinger shares jobs between the hosts that want a ping.
 type pinger struct {
 	publish func(context.Context, job) error
-	// function is what the jobs run. Only for a ping does the first answer end the wait.
+	// awaitReady returns once publish would not have to wait. It may be nil.
+	awaitReady func(context.Context)
+	// function is what the jobs run. With hearsAll, an id's first answer does not end the wait for others.
 	function []string
+	hearsAll bool
 	jobs     chan struct{}
 
 	mu          sync.Mutex
@@ -84,7 +87,7 @@ func (m *machine) markReader() *pinger {
 			_, err := m.client(ctx).ping(ctx, j)
 			return err
 		})
-		m.clients.marks.function = []string{readFunction, master.MarkFile}
+		m.clients.marks.function, m.clients.marks.hearsAll = []string{readFunction, master.MarkFile}, true
 	}
 	return m.clients.marks
 }
@@ -118,6 +121,9 @@ func (p *pinger) enqueue(ctx context.Context, request *pingRequest) {
 // dispatch starts the next job only when the last has been published, so that a
 // slow master gets fewer.
 func (p *pinger) dispatch(ctx context.Context) {
+	if p.awaitReady != nil {
+		p.awaitReady(ctx)
+	}
 	for {
 		p.gather()
 		p.jobs <- struct{}{}
@@ -194,7 +200,7 @@ func (p *pinger) send(ctx context.Context, waiting map[string][]*pingRequest, wi
 		answered: func(id string, value json.RawMessage) {
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			if p.function[0] != pingFunction {
+			if p.hearsAll {
 				heard[id] = append(heard[id], value)
 			} else if string(value) == "true" {
 				delete(p.misses, id)

@@ -180,7 +180,8 @@ func (s *session) loginHint() string {
 	}
 	return hint + ". With PAM, salt-master must also be able to read /etc/shadow, " +
 		"and the packaged one runs as the user salt, who cannot: " +
-		"on Debian and Ubuntu run `usermod -a -G shadow salt`, elsewhere set `user: root`; then restart salt-master and salt-api"
+		"on Debian and Ubuntu run `usermod -a -G shadow salt`, elsewhere set `user: root`; then restart salt-master and salt-api. " +
+		"Salt 3006 also needs /usr/bin/python3, or another Python named by auth.pam.python"
 }
 
 // explanation finds the sentence in an error page of CherryPy's.

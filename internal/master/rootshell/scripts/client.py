@@ -6,6 +6,7 @@
 # An answer begins with its request's number. Any error ends the process.
 import gc
 import json
+import multiprocessing
 import os
 import signal
 import sys
@@ -13,6 +14,7 @@ import threading
 
 gc.disable()  # It would take a quarter of the time that loading Salt does.
 sys.modules["pkg_resources"] = None  # As the salt command does: it is slow to load.
+multiprocessing.set_start_method("fork")  # Likewise: with any other, a second Python is started.
 
 import salt.client
 import salt.config

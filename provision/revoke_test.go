@@ -79,10 +79,16 @@ func (f *modelFleet) addClone() pki.PublicKey {
 	f.hosts["b"], f.fleet.Hosts = clone, append(f.fleet.Hosts, mapfile.Host{ID: "b", Login: model.Login{Host: "b"}})
 	f.assign("b", nil, "m1", "m2")
 	f.deploy("b", "b", "m1", "m2")
-	clone.private, clone.public = key, key
-	f.masters["m1"].entries["b"], f.masters["m2"].entries["b"] = pki.Entry{Accepted: key}, pki.Entry{Accepted: key}
-	f.reboot(clone)
+	f.giveKey("b", key)
 	return key
+}
+
+// giveKey puts a key on a host and on m1 and m2, by hand.
+func (f *modelFleet) giveKey(id string, key pki.PublicKey) {
+	h := f.hosts[id]
+	h.private, h.public = key, key
+	f.masters["m1"].entries[id], f.masters["m2"].entries[id] = pki.Entry{Accepted: key}, pki.Entry{Accepted: key}
+	f.reboot(h)
 }
 
 func (f *modelFleet) rebuild(address string) {
@@ -140,6 +146,24 @@ func TestRevokedKeysStayRevoked(t *testing.T) {
 					f.t.Errorf("%s holds %v", address, entry.Files())
 				}
 			}
+		},
+		"on such a master that is down": func(f *modelFleet) {
+			f.fleet.Hosts = append(f.fleet.Hosts, mapfile.Host{ID: "b", Masters: []string{"m1"}})
+			f.assign("a", nil, "m3")
+			f.rebuild("m2")
+			f.masters["m1"].down = true
+			f.wantOutcome(command{goal: Revoke}, "failed master-unreachable", "revoke --id a --master m1")
+			f.masters["m1"].down = false
+			f.wantOutcome(command{goal: Revoke}, "unchanged", "revoke --id a --master m1")
+		},
+		"accepted again by hand, until a saved repair": func(f *modelFleet) {
+			key := f.hosts["a"].private
+			f.wantOutcome(command{goal: Destroy}, "changed")
+			f.deploy("a", "a", "m1", "m2")
+			f.giveKey("a", key)
+			f.wantOutcome(plainApply, "failed revoked")
+			f.wantOutcome(f.save(repair), "unchanged", "it is restored")
+			f.wantOutcome(plainApply, "unchanged")
 		},
 		"deleted by hand after a saved plan has adopted it": func(f *modelFleet) {
 			f.deploy("a", "a", "m1", "m2")

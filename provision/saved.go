@@ -69,7 +69,7 @@ func (r *Run) keepToSavedPlan(ctx context.Context, hosts []*hostrun.Host) (plann
 		case saved.Result == Changed:
 			outcome.Notes, outcome.Err = nil, checkUnmoved(*saved, h)
 		case saved.Adopt:
-			h.KeyToLog = saved.Key
+			h.SavedAdoption = &saved.Saved
 		}
 		if outcome.Result == Changed && outcome.Err == nil {
 			h.Want.Saved, changing = &saved.Saved, append(changing, h)

@@ -110,6 +110,10 @@ func TestARolloutStaysHaltedWhenItsFirstHostIsRefused(t *testing.T) {
 		f.assignAll(map[string]any{"log_level": "info"})
 		report, _ = f.run(command{goal: Apply})
 		f.wantResults(report, Changed, Failed)
+
+		f.masters["m1"].down, f.masters["m2"].down = true, true
+		report, _ = f.run(command{goal: Apply})
+		f.wantResults(report, Failed, Failed)
 	})
 }
 

@@ -68,7 +68,7 @@ func TestWhatTheMastersKnow(t *testing.T) {
 		"host_key_age_seconds"+labels+`"up"} 1728`, "host_last_heard_timestamp_seconds"+labels+`"gone"}`, "master_key_age_seconds{")
 
 	// An upgrade of salt-master does this, and makes no key look replaced.
-	m.Run(`chown -R salt: "$1"`, m.KeyDir)
+	m.Run(`chown -R salt: "$1" /var/cache/salt/master`, m.KeyDir)
 	s.Run(0, "status --masters-only up")
 
 	audit := openPage(s, "audit.md", []*testbed.Master{m, m})

@@ -8,17 +8,17 @@ import (
 	"saltstrap/internal/filedump"
 )
 
-// chownTakes is how long a chown of the whole key directory can take.
+// chownTakes is how long a chown of a master's files can take.
 const chownTakes = 10 * time.Second
 
 // fileTimes are a file's mtime, ctime and time of birth. Not every stat or file system gives the last.
 type fileTimes struct{ modified, changed, born time.Time }
 
-// placed is the ctime, unless that is the master's own key's too. Then it stems from the chown -R
-// that Salt's packages run at each upgrade, and says nothing about this file.
-func (t fileTimes) placed(ownKey fileTimes) time.Time {
+// placed is the ctime, unless an idle directory of the master's cache has the same. Then it stems from the
+// chown -R that Salt's packages run on both at each upgrade, and says nothing about this file.
+func (t fileTimes) placed(idle fileTimes) time.Time {
 	switch {
-	case t.born.IsZero() || t.changed.Sub(ownKey.changed).Abs() > chownTakes:
+	case t.born.IsZero() || t.changed.Sub(idle.changed).Abs() > chownTakes:
 		return t.changed
 	case t.born.After(t.modified):
 		return t.born
@@ -34,12 +34,12 @@ func (m *machine) Placed(ctx context.Context, ids ...string) (map[string]time.Ti
 	return m.keyDates(ctx, ids, fileTimes.placed)
 }
 
-func (m *machine) keyDates(ctx context.Context, ids []string, choose func(key, ownKey fileTimes) time.Time) (map[string]time.Time, error) {
+func (m *machine) keyDates(ctx context.Context, ids []string, choose func(key, idle fileTimes) time.Time) (map[string]time.Time, error) {
 	output, err := m.check(ctx, m.command("read key dates", script("dates.sh"), nil, ids...))
 	if err != nil {
 		return nil, err
 	}
-	var ownKey fileTimes
+	var idle fileTimes
 	dates := map[string]time.Time{}
 	for line := range strings.Lines(output) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "/")
@@ -48,8 +48,8 @@ func (m *machine) keyDates(ctx context.Context, ids []string, choose func(key, o
 		}
 		times := fileTimes{modified: filedump.Time(fields[0]), changed: filedump.Time(fields[1]), born: filedump.Time(fields[2])}
 		if id := fields[3]; id == "" {
-			ownKey = times
-		} else if at := choose(times, ownKey); !at.IsZero() {
+			idle = times
+		} else if at := choose(times, idle); !at.IsZero() {
 			dates[id] = at
 		}
 	}

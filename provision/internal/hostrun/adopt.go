@@ -3,18 +3,17 @@ package hostrun
 import (
 	"context"
 
-	"saltstrap/internal/master"
 	"saltstrap/internal/pki"
 	"saltstrap/provision/internal/plan"
 )
 
 // ToAdopt reports whether the survey found a healthy host whose journal or masters do not say so yet.
-func (h *Host) ToAdopt() bool { return h.surveyed.Adopts || h.KeyToLog != "" }
+func (h *Host) ToAdopt() bool { return h.surveyed.Adopts || h.SavedAdoption != nil }
 
 // Adopt writes the journal and the histories, and nothing else, so the host stays unchanged. The caller holds a slot.
 func (h *Host) Adopt(ctx context.Context) {
 	adopt := h.adoptUnderLock
-	if h.KeyToLog != "" {
+	if h.SavedAdoption != nil {
 		adopt = h.logKey
 	}
 	if err := adopt(ctx); err != nil && ctx.Err() == nil {
@@ -37,23 +36,19 @@ func (h *Host) adoptUnderLock(ctx context.Context) error {
 	return nil
 }
 
-// logKey leaves out the masters that have logged the key since the plan was made, or no longer accept it.
+// logKey takes the key from the masters, since the plan has only its fingerprint.
 func (h *Host) logKey(ctx context.Context) error {
 	masters, addresses := h.run.Masters, h.Want.Host.Masters
 	var key pki.PublicKey
 	for _, m := range masters.View(ctx, addresses, h.ID(), "", false) {
-		if m.Entry.Accepted.Fingerprint() == h.KeyToLog {
+		if m.Entry.Accepted.Fingerprint() == h.SavedAdoption.Key {
 			key = m.Entry.Accepted
 		}
 	}
 	if key == "" {
 		return nil
 	}
-	var unlogged []string
-	for _, m := range masters.View(ctx, addresses, h.ID(), key, true) {
-		if m.Info.KeepsHistory && m.Entry.Accepted == key && m.Memory.AcceptedAs == "" {
-			unlogged = append(unlogged, m.Name)
-		}
-	}
-	return masters.Append(ctx, unlogged, master.AdoptLine(masters.By, h.ID(), key))
+	h.Absent = true
+	adoption := h.SavedAdoption.Adoption(key, masters.View(ctx, addresses, h.ID(), key, true))
+	return (&execution{Host: h, interrupted: ctx}).do(ctx, adoption...)
 }

@@ -110,12 +110,12 @@ type Host struct {
 	Want plan.Want
 	// StatusOnly judges the host's health instead of planning.
 	StatusOnly bool
-	// Absent means that a destroy goes on without the host.
+	// Absent means that the run goes on without the host.
 	Absent bool
 	// FailedBefore makes First hold even if the host is refused, and so has no plan.
 	FailedBefore bool
-	// KeyToLog is the fingerprint of a key that a saved plan has the masters log, with no look at the host.
-	KeyToLog string
+	// SavedAdoption is set when a saved plan has the masters log the host's key, with no look at the host.
+	SavedAdoption *plan.Saved
 	// Quiet keeps a host that is not among the selected ones out of the progress.
 	Quiet bool
 	// Revisited keeps an outcome out of the progress, since another Execute or Skip follows.

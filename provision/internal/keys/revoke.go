@@ -79,8 +79,10 @@ type ban struct {
 	id        string
 	addresses []string
 	mapped    bool
-	parts     []*banPart
-	notes     []string
+	// keyUnknown is set when no key was found to ban.
+	keyUnknown bool
+	parts      []*banPart
+	notes      []string
 
 	store registry.Store
 	// record is nil unless the registry has to change.
@@ -170,6 +172,7 @@ func (b *ban) keys(record model.KeyRecord) ([]pki.PublicKey, error) {
 		return keys, nil
 	}
 	b.notes = append(b.notes, "no master that was reached has a key for this id, so a key that nobody holds is rejected in its name")
+	b.keyUnknown = true
 	placeholder, err := pki.Generate(2048)
 	return []pki.PublicKey{placeholder.Public}, err
 }
@@ -215,16 +218,26 @@ func (p *banPart) write(ctx context.Context, masters *pool.Pool, by model.Actor)
 	return p.err
 }
 
+func (b *ban) revokeOn(p *banPart) string {
+	return fmt.Sprintf("saltstrap revoke --id %s --master %s", b.id, p.Addresses[0])
+}
+
 func (b *ban) report() Revoked {
 	r := Revoked{ID: b.id, Masters: b.addresses, Notes: b.notes, Recorded: b.record != nil && b.registryErr == nil}
 	var twins []string
 	for _, p := range b.parts {
 		twins = append(twins, p.twins...)
 		switch {
+		case p.err != nil && p.former && b.mapped && b.keyUnknown:
+			cause := fault.From(p.err)
+			r.Missed = append(r.Missed, cause.WithHint("it may be the one that accepts the key; once it is back: %s", b.revokeOn(p)))
 		case p.err != nil && p.former && p.item.Action == "":
 			r.Notes = append(r.Notes, fmt.Sprintf("a master that the map does not give it may still accept the key: %v", p.err))
 		case p.err != nil:
 			r.Missed = append(r.Missed, p.err)
+		case p.former && p.entry.Accepted != "" && p.item.Action == "":
+			r.Notes = append(r.Notes, fmt.Sprintf("master %s accepts another key under this id; if that is this host's too: %s",
+				p.Name, b.revokeOn(p)))
 		case p.item.Action == keysync.Keep:
 			r.Notes = append(r.Notes, fmt.Sprintf("master %s: %s; %s", p.Name, p.item.Why.Cause, p.item.Why.Hint))
 		case p.item.Action != "" || len(p.lines) > 0:

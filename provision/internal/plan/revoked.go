@@ -146,18 +146,33 @@ func (p *planner) noteRevocations() {
 // since only then can it tell a deletion by hand from a key that it never had.
 func (p *planner) remember(mustAdopt bool) []op.Op {
 	masters, against := p.witnessesOf(p.keyDecision)
+	return rememberKey(p.key, masters, against, mustAdopt)
+}
+
+// Adoption returns what the masters alone do of a saved host's adoption. They were read for key.
+// It is empty if the key was revoked since the plan was made.
+func (s Saved) Adoption(key pki.PublicKey, masters []Master) []op.Op {
+	masters = where(masters, func(m Master) bool { return m.Down == nil })
+	against := standing(key, masters)
+	if len(without(model.Runs(against), s.Revocations)) > 0 {
+		return nil
+	}
+	return rememberKey(key, masters, against, true)
+}
+
+func rememberKey(key pki.PublicKey, masters []Master, against []model.Testimony, mustAdopt bool) []op.Op {
 	masters = where(masters, func(m Master) bool { return m.Info.KeepsHistory })
 	// A master may also hold a revocation that was lifted while it was down.
-	restoring := where(masters, func(m Master) bool { return len(m.Memory.Against("", m.Witness(p.key).Accepts)) > 0 })
+	restoring := where(masters, func(m Master) bool { return len(m.Memory.Against("", m.Witness(key).Accepts)) > 0 })
 	if len(restoring) == 0 && len(against) > 0 {
 		restoring = masters
 	}
 	adopting := where(masters, func(m Master) bool {
-		return m.Entry.Accepted == p.key && (m.Memory.AcceptedAs == "" || slices.Contains(names(restoring), m.Name))
+		return m.Entry.Accepted == key && (m.Memory.AcceptedAs == "" || slices.Contains(names(restoring), m.Name))
 	})
 	return slices.Concat(
-		when[op.Op](len(restoring) > 0, op.Restore{Key: p.key, Masters: names(restoring), Lifts: model.Runs(against)}),
-		when[op.Op](len(adopting) > 0, op.Adopt{Key: p.key, Masters: names(adopting), WherePossible: !mustAdopt}),
+		when[op.Op](len(restoring) > 0, op.Restore{Key: key, Masters: names(restoring), Lifts: model.Runs(against)}),
+		when[op.Op](len(adopting) > 0, op.Adopt{Key: key, Masters: names(adopting), WherePossible: !mustAdopt}),
 	)
 }
 

@@ -45,8 +45,11 @@ func WouldRetry(want Want, facts Facts) bool {
 	p := newPlanner(want, facts)
 	p.up, p.masters = where(facts.Masters, func(m Master) bool { return m.Down == nil }), want.Host.Masters
 	p.opening.Previous = new(p.host.Setup())
-	var err error
 	// Where that cannot be told, it is safer to hold the others back.
+	if len(p.up) == 0 {
+		return true
+	}
+	var err error
 	if p.setup, err = p.decideSetup(); err != nil || p.decidePackages() != nil {
 		return true
 	}

@@ -74,7 +74,7 @@ func (p Plan) Save(want Want, facts Facts) (saved Saved, notes []string) {
 	if facts.Host != nil {
 		saved.Key = facts.Host.Key.Fingerprint()
 	}
-	if saved.Adopt = slices.ContainsFunc(p.Adoption, func(do op.Op) bool { _, adopts := do.(op.Adopt); return adopts }); saved.Adopt {
+	if saved.Adopt = slices.ContainsFunc(p.Adoption, func(do op.Op) bool { _, onHost := do.(op.OnHost); return !onHost }); saved.Adopt {
 		notes = append(notes, "its masters are to log its key, so that they notice when it is deleted by hand")
 	}
 	for _, step := range p.Steps() {

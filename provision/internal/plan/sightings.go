@@ -51,7 +51,11 @@ func (s Sightings) risk() error {
 			}
 		}
 	}
-	dated := func(m Sighting) bool { return m.Undated == nil && !m.Placed.IsZero() }
+	// A minion that fails over asks for no pillar, so only the master that is down may have heard from it.
+	failedOver := s.Failover && slices.ContainsFunc(s.Masters, func(m Sighting) bool { return m.Down != nil })
+	dated := func(m Sighting) bool {
+		return m.Undated == nil && !m.Placed.IsZero() && (!failedOver || !m.Heard.IsZero())
+	}
 	if slices.ContainsFunc(s.Masters, func(m Sighting) bool { return dated(m) && !m.Heard.Before(m.Placed) }) {
 		return nil // It has made contact with this very key.
 	}

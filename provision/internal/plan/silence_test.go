@@ -78,6 +78,10 @@ func TestAPingNeedsContactSinceTheKeyWasStored(t *testing.T) {
 			t.Errorf("%s: it is pinged from %v", name, got)
 		}
 	}
+	down := Sighting{Master: Master{Name: "first", Down: fault.New(fault.MasterUnreachable, "no route")}}
+	if got := (Sightings{Failover: true, Masters: []Sighting{down, on(accepted, early, time.Time{})}}).ToAsk(); len(got) != 1 {
+		t.Errorf("a minion that has failed over is pinged from %v", got)
+	}
 	if got := (Sightings{Masters: []Sighting{unread}}).Problem(); !fault.Is(got, fault.MasterFailed) {
 		t.Errorf("dates that cannot be read are reported as %v", got)
 	}

@@ -229,8 +229,8 @@ func (b *ban) report() Revoked {
 		twins = append(twins, p.twins...)
 		switch {
 		case p.err != nil && p.former && b.mapped && b.keyUnknown:
-			cause := fault.From(p.err)
-			r.Missed = append(r.Missed, cause.WithHint("it may be the one that accepts the key; once it is back: %s", b.revokeOn(p)))
+			r.Missed = append(r.Missed, p.err)
+			r.Notes = append(r.Notes, fmt.Sprintf("master %s may be the one that accepts the key; once it is back: %s", p.Name, b.revokeOn(p)))
 		case p.err != nil && p.former && p.item.Action == "":
 			r.Notes = append(r.Notes, fmt.Sprintf("a master that the map does not give it may still accept the key: %v", p.err))
 		case p.err != nil:

@@ -30,8 +30,7 @@ var groups = []group{
 	{"delay", slowNetwork, true},
 	{"thousand", thousandHosts, false},
 	{"fleet", simulatedFleet, false},
-	{"status", statusOfFleet, false},
-	{"saved", savedPlan, false},
+	{"unattended", unattendedFleet, false},
 	{"validate", validateBigMaps, false},
 	{"inventory", readBigInventory, false},
 	{"upgrade", upgradeFive, true},
@@ -39,7 +38,7 @@ var groups = []group{
 }
 
 var (
-	chosen = flag.String("rows", "two,ten,keys,plan,delay,thousand,fleet,status,saved,validate,inventory,upgrade,silence",
+	chosen = flag.String("rows", "two,ten,keys,plan,delay,thousand,fleet,unattended,validate,inventory,upgrade,silence",
 		"the groups of rows to measure")
 	repeats         = flag.Int("n", 3, "measurements behind each median")
 	skipped         = flag.String("skip", "", "contestants to leave out: release, keys-given, floor, ansible, salt-cloud, salt-cloud-bare")

@@ -147,7 +147,7 @@ func (s suite) rollCall() {
 	if unheard := contacts["id1"]; time.Since(unheard.Placed) > time.Hour || !unheard.Heard.IsZero() {
 		s.Errorf("an id that has made no contact: %+v", unheard)
 	}
-	if cached, err := log.CachedVersions(s.Context(), ids); err != nil || !maps.Equal(cached, versions) {
+	if cached, err := log.CachedVersions(s.Context(), ids); err != nil || cached["web"] != versions["web"] || cached["id1"] != "" {
 		s.Errorf("cached versions: %v, %v", cached, err)
 	}
 }

@@ -48,6 +48,9 @@ func (h *Host) Disconnect() {
 
 // idle gives up the host's slot, and keeps its connection if the run can afford to.
 func (h *Host) idle() {
+	if h.run.keepsNone {
+		h.Disconnect()
+	}
 	if h.machine != nil && !h.kept {
 		select {
 		case h.run.keptOpen <- struct{}{}:

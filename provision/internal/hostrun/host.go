@@ -77,7 +77,8 @@ type Shared struct {
 	// Working bounds the hosts at work.
 	Working parallel.Slots
 	// keptOpen bounds the idle connections.
-	keptOpen parallel.Slots
+	keptOpen  parallel.Slots
+	keepsNone bool
 	// looking counts the hosts that Survey has yet to look at.
 	looking sync.WaitGroup
 	began   time.Time
@@ -86,6 +87,9 @@ type Shared struct {
 // maxKeptOpen bounds the connections that wait between Survey and Execute. Hosts
 // beyond it log in a second time, which keeps a big fleet's memory flat.
 const maxKeptOpen = 500
+
+// hugeRun is the number of hosts from which none is kept. That would spare few logins, and cost a fifth of the run's memory.
+const hugeRun = 10 * maxKeptOpen
 
 // Limit sets the bounds. Call it before the first host is made.
 func (s *Shared) Limit(hostsAtOnce int) {

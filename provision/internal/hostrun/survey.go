@@ -16,6 +16,7 @@ import (
 func (s *Shared) Survey(ctx context.Context, hosts []*Host) {
 	var wg sync.WaitGroup
 	opening := map[string]bool{}
+	s.keepsNone = s.keepsNone || len(hosts) >= hugeRun
 	s.looking.Add(1)
 	for _, h := range hosts {
 		if reason := h.exempt(); reason != "" {

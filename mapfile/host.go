@@ -3,6 +3,7 @@ package mapfile
 import (
 	"saltstrap/internal/model"
 	"saltstrap/internal/pace"
+	"saltstrap/mapfile/internal/inventory"
 )
 
 // Host is one machine with every layer of settings resolved.
@@ -33,8 +34,12 @@ type Fleet struct {
 	// Secrets holds what came from Vault, gpg and commands, so that output can be masked.
 	Secrets []model.Secret
 
+	groups  inventory.Groups
 	sources *sources
 }
+
+// DropSources frees the parsed files, which only Explain needs. They take 2 kB for each host.
+func (f *Fleet) DropSources() { f.sources = nil }
 
 // Provider names one entry of the providers' files.
 type Provider struct{ Alias, Driver string }

@@ -95,7 +95,7 @@ func (r *resolver) resolveListed() *Fleet {
 
 	global := r.read.In(r.config.Global)
 	fleet := &Fleet{
-		Hosts: hosts, Masters: r.masters, Registry: r.registry, Pace: r.pace, sources: r.sources,
+		Hosts: hosts, Masters: r.masters, Registry: r.registry, Pace: r.pace, groups: r.inventory.Groups, sources: r.sources,
 		Unmanaged: slices.Sorted(maps.Keys(r.unmanaged)), Skipped: r.inventory.Skipped,
 		PoolSize:       global.Int("pool_size", 0, inventory.MaxHosts),
 		QuerySelection: global.Texts("query.selection"),

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/go-multierror"
 
-	"saltstrap/mapfile/internal/inventory"
 	"saltstrap/mapfile/internal/report"
 )
 
@@ -89,7 +88,7 @@ func (f *Fleet) match(patterns []string, excluding bool, byName map[string][]int
 			problem.Hint = "the group is empty"
 		case isGroup:
 			problem.Hint = searches.Suggest(pattern, f.groupNames, "there is no such group")
-		case f.groups()[pattern] != nil:
+		case f.groups[pattern] != nil:
 			problem.Hint = "for the group, write " + report.Quote("@"+pattern)
 		default:
 			problem.Hint = suggestName(&searches, pattern, byName)
@@ -141,24 +140,17 @@ func (f *Fleet) where(wanted func(*Host) bool) []int {
 // members gives the hosts of the groups that match pattern, and whether there is such a group.
 func (f *Fleet) members(pattern string) (found []int, known bool) {
 	var groups []string
-	for name := range f.groups() {
+	for name := range f.groups {
 		if name == pattern || matches(pattern, name) {
 			groups = append(groups, name)
 		}
 	}
-	names := f.groups().Hosts(groups)
+	names := f.groups.Hosts(groups)
 	return f.where(func(h *Host) bool { return names[h.Name] }), len(groups) > 0
 }
 
-func (f *Fleet) groups() inventory.Groups {
-	if f.sources == nil {
-		return nil
-	}
-	return f.sources.inventory.Groups
-}
-
 func (f *Fleet) groupNames(yield func(string) bool) {
-	for name := range f.groups() {
+	for name := range f.groups {
 		if !yield("@" + name) {
 			return
 		}

@@ -73,8 +73,11 @@ type session struct {
 func newSession(con *console.Console) *session {
 	s := &session{
 		con: con, started: time.Now(),
-		doc:  document{Hosts: []struct{}{}},
-		open: func(fleet *mapfile.Fleet, opts provision.Options) runner { return provision.Open(fleet, opts) },
+		doc: document{Hosts: []struct{}{}},
+		open: func(fleet *mapfile.Fleet, opts provision.Options) runner {
+			fleet.DropSources()
+			return provision.Open(fleet, opts)
+		},
 	}
 	s.app = s.newApp()
 	return s

@@ -24,20 +24,23 @@ type Dump struct {
 func Parse(output string) Dump {
 	dump := Dump{Files: map[string]string{}, Facts: map[string]string{}}
 	var path string
-	var content strings.Builder
+	var content []byte
+	endFile := func() {
+		if path != "" {
+			dump.Files[path] = string(content)
+		}
+	}
 	for line := range strings.SplitSeq(output, "\n") {
 		if text, ok := strings.CutPrefix(line, "|"); ok && path != "" {
-			content.WriteString(text)
-			content.WriteByte('\n')
-			dump.Files[path] = content.String()
+			content = append(append(content, text...), '\n')
 		} else if next, ok := strings.CutPrefix(line, "file "); ok {
-			path = strings.Clone(next)
-			content.Reset()
-			dump.Files[path] = ""
+			endFile()
+			path, content = strings.Clone(next), content[:0]
 		} else if name, value, ok := strings.Cut(line, "="); ok {
 			dump.Facts[name] = strings.Clone(value)
 		}
 	}
+	endFile()
 	return dump
 }
 

@@ -84,6 +84,12 @@ type Historian interface {
 	RecallAll(ctx context.Context) (map[string]model.KeyMemory, error)
 }
 
+// LossRecaller is a Historian that can spare a big fleet's status the history of every key in use.
+type LossRecaller interface {
+	// RecallLost is Recall, less the keys of which the master knows only that it accepted them.
+	RecallLost(ctx context.Context, fingerprints []string) (map[string]model.KeyMemory, error)
+}
+
 // HistoryLines describes the change. A key that only moves to accepted or rejected is not deleted.
 func (c Change) HistoryLines() []HistoryLine {
 	var lines []HistoryLine

@@ -35,6 +35,12 @@ func (s suite) memory() {
 		got[0].Time.IsZero() {
 		s.Errorf("it remembers %+v", memories)
 	}
+	if recaller, able := s.Master.(master.LossRecaller); able {
+		got, err := recaller.RecallLost(ctx, []string{revoked.Fingerprint(), lost.Fingerprint(), banned.Fingerprint()})
+		if err != nil || len(got) != 2 || len(got[revoked.Fingerprint()].Revocations) != 1 || !got[banned.Fingerprint()].Banned() {
+			s.Errorf("of the keys that it logged as lost, it remembers %+v: %v", got, err)
+		}
+	}
 	if bans := s.open().Info().Bans; len(bans) != 1 || bans[0].Reason != ban.Reason || bans[0].Time.IsZero() {
 		s.Errorf("its bans are %+v", bans)
 	}

@@ -14,7 +14,8 @@ const VersionFunction = "test.version"
 
 // Contact is what a master has recorded of one minion, by its own clock.
 type Contact struct {
-	// Placed is as in KeyStore, but zero on a master that would not have recorded a contact since.
+	Written time.Time `json:"written,omitzero"`
+	// Written and Placed are as in KeyStore, but Placed is zero on a master that would not have recorded a contact since.
 	Placed time.Time `json:"placed,omitzero"`
 	// Heard is when the minion last asked for its pillar or returned a job, if ever.
 	Heard time.Time `json:"heard,omitzero"`

@@ -64,8 +64,10 @@ func (r KeyRecord) Testimony(key pki.PublicKey) Testimony {
 
 // CanonicalMaster is an address without the differences that cannot matter: case and Salt's default port.
 func CanonicalMaster(address string) string {
-	if host, port, err := net.SplitHostPort(address); err == nil && port == "4506" {
-		address = host
+	if strings.HasSuffix(address, ":4506") {
+		if host, _, err := net.SplitHostPort(address); err == nil {
+			address = host
+		}
 	}
 	return strings.ToLower(address)
 }

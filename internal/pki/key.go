@@ -6,7 +6,7 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
-	"fmt"
+	"encoding/hex"
 	"hash"
 	"strings"
 )
@@ -26,7 +26,7 @@ func Clean(text string) PublicKey {
 	if text == "" {
 		return Blank
 	}
-	return PublicKey(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+	return PublicKey(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"))
 }
 
 // Split reads the content of several key files, one after another.
@@ -76,9 +76,20 @@ func (k PublicKey) fingerprint(h hash.Hash) string {
 	if k == "" {
 		return ""
 	}
-	lines := strings.FieldsFunc(string(k), func(r rune) bool { return r == '\n' })
-	for i := 1; i < len(lines)-1; i++ {
-		h.Write([]byte(lines[i] + "\n"))
+	var body []byte
+	text := strings.Trim(string(k), "\n")
+	if first, last := strings.IndexByte(text, '\n'), strings.LastIndexByte(text, '\n'); first < last {
+		body = make([]byte, 0, last-first)
+		for line := range strings.Lines(text[first+1 : last+1]) {
+			if line != "\n" {
+				body = append(body, line...)
+			}
+		}
 	}
-	return strings.ReplaceAll(fmt.Sprintf("% x", h.Sum(nil)), " ", ":")
+	h.Write(body)
+	pairs := make([]byte, 0, 3*h.Size())
+	for _, b := range h.Sum(nil) {
+		pairs = append(hex.AppendEncode(pairs, []byte{b}), ':')
+	}
+	return string(pairs[:len(pairs)-1])
 }

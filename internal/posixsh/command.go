@@ -40,6 +40,8 @@ type Command struct {
 	// Interrupt, if set, gives the script the function "interrupted". That is true once this
 	// channel is closed or the shell has ended, so a script that waits can give up unharmed.
 	Interrupt <-chan struct{}
+	// Bulk passes megabytes of output on quickly, at the cost of four processes. The script must leave nothing running.
+	Bulk bool
 	// TailOnly keeps only the end of the output for the Result. The log gets all of it.
 	TailOnly bool
 	// Private keeps stdout out of the log.

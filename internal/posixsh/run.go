@@ -11,6 +11,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -94,11 +95,14 @@ func Compose(cmd Command) (string, error) {
 // submit sends a request whole or not at all.
 func (s *Shell) submit(ctx context.Context, j *job, lock, script string) {
 	data, format := encodeInput(j.cmd.Stdin)
-	limit := linewiseOutput
-	if j.cmd.OnLine != nil {
-		limit = maxOutput
-	} else if j.cmd.TailOnly {
-		limit = 0 // A line can be of any length, and a block cannot.
+	limit := strconv.Itoa(linewiseOutput)
+	switch {
+	case j.cmd.OnLine != nil:
+		limit = strconv.Itoa(maxOutput)
+	case j.cmd.TailOnly:
+		limit = "0" // A line can be of any length, and a block cannot.
+	case j.cmd.Bulk:
+		limit = "bulk"
 	}
 	s.sending.Lock()
 	defer s.sending.Unlock()
@@ -115,7 +119,7 @@ func (s *Shell) submit(ctx context.Context, j *job, lock, script string) {
 		if lock != "" {
 			fmt.Fprintf(request, "lock %d %d\n%s ", len(lock)+1, j.id, lock)
 		}
-		fmt.Fprintf(request, "run %d %d %.3f %d %s\n%s ", len(script)+1, j.id, j.cmd.Timeout.Seconds(), limit, format, script)
+		fmt.Fprintf(request, "run %d %d %.3f %s %s\n%s ", len(script)+1, j.id, j.cmd.Timeout.Seconds(), limit, format, script)
 		return request.Flush() // it reports the first error of any write
 	})
 	close(j.sent)

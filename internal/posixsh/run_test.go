@@ -73,8 +73,10 @@ func checkOutput(t *testing.T, s system) {
 		`printf '%0951d\n%09000d' 0 0`:        {Stdout: strings.Repeat("0", 951) + "\n" + strings.Repeat("0", 9000)},
 		`yes 123456789 | head -c 2000005 >&2`: {Stderr: strings.Repeat("123456789\n", 200000) + "12345"},
 	} {
-		if got := run(t, s.shell, Command{Script: script}); got != want {
-			t.Errorf("%s: got %.200s, want %.200s", script, fmt.Sprint(got), fmt.Sprint(want))
+		for _, bulk := range []bool{false, true} {
+			if got := run(t, s.shell, Command{Script: script, Bulk: bulk}); got != want {
+				t.Errorf("%s, in bulk %v: got %.200s, want %.200s", script, bulk, fmt.Sprint(got), fmt.Sprint(want))
+			}
 		}
 	}
 	if broken := run(t, s.shell, Command{Script: `echo 'unclosed`}); broken.Status == 0 || broken.Stderr == "" {

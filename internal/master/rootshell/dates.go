@@ -26,21 +26,34 @@ func (t fileTimes) placed(idle fileTimes) time.Time {
 	return t.modified
 }
 
+type keyDate struct{ written, placed time.Time }
+
 func (m *machine) Written(ctx context.Context, ids ...string) (map[string]time.Time, error) {
-	return m.keyDates(ctx, ids, func(key, _ fileTimes) time.Time { return key.modified })
+	return m.oneDateEach(ctx, ids, func(date keyDate) time.Time { return date.written })
 }
 
 func (m *machine) Placed(ctx context.Context, ids ...string) (map[string]time.Time, error) {
-	return m.keyDates(ctx, ids, fileTimes.placed)
+	return m.oneDateEach(ctx, ids, func(date keyDate) time.Time { return date.placed })
 }
 
-func (m *machine) keyDates(ctx context.Context, ids []string, choose func(key, idle fileTimes) time.Time) (map[string]time.Time, error) {
-	output, err := m.check(ctx, m.command("read key dates", script("dates.sh"), nil, ids...))
+func (m *machine) oneDateEach(ctx context.Context, ids []string, choose func(keyDate) time.Time) (map[string]time.Time, error) {
+	dates, err := m.keyDates(ctx, ids)
+	chosen := make(map[string]time.Time, len(dates))
+	for id, date := range dates {
+		chosen[id] = choose(date)
+	}
+	return chosen, err
+}
+
+func (m *machine) keyDates(ctx context.Context, ids []string) (map[string]keyDate, error) {
+	cmd := m.command("read key dates", script("dates.sh"), nil, ids...)
+	cmd.Bulk = len(ids) > manyKeys
+	output, err := m.check(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}
 	var idle fileTimes
-	dates := map[string]time.Time{}
+	dates := make(map[string]keyDate, len(ids))
 	for line := range strings.Lines(output) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "/")
 		if len(fields) != 4 {
@@ -49,8 +62,8 @@ func (m *machine) keyDates(ctx context.Context, ids []string, choose func(key, i
 		times := fileTimes{modified: filedump.Time(fields[0]), changed: filedump.Time(fields[1]), born: filedump.Time(fields[2])}
 		if id := fields[3]; id == "" {
 			idle = times
-		} else if at := choose(times, idle); !at.IsZero() {
-			dates[id] = at
+		} else if !times.modified.IsZero() {
+			dates[strings.Clone(id)] = keyDate{written: times.modified, placed: times.placed(idle)}
 		}
 	}
 	return dates, nil

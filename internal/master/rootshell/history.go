@@ -44,7 +44,7 @@ func parseLine(text string) (line master.HistoryLine, ok bool) {
 
 func (m *machine) History(ctx context.Context) (lines []master.HistoryLine, unreadable int, err error) {
 	cmd := m.historyCommand("read the history of keys", script("history.sh"), nil)
-	cmd.Private = true
+	cmd.Private, cmd.Bulk = true, true
 	output, err := m.check(ctx, cmd)
 	// A kill just after the lines were added has them added again.
 	seen := map[string]bool{"": true}

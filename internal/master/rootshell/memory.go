@@ -28,6 +28,15 @@ func (m *machine) Recall(ctx context.Context, fingerprints ...string) (map[strin
 	return memories, err
 }
 
+func (m *machine) RecallLost(ctx context.Context, fingerprints []string) (map[string]model.KeyMemory, error) {
+	found, err := m.lookUp(ctx, "lost", fingerprints)
+	memories := make(map[string]model.KeyMemory, len(found))
+	for fingerprint, one := range found {
+		memories[fingerprint] = one.memory
+	}
+	return memories, err
+}
+
 // RecallAll asks for a quarter of the fingerprints at a time, since a script's output is bounded.
 func (m *machine) RecallAll(ctx context.Context) (map[string]model.KeyMemory, error) {
 	memories := map[string]model.KeyMemory{}
@@ -56,6 +65,7 @@ func (m *machine) recallEach(ctx context.Context, fingerprints []string) ([]reca
 func (m *machine) lookUp(ctx context.Context, mode string, wanted []string) (map[string]recalled, error) {
 	cmd := m.historyCommand("look keys up in the history", `cd "$keys_dir" && settle_stage && recall "$1"`, nil, mode)
 	cmd.Stdin, cmd.Private = []byte(strings.Join(wanted, "\n")+"\n"), true
+	cmd.Bulk = mode == "all" || len(wanted) > manyKeys
 	output, err := m.check(ctx, cmd)
 	if err != nil {
 		return nil, err

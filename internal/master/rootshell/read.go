@@ -10,6 +10,9 @@ import (
 	"saltstrap/internal/pki"
 )
 
+// manyKeys is the number from which a script about them has bulk output.
+const manyKeys = 100
+
 func (m *machine) Keys(ctx context.Context) (map[string]pki.Entry, error) {
 	return m.readMatching(ctx, []string{"*"})
 }
@@ -33,7 +36,7 @@ func (m *machine) readAll(ctx context.Context, ids []string) ([]pki.Entry, error
 
 func (m *machine) readMatching(ctx context.Context, idPatterns []string) (map[string]pki.Entry, error) {
 	cmd := m.command("read minion keys", `cd "$keys_dir" && list_links "$@" && dump_files "$@"`, nil, keyFiles(idPatterns)...)
-	cmd.Private = true
+	cmd.Private, cmd.Bulk = true, len(idPatterns) > manyKeys || slices.Contains(idPatterns, "*")
 	output, err := m.check(ctx, cmd)
 	if err != nil {
 		return nil, err

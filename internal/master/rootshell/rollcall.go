@@ -69,18 +69,22 @@ func (m *machine) Contacts(ctx context.Context, ids []string) (map[string]master
 		return nil, err
 	}
 	// Read last, so that a key which is replaced meanwhile counts as newer than the contact.
-	placed, err := m.Placed(ctx, ids...)
+	dates, err := m.keyDates(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
 	recordsEverySignIn := m.config.Settings["minion_data_cache"] != false
 	contacts := make(map[string]master.Contact, len(ids))
 	for _, id := range ids {
-		if seconds, found := heard[id]; found {
-			contacts[id] = master.Contact{Placed: placed[id], Heard: time.UnixMicro(int64(seconds * 1e6)).UTC()}
-		} else if recordsEverySignIn {
-			contacts[id] = master.Contact{Placed: placed[id]}
+		contact := master.Contact{Written: dates[id].written}
+		seconds, found := heard[id]
+		if found {
+			contact.Heard = time.UnixMicro(int64(seconds * 1e6)).UTC()
 		}
+		if found || recordsEverySignIn {
+			contact.Placed = dates[id].placed
+		}
+		contacts[id] = contact
 	}
 	return contacts, nil
 }
@@ -93,6 +97,7 @@ func (m *machine) CachedVersions(ctx context.Context, ids []string) (map[string]
 func readContacts[T any](ctx context.Context, m *machine, verb string, ids []string) (found map[string]T, err error) {
 	cmd := m.command("read Salt's caches", "salt_python", map[string]string{"program": script("contacts.py")})
 	cmd.Stdin, cmd.Private, cmd.KillOnCancel = []byte(verb+" "+strings.Join(ids, ",")), true, true
+	cmd.Bulk = len(ids) > manyKeys
 	result, err := m.Run(ctx, cmd)
 	if err == nil && json.Unmarshal([]byte(result.Stdout), &found) != nil {
 		err = fault.Script(fault.MasterFailed, cmd.Name, result.ErrTail(1))

@@ -6,7 +6,7 @@
 #   beat
 #   data SIZE                       more input for the next job
 #   lock SIZE JOB                   a call of take_lock that guards the next job
-#   run SIZE JOB SECONDS LIMIT FORMAT   LIMIT bytes of output go line by line
+#   run SIZE JOB SECONDS LIMIT FORMAT   LIMIT bytes of output go line by line; with "bulk", none before its pipe is closed
 #   stop PID
 #   held 0 JOB                      asks whether the lock is still ours
 #   interrupt                       see start_watchdog
@@ -31,18 +31,18 @@ say() { printf '%s %s %s %s\n' "$mark" "$job" "$1" "$2" >&4; }
 
 # say_encoded KIND TEXT is for text of any length.
 say_encoded() {
-	line=''
-	for piece in $(printf %s "$2" | base64); do
-		[ ${#line} -lt 900 ] || { say "$1+" "$line" && line=''; } || return
-		line=$line$piece
-	done
-	say "$1+" "$line"
+	for piece in $(printf %s "$2" | base64 -w 900); do say "$1+" "$piece" || return; done
 }
 
 # relay KIND forwards one output stream of a job, up to its token.
 relay() {
 	trap '' PIPE
 	exec >/dev/null 3>&- 9>&-
+	if [ "$limit" = bulk ]; then
+		# On a terminal, awk would write a longer line in pieces.
+		base64 -w 900 | awk -v answer="$mark $job $1+" '{ print answer, $0; fflush() }' >&4
+		return
+	fi
 	relayed=0 block=''
 	while :; do
 		previous=$block block=''

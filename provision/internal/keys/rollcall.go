@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/pool"
@@ -114,11 +113,10 @@ func (f Fleet) listRolls(ctx context.Context, stores []*keyStore, hosts []*mapfi
 // read fills in all that needs no ping.
 func (r *roll) read(ctx context.Context, masters *pool.Pool) {
 	var (
-		accepted                       []string
-		stored                         map[string]time.Time
-		contacts                       map[string]master.Contact
-		storedErr, contactsErr, noJobs error
-		wg                             sync.WaitGroup
+		accepted            []string
+		contacts            map[string]master.Contact
+		contactsErr, noJobs error
+		wg                  sync.WaitGroup
 	)
 	for id := range r.seen {
 		if r.store.Keys[id].Accepted != "" {
@@ -127,23 +125,20 @@ func (r *roll) read(ctx context.Context, masters *pool.Pool) {
 	}
 	log, logs := r.Master.(master.ContactLog)
 	wg.Go(func() { noJobs = masters.CheckRunning(ctx, r.Name) })
-	if r.Info().DatesKeys() && len(accepted) > 0 {
-		wg.Go(func() { stored, storedErr = r.Written(ctx, accepted...) })
-	}
 	if logs && len(accepted) > 0 {
 		wg.Go(func() { contacts, contactsErr = log.Contacts(ctx, accepted) })
 	}
 	holders := pki.Holders(r.store.Keys)
 	wg.Wait()
 
-	r.lacks("the ages of keys", !r.Info().DatesKeys(), storedErr)
+	r.lacks("the ages of keys", !logs, contactsErr)
 	r.lacks("when minions were last heard from", !logs, contactsErr)
 	undated := pool.Blame(r.Name, contactsErr)
 	for id, all := range r.seen {
 		entry := r.store.Keys[id]
 		for _, seen := range all {
 			seen.Info, seen.Entry, seen.NoJobs = r.Info(), entry, noJobs
-			seen.Stored, seen.Placed, seen.Heard = stored[id], contacts[id].Placed, contacts[id].Heard
+			seen.Stored, seen.Placed, seen.Heard = contacts[id].Written, contacts[id].Placed, contacts[id].Heard
 			if entry.Accepted != "" {
 				seen.Undated = undated
 			}

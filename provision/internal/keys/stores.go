@@ -2,11 +2,14 @@ package keys
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"saltstrap/internal/master"
 	"saltstrap/internal/master/pool"
+	"saltstrap/internal/model"
 	"saltstrap/internal/parallel"
+	"saltstrap/internal/pki"
 	"saltstrap/provision/internal/keysync"
 )
 
@@ -75,10 +78,33 @@ func recall(ctx context.Context, stores []*keyStore) []*keyStore {
 	fingerprints := keysync.Fingerprints(keys...)
 	return eachStore(stores, func(store *keyStore) (err error) {
 		if store.Info.KeepsHistory {
-			store.Memories, err = store.master.Recall(ctx, fingerprints...)
+			store.Memories, err = store.recall(ctx, fingerprints)
 		}
 		return err
 	})
+}
+
+// recall needs to hear of an acceptance only for a key that is not accepted now, which was then deleted by hand.
+func (s *keyStore) recall(ctx context.Context, fingerprints map[pki.PublicKey]string) (map[string]model.KeyMemory, error) {
+	recaller, able := s.master.(master.LossRecaller)
+	if !able {
+		return s.master.Recall(ctx, slices.Collect(maps.Values(fingerprints))...)
+	}
+	others := maps.Clone(fingerprints)
+	var accepted []string
+	for _, entry := range s.Keys {
+		if fingerprint, found := others[entry.Accepted]; found {
+			accepted = append(accepted, fingerprint)
+			delete(others, entry.Accepted)
+		}
+	}
+	memories, err := recaller.RecallLost(ctx, accepted)
+	if err != nil {
+		return nil, err
+	}
+	ofOthers, err := s.master.Recall(ctx, slices.Collect(maps.Values(others))...)
+	maps.Copy(memories, ofOthers)
+	return memories, err
 }
 
 // holdings leaves out the stores that could not be read.

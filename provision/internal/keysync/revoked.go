@@ -14,19 +14,29 @@ type Knowledge struct {
 	records map[string]model.KeyRecord
 	// accepted holds, for each master, the fingerprints of the keys that it accepts.
 	accepted []map[string]bool
+	// fingerprints has those of the accepted keys, each of which is asked about for every master.
+	fingerprints map[pki.PublicKey]string
 }
 
 // Knowledge takes masters whose Memories cover the keys that will be asked about. records may be nil.
 func (l Layout) Knowledge(masters []Holding, records map[string]model.KeyRecord) Knowledge {
-	k := Knowledge{layout: l, masters: masters, records: records}
+	k := Knowledge{layout: l, masters: masters, records: records, fingerprints: map[pki.PublicKey]string{}}
 	for _, m := range masters {
 		accepted := make(map[string]bool, len(m.Keys))
 		for _, entry := range m.Keys {
-			accepted[entry.Accepted.Fingerprint()] = true
+			fingerprint := k.fingerprint(entry.Accepted)
+			k.fingerprints[entry.Accepted], accepted[fingerprint] = fingerprint, true
 		}
 		k.accepted = append(k.accepted, accepted)
 	}
 	return k
+}
+
+func (k Knowledge) fingerprint(key pki.PublicKey) string {
+	if known, found := k.fingerprints[key]; found {
+		return known
+	}
+	return key.Fingerprint()
 }
 
 // Against returns the standing revocations of a key, as that of an id on one master. A ban counts
@@ -35,7 +45,7 @@ func (k Knowledge) Against(id string, key pki.PublicKey, on Holding) []model.Tes
 	if key == "" {
 		return nil
 	}
-	standing := k.standing(id, key.Fingerprint(), on)
+	standing := k.standing(id, k.fingerprint(key), on)
 	if record := k.records[id]; record.Revokes(key) {
 		standing = append(standing, record.Testimony(key))
 	}
@@ -86,15 +96,14 @@ func (k Knowledge) Sightings(id string) []Sighting {
 	return append(accepted, pending...)
 }
 
-// Fingerprints lists those of the keys that any of the masters accepts, or holds as pending.
-func Fingerprints(masters ...Keys) []string {
-	var all []string
-	seen := map[pki.PublicKey]bool{"": true}
+// Fingerprints has those of the keys that any of the masters accepts, or holds as pending.
+func Fingerprints(masters ...Keys) map[pki.PublicKey]string {
+	all := map[pki.PublicKey]string{}
 	for _, keys := range masters {
 		for _, entry := range keys {
 			for _, key := range []pki.PublicKey{entry.Accepted, entry.Pending} {
-				if !seen[key] {
-					seen[key], all = true, append(all, key.Fingerprint())
+				if key != "" && all[key] == "" {
+					all[key] = key.Fingerprint()
 				}
 			}
 		}

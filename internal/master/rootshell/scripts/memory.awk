@@ -5,6 +5,7 @@
 #   mode=index   stdin holds lines of the history: files them, and prints the names of the files
 #   mode=some    stdin holds fingerprints, ".", and lines that the index lacks: prints their entries
 #   mode=all     the same for all fingerprints that begin with the digits on stdin
+#   mode=lost    the same as some, but not for keys that were only ever accepted or adopted
 #   mode=count   the same as some, but prints "lines FINGERPRINT N"
 
 # JSON escapes the quotes inside a value, so no value can pose as a field.
@@ -20,7 +21,11 @@ function file_of(fingerprint) { return dir "/" substr(fingerprint, 1, 2) substr(
 function found(fingerprint, entry) {
 	if (!((mode == "all" ? substr(fingerprint, 1, 1) : fingerprint) in wanted)) return
 	if (mode == "count") count[fingerprint]++
-	else print entry
+	else if (mode != "lost") print entry
+	else {
+		entries[fingerprint] = entries[fingerprint] entry "\n"
+		if (entry !~ /"act":"(accept|adopt)"/ || !index(entry, "\"new\":\"" fingerprint)) lost[fingerprint]
+	}
 }
 
 function read_file(file,    entry) {
@@ -89,5 +94,6 @@ mode != "index" && !asked {
 END {
 	flush()
 	for (name in grown) print name
+	for (name in lost) printf "%s", entries[name]
 	for (name in count) print "lines", name, count[name]
 }

@@ -152,9 +152,11 @@ func TestRevokedKeysStayRevoked(t *testing.T) {
 			f.assign("a", nil, "m3")
 			f.rebuild("m2")
 			f.masters["m1"].down = true
-			f.wantOutcome(command{goal: Revoke}, "failed master-unreachable", "revoke --id a --master m1")
+			f.wantOutcome(command{goal: Revoke}, "failed master-unreachable", "master m1")
 			f.masters["m1"].down = false
-			f.wantOutcome(command{goal: Revoke}, "unchanged", "revoke --id a --master m1")
+			if f.wantOutcome(command{goal: Revoke}, "changed"); f.masters["m1"].entries["a"].Accepted != "" {
+				f.t.Error("m1 still accepts the key")
+			}
 		},
 		"accepted again by hand, until a saved repair": func(f *modelFleet) {
 			key := f.hosts["a"].private

@@ -46,7 +46,8 @@ func (m *machine) oneDateEach(ctx context.Context, ids []string, choose func(key
 }
 
 func (m *machine) keyDates(ctx context.Context, ids []string) (map[string]keyDate, error) {
-	cmd := m.command("read key dates", script("dates.sh"), nil, ids...)
+	vars := map[string]string{"queue_dir": underRoot(m.config, "sqlite_queue_dir", "/var/cache/salt/master/queues")}
+	cmd := m.command("read key dates", script("dates.sh"), vars, ids...)
 	cmd.Bulk = len(ids) > manyKeys
 	output, err := m.check(ctx, cmd)
 	if err != nil {

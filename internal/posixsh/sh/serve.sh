@@ -31,7 +31,20 @@ say() { printf '%s %s %s %s\n' "$mark" "$job" "$1" "$2" >&4; }
 
 # say_encoded KIND TEXT is for text of any length.
 say_encoded() {
-	for piece in $(printf %s "$2" | base64 -w 900); do say "$1+" "$piece" || return; done
+	line=''
+	for piece in $(printf %s "$2" | base64); do
+		[ ${#line} -lt 900 ] || { say "$1+" "$line" && line=''; } || return
+		line=$line$piece
+	done
+	say "$1+" "$line"
+}
+
+# relay_bulk KIND forwards a stream up to its end. On a terminal, awk would write a longer answer in pieces.
+relay_bulk() {
+	base64 | awk -v answer="$mark $job $1+" '
+		{ text = text $0 }
+		NR % 12 == 0 { print answer, text; fflush(); text = "" }
+		END { print answer, text }' >&4
 }
 
 # relay KIND forwards one output stream of a job, up to its token.
@@ -39,9 +52,8 @@ relay() {
 	trap '' PIPE
 	exec >/dev/null 3>&- 9>&-
 	if [ "$limit" = bulk ]; then
-		# On a terminal, awk would write a longer line in pieces.
-		base64 -w 900 | awk -v answer="$mark $job $1+" '{ print answer, $0; fflush() }' >&4
-		return
+		if command -v awk; then relay_bulk "$1"; return; fi
+		limit=0
 	fi
 	relayed=0 block=''
 	while :; do

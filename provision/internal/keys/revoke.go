@@ -153,19 +153,21 @@ func (f Fleet) otherMasters(host mapfile.Host) []string {
 // keys returns the keys to ban, of which the first is for masters that have none to reject.
 func (b *ban) keys(record model.KeyRecord) ([]pki.PublicKey, error) {
 	var keys, elsewhere, pending []pki.PublicKey
+	accepted := record.State == model.RecordAccepted
 	for _, p := range b.parts {
 		if p.former {
-			elsewhere = append(elsewhere, p.entry.Accepted, p.entry.Rejected)
+			elsewhere = append(elsewhere, p.entry.Accepted)
 		} else {
+			accepted = accepted || p.entry.Accepted != ""
 			keys, pending = append(keys, p.entry.Accepted, p.entry.Rejected), append(pending, p.entry.Pending)
 		}
 	}
 	// A host whose move is in the map, but not yet applied, has its key only on other masters.
-	if keys = distinct(append(keys, record.PublicKey)); len(keys) == 0 && b.mapped {
-		keys = distinct(elsewhere)
+	if keys = append(keys, record.PublicKey); b.mapped && !accepted {
+		keys = append(keys, elsewhere...)
 	}
 	// Anybody can offer a key, so a pending one counts only if the id has no other.
-	if len(keys) == 0 {
+	if keys = distinct(keys); len(keys) == 0 {
 		keys = distinct(pending)
 	}
 	if len(keys) > 0 {
@@ -218,10 +220,6 @@ func (p *banPart) write(ctx context.Context, masters *pool.Pool, by model.Actor)
 	return p.err
 }
 
-func (b *ban) revokeOn(p *banPart) string {
-	return fmt.Sprintf("saltstrap revoke --id %s --master %s", b.id, p.Addresses[0])
-}
-
 func (b *ban) report() Revoked {
 	r := Revoked{ID: b.id, Masters: b.addresses, Notes: b.notes, Recorded: b.record != nil && b.registryErr == nil}
 	var twins []string
@@ -230,14 +228,12 @@ func (b *ban) report() Revoked {
 		switch {
 		case p.err != nil && p.former && b.mapped && b.keyUnknown:
 			r.Missed = append(r.Missed, p.err)
-			r.Notes = append(r.Notes, fmt.Sprintf("master %s may be the one that accepts the key; once it is back: %s", p.Name, b.revokeOn(p)))
 		case p.err != nil && p.former && p.item.Action == "":
 			r.Notes = append(r.Notes, fmt.Sprintf("a master that the map does not give it may still accept the key: %v", p.err))
 		case p.err != nil:
 			r.Missed = append(r.Missed, p.err)
 		case p.former && p.entry.Accepted != "" && p.item.Action == "":
-			r.Notes = append(r.Notes, fmt.Sprintf("master %s accepts another key under this id; if that is this host's too: %s",
-				p.Name, b.revokeOn(p)))
+			r.Notes = append(r.Notes, fmt.Sprintf("master %s accepts another key under this id", p.Name))
 		case p.item.Action == keysync.Keep:
 			r.Notes = append(r.Notes, fmt.Sprintf("master %s: %s; %s", p.Name, p.item.Why.Cause, p.item.Why.Hint))
 		case p.item.Action != "" || len(p.lines) > 0:

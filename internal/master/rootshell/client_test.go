@@ -156,9 +156,10 @@ exit 1
 `, 0o755)
 
 	r.awaitAnswer()
+	r.machine.Run("rm /run/attempts")
 	r.wantSilence("nobody")
-	if attempts := len(r.machine.ReadFile("/run/attempts")); attempts != 1 || r.saltRuns() < 2 {
-		t.Errorf("Python was tried %d times, and salt ran %d times", attempts, r.saltRuns())
+	if again := r.machine.Exists("/run/attempts"); again || r.saltRuns() < 2 {
+		t.Errorf("Python was tried again: %v; salt ran %d times", again, r.saltRuns())
 	}
 	if err := r.fire("lost", ""); !fault.Is(err, fault.MasterFailed) || !strings.Contains(err.Error(), "No module named") {
 		t.Errorf("an event gave %v", err)

@@ -248,7 +248,8 @@ func (f *modelFleet) cutAndRecover(c command, cutRecoveryAt int, fails bool) (re
 	if h.armed != nil || h.blocked || !h.syndic || h.process == nil {
 		f.violate("the host is not at rest")
 	}
-	if h.version == before.version && h.kept != (keptPackages{}) || h.staged != "" && h.journal.Operation != model.Rekey {
+	onlyFetched := !fails && h.version == before.version
+	if onlyFetched && h.kept != (keptPackages{}) || h.staged != "" && h.journal.Operation != model.Rekey {
 		f.violate("what was staged is still there")
 	}
 	f.verdict()

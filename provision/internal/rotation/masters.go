@@ -106,11 +106,14 @@ func (r *Run) restartFirstMaster(ctx context.Context) error {
 	if len(r.plan.Restarts) == 0 {
 		return nil
 	}
-	// These go out side by side, since a kill between them would part the masters. One that
-	// fails may have got through, so going on is safer than stopping.
+	// A kill between these parts the masters. The first master is told first, so that none drops a pair which another
+	// serves, and the next run can finish. One that fails may have got through, so going on is safer than stopping.
 	brief, cancel := context.WithTimeout(ctx, goAheadTimeout)
 	defer cancel()
-	parallel.Map(r.goAhead, func(do op.OnPair) error { return r.do(brief, do) })
+	if len(r.goAhead) > 0 {
+		_ = r.do(brief, r.goAhead[0])
+		parallel.Map(r.goAhead[1:], func(do op.OnPair) error { return r.do(brief, do) })
+	}
 	return r.take(ctx, r.plan.Restarts[0])
 }
 

@@ -125,6 +125,7 @@ func (p *Plan) addSteps(private pki.PrivateKey) {
 
 // GoAhead is given the masters as they are once every host holds the new key. It refuses if one has dropped the new pair.
 // The ops are for masters that could not follow the first one without this run, and blind names those that cannot ask it.
+// The first op is for the first master.
 func (p Plan) GoAhead(masters []Master) (ops []op.OnPair, blind []string, err error) {
 	for i, planned := range p.open {
 		m := masters[slices.IndexFunc(masters, func(m Master) bool { return m.Name == planned.Name })]
@@ -141,7 +142,7 @@ func (p Plan) GoAhead(masters []Master) (ops []op.OnPair, blind []string, err er
 		}
 	}
 	if len(blind) > 0 {
-		ops = append(ops, op.GuardPair{PairOf: p.of(p.open[0]), Unprompted: true})
+		ops = slices.Insert(ops, 0, op.OnPair(op.GuardPair{PairOf: p.of(p.open[0]), Unprompted: true}))
 	}
 	return ops, blind, nil
 }

@@ -248,10 +248,7 @@ func (f *modelFleet) cutAndRecover(c command, cutRecoveryAt int, fails bool) (re
 	if h.armed != nil || h.blocked || !h.syndic || h.process == nil {
 		f.violate("the host is not at rest")
 	}
-	onlyFetched := !fails && h.version == before.version
-	if onlyFetched && h.kept != (keptPackages{}) || h.staged != "" && h.journal.Operation != model.Rekey {
-		f.violate("what was staged is still there")
-	}
+	f.wantNothingStaged(h, !fails && h.version == before.version)
 	f.verdict()
 	for _, address := range h.process.masters {
 		// The one exception: between the revocation and the register, a master has no key to accept.
@@ -270,6 +267,13 @@ func (f *modelFleet) cutAndRecover(c command, cutRecoveryAt int, fails bool) (re
 	}
 	f.verdict()
 	return w.operations >= c.faultAt, cutAgain
+}
+
+// wantNothingStaged allows for the key of a rekey that is left open, and for packages after an install.
+func (f *modelFleet) wantNothingStaged(h *modelHost, beforeInstall bool) {
+	if beforeInstall && h.kept != (keptPackages{}) || h.staged != "" && h.journal.Operation != model.Rekey {
+		f.violate("what was staged is still there")
+	}
 }
 
 // registeredEverywhere reports whether the last run got as far as the arming that follows the register.

@@ -64,8 +64,10 @@ func mapText(masters []*testbed.Master, hosts []*testbed.Host) string {
 	var text strings.Builder
 	text.WriteString("servers:\n")
 	for _, h := range hosts {
-		fmt.Fprintf(&text, "  - %s:\n      ssh_host: %s\n      ssh_username: %s\n      password: %s\n      minion:\n        master: [%s]\n",
-			h.Name, h.Addr, testbed.User, testbed.Password, strings.Join(addresses, ", "))
+		fmt.Fprintf(&text, "  - %s:\n      ssh_host: %s\n      ssh_username: %s\n      password: %s\n",
+			h.Name, h.Addr, testbed.User, testbed.Password)
+		// All hosts share this machine's processor, on which a key of the default size takes seconds.
+		fmt.Fprintf(&text, "      keysize: 2048\n      minion:\n        master: [%s]\n", strings.Join(addresses, ", "))
 	}
 	return text.String()
 }

@@ -61,10 +61,17 @@ type clientSlot struct {
 func (m *machine) client(ctx context.Context) *saltClient {
 	m.clients.mu.Lock()
 	defer m.clients.mu.Unlock()
-	if c := m.clients.current; c == nil || isClosed(c.gone) {
+	if c := m.clients.current; c == nil || c.isSpent() {
 		m.clients.current = m.startClient(context.WithoutCancel(ctx))
 	}
 	return m.clients.current
+}
+
+// isSpent is false for a client that could not load Salt, until a request has learnt of that.
+func (c *saltClient) isSpent() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return isClosed(c.gone) && (isClosed(c.loaded) || c.requests > 0 || !fault.Is(c.err, fault.MasterFailed))
 }
 
 // awaitClient lets the pings that come while Salt is being loaded share the first job.

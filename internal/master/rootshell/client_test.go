@@ -156,10 +156,9 @@ exit 1
 `, 0o755)
 
 	r.awaitAnswer()
-	r.machine.Run("rm /run/attempts")
 	r.wantSilence("nobody")
-	if again := r.machine.Exists("/run/attempts"); again || r.saltRuns() < 2 {
-		t.Errorf("Python was tried again: %v; salt ran %d times", again, r.saltRuns())
+	if tries := len(r.machine.ReadFile("/run/attempts")); tries != 1 || r.saltRuns() < 2 {
+		t.Errorf("Python was tried %d times, want 1; salt ran %d times", tries, r.saltRuns())
 	}
 	if err := r.fire("lost", ""); !fault.Is(err, fault.MasterFailed) || !strings.Contains(err.Error(), "No module named") {
 		t.Errorf("an event gave %v", err)

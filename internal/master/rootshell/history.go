@@ -80,12 +80,9 @@ func (m *machine) appendAll(ctx context.Context, lines []master.HistoryLine) ([]
 			return nil, err
 		}
 	}
-	m.index.Lock()
-	defer m.index.Unlock()
-	cmd := m.historyCommand("add to the history of keys", script("append.sh"), map[string]string{"stamp": m.index.stamp})
+	cmd := m.historyCommand("add to the history of keys", script("append.sh"), nil)
 	cmd.Stdin = request.Bytes()
 	result, err := m.runOnce(ctx, cmd)
-	m.index.advance(result.Stdout)
 	return make([]struct{}, len(lines)), failure(cmd, result, err)
 }
 

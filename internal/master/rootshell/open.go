@@ -35,6 +35,8 @@ type machine struct {
 	pairLock *posixsh.Lock
 	// vars are the shell variables that all our scripts share.
 	vars map[string]string
+	// searchedBatches counts the batches of writes that accepted a key.
+	searchedBatches int
 
 	reads    batch.Queue[string, pki.Entry]
 	searches batch.Queue[pki.PublicKey, []string]
@@ -43,7 +45,6 @@ type machine struct {
 	appends  batch.Queue[master.HistoryLine, struct{}]
 	probes   batch.Queue[struct{}, struct{}]
 	events   batch.Queue[master.Event, struct{}]
-	index    keyIndex
 	clients  clientSlot
 	pings    *pinger
 	announce.Queue

@@ -55,7 +55,10 @@ func (m *machine) publishPing(ctx context.Context, j job) error {
 		return err
 	}
 	m.clients.unusable.Store(fault.Is(err, fault.MasterFailed) && !m.clients.worked.Load())
-	return m.publish(ctx, j)
+	if err = m.publish(ctx, j); errors.Is(err, master.ErrStopped) {
+		m.clients.unusable.Store(false) // The client may have failed only for that.
+	}
+	return err
 }
 
 // ping runs until ctx ends, unless no id is accepted.

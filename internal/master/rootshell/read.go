@@ -66,38 +66,3 @@ func keyFiles(ids []string) (files []string) {
 	}
 	return files
 }
-
-func (m *machine) Holders(ctx context.Context, key pki.PublicKey) ([]string, error) {
-	if key == "" {
-		return nil, nil
-	}
-	return m.searches.One(ctx, key)
-}
-
-// searchAll has grep go through the accepted keys, so that only likely ones cross the link.
-func (m *machine) searchAll(ctx context.Context, keys []pki.PublicKey) ([][]string, error) {
-	vars := map[string]string{"fragments": fragments(keys)}
-	cmd := m.command("search the accepted keys", `cd "$keys_dir" && list_holders | dump_listed`, vars)
-	cmd.Private = true
-	output, err := m.check(ctx, cmd)
-	holders := map[pki.PublicKey][]string{}
-	for file, text := range filedump.Parse(output).Files {
-		holders[pki.Clean(text)] = append(holders[pki.Clean(text)], path.Base(file))
-	}
-	found := make([][]string, len(keys))
-	for i, key := range keys {
-		found[i] = slices.Sorted(slices.Values(holders[key]))
-	}
-	return found, err
-}
-
-// fragments gives the two halves of each key's middle line. One stays whole if the key is wrapped anew.
-func fragments(keys []pki.PublicKey) string {
-	var halves []string
-	for _, key := range keys {
-		lines := strings.Split(string(key), "\n")
-		middle := lines[len(lines)/2]
-		halves = append(halves, middle[:len(middle)/2], middle[len(middle)/2:])
-	}
-	return strings.Join(halves, "\n")
-}

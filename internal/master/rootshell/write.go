@@ -7,12 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/master"
 	"saltstrap/internal/pki"
+)
+
+const (
+	longRunBatches = 8
+	gatherPerKey   = 40 * time.Microsecond
 )
 
 func (m *machine) Write(ctx context.Context, changes ...master.Change) []error {
@@ -27,17 +34,11 @@ func (m *machine) Write(ctx context.Context, changes ...master.Change) []error {
 var errAlready = errors.New("the key files are as wanted already")
 
 func (m *machine) writeAll(ctx context.Context, changes []master.Change) ([]error, error) {
-	m.index.Lock()
-	if slices.ContainsFunc(changes, master.Change.Accepts) {
-		m.prepareIndex(ctx)
-	}
 	errs, err := m.writeChecked(ctx, changes)
 	lost := fault.Is(err, fault.ConnectionLost)
 	if lost {
 		errs, err = m.writeAgain(ctx, slices.Clone(changes), err)
 	}
-	m.writes.Gather = m.index.gather()
-	m.index.Unlock()
 	for i := range errs {
 		already := errors.Is(errs[i], errAlready)
 		if errs[i] == nil || already && lost {
@@ -153,28 +154,35 @@ func (m *machine) write(ctx context.Context, changes []master.Change, judged map
 	if len(sent) == 0 {
 		return errs, nil
 	}
-	cmd := m.historyCommand("write minion keys", script("write.sh"), map[string]string{
-		"decide": script("write.awk"), "fragments": fragments(accepted), "fingerprints": strings.Join(fingerprints, "\n"),
-		"stamp": m.index.stamp, "indexed_holders": m.index.holders(accepted),
-	}, keyFiles(ids)...)
+	vars := searchVars(accepted)
+	vars["decide"], vars["fingerprints"] = script("write.awk"), strings.Join(fingerprints, "\n")
+	cmd := m.historyCommand("write minion keys", script("holders.sh")+script("write.sh"), vars, keyFiles(ids)...)
 	cmd.Stdin = request.Bytes()
 	result, err := m.runOn(ctx, shell, cmd)
 	if err := failure(cmd, result, err); err != nil {
 		return nil, err
 	}
-	answers, _, _ := strings.Cut(result.Stdout, "\nstamp=")
-	verdicts := strings.FieldsFunc(answers, func(r rune) bool { return r == '\n' })
-	if len(verdicts) != len(sent) {
-		return nil, fault.Script(fault.MasterFailed, cmd.Name, fmt.Sprintf("%d answers to %d changes", len(verdicts), len(sent)))
+	verdicts := strings.Split(strings.TrimSuffix(result.Stdout, "\n"), "\n")
+	if len(verdicts) != len(sent)+1 {
+		return nil, fault.Script(fault.MasterFailed, cmd.Name, fmt.Sprintf("%d answers to %d changes", len(verdicts)-1, len(sent)))
 	}
-	var done []master.Change
 	for n, i := range sent {
-		if errs[i] = verdictError(verdicts[n]); errs[i] == nil {
-			done = append(done, changes[i])
-		}
+		errs[i] = verdictError(verdicts[n])
 	}
-	m.index.advance(result.Stdout, done...)
+	searched, _ := strconv.Atoi(verdicts[len(sent)]) // It is empty if no key was to be accepted.
+	m.paceWrites(searched)
 	return errs, nil
+}
+
+// paceWrites has a long run's writes wait for each other. Each batch has the master look at all
+// its keys, so batches must grow with the keys if the cost of a host is to stay the same.
+func (m *machine) paceWrites(searched int) {
+	if searched == 0 {
+		return
+	}
+	if m.searchedBatches++; m.searchedBatches >= longRunBatches {
+		m.writes.Gather = min(time.Duration(searched)*gatherPerKey, maxGather)
+	}
 }
 
 func (m *machine) CheckWrite(ctx context.Context) error {
@@ -183,16 +191,8 @@ func (m *machine) CheckWrite(ctx context.Context) error {
 }
 
 func (m *machine) probeAll(ctx context.Context, callers []struct{}) ([]struct{}, error) {
-	index := &keyIndex{}
-	// A probe moves the stamp too, but need not wait for writes in a run that has no index.
-	if m.index.begun.Load() {
-		index = &m.index
-	}
-	index.Lock()
-	defer index.Unlock()
 	name := "write in " + m.vars["keys_dir"] + " and " + m.vars["cache_dir"]
-	output, err := m.check(ctx, m.historyCommand(name, script("check-write.sh"), map[string]string{"stamp": index.stamp}))
-	index.advance(output)
+	_, err := m.check(ctx, m.historyCommand(name, script("check-write.sh"), nil))
 	return callers, err
 }
 

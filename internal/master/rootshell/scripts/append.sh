@@ -2,10 +2,8 @@
 # Adds the lines on stdin to the history and its index. Those without a time get the present one.
 set -e
 lock_keys
-check_index
 close_stage
 end_last_line
 sed "/^{\"time\":/!s/^{/{\"time\":\"$(now)\",/" >>"$history"
 sync "$history" 2>/dev/null || :
 index_history
-renew_index

@@ -3,7 +3,6 @@
 # rotations need the cache. Salt takes no directory for a key.
 set -e
 lock_keys
-check_index
 [ ! -e "$history" ] || : >>"$history"
 # A long history of an earlier release is better indexed now than while a minion is stopped.
 index_history
@@ -15,4 +14,3 @@ for dir in . minions minions_pre minions_rejected minions_denied "$cache_dir"; d
 	rm -r "${dir:?}/$probe"
 	[ -z "${failed-}" ]
 done
-renew_index

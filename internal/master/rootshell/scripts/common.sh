@@ -29,14 +29,6 @@ list_links() (
 	done
 )
 
-# list_holders prints the accepted keys' files that hold any line of $fragments.
-list_holders() {
-	[ -n "$fragments" ] || return 0
-	recurse=-R
-	[ -z "$ignores_links" ] || recurse=-r
-	printf '%s\n' "$fragments" | LC_ALL=C grep "$recurse" -slF -f - minions/ | sed -n 's,^minions//*,minions/,p'
-}
-
 # With sudo_acl, publisher_acl limits whoever came through sudo. Pings are exempt; other jobs are not.
 act_as_root() {
 	[ -z "$sudo_acl" ] || unset SUDO_USER

@@ -27,16 +27,3 @@ settle_stage() {
 end_last_line() {
 	if [ -s "$history" ] && [ -n "$(tail -c 1 "$history")" ]; then echo >>"$history"; fi
 }
-
-# keys_stamp prints the number of accepted keys, then what changes with each that comes or
-# goes. They are counted last, so that a change which the dates take in shows in the number.
-keys_stamp() {
-	dates=$(stat -L -c %i,%s,%z minions "$history" 2>/dev/null || :)
-	# shellcheck disable=SC2046,SC2086 # Splitting makes one line of it.
-	echo $(find minions/ -maxdepth 1 | wc -l) $dates
-}
-
-# check_index leaves $stamp set only if the run's index of the keys is up to date. It needs the lock.
-check_index() { [ -z "$stamp" ] || [ "$stamp" = "$(keys_stamp)" ] || stamp=; }
-
-renew_index() { [ -z "$stamp" ] || echo "stamp=$(keys_stamp)"; }

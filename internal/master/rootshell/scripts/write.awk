@@ -1,6 +1,6 @@
 # Compares each change with the files on disk, and stages those that apply.
 #   link DIR/ID            a symlink, which this master takes for no key
-#   holder minions/ID      an accepted key, to find one key under two ids
+#   minions/ID             an accepted key, to find one key under two ids
 #   lines FINGERPRINT N    the history has N lines about a key that is to be accepted
 #   change ID FROM TO      FROM and TO are digests of the four files, joined by commas
 #          [FINGERPRINT N] for an accept: the key, and how many of its lines the sender has judged
@@ -29,7 +29,7 @@ function finish_file() {
 
 $1 == "link" { link[$2]; split($2, name, "/"); links[name[2]] = links[name[2]] " " $2 }
 
-$1 == "holder" { holder[digest(substr($0, 8))] = substr($0, 16) }
+/^minions\// { holder[digest($0)] = substr($0, 9) }
 
 $1 == "lines" { lines[$2] = $3 }
 

@@ -1,9 +1,9 @@
 # shellcheck shell=sh disable=SC2154
 # Applies a batch of changes to minion keys; write.awk decides which. New files are
 # staged outside the state directories, so the master never sees half a key.
+# Prints a verdict for each change, and then the number of keys that it has searched.
 set -e
 lock_keys
-check_index
 states='minions_rejected minions minions_pre minions_denied'
 close_stage
 index_history
@@ -11,9 +11,11 @@ trap close_stage EXIT
 # shellcheck disable=SC2046,SC2086 # The names are fixed words.
 mkdir -p $(printf "$stage/%s " $states) $(printf "$stage/removed/%s " $states)
 
-holders() { if [ -n "$stamp" ]; then printf '%s\n' "$indexed_holders"; else list_holders; fi; }
+# A disk may have room for a key, but not for the cache.
+holders=$(list_holders "$stage/key-cache") || holders=$(rm -f "$stage/key-cache" && list_holders)
+[ ! -e "$stage/key-cache" ] || mv -f "$stage/key-cache" "$holders_cache"
 remembered=$([ -z "$fingerprints" ] || printf '%s\n' "$fingerprints" | recall count)
-verdicts=$({ list_links "$@" && holders | sed -n 's/^./holder &/p' && printf '%s\n' "$remembered" && cat; } |
+verdicts=$({ list_links "$@" && printf '%s\n' "$holders" "$remembered" && cat; } |
 	awk -v stage="$stage" -v now="$(now)" "$decide")
 
 give_to_master "$stage"
@@ -40,5 +42,4 @@ trap - EXIT
 close_stage
 # The keys have changed by now, and a lookup also reads the lines that the index lacks.
 index_history || :
-printf '%s\n' "$verdicts"
-renew_index
+printf '%s\n' "$verdicts" "${holders##*keys=}"

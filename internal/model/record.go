@@ -51,7 +51,7 @@ func (r KeyRecord) Revokes(key pki.PublicKey) bool {
 	if key == "" {
 		return false
 	}
-	return r.State == RecordRevoked && key == r.PublicKey || slices.Contains(r.FormerKeys, key.Fingerprint())
+	return r.State == RecordRevoked && key == r.PublicKey || len(r.FormerKeys) > 0 && slices.Contains(r.FormerKeys, key.Fingerprint())
 }
 
 // Testimony is the registry's word on a key that the record Revokes.

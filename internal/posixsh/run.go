@@ -29,7 +29,7 @@ const (
 	sendTimeout = 10 * time.Minute
 	// dataFrame bytes must cross the link within the shell's patience.
 	dataFrame = 512 << 10
-	// linewiseOutput is how much of a stream arrives line by line. The rest comes in blocks.
+	// linewiseOutput is how much of a stream arrives line by line, before the shell tries blocks.
 	linewiseOutput = 32 << 10
 )
 
@@ -97,8 +97,6 @@ func (s *Shell) submit(ctx context.Context, j *job, lock, script string) {
 	data, format := encodeInput(j.cmd.Stdin)
 	limit := strconv.Itoa(linewiseOutput)
 	switch {
-	case j.cmd.OnLine != nil:
-		limit = strconv.Itoa(maxOutput)
 	case j.cmd.TailOnly:
 		limit = "0" // A line can be of any length, and a block cannot.
 	case j.cmd.Bulk:

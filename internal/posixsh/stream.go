@@ -23,6 +23,10 @@ type stream struct {
 }
 
 func (s *stream) add(data, token []byte) {
+	// append alone would copy megabytes five times over.
+	if len(s.text)+len(data) > cap(s.text) {
+		s.text = slices.Grow(s.text, len(s.text)+len(data))
+	}
 	for piece := range bytes.Lines(data) {
 		if s.ended {
 			return

@@ -34,6 +34,9 @@ func LastLines(text string, n int) string {
 // Printable makes text safe for one line of a terminal, by spelling out whatever
 // could move the cursor, reorder the line or not be seen. A tab becomes a space.
 func Printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var b strings.Builder
 	for _, r := range strings.ReplaceAll(text, "\t", " ") {
 		if unicode.IsPrint(r) {

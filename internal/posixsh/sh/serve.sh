@@ -6,7 +6,7 @@
 #   beat
 #   data SIZE                       more input for the next job
 #   lock SIZE JOB                   a call of take_lock that guards the next job
-#   run SIZE JOB SECONDS LIMIT FORMAT   LIMIT bytes of output go line by line; with "bulk", none before its pipe is closed
+#   run SIZE JOB SECONDS LIMIT FORMAT   LIMIT bytes of output go line by line between floods; with "bulk", none before its pipe is closed
 #   stop PID
 #   held 0 JOB                      asks whether the lock is still ours
 #   interrupt                       see start_watchdog
@@ -62,6 +62,7 @@ relay() {
 		if [ $relayed -ge "$limit" ]; then
 			block=$(dd bs=65536 count=1 status=none; echo .)
 			block=${block%.}
+			[ ${#block} -gt 950 ] || relayed=0
 		fi
 		if [ -n "$block" ]; then
 			say_encoded "$1" "$block" || break

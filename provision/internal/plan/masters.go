@@ -37,21 +37,26 @@ func reachable(masters []Master, allowDown bool) (up []Master, down []string, er
 // address, a cluster's peers, and in failover mode all.
 func pingGroups(masters []Master, failover, allowDown bool) ([][]string, error) {
 	var order []string
-	groups := map[string][]Master{}
+	first, running := map[string]string{}, map[string][]string{}
 	for _, m := range masters {
 		group := cmp.Or(m.Info.Cluster, m.Address)
 		if failover {
 			group = ""
 		}
-		order, groups[group] = union(order, []string{group}), append(groups[group], m)
+		if _, begun := first[group]; !begun {
+			order, first[group] = append(order, group), m.Name
+		}
+		if !m.Info.Stopped {
+			running[group] = append(running[group], m.Name)
+		}
 	}
 	var all [][]string
 	var stopped error
 	for _, group := range order {
-		if running := where(groups[group], func(m Master) bool { return !m.Info.Stopped }); len(running) > 0 {
-			all = append(all, names(running))
+		if len(running[group]) > 0 {
+			all = append(all, running[group])
 		} else {
-			stopped = fmt.Errorf("master %s: %w", groups[group][0].Name, master.ErrStopped)
+			stopped = fmt.Errorf("master %s: %w", first[group], master.ErrStopped)
 		}
 	}
 	if len(all) > 0 && allowDown {

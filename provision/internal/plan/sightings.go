@@ -62,7 +62,7 @@ func (s Sightings) risk() error {
 	for _, m := range s.Masters {
 		if dated(m) {
 			// That includes no contact on record: salt-key forgets a minion's contacts when it deletes its key.
-			return contested("master " + m.Name + " has not heard from it since its key was written there")
+			return contested("master " + m.Name + " has no record of a contact since its key was written there")
 		}
 		if m.Entry.Denied != "" && m.Entry.Denied != key {
 			return contested("master " + m.Name + " has denied another key under its id")
@@ -79,7 +79,7 @@ func (s Sightings) risk() error {
 
 // unanswered returns the machines that can ping, of the groups that have had no answer.
 func (s Sightings) unanswered() [][]string {
-	var able []Master
+	able := make([]Master, 0, len(s.Masters))
 	var answered []string
 	for _, m := range s.Masters {
 		if m.Down == nil && m.NoJobs == nil && m.Entry.Trusted() != "" {

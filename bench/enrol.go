@@ -48,13 +48,14 @@ var (
 	released  = contestant{previous, withProgram(previous), true}
 	given     = contestant{"keys-given", (*race).withKeysGiven, false}
 	floor     = contestant{"floor", (*race).withFloor, false}
+	keyFloor  = contestant{"floor-making-keys", (*race).withFloorMakingKeys, false}
 	ansible   = contestant{"ansible", (*race).withAnsible, true}
 	saltCloud = contestant{"salt-cloud", withSaltCloud("bootstrap"), true}
 	bareCloud = contestant{"salt-cloud-bare", withSaltCloud("bare"), false}
 )
 
 func twoHosts(l *lab) {
-	contestants := []contestant{ours, released, given, floor, ansible}
+	contestants := []contestant{ours, released, given, floor, keyFloor, ansible}
 	if l.RealSalt() {
 		contestants = append(contestants, saltCloud, bareCloud)
 	}
@@ -72,16 +73,26 @@ func twoHosts(l *lab) {
 	again.faster("Ansible", r.again[ansible.name], 5)
 }
 
+// oneHost leaves a core free for making the key, as a host of its own does.
+func oneHost(l *lab) {
+	r := newRace(l, 1)
+	r.run(ours, released, given, floor, keyFloor)
+	first := row{"1 new host", l.SaltInUse(), "s", r.first[ours.name]}
+	r.besideTheFloor(first)
+	first.beside(*release, r.first[previous])
+}
+
 func tenHosts(l *lab) {
 	r := newRace(l, 10)
-	r.run(ours, given, floor)
+	r.run(ours, given, floor, keyFloor)
 	r.besideTheFloor(row{"10 new hosts", l.SaltInUse(), "s", r.first[ours.name]})
 }
 
-// besideTheFloor adds a row without key generation, to show its share.
+// besideTheFloor adds rows in which both sides make keys, and neither does, to show the share of that.
 func (r *race) besideTheFloor(first row) {
 	const goal = 1.05
 	first.within("floor", r.first[floor.name], goal)
+	first.beside("floor that makes its keys", r.first[keyFloor.name])
 	if first.ours = r.first[given.name]; first.ours != nil {
 		first.work += ", keys made beforehand"
 		first.within("floor", r.first[floor.name], goal)
@@ -187,6 +198,17 @@ func (r *race) withFloor(hosts []*testbed.Host) func(bool) []*exec.Cmd {
 		args = append(args, h.Name+"="+h.Addr)
 	}
 	return func(bool) []*exec.Cmd { return []*exec.Cmd{r.command("sh", args...)} }
+}
+
+// withFloorMakingKeys has each host also make a key while it installs. The key is not even used,
+// so this is less than any tool has to do whose private keys stay on the hosts.
+func (r *race) withFloorMakingKeys(hosts []*testbed.Host) func(bool) []*exec.Cmd {
+	commands := r.withFloor(hosts)
+	return func(again bool) []*exec.Cmd {
+		cmd := commands(again)[0]
+		cmd.Env = append(cmd.Env, "ALONGSIDE=openssl genrsa 4096")
+		return []*exec.Cmd{cmd}
+	}
 }
 
 func (r *race) withAnsible(hosts []*testbed.Host) func(bool) []*exec.Cmd {

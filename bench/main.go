@@ -23,6 +23,7 @@ type group struct {
 }
 
 var groups = []group{
+	{"one", oneHost, true},
 	{"two", twoHosts, true},
 	{"ten", tenHosts, true},
 	{"keys", oneHostOfMany, true},
@@ -35,13 +36,14 @@ var groups = []group{
 	{"inventory", readBigInventory, false},
 	{"upgrade", upgradeFive, true},
 	{"silence", silentMinions, true},
+	{"recovery", slowestRecovery, true},
 }
 
 var (
-	chosen = flag.String("rows", "two,ten,keys,plan,delay,thousand,fleet,unattended,validate,inventory,upgrade,silence",
+	chosen = flag.String("rows", "one,two,ten,keys,plan,delay,thousand,fleet,unattended,validate,inventory,upgrade,silence,recovery",
 		"the groups of rows to measure")
 	repeats         = flag.Int("n", 3, "measurements behind each median")
-	skipped         = flag.String("skip", "", "contestants to leave out: release, keys-given, floor, ansible, salt-cloud, salt-cloud-bare")
+	skipped         = flag.String("skip", "", "contestants to leave out, such as release, keys-given, floor, ansible or salt-cloud")
 	release         = flag.String("release", "0e125d8", "the commit to build and to run beside today's program")
 	shrink          = flag.Int("shrink", 1, "divides the sizes of plan, thousand, fleet and validate, for a quick look")
 	ansiblePlaybook = flag.String("ansible", "ansible-playbook", "the program that runs playbooks")

@@ -121,8 +121,10 @@ func (s *session) recover() {
 		taken = back
 	}
 	// After a power cut, the next boot tries again.
-	if s.change("report", func() { s.recovered = taken.Note }, func() { s.armed = nil }) == nil {
+	onlyTidy := op.Arm{Back: op.Path{Tidy: taken.Tidy, Note: taken.Note}}
+	if s.change("report", func() { s.recovered = taken.Note }, func() { s.armed = &onlyTidy }) == nil {
 		follow(taken.Tidy...)
+		follow(op.Disarm{})
 	}
 }
 
@@ -248,7 +250,7 @@ func (f *modelFleet) cutAndRecover(c command, cutRecoveryAt int, fails bool) (re
 	if h.armed != nil || h.blocked || !h.syndic || h.process == nil {
 		f.violate("the host is not at rest")
 	}
-	f.wantNothingStaged(h, !fails && h.version == before.version)
+	f.wantNothingStaged(h)
 	f.verdict()
 	for _, address := range h.process.masters {
 		// The one exception: between the revocation and the register, a master has no key to accept.
@@ -269,9 +271,9 @@ func (f *modelFleet) cutAndRecover(c command, cutRecoveryAt int, fails bool) (re
 	return w.operations >= c.faultAt, cutAgain
 }
 
-// wantNothingStaged allows for the key of a rekey that is left open, and for packages after an install.
-func (f *modelFleet) wantNothingStaged(h *modelHost, beforeInstall bool) {
-	if beforeInstall && h.kept != (keptPackages{}) || h.staged != "" && h.journal.Operation != model.Rekey {
+// wantNothingStaged allows for the key of a rekey that is left open.
+func (f *modelFleet) wantNothingStaged(h *modelHost) {
+	if h.kept != (keptPackages{}) || h.staged != "" && h.journal.Operation != model.Rekey {
 		f.violate("what was staged is still there")
 	}
 }

@@ -1,6 +1,7 @@
 #!/bin/sh
 # floor.sh 'MASTER...' ID=ADDRESS...
 # The least that enrols hosts: keys made beforehand, one login a machine, no checks.
+# Each host runs the command $ALONGSIDE, if there is one, during its install.
 # shellcheck disable=SC2029,SC2086 # Words are meant to expand here.
 set -eu
 masters=$1
@@ -11,7 +12,9 @@ for host; do
 	ids="$ids ${host%=*}"
 	tar -C "files/${host%=*}" -c . | ssh -F ssh_config "${host#*=}" "set -e
 		mkdir -p /etc/salt && tar -C /etc/salt -x
+		${ALONGSIDE:-:} >/dev/null &
 		DEBIAN_FRONTEND=noninteractive apt-get -qqy --no-install-recommends install salt-minion
+		wait \$!
 		set -- $(echo $masters | wc -w)
 		$(cat rivals/await.sh)" &
 	installs="$installs $!"

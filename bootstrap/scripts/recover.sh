@@ -32,9 +32,9 @@ swap_begun() {
 		{ [ "$(cat "$pki_dir/minion.pub.next")" = "$new_key" ] && [ ! -e "$pki_dir/minion.pem.next" ]; }
 } 2>/dev/null
 
-# recover sets $note, and $tidy to the function that is to follow.
+# recover sets $note, and $tidy to the function that is to follow, or to "failed".
 recover() {
-	note='' tidy=:
+	note='' tidy=failed
 	if [ -e "$recovery_dir/forward" ]; then
 		if forward; then
 			note=$forward_note tidy=after_forward
@@ -55,9 +55,13 @@ if [ -e "$recovery_dir/steps" ]; then
 	# A full disk may cost the report, but must not leave the recovery armed.
 	(put "$recovered_file" 600 "$(date +%s) $note
 ")
-	rm -f "$recovery_dir/steps"
+	mv "$recovery_dir/steps" "$recovery_dir/$tidy"
 	sync "$recovery_dir" 2>/dev/null
-	$tidy
 fi
+# The file now has the name of the function that is left to do, also after a reboot.
+for tidy in after_forward after_back after_unswapped; do
+	# shellcheck source=/dev/null
+	[ ! -e "$recovery_dir/$tidy" ] || { . "$recovery_dir/$tidy" && $tidy; }
+done
 rm -f "$run_dir/step"
 end_task recovery

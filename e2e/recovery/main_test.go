@@ -13,6 +13,8 @@ import (
 
 func TestMain(m *testing.M) { testbed.Main(m) }
 
+const report = "/var/lib/saltstrap/recovered"
+
 // fleet is one host that works, on its masters.
 type fleet struct {
 	*site.Site
@@ -24,13 +26,13 @@ type fleet struct {
 // match a pattern. The program waits until the release, or a reboot.
 func (f fleet) holdAt(line, program, pattern string) (run *site.Background, release func()) {
 	f.T.Helper()
-	original := strings.TrimSpace(f.host.Run(`PATH=/usr/bin:/usr/sbin command -v "$1"`, program))
+	original := strings.TrimSpace(f.host.Run(`PATH=/usr/bin:/usr/sbin:/sbin command -v "$1"`, program))
 	f.host.Run("rm -f /usr/local/bin/systemctl /usr/local/bin/mv")
 	f.host.WriteFile("/usr/local/bin/"+program, fmt.Sprintf(`#!/bin/sh
 case $* in %s) if /usr/bin/mv /run/hold /run/held 2>/dev/null; then while [ -e /run/held ]; do sleep 0.1; done; fi ;; esac
 exec %s "$@"
 `, pattern, original), 0o755)
-	f.host.Run("touch /run/hold")
+	f.host.Run("touch /run/hold; rm -f " + report)
 	run = f.Start(f.Command(line))
 	run.Until("it reaches "+program+" "+pattern, func() bool { return f.host.Exists("/run/held") })
 	return run, func() { f.host.Run("rm /run/held") }
@@ -57,9 +59,9 @@ func (f fleet) recovers() {
 	f.Eventually("the host has recovered", func() bool {
 		left = f.host.Run(`find /etc /var/lib/saltstrap -name 'saltstrap-recovery*' -o -name '[SK]??saltstrap*' -o -path '*/saltstrap/recovery'
 			grep -ls 'saltstrap/recovery/ru[n]' /proc/[0-9]*/cmdline || :`)
-		return left == "" && f.host.Exists("/var/lib/saltstrap/recovered")
+		return left == "" && f.host.Exists(report)
 	})
-	f.T.Logf("after %s: %s", time.Since(began).Round(time.Second), f.host.ReadFile("/var/lib/saltstrap/recovered"))
+	f.T.Logf("after %s: %s", time.Since(began).Round(time.Second), f.host.ReadFile(report))
 	if f.host.Exists(site.Block) {
 		f.T.Fatal("the minion is still blocked")
 	}

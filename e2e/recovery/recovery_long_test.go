@@ -3,6 +3,7 @@
 package recovery_test
 
 import (
+	"strings"
 	"testing"
 
 	"saltstrap/e2e/site"
@@ -27,12 +28,16 @@ func TestAHostFinishesAnUpgradeAndAMoveThatWork(t *testing.T) {
 
 	t.Log("A move that is killed before the new master has the key leaves the minion with its old one.")
 	s.Map(site.On(masters[1]), web)
+	web.Run("rm " + report)
 	releaseKeys := site.HoldKeys(masters[1])
 	run = s.Start(s.Command("apply"))
 	run.Until("the new master is about to get the key", func() bool { return masters[1].Exists("/run/holding") })
 	run.Kill()
 	f.recovers()
 	releaseKeys()
+	if said := web.ReadFile(report); !strings.Contains(said, "went back to its previous masters") {
+		t.Errorf("the host says: %s", said)
+	}
 	s.Serves(masters[:1], web)
 
 	t.Log("The link is cut in a move, so that the host learns of the run's end only from its silence.")
@@ -45,4 +50,25 @@ func TestAHostFinishesAnUpgradeAndAMoveThatWork(t *testing.T) {
 	s.Eventually("the host has begun its recovery", func() bool { return web.Exists("/run/saltstrap/step") })
 	web.Reconnect()
 	f.answers(finished)
+}
+
+func TestAHostWithOpenRCRecovers(t *testing.T) {
+	s := site.New(t)
+	f := fleet{s, s.Masters("m1"), s.Host("web", site.WithSalt, testbed.OpenRC())}
+	f.host.WriteFile("/etc/init.d/salt-minion",
+		"#!/sbin/openrc-run\ncommand=/usr/bin/salt-minion\ncommand_args=-d\npidfile=/var/run/salt-minion.pid\n", 0o755)
+	s.Enrol(f.masters, f.host)
+
+	s.Map(site.On(f.masters...)+", grains: {rack: 7}", f.host)
+	f.killAt("apply", "mv", "*/saltstrap.conf")
+	f.answers(finished)
+	s.Sees(f.masters[0], "web", "grains.get rack", "7")
+
+	t.Log("The power fails in a rekey, while the minion is blocked.")
+	key := f.host.MinionKey()
+	run, _ := f.holdAt("rekey web", "rc-service", "'salt-minion stop'")
+	run.Kill()
+	f.host.Reboot()
+	f.answers("left as it was")
+	f.wantKey(true, key)
 }

@@ -15,7 +15,7 @@ type Arm struct {
 // Path is one way in which a host can go on alone.
 type Path struct {
 	Ops []OnHost
-	// Tidy follows Ops that have worked, once a reboot can no longer repeat them.
+	// Tidy follows Ops that have worked, once a reboot can no longer repeat them. A reboot may repeat Tidy.
 	Tidy []OnHost
 	// Note is what a later status says if the Ops have worked.
 	Note string

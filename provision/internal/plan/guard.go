@@ -39,13 +39,25 @@ func (p *planner) guard(phases []Phase) {
 			before.Close, armed = append(before.Close, arm), arm
 		}
 		recovery := &phase.Recovery
-		recovery.Ops = slices.Concat(when[op.Op](len(arm.Forward.Ops) > 0, op.DropForward{}), recovery.Ops, []op.Op{op.Disarm{}})
+		recovery.Ops = slices.Concat(when[op.Op](len(arm.Forward.Ops) > 0, op.DropForward{}), recovery.Ops)
+		recovery.Ops, recovery.Then = disarm(recovery.Ops, recovery.Then, pathOf(*recovery).Note)
 		if recovery.IfItFails = recovery.Note; len(arm.Forward.Ops)+len(arm.Back.Ops)+len(arm.Unswapped.Ops) > 0 {
 			recovery.IfItFails = guardedNote
 		}
 		before = phase
 	}
-	phases[last].Close = append(phases[last].Close, op.Disarm{})
+	phases[last].Close, phases[last+1].Open = disarm(phases[last].Close, phases[last+1].Open, finishedNote)
+}
+
+// disarm ends the guard after the work that makes the minion safe. If the fetched packages are to be
+// discarded next, the host is left with only that to do until they are gone.
+func disarm(work, next []op.Op, note string) (guarded, after []op.Op) {
+	at := slices.Index(next, op.Op(op.Discard{}))
+	if at < 0 {
+		return append(work, op.Disarm{}), next
+	}
+	onlyTidy := op.Arm{Back: op.Path{Tidy: []op.OnHost{op.Discard{}}, Note: note}}
+	return append(work, onlyTidy), slices.Insert(slices.Clone(next), at+1, op.Op(op.Disarm{}))
 }
 
 // guardPreparation has the host drop what was staged. A fetch moves the pin, which the host's own upgrades would follow.

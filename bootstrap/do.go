@@ -44,6 +44,8 @@ func (h *Host) Do(ctx context.Context, do op.OnHost) error {
 		return h.arm(ctx, do)
 	case op.DropForward:
 		return h.run(ctx, "give up the change", `rm -f "$recovery_dir/forward"`, nil)
+	case op.KeepTidy:
+		return h.keepTidy(ctx, do)
 	case op.Disarm:
 		return h.run(ctx, "remove the recovery", taskHelpers+`rm -f "$recovery_dir/steps"; end_task recovery`, nil)
 	case op.AwaitConnection:

@@ -62,6 +62,16 @@ func (h *Host) arm(ctx context.Context, arm op.Arm) error {
 	return err
 }
 
+// keepTidy renames the steps as recover.sh does.
+func (h *Host) keepTidy(ctx context.Context, keep op.KeepTidy) error {
+	tidy := "after_back"
+	if keep.OfForward {
+		tidy = "after_forward"
+	}
+	const rename = `cd "$recovery_dir" && { [ ! -e steps ] || mv steps "$tidy"; } && { sync . 2>/dev/null || :; }`
+	return h.run(ctx, "end the recovery", rename, map[string]string{"tidy": tidy})
+}
+
 // saved turns ops into calls of "step NAME SECONDS SCRIPT", with the very scripts that Do would send.
 // Each op must take one script, which says by its exit status whether it worked.
 func (h *Host) saved(ctx context.Context, ops []op.OnHost) ([]string, error) {

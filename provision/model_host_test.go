@@ -133,7 +133,7 @@ func (s *session) Do(_ context.Context, do op.OnHost) error {
 		return s.change("purge", func() { s.version, s.mainConfig, s.kept = "", "", keptPackages{} })
 	case op.StoreKey, op.SwapKey, op.DropStagedKey:
 		return s.keyOp(do)
-	case op.Arm, op.DropForward, op.Disarm, op.AwaitConnection:
+	case op.Arm, op.DropForward, op.KeepTidy, op.Disarm, op.AwaitConnection:
 		return s.recoveryOp(do)
 	case op.Mark:
 		return s.world.do(s, s.name+" mark", func() { s.mark = do.Text })

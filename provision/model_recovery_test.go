@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -74,6 +75,14 @@ func (s *session) recoveryOp(do op.OnHost) error {
 		return s.change("arm", dropForward, func() { s.armed = withoutForward(&do) }, func() { s.armed = &do })
 	case op.DropForward:
 		return s.change("drop forward", func() { s.armed = withoutForward(s.armed) })
+	case op.KeepTidy:
+		return s.change("keep tidy", func() {
+			if s.armed != nil && do.OfForward {
+				s.armed = onlyTidy(s.armed.Forward)
+			} else if s.armed != nil {
+				s.armed = onlyTidy(s.armed.Back)
+			}
+		})
 	case op.AwaitConnection:
 		connections := 0
 		err := s.world.do(s, s.name+" await connection", func() {
@@ -88,6 +97,9 @@ func (s *session) recoveryOp(do op.OnHost) error {
 	}
 	return s.change("disarm", func() { s.armed = nil })
 }
+
+// onlyTidy has no note, and so leaves no report.
+func onlyTidy(path op.Path) *op.Arm { return &op.Arm{Back: op.Path{Tidy: path.Tidy}} }
 
 func withoutForward(arm *op.Arm) *op.Arm {
 	if arm == nil {
@@ -121,8 +133,7 @@ func (s *session) recover() {
 		taken = back
 	}
 	// After a power cut, the next boot tries again.
-	onlyTidy := op.Arm{Back: op.Path{Tidy: taken.Tidy, Note: taken.Note}}
-	if s.change("report", func() { s.recovered = taken.Note }, func() { s.armed = &onlyTidy }) == nil {
+	if s.change("report", func() { s.recovered = cmp.Or(taken.Note, s.recovered) }, func() { s.armed = onlyTidy(taken) }) == nil {
 		follow(taken.Tidy...)
 		follow(op.Disarm{})
 	}
@@ -233,7 +244,7 @@ func (f *modelFleet) cutAndRecover(c command, cutRecoveryAt int, fails bool) (re
 	}
 	f.excuse()
 	_, w := f.run(c)
-	wasArmed := h.armed != nil
+	wasArmed := h.armed != nil && h.armed.Back.Note != ""
 	if c.saltCall && h.public == h.private {
 		// It ignores the block, and offers the key that the host has by then.
 		for _, address := range []string{"m1", "m2"} {

@@ -24,6 +24,12 @@ type Path struct {
 // DropForward leaves only Back of the armed recovery, since the run has seen the change fail.
 type DropForward struct{ onHost }
 
+// KeepTidy leaves only the Tidy of one path of the armed recovery, since the run has made the minion safe. It needs no disk space.
+type KeepTidy struct {
+	onHost
+	OfForward bool
+}
+
 // Disarm removes the recovery from the host.
 type Disarm struct{ onHost }
 

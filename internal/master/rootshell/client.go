@@ -42,9 +42,10 @@ type saltClient struct {
 	requests int
 	waiting  map[string]func(answer string)
 
-	// err is set before gone is closed.
-	err  error
-	gone chan struct{}
+	// err and ended are set before gone is closed.
+	err   error
+	ended time.Time
+	gone  chan struct{}
 }
 
 // clientSlot holds a master's saltClient, once one has been needed.
@@ -67,11 +68,14 @@ func (m *machine) client(ctx context.Context) *saltClient {
 	return m.clients.current
 }
 
-// isSpent is false for a client that could not load Salt, until a request has learnt of that.
+// isSpent is false for a client that has just failed to load Salt, until a request has learnt of that.
 func (c *saltClient) isSpent() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return isClosed(c.gone) && (isClosed(c.loaded) || c.requests > 0 || !fault.Is(c.err, fault.MasterFailed))
+	if !isClosed(c.gone) {
+		return false
+	}
+	return isClosed(c.loaded) || c.requests > 0 || !fault.Is(c.err, fault.MasterFailed) || time.Since(c.ended) > loadPatience
 }
 
 // awaitClient lets the pings that come while Salt is being loaded share the first job.
@@ -118,6 +122,7 @@ func (m *machine) startClient(ctx context.Context) *saltClient {
 		if fault.Is(err, fault.ConnectionLost) && !isClosed(c.listening) {
 			result, err = m.runOnce(ctx, cmd)
 		}
+		c.ended = time.Now()
 		switch cause := context.Cause(ctx); {
 		case cause != nil && !errors.Is(cause, errClientFailed):
 			c.err = cause

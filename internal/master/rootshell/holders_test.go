@@ -62,6 +62,16 @@ func TestClonesAreFoundHoweverTheKeysChangeAfterTheyWereCached(t *testing.T) {
 	}
 }
 
+func TestASearchThatCannotListTheKeysFails(t *testing.T) {
+	_, machine, open := start(t)
+	m := open()
+	machine.WriteFile("/usr/local/bin/xargs", "#!/bin/sh\nexit 127\n", 0o755)
+	if _, err := m.Holders(t.Context(), long("web").Accepted); err == nil || !strings.Contains(err.Error(), "cannot be listed") {
+		t.Errorf("the search gave %v", err)
+	}
+	wantCodes(t, m.Write(t.Context(), master.Change{ID: "web", To: long("web")}), fault.MasterFailed)
+}
+
 func TestOnlyKeyFilesThatAreOldEnoughAreTakenFromTheCache(t *testing.T) {
 	_, machine, open := start(t)
 	m, cache := open(), machine.KeyDir+"/.saltstrap-key-cache"

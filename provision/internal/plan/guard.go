@@ -40,24 +40,24 @@ func (p *planner) guard(phases []Phase) {
 		}
 		recovery := &phase.Recovery
 		recovery.Ops = slices.Concat(when[op.Op](len(arm.Forward.Ops) > 0, op.DropForward{}), recovery.Ops)
-		recovery.Ops, recovery.Then = disarm(recovery.Ops, recovery.Then, pathOf(*recovery).Note)
+		recovery.Ops, recovery.Then = disarm(recovery.Ops, recovery.Then, op.KeepTidy{})
 		if recovery.IfItFails = recovery.Note; len(arm.Forward.Ops)+len(arm.Back.Ops)+len(arm.Unswapped.Ops) > 0 {
 			recovery.IfItFails = guardedNote
 		}
 		before = phase
 	}
-	phases[last].Close, phases[last+1].Open = disarm(phases[last].Close, phases[last+1].Open, finishedNote)
+	keep := op.KeepTidy{OfForward: len(armed.Forward.Ops) > 0}
+	phases[last].Close, phases[last+1].Open = disarm(phases[last].Close, phases[last+1].Open, keep)
 }
 
 // disarm ends the guard after the work that makes the minion safe. If the fetched packages are to be
 // discarded next, the host is left with only that to do until they are gone.
-func disarm(work, next []op.Op, note string) (guarded, after []op.Op) {
+func disarm(work, next []op.Op, keep op.KeepTidy) (guarded, after []op.Op) {
 	at := slices.Index(next, op.Op(op.Discard{}))
 	if at < 0 {
 		return append(work, op.Disarm{}), next
 	}
-	onlyTidy := op.Arm{Back: op.Path{Tidy: []op.OnHost{op.Discard{}}, Note: note}}
-	return append(work, onlyTidy), slices.Insert(slices.Clone(next), at+1, op.Op(op.Disarm{}))
+	return append(work, keep), slices.Insert(slices.Clone(next), at+1, op.Op(op.Disarm{}))
 }
 
 // guardPreparation has the host drop what was staged. A fetch moves the pin, which the host's own upgrades would follow.

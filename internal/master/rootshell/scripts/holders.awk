@@ -1,5 +1,6 @@
 # Prints the accepted keys' files that may hold one of the wanted keys, then "keys=" and the number of files.
-# stdin holds the wanted keys, one a line, then ".", then "MODE CTIME INODE SIZE/ID" for each file, sorted by id.
+# stdin holds the wanted keys, one a line, then ".", then "MODE CTIME INODE SIZE/ID" for each file, sorted by id,
+# and last for the directory itself.
 #
 # The cache holds such lines in the same order, each after a sample of that file's key. A file is read
 # only if its line is not there. The sample comes first, so that a line which was cut off matches no file.
@@ -49,9 +50,16 @@ function is_cached() {
 		entries[++count] = found $0
 		if (!known) grown = 1
 	}
+	next
 }
 
+id_in($0) == "." { whole = 1 }
+
 END {
+	if (!whole) {
+		print "the accepted keys cannot be listed with xargs and stat" | "cat >&2"
+		exit 1
+	}
 	print "keys=" files + 0
 	for (n = 1; grown && n <= count; n++) print entries[n] > renewed
 }

@@ -9,7 +9,13 @@ list_holders() {
 	[ -z "$ignores_links" ] || follow=
 	{
 		printf '%s\n.\n' "$wanted_keys"
-		# shellcheck disable=SC2012,SC2086 # ls is quicker than find or a pattern. A key may be deleted meanwhile.
-		cd minions && QUOTING_STYLE=literal ls -A | tr '\n' '\0' | xargs -0 stat $follow -c '%f %Z %i %s/%n' -- 2>/dev/null
+		# shellcheck disable=SC2086 # A key may be deleted meanwhile, so only the last line tells that all went well.
+		cd minions && printf '%s\0' * . | xargs -0 stat $follow -c '%f %Z %i %s/%n' -- 2>/dev/null
 	} | LC_ALL=C awk -v cache="$holders_cache" -v renewed="${1-}" -v now="$(date +%s)" "$holders_awk"
+}
+
+# keep_cache FILE copies what list_holders has written. A disk that has no room for it is left as it was.
+keep_cache() {
+	[ -e "$1" ] || return 0
+	{ cat "$1" >"$holders_cache.new" && mv -f "$holders_cache.new" "$holders_cache"; } 2>/dev/null || rm -f "$holders_cache.new"
 }

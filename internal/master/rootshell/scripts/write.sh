@@ -7,17 +7,21 @@ lock_keys
 states='minions_rejected minions minions_pre minions_denied'
 close_stage
 index_history
-trap close_stage EXIT
+# It waits in memory, since a disk may have room for a key but not for the cache too.
+renewed_cache=/run/saltstrap-key-cache.$$
+trap 'rm -f "$renewed_cache"; close_stage' EXIT
 # shellcheck disable=SC2046,SC2086 # The names are fixed words.
 mkdir -p $(printf "$stage/%s " $states) $(printf "$stage/removed/%s " $states)
 
-# A disk may have room for a key, but not for the cache.
-holders=$(list_holders "$stage/key-cache") || holders=$(rm -f "$stage/key-cache" && list_holders)
-[ ! -e "$stage/key-cache" ] || mv -f "$stage/key-cache" "$holders_cache"
+holders=$(list_holders "$renewed_cache") || holders=$(rm -f "$renewed_cache" && list_holders)
 remembered=$([ -z "$fingerprints" ] || printf '%s\n' "$fingerprints" | recall count)
 verdicts=$({ list_links "$@" && printf '%s\n' "$holders" "$remembered" && cat; } |
 	awk -v stage="$stage" -v now="$(now)" "$decide")
 
+# BusyBox's awk does not report a full disk.
+for file in "$stage"/minions*/*; do
+	[ -s "$file" ] || [ ! -e "$file" ] || { echo "$keys_dir: No space left on device" >&2 && exit 1; }
+done
 give_to_master "$stage"
 if [ -e "$stage/records.new" ]; then
 	: >>"$history"
@@ -38,8 +42,9 @@ for state in $states; do
 	# shellcheck disable=SC2016 # The inner shell expands these. A file may have gone meanwhile.
 	xargs sh -c 'mv -f "$@" "$0" || for file; do [ ! -e "$file" ] || exit; done' "$stage/removed/$state" <"$stage/unlink.$state"
 done
-trap - EXIT
+trap 'rm -f "$renewed_cache"' EXIT
 close_stage
 # The keys have changed by now, and a lookup also reads the lines that the index lacks.
 index_history || :
+keep_cache "$renewed_cache"
 printf '%s\n' "$verdicts" "${holders##*keys=}"

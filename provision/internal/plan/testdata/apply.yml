@@ -962,9 +962,9 @@
     - "ping: ping from m1, m2"
   recovery:
     - "fetch: Discard Disarm"
-    - "install: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
-    - "restart: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
-    - "ping: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
+    - "install: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
+    - "restart: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
+    - "ping: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an upgrade needs its masters
@@ -986,9 +986,9 @@
     - "ping: ping from m1, m2"
   recovery:
     - "fetch: Discard Disarm"
-    - "install: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
-    - "start: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
-    - "ping: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
+    - "install: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
+    - "start: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
+    - "ping: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an upgrade cut off before the start only starts
@@ -1030,9 +1030,9 @@
     - "ping: ping from m1, m2"
   recovery:
     - "fetch: Discard Disarm"
-    - "install: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
-    - "start: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
-    - "ping: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
+    - "install: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
+    - "start: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
+    - "ping: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an upgrade cut off before the start only starts, with a registry that is up to date
@@ -1076,9 +1076,9 @@
     - "ping: ping from m1, m2"
   recovery:
     - "fetch: Discard Disarm"
-    - "install: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
-    - "restart: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
-    - "ping: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
+    - "install: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
+    - "restart: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
+    - "ping: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
   journal: {id: a, operation: configure, was_running: true, key: fp-K3, masters: [m1, m2]}
 
 - name: an upgrade with a registry needs every master

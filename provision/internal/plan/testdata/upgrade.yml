@@ -10,9 +10,9 @@
     - "ping: ping from m1, m2"
   recovery:
     - "fetch: Discard Disarm"
-    - "install: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
-    - "restart: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
-    - "ping: DropForward Revert Start Unblock WriteJournal Arm Discard Disarm Prove"
+    - "install: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
+    - "restart: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
+    - "ping: DropForward Revert Start Unblock WriteJournal KeepTidy Discard Disarm Prove"
   journal: {id: a, operation: configure, was_running: true, masters: [m1, m2]}
   notes:
     - "salt-api does not show the version of master m2: check that it has 3007.8 or later, since a minion must not be newer"

@@ -113,7 +113,9 @@ func (r *Run) carryBans(ctx context.Context, dryRun bool) {
 	for i, h := range r.hosts {
 		hosts[i] = h.Want.Host
 	}
-	r.carried = r.keys().CarryBans(ctx, keys.MastersOf(hosts), r.shared.Masters.By, dryRun)
+	// The masters that hosts are leaving have been asked for as well.
+	addresses := slices.Compact(slices.Sorted(slices.Values(slices.Concat(keys.MastersOf(hosts), r.shared.Masters.Asked()))))
+	r.carried = r.keys().CarryBans(ctx, addresses, r.shared.Masters.By, dryRun)
 }
 
 // withCarried adds what carryBans has to say to the masters' entries.

@@ -185,6 +185,18 @@ func TestRevokedKeysStayRevoked(t *testing.T) {
 			f.assign("a", nil, "m3")
 			f.wantOutcome(plainApply, "failed revoked")
 		},
+		"a ban on a key that was deleted by hand before": func(f *modelFleet) {
+			key := f.hosts["a"].private
+			f.hosts["a"].off, f.hosts["a"].process = true, nil
+			f.deleteByHand("m1", "a")
+			f.deleteByHand("m2", "a")
+			f.wantOutcome(command{goal: Revoke}, "changed", "banned all the same")
+			f.masters["m1"].entries["b"] = pki.Entry{Accepted: key}
+			report, _ := f.run(command{goal: Status, planOnly: true})
+			if len(report.RevokedKeys) != 1 || report.RevokedKeys[0].Revocation.Cause != model.Banned {
+				f.t.Errorf("the revoked keys are %v", report.RevokedKeys)
+			}
+		},
 		"a sync from a master that missed the destroy": func(f *modelFleet) {
 			f.masters["m2"].down = true
 			f.destroyWhileOff(Options{AllowDownMasters: true})
@@ -242,6 +254,40 @@ func TestRevokedKeysStayRevoked(t *testing.T) {
 	}
 }
 
+func TestAMasterThatMissedARevocationPassesTheKeyToNoOther(t *testing.T) {
+	revocations := map[string]func(f *modelFleet){
+		"a ban":     func(f *modelFleet) { f.wantOutcome(command{goal: Revoke}, "failed master-unreachable") },
+		"a destroy": func(f *modelFleet) { f.destroyWhileOff(Options{AllowDownMasters: true}) },
+	}
+	sync := func(f *modelFleet) { f.sync(KeySync{From: "m2", Masters: []string{"m3"}}, command{}) }
+	for name, passOn := range map[string]func(f *modelFleet){
+		"a move away from the master that knows": func(f *modelFleet) {
+			f.assign("a", nil, "m2", "m3")
+			f.wantOutcome(plainApply, "failed re", "revoked by")
+		},
+		"a sync to a master that is not in the map yet": sync,
+		"a sync to one that is": func(f *modelFleet) {
+			f.assign("a", nil, "m1", "m2", "m3")
+			sync(f)
+		},
+	} {
+		for kind, revoke := range revocations {
+			t.Run(kind+", then "+name, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					f := enrolledFleet(t)
+					f.masters["m2"].down = true
+					revoke(f)
+					f.masters["m2"].down = false
+					passOn(f)
+					if f.masters["m3"].entries["a"].Accepted != "" || kind == "a ban" && f.masters["m2"].entries["a"].Accepted != "" {
+						t.Error("the key is accepted")
+					}
+				})
+			})
+		}
+	}
+}
+
 func TestEverydayWorkDoesNotTripOverRevocations(t *testing.T) {
 	for name, story := range map[string]func(f *modelFleet){
 		"a move and back": func(f *modelFleet) {
@@ -271,6 +317,18 @@ func TestEverydayWorkDoesNotTripOverRevocations(t *testing.T) {
 		"all masters rebuilt": func(f *modelFleet) {
 			f.rebuild("m1")
 			f.rebuild("m2")
+			f.wantOutcome(plainApply, "changed")
+		},
+		"all masters rebuilt, after a run on a host of an earlier release": func(f *modelFleet) {
+			f.hosts["a"].journal.Remembered = false
+			f.wantOutcome(plainApply, "unchanged")
+			f.rebuild("m1")
+			f.rebuild("m2")
+			f.wantOutcome(plainApply, "changed")
+		},
+		"leaving a master on which the key was deleted first": func(f *modelFleet) {
+			f.deleteByHand("m1", "a")
+			f.assign("a", nil, "m2")
 			f.wantOutcome(plainApply, "changed")
 		},
 		"a repair while a master was down": func(f *modelFleet) {
@@ -325,6 +383,36 @@ func TestAKeyFromTheMapComesBackOnlyAfterADestroyThatCleanedItsHost(t *testing.T
 		h.disk, h.process = disk{}, nil // It is reinstalled, and the old disk is at large.
 		f.wantOutcome(plainApply, "failed revoked", "priv_key was revoked")
 		f.wantOutcome(repair, "changed")
+	})
+}
+
+func TestTheRegistryRemembersAKeyFromTheMapWhereTheMastersDoNot(t *testing.T) {
+	pair, err := pki.Generate(2048)
+	if err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		f := newModelFleet(t, "a")
+		f.useRegistry()
+		f.want("a").PrivateKey = model.Secret(pair.Private)
+		forget := func() {
+			f.rebuild("m1")
+			f.rebuild("m2")
+			f.hosts["a"].disk, f.hosts["a"].process = disk{}, nil
+		}
+		f.wantOutcome(plainApply, "changed")
+		f.wantOutcome(command{goal: Destroy}, "changed")
+		forget()
+		f.wantOutcome(plainApply, "changed")
+
+		f.destroyWhileOff(Options{})
+		forget()
+		f.wantOutcome(plainApply, "failed revoked", "as the registry says")
+		f.wantOutcome(repair, "changed")
+
+		f.wantOutcome(command{goal: Revoke}, "changed")
+		forget()
+		f.wantOutcome(command{goal: Rekey, opts: Options{Force: true}}, "failed key-revoked", "it was stolen")
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
+	"saltstrap/internal/op"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
 )
@@ -246,6 +247,20 @@ func TestNothingElseChangesAHostDuringARotation(t *testing.T) {
 				f.violate("the upgrade is still refused")
 			}
 			f.verdict()
+		})
+	}
+}
+
+func TestAHostThatLeavesAllItsMastersDropsTheTaskOfAKilledRotation(t *testing.T) {
+	for masters, keeps := range map[string]bool{"m4": false, "m1 m2": true} {
+		synctest.Test(t, func(t *testing.T) {
+			f := rotationFleet(t)
+			h := f.hosts["c"]
+			h.trust, h.stagedAt = &op.StageTrust{}, time.Now().Add(-time.Hour)
+			f.assign("c", nil, strings.Fields(masters)...)
+			if f.run(command{goal: Apply, ids: []string{"c"}}); !f.serves("c") || (h.trust != nil) != keeps {
+				t.Errorf("after a move to %s the task is %v", masters, h.trust)
+			}
 		})
 	}
 }

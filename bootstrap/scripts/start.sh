@@ -41,7 +41,8 @@ if [ -n "${unattended-}" ] && [ -e "$block_file" ]; then restart=yes; fi
 
 service_enable >&2
 if [ -n "$restart" ] || [ -z "$(daemon_pids)" ]; then
-	await_jobs
+	# A minion that has been stopped must not wait for a salt-call again.
+	[ -e "$block_file" ] || [ -z "$(daemon_pids)" ] || await_jobs
 	stop_daemon
 	# With grains_cache, it would take the grains of its former version and settings from here.
 	rm -f "$cache_dir/grains.cache.p"

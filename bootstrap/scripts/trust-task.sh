@@ -40,11 +40,12 @@ act() {
 }
 
 (umask 077 && mkdir -p "$run_dir" && : >>"$lock_file") || exit
-deadline=$(($(now) + patience))
+deadline=$(($(now) + patience)) late_rounds=0
 while is_current; do
 	served=$(served_key "$trust_dir" new 300 "$@")
-	# While no master answers, the rotation may still come.
-	if [ "$served" = new ] || { [ -n "$served" ] && is_late; }; then
+	# While no master answers, the rotation may still come. One that has just booted gets another round to finish it.
+	if [ -n "$served" ] && is_late; then late_rounds=$((late_rounds + 1)); else late_rounds=0; fi
+	if [ "$served" = new ] || [ $late_rounds -ge 2 ]; then
 		exec 9>>"$lock_file"
 		flock 9 && is_current && act
 		exec 9>&-

@@ -57,6 +57,13 @@ func TestRunningJobs(t *testing.T) {
 		t.Error("the job still holds the old key")
 	}
 	s.Serves(masters, web)
+
+	t.Log("A salt-call outlives the stop, and the stopped minion does not wait for it again.")
+	web.Run(`rm -f /run/job; setsid salt-call --local cmd.run 'touch /run/job; sleep 600' </dev/null >/dev/null 2>&1 &`)
+	s.Eventually("the salt-call runs", func() bool { return web.Exists("/run/job") })
+	if output := s.Run(0, "rekey web -v --job-wait 1s").Output; strings.Count(output, "for running jobs") != 1 {
+		t.Errorf("it did not wait once:\n%s", output)
+	}
 }
 
 func TestWhatTheOperatorIsTold(t *testing.T) {

@@ -34,6 +34,10 @@ func TestSalt3006UnderMastersOfBothReleases(t *testing.T) {
 	if alike.MinionKey() == keyAlike || mixed.MinionKey() == keyMixed {
 		t.Error("a host kept its key")
 	}
+
+	// On 3006 this writes the minion's cache file anew, which is no contact with a key file that has changed.
+	old.Run(`touch "$1/minions/alike"; sleep 1; salt-run cache.clear_pillar alike`, old.KeyDir)
+	s.Run(1, "status --masters-only alike").Has("alike", "failed key-contested")
 }
 
 func TestDebian13ThroughSudoRS(t *testing.T) {

@@ -31,7 +31,7 @@ func TestAMasterIsAddedAndAnotherRetired(t *testing.T) {
 	page.follow("Take the minions off it", 0, "remove the key from the former master")
 	s.Write("cloud.conf.d/retiring.conf", "")
 	retired.Stop()
-	page.follow("Rotate the masters' key", 0, "Status: 1 healthy.", "gone  delete", "keys rotate-master", retired.Addr)
+	page.follow("Rotate the masters' key", 0, "Status: 1 healthy.", "gone      delete", "-         rotate-master", retired.Addr)
 
 	s.Map(site.On(fresh), gone)
 	s.Run(1, "apply").Has("gone", "failed revoked")

@@ -73,8 +73,8 @@ func TestAStolenKeyIsShutOut(t *testing.T) {
 	m1.Run("salt-key -y -A")
 	m2.PutKey(testbed.Accepted, "intruder", stolen)
 	contains(t, "keys list", check(), "0 disagreements", "revoked", "exit=2")
-	if report := s.Run(1, "status"); len(report.Orphans) > 0 || len(report.RevokedKeys) != 2 ||
-		!report.RevokedKeys[0].Accepted() || !report.RevokedKeys[1].Accepted() {
+	if report := s.Run(1, "status"); len(report.Orphans) > 0 || len(report.RevokedKeys) != 1 ||
+		!report.RevokedKeys[0].Accepted() || len(report.RevokedKeys[0].Masters) != 2 {
 		t.Errorf("the orphans are %v, and the revoked keys %v", report.Orphans, report.RevokedKeys)
 	}
 	contains(t, "status", s.Shell("saltstrap status -m map.yml || :"), "A revoked key is accepted: intruder")

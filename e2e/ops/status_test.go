@@ -74,7 +74,7 @@ func TestWhatTheMastersKnow(t *testing.T) {
 	audit := openPage(s, "audit.md", []*testbed.Master{m, m})
 	audit.follow("Which keys are old", 0, "up 200")
 	audit.follow("Which versions run", 0, version+" 2")
-	audit.follow("Which hosts are gone", 0, "gone 20")
+	audit.follow("Which hosts are gone", 0, "gone silent 20")
 
 	// A second run of salt-cloud does this, and a ping would then get the minion denied.
 	m.Run(`mv "$1/minions/up" /root/up.pub`, m.KeyDir)
@@ -112,7 +112,8 @@ func TestWhatTheMastersKnow(t *testing.T) {
 	for user, version := range map[string]string{testbed.APIUser: version, "monitor": ""} {
 		s.Write("cloud", fmt.Sprintf("saltstrap: {masters: {%s: {api: {url: %q, eauth: file, ca: %s, username: %s, password: %q}}}}\n",
 			m.Addr, url, authority.CA, user, testbed.Password))
-		report = s.Run(1, "status --masters-only").Has("up", "unchanged").Has("gone", "failed minion-silent").Says("last heard from")
+		report = s.Run(1, "status --masters-only").Has("up", "unchanged").Has("gone", "failed minion-silent").
+			Says("last heard from", "the key pair of master")
 		wants(report, "up", provision.Answered, version, false)
 		wants(report, "gone", provision.Silent, "", false)
 		if strings.Contains(report.Output, "permits test.version") != (version == "") {

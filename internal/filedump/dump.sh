@@ -16,6 +16,7 @@ list_files() (
 # dump_listed [skip-comments] prints the files named on stdin. Salt's stock files
 # are 50 kB of comments; those are blanked, not dropped, to keep line numbers.
 # Lines that we have commented out stay, since a rollback may restore them.
+# A private key that has got into a .pub file by mistake stays on its machine.
 dump_listed() {
 	awk -v skip="${1-}" '{
 		file = $0
@@ -25,6 +26,7 @@ dump_listed() {
 			if (skip && (line == "" || line ~ /^#/ && line !~ /^# taken over by saltstrap: /)) { blank++; continue }
 			for (; blank > 0; blank--) print "|"
 			print "|" line
+			if (line ~ /^-.*PRIVATE KEY/ && file ~ /[.]pub$/) break
 		}
 		close(file)
 	}'

@@ -47,6 +47,14 @@ func TestConfigurationKeepsItsLineNumbers(t *testing.T) {
 	}
 }
 
+func TestAPrivateKeyInAPublicKeysFileIsNotPrinted(t *testing.T) {
+	const begin, rest = "-----BEGIN RSA PRIVATE KEY-----\n", "secret\n-----END RSA PRIVATE KEY-----\n"
+	got := dump(t, files{"minion.pub": begin + rest, "other.conf": begin + rest}, "dump_files '*'")
+	if want := (files{"minion.pub": begin, "other.conf": begin + rest}); !maps.Equal(got.Files, want) {
+		t.Errorf("got %q", got.Files)
+	}
+}
+
 func TestLiteralMatchesOnlyItself(t *testing.T) {
 	given := files{"a*": "", "a?": "", "a[b]": "", "ab": ""}
 	for name := range given {

@@ -35,6 +35,8 @@ type KeyRecord struct {
 	Revision Revision
 	// Ban is set in a record that saltstrap revoke has revoked. It goes with the next key.
 	Ban *Revocation
+	// Cleaned is set in a record that a destroy has revoked which took the key off its host too.
+	Cleaned bool
 
 	// The rest is kept by Put, which ignores what the caller sets.
 
@@ -59,7 +61,11 @@ func (r KeyRecord) Testimony(key pki.PublicKey) Testimony {
 	if r.Ban != nil && key == r.PublicKey {
 		return Testimony{*r.Ban, TheRegistry}
 	}
-	return Testimony{Revocation{ID: r.ID, Fingerprint: key.Fingerprint(), Cause: Revoked}, TheRegistry}
+	cause := Revoked
+	if r.Cleaned && key == r.PublicKey {
+		cause = Cleaned
+	}
+	return Testimony{Revocation{ID: r.ID, Fingerprint: key.Fingerprint(), Cause: cause}, TheRegistry}
 }
 
 // CanonicalMaster is an address without the differences that cannot matter: case and Salt's default port.

@@ -28,6 +28,7 @@ type document struct {
 	FormerKeys    []string          `bson:"former_keys,omitempty"    json:"former_keys,omitempty"`
 	FormerMasters []string          `bson:"former_masters,omitempty" json:"former_masters,omitempty"`
 	Ban           *ban              `bson:"ban,omitempty"            json:"ban,omitempty"`
+	Cleaned       bool              `bson:"cleaned,omitempty"        json:"cleaned,omitempty"`
 }
 
 // ban is who gave the record's key up for stolen, when and why.
@@ -60,7 +61,7 @@ func (r row) record() (model.KeyRecord, error) {
 	}
 	record := model.KeyRecord{
 		ID: r.id, PublicKey: doc.PublicKey, Masters: doc.Masters, State: doc.State, Revision: doc.Revision,
-		Since: doc.Since, FormerKeys: doc.FormerKeys, FormerMasters: doc.FormerMasters,
+		Since: doc.Since, FormerKeys: doc.FormerKeys, FormerMasters: doc.FormerMasters, Cleaned: doc.Cleaned,
 	}
 	if b := doc.Ban; b != nil && doc.State == model.RecordRevoked {
 		record.Ban = &model.Revocation{
@@ -101,7 +102,7 @@ func check(r model.KeyRecord) error {
 func succeed(r, next model.KeyRecord, revision model.Revision, now time.Time) document {
 	doc := document{
 		Format: format, Revision: revision, State: next.State, PublicKey: next.PublicKey,
-		Masters: append([]string{}, next.Masters...), Since: r.Since,
+		Masters: append([]string{}, next.Masters...), Since: r.Since, Cleaned: next.Cleaned && next.State == model.RecordRevoked,
 	}
 	if b := next.Ban; b != nil && next.State == model.RecordRevoked {
 		doc.Ban = &ban{Time: b.Time, Operator: b.Operator, Machine: b.Machine, Verb: b.Verb, Run: b.Run, Reason: b.Reason}

@@ -38,6 +38,7 @@ type Pool struct {
 	few      bool
 
 	mu       sync.Mutex
+	asked    map[string]bool
 	machines map[string]func() *Machine
 	// lastEvent is closed once the events about an id have been fired.
 	lastEvent map[string]chan struct{}
@@ -73,11 +74,17 @@ type Machine struct {
 
 // New connects to nothing yet.
 func New(targets func(address string) []Target, patience time.Duration) *Pool {
-	return &Pool{targets: targets, patience: patience, machines: map[string]func() *Machine{}, lastEvent: map[string]chan struct{}{}}
+	return &Pool{
+		targets: targets, patience: patience,
+		asked: map[string]bool{}, machines: map[string]func() *Machine{}, lastEvent: map[string]chan struct{}{},
+	}
 }
 
 // Behind opens the machines behind a minion.master entry.
 func (p *Pool) Behind(ctx context.Context, address string) []*Machine {
+	p.mu.Lock()
+	p.asked[address] = true
+	p.mu.Unlock()
 	return parallel.Map(p.targets(address), func(target Target) *Machine {
 		p.mu.Lock()
 		if p.machines[target.Name] == nil {
@@ -105,6 +112,13 @@ func (p *Pool) get(name string) *Machine {
 	machine := p.machines[name]
 	p.mu.Unlock()
 	return machine()
+}
+
+// Asked returns, sorted, the addresses that Behind has been given.
+func (p *Pool) Asked() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Sorted(maps.Keys(p.asked))
 }
 
 // Opened returns every machine that the run has asked for, sorted by name.

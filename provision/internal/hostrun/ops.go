@@ -179,7 +179,8 @@ func (x *execution) record(ctx context.Context, change op.Record) error {
 	if bannedSince || record.State != expect.State || record.PublicKey != expect.PublicKey || !slices.Equal(record.Masters, expect.Masters) {
 		return fault.New(fault.RegistryConflict, "%w", registry.ErrConflict).WithHint("run again")
 	}
-	record.State, record.PublicKey, record.Masters, record.Ban = change.To.State, change.To.PublicKey, change.To.Masters, change.To.Ban
+	to := change.To
+	record.State, record.PublicKey, record.Masters, record.Ban, record.Cleaned = to.State, to.PublicKey, to.Masters, to.Ban, to.Cleaned
 	return x.run.Registry.Put(ctx, record)
 }
 

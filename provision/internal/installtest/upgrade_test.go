@@ -190,6 +190,26 @@ func TestAPowerCutDuringAnUpgradeIsUndoneWhenNoVersionIsNamed(t *testing.T) {
 	m.expectConverged(want, "3007.1")
 }
 
+func TestARevertTidiesUpAfterAPowerCutThatCameBeforeAnyPackageChanged(t *testing.T) {
+	m := newMachine(t)
+	want := Want{Install: options{Version: "3007.1"}, Directory: directory(t, m.debs("3007.1", "3008.0"))}
+	m.install(want, "3007.1")
+	change := m.fetch3008(want)
+	m.WriteFile("/root/hook", "#!/bin/sh\n"+pause, 0o755)
+	m.WriteFile("/etc/apt/apt.conf.d/pause", `DPkg::Pre-Invoke { "/root/hook"; };`, 0o644)
+	host := m.host
+	go func() { _ = host.Do(t.Context(), op.Install{Change: change}) }()
+	m.awaitPause()
+	_ = m.shell.Close()
+	m.powerCut()
+
+	if now := m.facts(); !now.Broken || now.Installed != "3007.1" {
+		t.Fatalf("after the cut the host is %+v", now)
+	}
+	m.do(op.Revert{Change: change}, op.Discard{})
+	m.expectConverged(want, "3007.1")
+}
+
 func TestAnInterruptEndsTheWaitForALock(t *testing.T) {
 	m := newMachine(t)
 	m.slowDeb("postinst")

@@ -91,6 +91,11 @@ func (f Fleet) Check(ctx context.Context, addresses []string, unseen []*mapfile.
 	check.Orphans = slices.DeleteFunc(f.orphans(stores), func(orphan Orphan) bool { return revived[orphan.ID] })
 	call := <-called
 	check.NotChecked = call.NotChecked
+	for _, store := range stores {
+		if _, checks := store.master.(master.OwnKeyChecker); store.err == nil && !checks {
+			check.NotChecked = append(check.NotChecked, "the key pair of master "+store.Name+": that needs a login there")
+		}
+	}
 	for i := range check.MasterHealth {
 		if m := &check.MasterHealth[i]; call.Failed[m.Master] != nil {
 			if m.Up = false; m.Err == nil {

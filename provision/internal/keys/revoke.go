@@ -79,10 +79,10 @@ type ban struct {
 	id        string
 	addresses []string
 	mapped    bool
-	// keyUnknown is set when no key was found to ban.
-	keyUnknown bool
-	parts      []*banPart
-	notes      []string
+	// keyGone is set when no key is accepted, rejected or recorded for the id, and keyUnknown when none is pending either.
+	keyGone, keyUnknown bool
+	parts               []*banPart
+	notes               []string
 
 	store registry.Store
 	// record is nil unless the registry has to change.
@@ -129,10 +129,17 @@ func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host) *ban 
 		return b
 	}
 	revocation := model.Revocation{Actor: job.By, ID: b.id, Cause: model.Banned, Reason: job.Reason}
-	parallel.Map(b.parts, func(p *banPart) error { return p.plan(ctx, revocation, keys) })
+	var deleted []string
+	if b.keyGone {
+		deleted = b.lastAccepted(ctx)
+	}
+	if b.keyUnknown && len(deleted) > 0 {
+		b.notes = []string{"its key had been deleted already; the masters' histories name it, so it is banned all the same"}
+	}
+	parallel.Map(b.parts, func(p *banPart) error { return p.plan(ctx, revocation, keys, deleted) })
 	if b.store != nil && b.registryErr == nil && record.Ban == nil {
 		revocation.Time = time.Now().UTC().Truncate(time.Second)
-		record.State, record.Ban = model.RecordRevoked, &revocation
+		record.State, record.Ban, record.Cleaned = model.RecordRevoked, &revocation, false
 		record.Masters = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.Masters, b.addresses))))
 		if record.PublicKey == "" && model.OnlyPublicKey(keys[0]) {
 			record.PublicKey = keys[0]
@@ -168,7 +175,7 @@ func (b *ban) keys(record model.KeyRecord) ([]pki.PublicKey, error) {
 	}
 	// Anybody can offer a key, so a pending one counts only if the id has no other.
 	if keys = distinct(keys); len(keys) == 0 {
-		keys = distinct(pending)
+		b.keyGone, keys = true, distinct(pending)
 	}
 	if len(keys) > 0 {
 		return keys, nil
@@ -179,7 +186,26 @@ func (b *ban) keys(record model.KeyRecord) ([]pki.PublicKey, error) {
 	return []pki.PublicKey{placeholder.Public}, err
 }
 
-func distinct(keys []pki.PublicKey) (kept []pki.PublicKey) {
+// lastAccepted returns the fingerprint that each of the host's masters last accepted for the id, as its history tells.
+func (b *ban) lastAccepted(ctx context.Context) []string {
+	found := parallel.Map(b.parts, func(p *banPart) string {
+		if p.err != nil || p.former {
+			return ""
+		}
+		lines, _, _ := p.master.History(ctx) // One that cannot be read must not hold the ban up.
+		for _, line := range slices.Backward(lines) {
+			if line.ID == b.id && (line.Act == master.Accept || line.Act == master.Adopt) {
+				return line.New
+			} else if line.ID == b.id && line.Act == master.Delete && line.State == pki.Accepted {
+				return line.Old
+			}
+		}
+		return ""
+	})
+	return distinct(found)
+}
+
+func distinct[Key ~string](keys []Key) (kept []Key) {
 	for _, key := range keys {
 		if key != "" && !slices.Contains(kept, key) {
 			kept = append(kept, key)
@@ -188,12 +214,13 @@ func distinct(keys []pki.PublicKey) (kept []pki.PublicKey) {
 	return kept
 }
 
-func (p *banPart) plan(ctx context.Context, revocation model.Revocation, keys []pki.PublicKey) error {
+// plan takes the fingerprints of deleted keys too, which can only be logged.
+func (p *banPart) plan(ctx context.Context, revocation model.Revocation, keys []pki.PublicKey, deleted []string) error {
 	if p.err != nil || p.former && !slices.Contains(keys, p.entry.Accepted) {
 		return p.err
 	}
 	p.item = keysync.Rejection(revocation.ID, p.entry, keys[0], p.Info)
-	var fingerprints []string
+	fingerprints := slices.Clone(deleted)
 	for _, key := range keys {
 		// This search only serves a warning, and must not hold the ban up.
 		holders, _ := p.master.Holders(ctx, key)
@@ -201,7 +228,7 @@ func (p *banPart) plan(ctx context.Context, revocation model.Revocation, keys []
 	}
 	// A ban that is logged twice does no harm, so a history that cannot be read holds nothing up either.
 	memories, _ := p.master.Recall(ctx, fingerprints...)
-	for _, revocation.Fingerprint = range fingerprints {
+	for _, revocation.Fingerprint = range distinct(fingerprints) {
 		known := func(r model.Revocation) bool { return r.Cause == model.Banned && r.ID == revocation.ID }
 		if p.Info.KeepsHistory && !slices.ContainsFunc(memories[revocation.Fingerprint].Revocations, known) {
 			p.lines = append(p.lines, master.RevokeLine(revocation, ""))

@@ -99,7 +99,8 @@ func (f Fleet) syncKeys(ctx context.Context, job Sync, act func(context.Context,
 	if err != nil {
 		return SyncReport{}, err
 	}
-	planner := newSyncPlanner(ctx, job, source, targets, records, f.layout())
+	planner := syncPlanner{job: job, source: source, targets: slices.Clip(targets), records: records, layout: f.layout()}
+	planner.prepare(ctx, f.witnesses(ctx, planner.parties()))
 	if source != nil {
 		targets = append(targets, source)
 	}
@@ -126,12 +127,7 @@ var ErrNoRegistry = fault.New(fault.RegistryConfig, "no registry is set").
 
 // syncParties tells the source, which is nil for the registry, from the masters to change.
 func (f Fleet) syncParties(ctx context.Context, job Sync, hasRegistry bool) (source *keyStore, targets []*keyStore, err error) {
-	read := func(addresses []string) []*keyStore {
-		return eachStore(f.readKeyStores(ctx, addresses), func(store *keyStore) (err error) {
-			store.Memories, err = store.master.RecallAll(ctx)
-			return err
-		})
-	}
+	read := func(addresses []string) []*keyStore { return recallAll(ctx, f.readKeyStores(ctx, addresses)) }
 	addresses := f.Map.MasterAddresses(job.Masters)
 	if job.From == FromRegistry {
 		if !hasRegistry {
@@ -163,6 +159,21 @@ func (f Fleet) syncParties(ctx context.Context, job Sync, hasRegistry bool) (sou
 		return nil, nil, emptySource("the source %s accepts no key", job.From)
 	}
 	return source, targets, nil
+}
+
+// witnesses reads the map's other masters. A sync does not change them, but one may know of a revocation that its parties missed.
+func (f Fleet) witnesses(ctx context.Context, parties []*keyStore) []*keyStore {
+	others := slices.DeleteFunc(f.Map.MasterAddresses(nil), func(address string) bool {
+		return slices.ContainsFunc(parties, func(party *keyStore) bool { return model.ListsMaster(party.Addresses, address) })
+	})
+	return recallAll(ctx, f.readKeyStores(ctx, others))
+}
+
+func recallAll(ctx context.Context, stores []*keyStore) []*keyStore {
+	return eachStore(stores, func(store *keyStore) (err error) {
+		store.Memories, err = store.master.RecallAll(ctx)
+		return err
+	})
 }
 
 func emptySource(format, name string) error {

@@ -18,38 +18,36 @@ type syncPlanner struct {
 	// source is nil for the registry.
 	source  *keyStore
 	targets []*keyStore
-	records map[string]model.KeyRecord
-	layout  keysync.Layout
-	known   keysync.Knowledge
-	by      model.Actor
+	// witnesses are only asked for revocations.
+	witnesses []*keyStore
+	records   map[string]model.KeyRecord
+	layout    keysync.Layout
+	known     keysync.Knowledge
+	by        model.Actor
 	// sourceHistory reads it once for all targets.
 	sourceHistory func() ([]master.HistoryLine, error)
 }
 
-func newSyncPlanner(
-	ctx context.Context, job Sync, source *keyStore, targets []*keyStore, records map[string]model.KeyRecord, layout keysync.Layout,
-) syncPlanner {
-	p := syncPlanner{job: job, source: source, targets: slices.Clip(targets), records: records, layout: layout,
-		by: actor.For(master.VerbSync)}
-	p.known = layout.Knowledge(holdings(p.parties()), records)
+func (p *syncPlanner) prepare(ctx context.Context, witnesses []*keyStore) {
+	p.witnesses, p.by = witnesses, actor.For(master.VerbSync)
+	p.known = p.layout.Knowledge(holdings(slices.Concat(p.parties(), witnesses)), p.records)
 	p.sourceHistory = sync.OnceValues(func() ([]master.HistoryLine, error) {
-		lines, _, err := source.master.History(ctx)
+		lines, _, err := p.source.master.History(ctx)
 		return lines, err
 	})
-	return p
 }
 
-func (p syncPlanner) parties() []*keyStore {
+func (p *syncPlanner) parties() []*keyStore {
 	if p.source == nil {
 		return p.targets
 	}
 	return append([]*keyStore{p.source}, p.targets...)
 }
 
-func (p syncPlanner) plan(ctx context.Context, store *keyStore) *keysync.Target {
+func (p *syncPlanner) plan(ctx context.Context, store *keyStore) *keysync.Target {
 	if store == p.source {
 		// Nothing changes the source but a ban that it missed.
-		read := slices.DeleteFunc(p.parties(), func(s *keyStore) bool { return s.err != nil })
+		read := slices.DeleteFunc(slices.Concat(p.parties(), p.witnesses), func(s *keyStore) bool { return s.err != nil })
 		return planCarry(ctx, store, read, p.layout, p.by)
 	}
 	target := &keysync.Target{Name: store.Name, Master: store.master, By: p.by, Err: store.err}
@@ -79,11 +77,16 @@ func (p syncPlanner) plan(ctx context.Context, store *keyStore) *keysync.Target 
 		target.Items = items
 		p.inherit(ctx, target, facts)
 	}
+	for _, witness := range p.witnesses {
+		if witness.err != nil && len(items) > 0 {
+			target.Notes = append(target.Notes, fmt.Sprintf("another master of the map could not be asked for revocations: %v", witness.err))
+		}
+	}
 	return target
 }
 
 // inherit gives the target what it lacks of the source's history and of all masters' revocations.
-func (p syncPlanner) inherit(ctx context.Context, target *keysync.Target, facts keysync.Sync) {
+func (p *syncPlanner) inherit(ctx context.Context, target *keysync.Target, facts keysync.Sync) {
 	if !facts.Target.Info.KeepsHistory {
 		if p.source != nil && len(p.source.Memories) > 0 {
 			target.Notes = append(target.Notes, "it can store no history, so it inherits neither the source's log nor its revocations")

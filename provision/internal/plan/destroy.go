@@ -147,6 +147,9 @@ func (d *destroying) revoke() []Step {
 		Expect: expected(holding), Record: revocation(d.facts.Record, holding, d.want.Host.Masters),
 		Reject: d.keptRejected(), Causes: d.causesOnDestroy(),
 	}
+	if record := revoke.Record; record != nil {
+		record.To.Cleaned = revoke.Causes.Of(record.To.PublicKey) == model.Cleaned
+	}
 	if d.liftsBan() {
 		revoke.Record = &op.Record{Expect: *d.facts.Record, To: *d.facts.Record}
 		revoke.Record.To.Ban = nil

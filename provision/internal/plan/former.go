@@ -52,7 +52,9 @@ func (p *planner) leaveFormerMasters() Phase {
 		}
 		return "name it under saltstrap.masters and the next run removes it"
 	})
-	return Phase{Stage: Finish, Steps: steps}
+	// The task of a killed rotation ends only when one of those masters answers it, and they may soon be gone.
+	leavesAll := len(without(p.who.configured(), slices.Collect(maps.Keys(p.former())))) == 0
+	return Phase{Stage: Finish, Open: when[op.Op](p.host.StagedTrust.Waits && leavesAll, op.UnstageTrust{}), Steps: steps}
 }
 
 // forgetFormerMasters takes the masters that no longer have the key out of the journal and the registry.

@@ -92,6 +92,9 @@ func (p *planner) armFor(remaining []Phase) op.Arm {
 			}
 		}
 	}
+	if remaining[0].Stage == Prove && len(recovery.Ops) == 0 {
+		recovery.Note = "the minion keeps the change, since there is no way back"
+	}
 	arm.Back = pathOf(recovery)
 	return arm
 }

@@ -54,15 +54,16 @@ func standing(key pki.PublicKey, masters []Master) []model.Testimony {
 }
 
 func (p *planner) againstHostKey() []model.Testimony {
-	key, masters := p.host.Key, p.up
+	key := p.host.Key
 	if key == "" {
 		return nil
 	}
-	// A move must not wash a key clean. Once it is done, what happens on the former masters is only tidying.
-	if !p.acceptedAnywhere() {
-		masters = slices.Concat(masters, p.facts.Former)
-	}
-	against := standing(key, masters)
+	// A move must not wash a key clean. Once it is done, what happens on the former masters is only tidying, short of a ban.
+	spreads := slices.ContainsFunc(p.up, func(m Master) bool { return m.Entry.Accepted != key })
+	heard := where(p.facts.Former, func(m Master) bool {
+		return !p.acceptedAnywhere() || spreads && slices.Contains(p.who.configured(), m.Address) || m.Memory.Banned()
+	})
+	against := standing(key, slices.Concat(p.up, heard))
 	if record := p.facts.Record; record != nil && record.Revokes(key) {
 		against = append(against, record.Testimony(key))
 		model.SortTestimony(against)
@@ -76,7 +77,13 @@ func (p *planner) witnessesOf(d keyDecision) ([]Master, []model.Testimony) {
 		return p.up, p.againstHostKey()
 	}
 	masters := where(p.facts.NewKeyMasters, func(m Master) bool { return m.Down == nil })
-	return masters, standing(d.key, masters)
+	against := standing(d.key, masters)
+	// A record of an earlier release, or one whose key has been replaced since, does not say that the host was cleaned.
+	if record := p.facts.Record; record != nil && record.Revokes(d.key) && (record.Ban != nil || !onlyCleaned(against)) {
+		against = append(against, record.Testimony(d.key))
+		model.SortTestimony(against)
+	}
+	return masters, against
 }
 
 // checkRevoked refuses a decided key that was revoked, unless that is to be overruled.
@@ -201,7 +208,7 @@ func (p *planner) allKeepHistory() bool {
 func (p *planner) adoption() []op.Op {
 	journal := p.journal.Clone()
 	journal.Remembered = p.allKeepHistory()
-	outdated := len(without(p.masters, p.opening.Masters)) > 0 || len(p.opening.Unverified) > 0
+	outdated := len(without(p.masters, p.opening.Masters)) > 0 || len(p.opening.Unverified) > 0 || journal.Remembered && !p.opening.Remembered
 	return append(p.remember(true), when(p.pings() && outdated, write(journal))...)
 }
 

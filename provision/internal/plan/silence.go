@@ -98,14 +98,14 @@ func (d Silence) Cause(facts Facts) error {
 				"and restart a master whose key files were replaced")
 	case tooOld(version, facts.Masters) != "":
 		return mismatch(tooOld(version, facts.Masters))
-	case fips != "":
-		return fault.New(fault.FIPSMismatch, "%s: %s%s", silence, fips, log).WithHint("%s", fipsRemedy)
 	case slices.ContainsFunc(lines, broken):
 		return fault.New(fault.MinionSilent, "%s%s", silence, log).WithHint(mendLogged)
 	case d.MaySleep() > 0:
 		return fault.New(fault.MinionSilent, "%s: random_startup_delay lets it sleep for up to %s after its start",
 			silence, model.StartupDelay(d.Config)).
 			WithHint("wait for that, or lower random_startup_delay under minion")
+	case fips != "":
+		return fault.New(fault.FIPSMismatch, "%s, probably since %s%s", silence, fips, log).WithHint("%s", fipsRemedy)
 	case tooNew(version, facts.Masters) != "":
 		return mismatch(tooNew(version, facts.Masters))
 	}

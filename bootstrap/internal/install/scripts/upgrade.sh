@@ -62,10 +62,12 @@ step_revert() {
 	fetched=1 broken=$(fact broken)
 	restore_repository "$kept"
 	remove_carried_modules
-	at_former_version || {
+	if ! at_former_version; then
 		begin_change
 		if [ -e "$kept/former/salt.tar" ]; then install_onedir "$kept/former/salt.tar"; else install_former; fi
-	}
+	elif [ -e "$state" ]; then
+		begin_change # An install was cut off before it changed a package, and what it set up has to go.
+	fi
 	[ -z "${unattended-}" ] || at_former_version || die "the former version did not come back"
 	conclude
 }

@@ -40,11 +40,16 @@ def returned_to(job: str, minions: list[str]) -> list[str]:
         return []
 
 
+def asked_for_pillar(minion: str) -> bool:
+    if grains_have_own_bank:
+        return True
+    # salt-run cache.clear_pillar and cache.clear_grains write the file anew, with the other half alone.
+    data = cache.fetch(*place(minion)) or {}
+    return "grains" in data and "pillar" in data
+
+
 def heard(minions: list[str]) -> dict[str, float]:
     last = dict.fromkeys(minions, 0.0)
-    for minion in minions:
-        if cache.contains(*place(minion)):
-            last[minion] = cache.updated(*place(minion)) or 0
     # Each return adds a directory to its job's, so the job's date is that of its latest return.
     jobs = glob.glob(os.path.join(glob.escape(opts["cachedir"]), "jobs", "*", "*"))
     for date, job in sorted(((modified(job), job) for job in jobs), reverse=True):
@@ -53,6 +58,10 @@ def heard(minions: list[str]) -> dict[str, float]:
             break
         for minion in returned_to(job, minions):
             last[minion] = max(last[minion], modified(os.path.join(job, minion, "return.p")))
+    for minion, returned in last.items():
+        cached = cache.contains(*place(minion)) and cache.updated(*place(minion)) or 0
+        if cached > returned and asked_for_pillar(minion):
+            last[minion] = cached
     return {minion: time for minion, time in last.items() if time}
 
 

@@ -113,9 +113,10 @@ func (r *Run) carryBans(ctx context.Context, dryRun bool) {
 	for i, h := range r.hosts {
 		hosts[i] = h.Want.Host
 	}
-	// The masters that hosts are leaving have been asked for as well.
-	addresses := slices.Compact(slices.Sorted(slices.Values(slices.Concat(keys.MastersOf(hosts), r.shared.Masters.Asked()))))
-	r.carried = r.keys().CarryBans(ctx, addresses, r.shared.Masters.By, dryRun)
+	own := keys.MastersOf(hosts)
+	// The look at the hosts has also asked the masters that they are leaving.
+	former := slices.DeleteFunc(r.shared.Masters.Asked(), func(address string) bool { return slices.Contains(own, address) })
+	r.carried = r.keys().CarryBans(ctx, own, former, r.shared.Masters.By, dryRun)
 }
 
 // withCarried adds what carryBans has to say to the masters' entries.

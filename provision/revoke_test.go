@@ -185,18 +185,6 @@ func TestRevokedKeysStayRevoked(t *testing.T) {
 			f.assign("a", nil, "m3")
 			f.wantOutcome(plainApply, "failed revoked")
 		},
-		"a ban on a key that was deleted by hand before": func(f *modelFleet) {
-			key := f.hosts["a"].private
-			f.hosts["a"].off, f.hosts["a"].process = true, nil
-			f.deleteByHand("m1", "a")
-			f.deleteByHand("m2", "a")
-			f.wantOutcome(command{goal: Revoke}, "changed", "banned all the same")
-			f.masters["m1"].entries["b"] = pki.Entry{Accepted: key}
-			report, _ := f.run(command{goal: Status, planOnly: true})
-			if len(report.RevokedKeys) != 1 || report.RevokedKeys[0].Revocation.Cause != model.Banned {
-				f.t.Errorf("the revoked keys are %v", report.RevokedKeys)
-			}
-		},
 		"a sync from a master that missed the destroy": func(f *modelFleet) {
 			f.masters["m2"].down = true
 			f.destroyWhileOff(Options{AllowDownMasters: true})
@@ -252,6 +240,43 @@ func TestRevokedKeysStayRevoked(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { synctest.Test(t, func(t *testing.T) { story(enrolledFleet(t)) }) })
 	}
+}
+
+func TestRevokeBansAKeyThatOnlyAHistoryNames(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := enrolledFleet(t)
+		key := f.hosts["a"].private
+		f.hosts["a"].off, f.hosts["a"].process = true, nil
+		f.deleteByHand("m1", "a")
+		f.rebuild("m2")
+		f.masters["m1"].down = true
+		f.wantOutcome(command{goal: Revoke}, "failed master-unreachable")
+		f.masters["m1"].down = false
+		f.wantOutcome(command{goal: Revoke}, "changed")
+		f.wantOutcome(command{goal: Revoke}, "unchanged")
+
+		f.masters["m2"].entries["b"] = pki.Entry{Accepted: key}
+		report, _ := f.run(command{goal: Status, planOnly: true})
+		if len(report.RevokedKeys) != 1 || report.RevokedKeys[0].Revocation.Cause != model.Banned {
+			t.Errorf("the revoked keys are %v", report.RevokedKeys)
+		}
+	})
+}
+
+func TestAFormerMastersBanRejectsNoIDThatAnotherMachineHasNow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := enrolledFleet(t, "b")
+		f.assign("b", nil, "m1")
+		f.run(command{goal: Apply})
+		f.run(command{goal: Revoke, ids: []string{"b"}})
+		f.assign("b", nil, "m2", "m3")
+		f.deploy("b", "b", "m2")
+		f.assign("a", nil, "m2", "m3")
+		f.wantOutcome(plainApply, "changed")
+		if entry := f.masters["m3"].entries["b"]; entry.Rejected != "" {
+			t.Errorf("m3 holds %v", entry.Files())
+		}
+	})
 }
 
 func TestAMasterThatMissedARevocationPassesTheKeyToNoOther(t *testing.T) {

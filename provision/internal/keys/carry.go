@@ -17,11 +17,15 @@ import (
 )
 
 // CarryBans tells the masters behind the addresses, and the registry, of the bans that they missed.
+// Former masters pass on and learn only the bans of keys: the id may be another machine's by now.
 // With dryRun it only says what it would do. It reports on the masters that have any news.
-func (f Fleet) CarryBans(ctx context.Context, addresses []string, by model.Actor, dryRun bool) []model.MasterReport {
-	stores := slices.DeleteFunc(f.keyStores(ctx, addresses), func(s *keyStore) bool { return s.err != nil })
+func (f Fleet) CarryBans(ctx context.Context, addresses, former []string, by model.Actor, dryRun bool) []model.MasterReport {
+	stores := slices.DeleteFunc(f.keyStores(ctx, slices.Concat(addresses, former)), func(s *keyStore) bool { return s.err != nil })
 	if len(bansOf(stores)) == 0 {
 		return nil
+	}
+	for _, store := range stores {
+		store.former = !slices.Contains(addresses, store.Addresses[0])
 	}
 	layout := f.layout()
 	reports := parallel.Map(stores, func(store *keyStore) model.MasterReport {
@@ -108,7 +112,7 @@ func carryTo(ctx context.Context, store *keyStore, bans []knownBan, layout keysy
 	}
 	// The id is shut out only until rekey --force, which takes its rejected files away before it registers a key.
 	for _, ban := range bans {
-		if !layout.Shared(id, ban.on.Addresses, store.Addresses) {
+		if store.former || ban.on.former || !layout.Shared(id, ban.on.Addresses, store.Addresses) {
 			continue
 		}
 		theirs, err := ban.on.master.Read(ctx, id)

@@ -79,7 +79,7 @@ type ban struct {
 	id        string
 	addresses []string
 	mapped    bool
-	// keyGone is set when no key is accepted, rejected or recorded for the id, and keyUnknown when none is pending either.
+	// keyGone is set when no key is accepted for the id, and keyUnknown when no file or record holds any.
 	keyGone, keyUnknown bool
 	parts               []*banPart
 	notes               []string
@@ -93,12 +93,10 @@ type ban struct {
 // banPart is the work on one master.
 type banPart struct {
 	*keyStore
-	// former marks a master that is not the host's, which matters only if it still accepts the key.
-	former bool
-	entry  pki.Entry
-	twins  []string
-	item   keysync.Item
-	lines  []master.HistoryLine
+	entry pki.Entry
+	twins []string
+	item  keysync.Item
+	lines []master.HistoryLine
 }
 
 func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host) *ban {
@@ -116,7 +114,9 @@ func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host) *ban 
 		}
 	}
 	b.parts = parallel.Map(f.keyStores(ctx, slices.Concat(b.addresses, f.otherMasters(host))), func(store *keyStore) *banPart {
-		part := &banPart{keyStore: store, former: !slices.Contains(b.addresses, store.Addresses[0])}
+		// A former master matters only if it still accepts the key.
+		store.former = !slices.Contains(b.addresses, store.Addresses[0])
+		part := &banPart{keyStore: store}
 		if part.err == nil {
 			entry, err := part.master.Read(ctx, b.id)
 			part.entry, part.err = entry, pool.Blame(part.Name, err)
@@ -169,13 +169,14 @@ func (b *ban) keys(record model.KeyRecord) ([]pki.PublicKey, error) {
 			keys, pending = append(keys, p.entry.Accepted, p.entry.Rejected), append(pending, p.entry.Pending)
 		}
 	}
+	b.keyGone = !accepted
 	// A host whose move is in the map, but not yet applied, has its key only on other masters.
 	if keys = append(keys, record.PublicKey); b.mapped && !accepted {
 		keys = append(keys, elsewhere...)
 	}
 	// Anybody can offer a key, so a pending one counts only if the id has no other.
 	if keys = distinct(keys); len(keys) == 0 {
-		b.keyGone, keys = true, distinct(pending)
+		keys = distinct(pending)
 	}
 	if len(keys) > 0 {
 		return keys, nil
@@ -228,6 +229,11 @@ func (p *banPart) plan(ctx context.Context, revocation model.Revocation, keys []
 	}
 	// A ban that is logged twice does no harm, so a history that cannot be read holds nothing up either.
 	memories, _ := p.master.Recall(ctx, fingerprints...)
+	for _, fingerprint := range deleted {
+		if holder := memories[fingerprint].AcceptedAs; holder != "" {
+			p.twins = append(p.twins, holder)
+		}
+	}
 	for _, revocation.Fingerprint = range distinct(fingerprints) {
 		known := func(r model.Revocation) bool { return r.Cause == model.Banned && r.ID == revocation.ID }
 		if p.Info.KeepsHistory && !slices.ContainsFunc(memories[revocation.Fingerprint].Revocations, known) {

@@ -21,6 +21,8 @@ type keyStore struct {
 	machines  []string
 	reachedBy string
 	err       error
+	// former marks a master that the hosts in question do not have, though they may have had it.
+	former bool
 }
 
 func (s *keyStore) isReachedBy(m *pool.Machine) bool {

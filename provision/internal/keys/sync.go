@@ -100,7 +100,7 @@ func (f Fleet) syncKeys(ctx context.Context, job Sync, act func(context.Context,
 		return SyncReport{}, err
 	}
 	planner := syncPlanner{job: job, source: source, targets: slices.Clip(targets), records: records, layout: f.layout()}
-	planner.prepare(ctx, f.witnesses(ctx, planner.parties()))
+	planner.prepare(ctx, f.witnesses(ctx, source, planner.parties()))
 	if source != nil {
 		targets = append(targets, source)
 	}
@@ -161,12 +161,23 @@ func (f Fleet) syncParties(ctx context.Context, job Sync, hasRegistry bool) (sou
 	return source, targets, nil
 }
 
-// witnesses reads the map's other masters. A sync does not change them, but one may know of a revocation that its parties missed.
-func (f Fleet) witnesses(ctx context.Context, parties []*keyStore) []*keyStore {
+// witnesses reads the hosts' other masters. A sync does not change them, but one may know of a revocation that its parties missed.
+func (f Fleet) witnesses(ctx context.Context, source *keyStore, parties []*keyStore) []*keyStore {
+	if len(f.Map.Hosts) == 0 {
+		return nil
+	}
 	others := slices.DeleteFunc(f.Map.MasterAddresses(nil), func(address string) bool {
 		return slices.ContainsFunc(parties, func(party *keyStore) bool { return model.ListsMaster(party.Addresses, address) })
 	})
-	return recallAll(ctx, f.readKeyStores(ctx, others))
+	witnesses, layout := recallAll(ctx, f.readKeyStores(ctx, others)), f.layout()
+	for _, witness := range witnesses {
+		// Short of a ban, a master has no say on a key that it does not share with the source.
+		maps.DeleteFunc(witness.Memories, func(fingerprint string, memory model.KeyMemory) bool {
+			against := memory.Against(fingerprint, false)
+			return source != nil && len(against) > 0 && !memory.Banned() && !layout.Shared(against[0].ID, witness.Addresses, source.Addresses)
+		})
+	}
+	return witnesses
 }
 
 func recallAll(ctx context.Context, stores []*keyStore) []*keyStore {

@@ -119,3 +119,27 @@ func TestMastersThatLoseTheRunOrRefuseThePair(t *testing.T) {
 	awaitNewKey(s, former, masters, both, second)
 	check()
 }
+
+func TestAHostTakesNoThirdKeyAndGivesUpWaiting(t *testing.T) {
+	s := site.New(t)
+	masters := s.Masters("m1")
+	m, web, held := masters[0], s.Minion("web", masters), s.Minion("held", masters)
+	s.Map(site.On(m), web, held)
+	former := finger(m)
+	release := holdLock(held)
+	killWhen(s, rotate, "one host holds the new key", func() bool { return web.Exists(hostTask + "/run") })
+	release()
+	wantNothingLeft(s, masters)
+
+	m.StopService()
+	m.Run(`cd "$1" && openssl genrsa -traditional 2048 >master.pem && openssl rsa -in master.pem -pubout >master.pub`, pkiDir)
+	m.StartService()
+	m.Ping("nobody") // Returns once it serves.
+	// An hour of patience, and rounds of five minutes, become seconds.
+	web.Run(`sed -i -E 's/(unset patience; patience=)[0-9]+/\11/; s/ new 300 / new 3 /' "$1/run"`, hostTask)
+	web.Reboot()
+	wantNothingLeft(s, nil, web)
+	if trusted := site.Fingerprint(web.ReadFile("/etc/salt/pki/minion/minion_master.pub")); trusted != former || finger(m) == former {
+		t.Errorf("the host trusts %s, and the master has %s; both had %s", trusted, finger(m), former)
+	}
+}

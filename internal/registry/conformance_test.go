@@ -35,7 +35,7 @@ func conform(t *testing.T, b backend) {
 	t.Helper()
 	for name, test := range map[string]func(*testing.T, registry.Store){
 		"swap": testSwap, "race": testRace, "history": testHistory, "refusals": testRefusals,
-		"watch": testWatch, "messages": testMessages,
+		"watch": testWatch, "messages": testMessages, "causes": testCauses,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t, b.config(name))) })
 	}
@@ -76,6 +76,19 @@ func set(t *testing.T, store registry.Store, id string, state model.RecordState,
 	record, err = store.Get(t.Context(), id)
 	must(t, err)
 	return record
+}
+
+func testCauses(t *testing.T, store registry.Store) {
+	for want, revoked := range map[model.Cause]model.KeyRecord{
+		model.Revoked: {}, model.Cleaned: {Cleaned: true}, model.Banned: {Ban: &model.Revocation{Reason: "stolen"}},
+	} {
+		revoked.ID, revoked.State, revoked.PublicKey = string(want), model.RecordRevoked, key(1)
+		must(t, store.Put(t.Context(), revoked))
+		got, err := store.Get(t.Context(), revoked.ID)
+		if err != nil || got.Testimony(key(1)).Cause != want {
+			t.Errorf("read back %+v, %v; want the cause %s", got, err, want)
+		}
+	}
 }
 
 func testSwap(t *testing.T, store registry.Store) {

@@ -68,6 +68,21 @@ func (r *resolver) flagMasters() *saltyaml.Node {
 	return list
 }
 
+// replacedMasters reports no mistake, since --master may be there to get round one.
+func (r *resolver) replacedMasters(written *saltyaml.Node) []string {
+	if len(r.options.Masters) == 0 {
+		return nil
+	}
+	return once(r, "replaced masters", written, func() (addresses []string) {
+		for _, item := range layer.Items(written) {
+			if _, _, err := address.Master(item.Text); err == nil {
+				addresses = append(addresses, item.Text)
+			}
+		}
+		return addresses
+	})
+}
+
 var ownMinionKeys = []string{"master", "grains", "append_domain", "master_type", "master_finger"}
 
 // checkMinion warns of the mistakes that would send a host to the wrong master, or a password to its disk.

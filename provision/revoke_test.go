@@ -284,16 +284,15 @@ func TestAMasterThatMissedARevocationPassesTheKeyToNoOther(t *testing.T) {
 		"a ban":     func(f *modelFleet) { f.wantOutcome(command{goal: Revoke}, "failed master-unreachable") },
 		"a destroy": func(f *modelFleet) { f.destroyWhileOff(Options{AllowDownMasters: true}) },
 	}
-	sync := func(f *modelFleet) { f.sync(KeySync{From: "m2", Masters: []string{"m3"}}, command{}) }
 	for name, passOn := range map[string]func(f *modelFleet){
 		"a move away from the master that knows": func(f *modelFleet) {
 			f.assign("a", nil, "m2", "m3")
 			f.wantOutcome(plainApply, "failed re", "revoked by")
 		},
-		"a sync to a master that is not in the map yet": sync,
-		"a sync to one that is": func(f *modelFleet) {
-			f.assign("a", nil, "m1", "m2", "m3")
-			sync(f)
+		"a sync with --master": func(f *modelFleet) {
+			f.want("a").ReplacedMasters = f.want("a").Masters
+			f.assign("a", nil, "m3")
+			f.sync(KeySync{From: "m2", Masters: []string{"m3"}}, command{})
 		},
 	} {
 		for kind, revoke := range revocations {

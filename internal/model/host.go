@@ -21,6 +21,8 @@ type Host struct {
 	Login Login
 	// Masters holds the minion.master entries as written, in order. Never empty.
 	Masters []string
+	// ReplacedMasters holds the entries of the files, where --master has replaced them.
+	ReplacedMasters []string
 	// Failover is true for master_type: failover.
 	Failover bool
 

@@ -161,15 +161,20 @@ func (f Fleet) syncParties(ctx context.Context, job Sync, hasRegistry bool) (sou
 	return source, targets, nil
 }
 
-// witnesses reads the hosts' other masters. A sync does not change them, but one may know of a revocation that its parties missed.
+// witnesses reads the masters that the files give the hosts, where --master has left them out of a sync. They
+// are not changed, but one may know of a revocation that the parties have missed.
 func (f Fleet) witnesses(ctx context.Context, source *keyStore, parties []*keyStore) []*keyStore {
-	if len(f.Map.Hosts) == 0 {
-		return nil
+	inFiles, others := map[string][]string{}, map[string]bool{}
+	for _, host := range f.Map.Hosts {
+		inFiles[host.ID] = host.ReplacedMasters
+		for _, address := range host.ReplacedMasters {
+			isParty := slices.ContainsFunc(parties, func(party *keyStore) bool { return model.ListsMaster(party.Addresses, address) })
+			if !isParty && !slices.Contains(host.GoneMasters, address) {
+				others[address] = true
+			}
+		}
 	}
-	others := slices.DeleteFunc(f.Map.MasterAddresses(nil), func(address string) bool {
-		return slices.ContainsFunc(parties, func(party *keyStore) bool { return model.ListsMaster(party.Addresses, address) })
-	})
-	witnesses, layout := recallAll(ctx, f.readKeyStores(ctx, others)), f.layout()
+	witnesses, layout := recallAll(ctx, f.readKeyStores(ctx, slices.Sorted(maps.Keys(others)))), keysync.NewLayout(inFiles)
 	for _, witness := range witnesses {
 		// Short of a ban, a master has no say on a key that it does not share with the source.
 		maps.DeleteFunc(witness.Memories, func(fingerprint string, memory model.KeyMemory) bool {

@@ -59,7 +59,7 @@ func TestOpenRC(t *testing.T) {
 func TestBusyBoxAndAStrictUmask(t *testing.T) {
 	s := site.NewStandIn(t)
 	frugal := []testbed.Option{testbed.With("busybox", "doas", "dropbear-bin", "fish", "tcsh"), testbed.Setup(`
-		for name in sh awk cat chmod chown date df grep mkdir mv sed sleep stat sync tail timeout tr wc xargs; do
+		for name in sh awk cat chmod chown date df find grep mkdir mv sed sleep stat sync tail timeout tr wc xargs; do
 			ln -sf /usr/bin/busybox "/usr/bin/$name.new"
 			busybox mv "/usr/bin/$name.new" "/usr/bin/$name"
 		done

@@ -20,13 +20,14 @@ list_files() (
 dump_listed() {
 	awk -v skip="${1-}" '{
 		file = $0
+		public = file ~ /[.]pub$/
 		status = (getline line < file)
 		if (status >= 0) print "file " file
 		for (blank = 0; status > 0; status = (getline line < file)) {
 			if (skip && (line == "" || line ~ /^#/ && line !~ /^# taken over by saltstrap: /)) { blank++; continue }
 			for (; blank > 0; blank--) print "|"
 			print "|" line
-			if (line ~ /^-.*PRIVATE KEY/ && file ~ /[.]pub$/) break
+			if (public && index(line, "PRIVATE KEY")) break
 		}
 		close(file)
 	}'

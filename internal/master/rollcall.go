@@ -33,12 +33,20 @@ var reportedVersion = regexp.MustCompile(`^\d{4}[\w.+~-]{0,40}$`)
 // Versions reads what minions gave as their versions. They may send anything, and what is no version becomes empty.
 func Versions(answers map[string]json.RawMessage) map[string]string {
 	versions := make(map[string]string, len(answers))
+	known := map[string]string{} // A fleet has few.
 	for id, answer := range answers {
-		var text string
-		if json.Unmarshal(answer, &text) != nil || !reportedVersion.MatchString(text) {
-			text = ""
+		if _, found := known[string(answer)]; !found {
+			known[string(answer)] = readVersion(answer)
 		}
-		versions[id] = saltversion.Clean(text)
+		versions[id] = known[string(answer)]
 	}
 	return versions
+}
+
+func readVersion(answer json.RawMessage) string {
+	var text string
+	if json.Unmarshal(answer, &text) != nil || !reportedVersion.MatchString(text) {
+		return ""
+	}
+	return saltversion.Clean(text)
 }

@@ -1,7 +1,6 @@
 package pki
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 )
@@ -60,11 +59,14 @@ func (e Entry) Files() []Filed {
 
 // Holders lists, sorted, the ids under which each key is accepted.
 func Holders(entries map[string]Entry) map[PublicKey][]string {
-	holders := map[PublicKey][]string{}
-	for _, id := range slices.Sorted(maps.Keys(entries)) {
-		if key := entries[id].Accepted; key != "" {
-			holders[key] = append(holders[key], id)
+	holders := make(map[PublicKey][]string, len(entries))
+	for id, entry := range entries {
+		if entry.Accepted != "" {
+			holders[entry.Accepted] = append(holders[entry.Accepted], id)
 		}
+	}
+	for _, ids := range holders {
+		slices.Sort(ids)
 	}
 	return holders
 }

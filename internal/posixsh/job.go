@@ -93,7 +93,7 @@ func (j *job) accept(kind string, data []byte) {
 		j.conclude(lockFailed(string(data)))
 	}
 	switch {
-	case max(len(j.stdout.text), len(j.stderr.text)) > maxOutput:
+	case max(j.stdout.size(), j.stderr.size()) > maxOutput:
 		j.conclude(fault.New(fault.TooMuchOutput, "%s printed more than %d MB", j.cmd.Name, maxOutput>>20).
 			WithHint("run again with -v to see what it prints"))
 	case j.stdout.ended && j.stderr.ended && j.late:
@@ -129,5 +129,5 @@ func (j *job) result() Result {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.conclude(nil)
-	return Result{Stdout: string(j.stdout.text), Stderr: string(j.stderr.text), Status: j.status}
+	return Result{Stdout: j.stdout.String(), Stderr: j.stderr.String(), Status: j.status}
 }

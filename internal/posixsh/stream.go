@@ -3,13 +3,15 @@ package posixsh
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
 const (
 	// maxTail is what TailOnly keeps of a stream, and the longest line that it logs in one piece.
 	maxTail = 32 << 10
 	// maxToken is above the length of a token.
-	maxToken = 128
+	maxToken  = 128
+	pieceSize = 256 << 10
 )
 
 // stream is a script's stdout or stderr. It ends in the job's token and a newline,
@@ -17,16 +19,15 @@ const (
 type stream struct {
 	listeners []func(line string)
 	tailOnly  bool
+	// full holds the text up to some line's start, in pieces, so that megabytes are not copied as they grow.
+	full      []string
+	fullBytes int
 	text      []byte
 	lineStart int
 	ended     bool
 }
 
 func (s *stream) add(data, token []byte) {
-	// append alone would copy megabytes five times over.
-	if len(s.text)+len(data) > cap(s.text) {
-		s.text = slices.Grow(s.text, len(s.text)+len(data))
-	}
 	for piece := range bytes.Lines(data) {
 		if s.ended {
 			return
@@ -62,5 +63,14 @@ func (s *stream) emit(line []byte, separator int) {
 		drop := s.lineStart - maxTail
 		drop += bytes.IndexByte(s.text[drop:s.lineStart], '\n') + 1
 		s.text, s.lineStart = slices.Delete(s.text, 0, drop), s.lineStart-drop
+	} else if s.lineStart > pieceSize && s.lineStart == len(s.text) {
+		s.full, s.fullBytes = append(s.full, string(s.text)), s.fullBytes+len(s.text)
+		s.text, s.lineStart = s.text[:0], 0
 	}
+}
+
+func (s *stream) size() int { return s.fullBytes + len(s.text) }
+
+func (s *stream) String() string {
+	return strings.Join(append(slices.Clip(s.full), string(s.text)), "")
 }

@@ -8,13 +8,19 @@ import (
 
 	"saltstrap/internal/filedump"
 	"saltstrap/internal/pki"
+	"saltstrap/internal/posixsh"
 )
 
 // manyKeys is the number from which a script about them has bulk output.
 const manyKeys = 100
 
+const readTask = "read minion keys"
+
 func (m *machine) Keys(ctx context.Context) (map[string]pki.Entry, error) {
-	return m.readMatching(ctx, []string{"*"})
+	// Without find, the master would seem to have no keys.
+	cmd := m.command(readTask, `cd "$keys_dir" && find . -prune >/dev/null && list_keys "$@" | dump_listed`, nil, pki.Directories[:]...)
+	cmd.Bulk = true
+	return m.readEntries(ctx, cmd)
 }
 
 func (m *machine) Read(ctx context.Context, id string) (pki.Entry, error) {
@@ -26,7 +32,9 @@ func (m *machine) readAll(ctx context.Context, ids []string) ([]pki.Entry, error
 	for i, id := range ids {
 		patterns[i] = filedump.Literal(id)
 	}
-	found, err := m.readMatching(ctx, patterns)
+	cmd := m.command(readTask, `cd "$keys_dir" && list_links "$@" && dump_files "$@"`, nil, keyFiles(patterns)...)
+	cmd.Bulk = len(ids) > manyKeys
+	found, err := m.readEntries(ctx, cmd)
 	entries := make([]pki.Entry, len(ids))
 	for i, id := range ids {
 		entries[i] = found[id]
@@ -34,9 +42,8 @@ func (m *machine) readAll(ctx context.Context, ids []string) ([]pki.Entry, error
 	return entries, err
 }
 
-func (m *machine) readMatching(ctx context.Context, idPatterns []string) (map[string]pki.Entry, error) {
-	cmd := m.command("read minion keys", `cd "$keys_dir" && list_links "$@" && dump_files "$@"`, nil, keyFiles(idPatterns)...)
-	cmd.Private, cmd.Bulk = true, len(idPatterns) > manyKeys || slices.Contains(idPatterns, "*")
+func (m *machine) readEntries(ctx context.Context, cmd posixsh.Command) (map[string]pki.Entry, error) {
+	cmd.Private = true
 	output, err := m.check(ctx, cmd)
 	if err != nil {
 		return nil, err
@@ -47,7 +54,7 @@ func (m *machine) readMatching(ctx context.Context, idPatterns []string) (map[st
 			delete(files, link)
 		}
 	}
-	entries := map[string]pki.Entry{}
+	entries := make(map[string]pki.Entry, len(files))
 	for file, text := range files {
 		entry := entries[path.Base(file)]
 		if i := slices.Index(pki.Directories[:], path.Dir(file)); i >= 0 {

@@ -68,9 +68,11 @@ func MastersOf(hosts []mapfile.Host) []string {
 // Check looks at the masters behind the addresses, and returns what they know of each unseen host. It pings no other minion.
 func (f Fleet) Check(ctx context.Context, addresses []string, unseen []*mapfile.Host) (*Check, []plan.Sightings) {
 	records, err := f.records(ctx)
-	stores := recall(ctx, f.readKeyStores(ctx, addresses))
+	read := f.readKeyStores(ctx, addresses)
 	called := make(chan rollCall, 1)
-	go func() { called <- f.callRoll(ctx, stores, records, unseen) }()
+	go func() { called <- f.callRoll(ctx, read, records, unseen) }()
+	// The roll call needs no history, so that is read meanwhile, into copies.
+	stores := recall(ctx, parallel.Map(read, func(store *keyStore) *keyStore { return new(*store) }))
 	check := &Check{
 		MasterHealth: f.masterHealth(ctx, addresses, stores), Disagreements: []string{}, RevokedKeys: []RevokedKey{},
 		RegistryError: fault.Report(err),

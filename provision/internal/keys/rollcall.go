@@ -11,6 +11,7 @@ import (
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
+	"saltstrap/provision/internal/keysync"
 	"saltstrap/provision/internal/plan"
 )
 
@@ -128,25 +129,34 @@ func (r *roll) read(ctx context.Context, masters *pool.Pool) {
 	if logs && len(accepted) > 0 {
 		wg.Go(func() { contacts, contactsErr = log.Contacts(ctx, accepted) })
 	}
-	holders := pki.Holders(r.store.Keys)
+	twins := twinsIn(r.store.Keys)
 	wg.Wait()
 
 	r.lacks("the ages of keys", !logs, contactsErr)
 	r.lacks("when minions were last heard from", !logs, contactsErr)
 	undated := pool.Blame(r.Name, contactsErr)
+	info := r.Info()
 	for id, all := range r.seen {
-		entry := r.store.Keys[id]
+		entry, contact := r.store.Keys[id], contacts[id]
 		for _, seen := range all {
-			seen.Info, seen.Entry, seen.NoJobs = r.Info(), entry, noJobs
-			seen.Stored, seen.Placed, seen.Heard = contacts[id].Written, contacts[id].Placed, contacts[id].Heard
+			seen.Info, seen.Entry, seen.NoJobs, seen.SharedWith = info, entry, noJobs, twins[id]
+			seen.Stored, seen.Placed, seen.Heard = contact.Written, contact.Placed, contact.Heard
 			if entry.Accepted != "" {
 				seen.Undated = undated
 			}
-			if at := slices.IndexFunc(holders[entry.Accepted], func(holder string) bool { return holder != id }); at >= 0 {
-				seen.SharedWith = holders[entry.Accepted][at]
-			}
 		}
 	}
+}
+
+// twinsIn gives each id whose key is accepted under another id too, the first such id.
+func twinsIn(keys keysync.Keys) map[string]string {
+	twins := map[string]string{}
+	for _, ids := range pki.Holders(keys) {
+		for _, id := range ids[1:] {
+			twins[ids[0]], twins[id] = ids[1], ids[0]
+		}
+	}
+	return twins
 }
 
 func (r *roll) lacks(what string, impossible bool, err error) {

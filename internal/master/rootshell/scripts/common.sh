@@ -29,6 +29,14 @@ list_links() (
 	done
 )
 
+# list_keys DIR... prints the key files that this master reads. It is quicker than a pattern, since it looks at no file.
+list_keys() {
+	follow=-L
+	[ -z "$ignores_links" ] || follow=-H
+	find "$follow" "$@" -maxdepth 1 -type f ! -name '.*' ! -name '*
+*' 2>/dev/null
+}
+
 # With sudo_acl, publisher_acl limits whoever came through sudo. Pings are exempt; other jobs are not.
 act_as_root() {
 	[ -z "$sudo_acl" ] || unset SUDO_USER

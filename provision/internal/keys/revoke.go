@@ -47,17 +47,19 @@ type Rejection struct {
 
 // PlanRevoke changes nothing.
 func (f Fleet) PlanRevoke(ctx context.Context, job Revoke) []Revoked {
-	return parallel.Map(job.Hosts, func(host mapfile.Host) Revoked { return f.planBan(ctx, job, host).report() })
+	var past lastKeys
+	return parallel.Map(job.Hosts, func(host mapfile.Host) Revoked { return f.planBan(ctx, job, host, &past).report() })
 }
 
 // Revoke looks again, and does what is needed by then: a key that has come since the plan is
 // banned too. No master waits for another, and the registry comes last.
 func (f Fleet) Revoke(ctx context.Context, job Revoke) []Revoked {
+	var past lastKeys
 	return parallel.Map(job.Hosts, func(host mapfile.Host) Revoked {
 		const attempts = 4
 		var done []Rejection
 		for attempt := 1; ; attempt++ {
-			b := f.planBan(ctx, job, host)
+			b := f.planBan(ctx, job, host, &past)
 			parallel.Map(b.parts, func(p *banPart) error { return p.write(ctx, f.Masters, job.By) })
 			raced := slices.ContainsFunc(b.parts, func(p *banPart) bool { return fault.Is(p.err, fault.MasterChanged) })
 			if raced && attempt < attempts {
@@ -99,7 +101,7 @@ type banPart struct {
 	lines []master.HistoryLine
 }
 
-func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host) *ban {
+func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host, past *lastKeys) *ban {
 	b := &ban{id: host.ID, addresses: f.Map.MasterAddresses(host.Masters)}
 	b.mapped = slices.ContainsFunc(f.Map.Hosts, func(h mapfile.Host) bool { return h.ID == host.ID })
 	var record model.KeyRecord
@@ -131,7 +133,7 @@ func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host) *ban 
 	revocation := model.Revocation{Actor: job.By, ID: b.id, Cause: model.Banned, Reason: job.Reason}
 	var deleted []string
 	if b.keyGone {
-		deleted = b.lastAccepted(ctx)
+		deleted = distinct(parallel.Map(b.parts, func(p *banPart) string { return past.of(ctx, p.keyStore, b.id) }))
 	}
 	if b.keyUnknown && len(deleted) > 0 {
 		b.notes = []string{"its key had been deleted already; the masters' histories name it, so it is banned all the same"}
@@ -185,25 +187,6 @@ func (b *ban) keys(record model.KeyRecord) ([]pki.PublicKey, error) {
 	b.keyUnknown = true
 	placeholder, err := pki.Generate(2048)
 	return []pki.PublicKey{placeholder.Public}, err
-}
-
-// lastAccepted returns the fingerprint that each of the host's masters last accepted for the id, as its history tells.
-func (b *ban) lastAccepted(ctx context.Context) []string {
-	found := parallel.Map(b.parts, func(p *banPart) string {
-		if p.err != nil || p.former {
-			return ""
-		}
-		lines, _, _ := p.master.History(ctx) // One that cannot be read must not hold the ban up.
-		for _, line := range slices.Backward(lines) {
-			if line.ID == b.id && (line.Act == master.Accept || line.Act == master.Adopt) {
-				return line.New
-			} else if line.ID == b.id && line.Act == master.Delete && line.State == pki.Accepted {
-				return line.Old
-			}
-		}
-		return ""
-	})
-	return distinct(found)
 }
 
 func distinct[Key ~string](keys []Key) (kept []Key) {

@@ -1,6 +1,8 @@
 package compat_test
 
 import (
+	"encoding/json"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -30,6 +32,23 @@ func holdKeys(s *site.Site, m *testbed.Master, old release) (letGo func()) {
 	return func() { m.Run(": >/run/release") }
 }
 
+// wantOnlyRemembered runs the first apply, which only notes in the journal that the masters have logged the key.
+func wantOnlyRemembered(s *site.Site, h *testbed.Host) {
+	s.T.Helper()
+	journal := func() (j model.Journal) {
+		if err := json.Unmarshal([]byte(h.ReadFile(site.Journal)), &j); err != nil {
+			s.T.Fatal(err)
+		}
+		return j
+	}
+	salt, want := site.SnapshotOfSalt(h), journal()
+	want.Remembered = true
+	s.Run(0, "apply "+h.Name).Has(h.Name, "unchanged")
+	if got := journal(); !reflect.DeepEqual(got, want) || site.SnapshotOfSalt(h) != salt {
+		s.T.Errorf("the minion was touched, or the journal is %+v; want %+v", got, want)
+	}
+}
+
 // The release enrols a fleet, and is then killed in the middle of a different operation on each host but one.
 func takeOverHosts(s *site.Site, old release) {
 	t := s.T
@@ -57,8 +76,9 @@ func takeOverHosts(s *site.Site, old release) {
 	untouched := s.Untouched(done)
 	s.Run(0, "status done")
 	s.Run(0, "plan done --detailed-exitcode")
-	s.Run(0, "apply done").Has("done", "unchanged")
 	untouched()
+	wantOnlyRemembered(s, done)
+	untouched = s.Untouched(done)
 
 	// With the master's writes held and a port closed, no operation can get past its middle.
 	oldKey, keptKey := hosts[model.Rekey].MinionKey(), hosts[model.Repair].MinionKey()

@@ -22,9 +22,7 @@ func slowestRecovery(l *lab) {
 		log.Print("the row of recovery needs real Salt")
 		return
 	}
-	m := l.Master("master")
-	m.WriteFile("/root/pinger.py", pinger, 0o644)
-	m.Run("setsid /opt/saltstack/salt/bin/python3 /root/pinger.py </dev/null >/root/pinger.log 2>&1 &")
+	m := l.pingingMaster()
 	var seconds samples
 	for repeat := range *repeats {
 		h := l.oldMinion(fmt.Sprint("web", repeat), m)

@@ -31,8 +31,7 @@ func silentMinions(l *lab) {
 		log.Print("the rows of silence need real Salt")
 		return
 	}
-	m := l.Master("master")
-	m.WriteFile("/root/pinger.py", pinger, 0o644)
+	m := l.pingingMaster()
 	silences := map[string]samples{}
 	measure := func(work string, h *testbed.Host, cmds ...*exec.Cmd) {
 		from := l.awaitAnswer(m, h.Name)
@@ -51,7 +50,6 @@ func silentMinions(l *lab) {
 		h.Stop()
 		m.Run(`rm "$1/minions/$2"`, m.KeyDir, h.Name)
 	}
-	m.Run("setsid /opt/saltstack/salt/bin/python3 /root/pinger.py </dev/null >/root/pinger.log 2>&1 &")
 	for repeat := range *repeats {
 		alone(fmt.Sprint("bare", repeat), func(h *testbed.Host) {
 			measure("apt-get", h, h.Command("sh", "-c", install+restart))
@@ -85,6 +83,14 @@ func silentMinions(l *lab) {
 	for _, work := range []string{"upgrade", "rekey", "rotation"} {
 		silence(work).beside(*release, silences[previous+" "+work])
 	}
+}
+
+// pingingMaster starts a master that pings its minions once a second.
+func (l *lab) pingingMaster() *testbed.Master {
+	m := l.Master("master")
+	m.WriteFile("/root/pinger.py", pinger, 0o644)
+	m.Run("setsid /opt/saltstack/salt/bin/python3 /root/pinger.py </dev/null >/root/pinger.log 2>&1 &")
+	return m
 }
 
 // cycleSeconds is how often a thread of the minion wakes. A minion that has stopped answering ends only at the next

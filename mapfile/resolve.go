@@ -170,8 +170,9 @@ func (r *resolver) host(g *group, entry inventory.Entry, s option.Reader) Host {
 	h.GoneMasters, h.EventsOnOneMaster = goneMasters(s), eventsOnOneMaster(s)
 	installer := r.install(&h, s)
 	r.configure(&h, s, r.minionSettings(s, name, installer))
-	h.ReplacedMasters = r.replacedMasters(s.Lookup("minion").Get("master"))
-	r.refusePending(s, r.leftToMinion(s.Lookup("minion")))
+	minion := s.Lookup("minion")
+	h.ReplacedMasters = r.replacedMasters(minion.Get("master"))
+	r.refusePending(s, r.leftToMinion(minion))
 	// An unsafe id is a poor address too, and one mistake is enough.
 	if h.ID == "" {
 		name = nil

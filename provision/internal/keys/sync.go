@@ -99,8 +99,7 @@ func (f Fleet) syncKeys(ctx context.Context, job Sync, act func(context.Context,
 	if err != nil {
 		return SyncReport{}, err
 	}
-	planner := syncPlanner{job: job, source: source, targets: slices.Clip(targets), records: records, layout: f.layout()}
-	planner.prepare(ctx, f.witnesses(ctx, source, planner.parties()))
+	planner := f.newSyncPlanner(ctx, job, source, targets, records)
 	if source != nil {
 		targets = append(targets, source)
 	}
@@ -164,17 +163,19 @@ func (f Fleet) syncParties(ctx context.Context, job Sync, hasRegistry bool) (sou
 // witnesses reads the masters that the files give the hosts, where --master has left them out of a sync. They
 // are not changed, but one may know of a revocation that the parties have missed.
 func (f Fleet) witnesses(ctx context.Context, source *keyStore, parties []*keyStore) []*keyStore {
-	inFiles, others := map[string][]string{}, map[string]bool{}
+	inFiles, named := map[string][]string{}, map[string]bool{}
 	for _, host := range f.Map.Hosts {
 		inFiles[host.ID] = host.ReplacedMasters
 		for _, address := range host.ReplacedMasters {
-			isParty := slices.ContainsFunc(parties, func(party *keyStore) bool { return model.ListsMaster(party.Addresses, address) })
-			if !isParty && !slices.Contains(host.GoneMasters, address) {
-				others[address] = true
+			if !slices.Contains(host.GoneMasters, address) {
+				named[address] = true
 			}
 		}
 	}
-	witnesses, layout := recallAll(ctx, f.readKeyStores(ctx, slices.Sorted(maps.Keys(others)))), keysync.NewLayout(inFiles)
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(address string) bool {
+		return slices.ContainsFunc(parties, func(party *keyStore) bool { return model.ListsMaster(party.Addresses, address) })
+	})
+	witnesses, layout := recallAll(ctx, f.readKeyStores(ctx, others)), keysync.NewLayout(inFiles)
 	for _, witness := range witnesses {
 		// Short of a ban, a master has no say on a key that it does not share with the source.
 		maps.DeleteFunc(witness.Memories, func(fingerprint string, memory model.KeyMemory) bool {

@@ -28,23 +28,28 @@ type syncPlanner struct {
 	sourceHistory func() ([]master.HistoryLine, error)
 }
 
-func (p *syncPlanner) prepare(ctx context.Context, witnesses []*keyStore) {
-	p.witnesses, p.by = witnesses, actor.For(master.VerbSync)
-	p.known = p.layout.Knowledge(holdings(slices.Concat(p.parties(), witnesses)), p.records)
+func (f Fleet) newSyncPlanner(
+	ctx context.Context, job Sync, source *keyStore, targets []*keyStore, records map[string]model.KeyRecord,
+) syncPlanner {
+	p := syncPlanner{job: job, source: source, targets: slices.Clip(targets), records: records, layout: f.layout(),
+		by: actor.For(master.VerbSync)}
+	p.witnesses = f.witnesses(ctx, source, p.parties())
+	p.known = p.layout.Knowledge(holdings(slices.Concat(p.parties(), p.witnesses)), records)
 	p.sourceHistory = sync.OnceValues(func() ([]master.HistoryLine, error) {
-		lines, _, err := p.source.master.History(ctx)
+		lines, _, err := source.master.History(ctx)
 		return lines, err
 	})
+	return p
 }
 
-func (p *syncPlanner) parties() []*keyStore {
+func (p syncPlanner) parties() []*keyStore {
 	if p.source == nil {
 		return p.targets
 	}
 	return append([]*keyStore{p.source}, p.targets...)
 }
 
-func (p *syncPlanner) plan(ctx context.Context, store *keyStore) *keysync.Target {
+func (p syncPlanner) plan(ctx context.Context, store *keyStore) *keysync.Target {
 	if store == p.source {
 		// Nothing changes the source but a ban that it missed.
 		read := slices.DeleteFunc(slices.Concat(p.parties(), p.witnesses), func(s *keyStore) bool { return s.err != nil })
@@ -86,7 +91,7 @@ func (p *syncPlanner) plan(ctx context.Context, store *keyStore) *keysync.Target
 }
 
 // inherit gives the target what it lacks of the source's history and of all masters' revocations.
-func (p *syncPlanner) inherit(ctx context.Context, target *keysync.Target, facts keysync.Sync) {
+func (p syncPlanner) inherit(ctx context.Context, target *keysync.Target, facts keysync.Sync) {
 	if !facts.Target.Info.KeepsHistory {
 		if p.source != nil && len(p.source.Memories) > 0 {
 			target.Notes = append(target.Notes, "it can store no history, so it inherits neither the source's log nor its revocations")

@@ -46,14 +46,15 @@ func (p *planner) former() map[string]string {
 
 // leaveFormerMasters removes the key from the masters that the host has left. One that fails is left to the next run.
 func (p *planner) leaveFormerMasters() Phase {
-	steps := p.leave(p.former(), p.facts, op.Causes{p.key: model.Released}, func(string) string {
+	former := p.former()
+	steps := p.leave(former, p.facts, op.Causes{p.key: model.Released}, func(string) string {
 		if !p.setup.changed() {
 			return ""
 		}
 		return "name it under saltstrap.masters and the next run removes it"
 	})
 	// The task of a killed rotation ends only when one of those masters answers it, and they may soon be gone.
-	leavesAll := len(without(p.who.configured(), slices.Collect(maps.Keys(p.former())))) == 0
+	leavesAll := len(without(p.who.configured(), slices.Collect(maps.Keys(former)))) == 0
 	return Phase{Stage: Finish, Open: when[op.Op](p.host.StagedTrust.Waits && leavesAll, op.UnstageTrust{}), Steps: steps}
 }
 

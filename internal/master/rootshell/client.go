@@ -128,6 +128,8 @@ func (m *machine) startClient(ctx context.Context) *saltClient {
 			c.err = cause
 		case cause == nil && err != nil:
 			c.err = err
+		case strings.HasSuffix(result.Stdout, "stopped=yes\n"):
+			c.err = master.ErrStopped
 		default:
 			c.err = fault.Script(fault.MasterFailed, clientTask, result.ErrTail(5))
 		}

@@ -211,3 +211,20 @@ func TestClientThatDiesDuringAPingIsNotSilence(t *testing.T) {
 		t.Errorf("the ping gave %v, %v", answered, err)
 	}
 }
+
+// Some clients end at once when the event bus is gone, before the request has been looked at.
+func TestClientThatEndsForAStoppedMasterSaysSo(t *testing.T) {
+	r := newRig(t)
+	r.machine.StopService()
+	r.machine.Run(`mv "$1" "$1-real"`, python)
+	r.machine.WriteFile(python, "#!/bin/sh\necho 'Connection refused' >&2\nexit 1\n", 0o755)
+
+	for range 20 {
+		if err := r.fire("lost", ""); !errors.Is(err, master.ErrStopped) {
+			t.Fatalf("an event gave %v", err)
+		}
+		if _, err := r.RollCall(t.Context(), []string{"web"}); !errors.Is(err, master.ErrStopped) {
+			t.Fatalf("a roll call gave %v", err)
+		}
+	}
+}

@@ -15,3 +15,5 @@ trap 'rm -f "$pipe"; kill $! 2>/dev/null' EXIT
 echo listening
 act_as_root
 salt_python
+# Python cannot tell a stopped master from any other failure.
+master_running || echo stopped=yes

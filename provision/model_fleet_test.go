@@ -233,11 +233,8 @@ func (f *modelFleet) wantDestroyed(id string) {
 
 func (f *modelFleet) wantNoOp(id string, c command) {
 	c.ids = []string{id}
-	changes, remembered := f.changes, f.hosts[id].journal.Remembered
+	changes := f.changes
 	report, _ := f.run(c)
-	if f.hosts[id].journal.Remembered && !remembered {
-		changes++ // Only now has a run seen that the masters logged an adopted key.
-	}
 	if outcome(report.Hosts[0]) != "unchanged" || f.changes != changes {
 		f.violate("one more %s changed %s", c.goal, id)
 	}

@@ -100,8 +100,11 @@ func missed(id keys.Revoked, done bool) error {
 	if done && len(reached) > 0 {
 		outcome = "revoked on " + strings.Join(reached, ", ") + ", but not everywhere"
 	}
-	return fault.New(fault.CodeOf(id.Missed[0]), "%s:\n%w", outcome, errors.Join(id.Missed...)).
-		WithHint("mend that and run this again; the next apply or keys sync also carries it over from a master that has it")
+	hint := "mend that and run this again; the next apply or keys sync also carries it over from a master that has it"
+	if id.KeyUnknown {
+		hint = "mend that and run this again: no master that was reached knows the key, so only the id is shut out, and only there"
+	}
+	return fault.New(fault.CodeOf(id.Missed[0]), "%s:\n%w", outcome, errors.Join(id.Missed...)).WithHint("%s", hint)
 }
 
 // carryBans lets an apply tell its masters of the revocations that they missed.
@@ -110,13 +113,17 @@ func (r *Run) carryBans(ctx context.Context, dryRun bool) {
 		return
 	}
 	hosts := make([]mapfile.Host, len(r.hosts))
+	// The look at a host that has neither failed nor been skipped has found no ban in its record.
+	var suspects []string
 	for i, h := range r.hosts {
-		hosts[i] = h.Want.Host
+		if hosts[i] = h.Want.Host; h.Want.Host.Hold != "" || h.Err != nil {
+			suspects = append(suspects, h.ID())
+		}
 	}
 	own := keys.MastersOf(hosts)
 	// The look at the hosts has also asked the masters that they are leaving.
 	former := slices.DeleteFunc(r.shared.Masters.Asked(), func(address string) bool { return slices.Contains(own, address) })
-	r.carried = r.keys().CarryBans(ctx, own, former, r.shared.Masters.By, dryRun)
+	r.carried = r.keys().CarryBans(ctx, own, former, suspects, r.shared.Masters.By, dryRun)
 }
 
 // withCarried adds what carryBans has to say to the masters' entries.

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
+	"saltstrap/internal/master"
 	"saltstrap/internal/model"
 	"saltstrap/internal/pki"
 	"saltstrap/mapfile"
@@ -64,6 +66,26 @@ func (f *modelFleet) wantSync(job KeySync, want ...string) {
 	f.verdict()
 }
 
+// forgetHistories makes a host look as if its key had been accepted by hand.
+func (f *modelFleet) forgetHistories(id string) {
+	f.hosts[id].journal.Remembered = false
+	for _, m := range f.masters {
+		m.history = nil
+	}
+}
+
+func TestAKeyThatAMasterCouldNotLogStaysDeleted(t *testing.T) {
+	f := enrolledFleet(t)
+	f.forgetHistories("a")
+	f.assign("a", map[string]any{"log_level": "info"}, "m1", "m2")
+	f.masters["m1"].readOnly, f.masters["m2"].readOnly = true, true
+	f.wantOutcome(plainApply, "changed")
+	f.masters["m1"].readOnly, f.masters["m2"].readOnly = false, false
+	f.deleteByHand("m1", "a")
+	f.deleteByHand("m2", "a")
+	f.wantOutcome(plainApply, "failed revoked")
+}
+
 // destroyWhileOff leaves the host with its key and its journal.
 func (f *modelFleet) destroyWhileOff(opts Options) {
 	h := f.hosts["a"]
@@ -99,6 +121,7 @@ func (f *modelFleet) rebuild(address string) {
 var (
 	plainApply = command{goal: Apply}
 	repair     = command{goal: Apply, opts: Options{Repair: true}}
+	bringBack  = command{goal: Rekey, opts: Options{Force: true, Names: []string{"a"}}}
 )
 
 // deletedAndThen has a key that was deleted everywhere come back under another id, once its host has given it up.
@@ -185,6 +208,19 @@ func TestRevokedKeysStayRevoked(t *testing.T) {
 			f.assign("a", nil, "m3")
 			f.wantOutcome(plainApply, "failed revoked")
 		},
+		"on other masters, with the enrolment still open": func(f *modelFleet) {
+			f.destroyWhileOff(Options{})
+			f.hosts["a"].journal = model.Journal{ID: "a", Operation: model.Enrol, NewKey: true}
+			f.assign("a", nil, "m3")
+			f.wantOutcome(plainApply, "failed revoked")
+		},
+		"a sync with --master, to a master that missed the destroy": func(f *modelFleet) {
+			f.masters["m2"].down = true
+			f.destroyWhileOff(Options{AllowDownMasters: true})
+			f.masters["m2"].down, f.want("a").ReplacedMasters = false, f.want("a").Masters
+			f.assign("a", nil, "m2")
+			f.wantSync(KeySync{From: "m1", Masters: []string{"m2"}}, "m2 prune a")
+		},
 		"a sync from a master that missed the destroy": func(f *modelFleet) {
 			f.masters["m2"].down = true
 			f.destroyWhileOff(Options{AllowDownMasters: true})
@@ -217,7 +253,7 @@ func TestRevokedKeysStayRevoked(t *testing.T) {
 		"a forced rekey that is killed frees no id": func(f *modelFleet) {
 			f.wantOutcome(command{goal: Revoke}, "changed")
 			for at := 1; f.masters["m1"].entries["a"].Accepted == ""; at++ {
-				f.run(command{goal: Rekey, opts: Options{Force: true}, fault: killedAfter, faultAt: at})
+				f.run(command{goal: Rekey, opts: bringBack.opts, fault: killedAfter, faultAt: at})
 				if f.masters["m1"].entries["a"].Rejected == "" && f.masters["m1"].entries["a"].Accepted == "" || at == 200 {
 					f.t.Fatalf("killed at %d, m1 holds %v", at, f.masters["m1"].entries["a"].Files())
 				}
@@ -250,7 +286,7 @@ func TestRevokeBansAKeyThatOnlyAHistoryNames(t *testing.T) {
 		f.deleteByHand("m1", "a")
 		f.rebuild("m2")
 		f.masters["m1"].down = true
-		f.wantOutcome(command{goal: Revoke}, "failed master-unreachable")
+		f.wantOutcome(command{goal: Revoke}, "failed master-unreachable", "only the id is shut out")
 		f.masters["m1"].down = false
 		f.wantOutcome(command{goal: Revoke}, "changed")
 		f.wantOutcome(command{goal: Revoke}, "unchanged")
@@ -294,6 +330,11 @@ func TestAMasterThatMissedARevocationPassesTheKeyToNoOther(t *testing.T) {
 			f.assign("a", nil, "m3")
 			f.sync(KeySync{From: "m2", Masters: []string{"m3"}}, command{})
 		},
+		"a sync with --master that names the source too": func(f *modelFleet) {
+			f.want("a").ReplacedMasters = f.want("a").Masters
+			f.assign("a", nil, "m2", "m3")
+			f.sync(KeySync{From: "m2", Masters: []string{"m2", "m3"}}, command{})
+		},
 	} {
 		for kind, revoke := range revocations {
 			t.Run(kind+", then "+name, func(t *testing.T) {
@@ -319,6 +360,31 @@ func TestEverydayWorkDoesNotTripOverRevocations(t *testing.T) {
 				f.assign("a", nil, masters...)
 				f.wantOutcome(plainApply, "changed")
 			}
+		},
+		"a move and back, after a rename by hand": func(f *modelFleet) {
+			for _, m := range f.masters {
+				for i := range m.history {
+					m.history[i].ID = "old"
+				}
+			}
+			f.wantOutcome(plainApply, "unchanged")
+			for _, masters := range [][]string{{"m3"}, {"m1", "m2"}} {
+				f.assign("a", nil, masters...)
+				f.wantOutcome(plainApply, "changed")
+			}
+		},
+		"a scheduled rekey that was killed, and whose revocation a watcher logged": func(f *modelFleet) {
+			scheduled := command{goal: Rekey, opts: Options{OlderThan: time.Hour}}
+			time.Sleep(2 * time.Hour)
+			old := f.hosts["a"].private
+			f.hosts["a"].journal.Operation = model.Rekey
+			for _, m := range []*modelMaster{f.masters["m1"], f.masters["m2"]} {
+				delete(m.entries, "a")
+				m.history = append(m.history, master.Change{
+					ID: "a", From: pki.Entry{Accepted: old}, By: model.Actor{Verb: master.VerbWatch, Run: "watch"},
+				}.HistoryLines()...)
+			}
+			f.wantOutcome(scheduled, "changed")
 		},
 		"a sync from a former master that was tidied with destroy": func(f *modelFleet) {
 			f.masters["m1"].down = true
@@ -346,6 +412,14 @@ func TestEverydayWorkDoesNotTripOverRevocations(t *testing.T) {
 		"all masters rebuilt, after a run on a host of an earlier release": func(f *modelFleet) {
 			f.hosts["a"].journal.Remembered = false
 			f.wantOutcome(plainApply, "unchanged")
+			f.rebuild("m1")
+			f.rebuild("m2")
+			f.wantOutcome(plainApply, "changed")
+		},
+		"all masters rebuilt, after a change of a host that they had accepted by other means": func(f *modelFleet) {
+			f.forgetHistories("a")
+			f.assign("a", map[string]any{"log_level": "info"}, "m1", "m2")
+			f.wantOutcome(plainApply, "changed")
 			f.rebuild("m1")
 			f.rebuild("m2")
 			f.wantOutcome(plainApply, "changed")
@@ -436,8 +510,48 @@ func TestTheRegistryRemembersAKeyFromTheMapWhereTheMastersDoNot(t *testing.T) {
 
 		f.wantOutcome(command{goal: Revoke}, "changed")
 		forget()
-		f.wantOutcome(command{goal: Rekey, opts: Options{Force: true}}, "failed key-revoked", "it was stolen")
+		f.wantOutcome(bringBack, "failed key-revoked", "it was stolen")
 	})
+}
+
+func TestAKeyFromTheMapComesBackThoughTheRunIsKilled(t *testing.T) {
+	pair, err := pki.Generate(2048)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for at, finished := 1, false; !finished; at++ {
+		synctest.Test(t, func(t *testing.T) {
+			f := newModelFleet(t, "a")
+			f.useRegistry()
+			f.want("a").PrivateKey = model.Secret(pair.Private)
+			f.wantOutcome(plainApply, "changed")
+			f.wantOutcome(command{goal: Destroy}, "changed")
+			f.run(command{goal: Apply, fault: killedAfter, faultAt: at})
+			finished = f.serves("a") || at == 200
+			f.run(plainApply)
+			f.wantConverged("a")
+			f.verdict()
+		})
+	}
+}
+
+func TestApplyCarriesABanThatOnlyTheRegistryHas(t *testing.T) {
+	for _, hold := range []string{"", "stolen"} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newModelFleet(t, "a", "b")
+			f.realKeys = true
+			f.useRegistry()
+			f.run(plainApply)
+			m1, m2, stolen := f.masters["m1"], f.masters["m2"], pki.Entry{Rejected: f.hosts["a"].private}
+			m1.down, m2.down, f.want("a").Hold = true, true, hold
+			f.wantOutcome(command{goal: Revoke}, "failed master-unreachable")
+			m1.down, m2.down = false, false
+			f.run(plainApply)
+			if m1.entries["a"] != stolen || m2.entries["a"] != stolen || len(m1.bans()) != 1 {
+				t.Errorf("the masters hold %v and %v, and the bans %v", m1.entries["a"].Files(), m2.entries["a"].Files(), m1.bans())
+			}
+		})
+	}
 }
 
 func TestARevokedHostIsLeftAloneUntilAForcedRekey(t *testing.T) {
@@ -465,14 +579,14 @@ func TestARevokedHostIsLeftAloneUntilAForcedRekey(t *testing.T) {
 			f.wantOutcome(command{goal: Destroy}, "skipped")
 
 			f.want("a").Hold = ""
-			for _, c := range []command{plainApply, repair, {goal: Rekey}, {goal: Status}} {
+			for _, c := range []command{plainApply, repair, {goal: Rekey}, {goal: Rekey, opts: Options{Force: true}}, {goal: Status}} {
 				f.wantOutcome(c, "failed rejected", "revoked by", "it was stolen")
 			}
 			h.off = false
 			f.deleteByHand("m1", "a")
 			f.deleteByHand("m2", "a")
 			f.wantOutcome(repair, "failed rejected")
-			f.wantOutcome(command{goal: Rekey, opts: Options{Force: true}}, "changed")
+			f.wantOutcome(bringBack, "changed")
 			f.wantConverged("a")
 			f.verdict()
 		})

@@ -122,7 +122,7 @@ func (r *Run) begin(goal Goal, wanted []mapfile.Host) []*hostrun.Host {
 			Host: host, Rekey: goal == Rekey, Destroy: goal == Destroy,
 			TakeOver: r.opts.TakeOver,
 			Repair:   r.opts.Repair, Force: r.opts.Force, Purge: r.opts.Purge, AllowDown: r.opts.AllowDownMasters,
-			OlderThan: r.opts.OlderThan, AllowNewer: r.opts.AllowNewer,
+			OlderThan: r.opts.OlderThan, AllowNewer: r.opts.AllowNewer, Reviewed: r.opts.Saved != nil,
 		})
 		h.Want.Named = slices.Contains(r.opts.Names, host.Name) || slices.Contains(r.opts.Names, host.ID)
 		// A status judges each host by the masters that work, and reports the others by themselves.

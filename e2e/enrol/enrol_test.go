@@ -65,6 +65,9 @@ func TestEnrolTwiceThenAddAMaster(t *testing.T) {
 	provide()
 	s.Run(0, "apply"+version).Has("minion-01", "changed register configure restart ping")
 	s.Serves(masters, hosts...)
+	// A file that is newer than the minion is no other key, though only two of the masters can vouch for that.
+	hosts[1].Run("touch /etc/salt/pki/minion/minion.pem")
+	masters[2].Run(`touch "$1/minions/minion-02"`, masters[2].KeyDir)
 	status := s.Run(0, "status"+version).Host("minion-02").Status
 	third := status.Masters[2]
 	got := strings.Join([]string{status.Version, status.Service, third.Master, third.Key, third.Ping}, " ")

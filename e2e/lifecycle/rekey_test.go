@@ -38,7 +38,7 @@ func TestRekey(t *testing.T) {
 
 	keyA, untouched := a.MinionKey(), s.Untouched(b)
 	a.Run(`sed -i "s/\(\"key_date\": \"\)[^\"]*/\1$1/" "$2"`, time.Now().AddDate(0, 0, -91).UTC().Format(time.RFC3339), site.Journal)
-	s.Run(0, "rekey --all --older-than 90d").Has("a", rekeyed).Has("b", "skipped").Says("not old enough")
+	s.Run(0, "rekey --all --older-than 90d").Has("a", rekeyed).Has("b", "skipped").Says("not old enough", `"key_age_seconds": 7862`)
 	untouched()
 	untouched = s.Untouched(a, b)
 	s.Run(0, "rekey --all --older-than 90d").Has("a", "skipped").Has("b", "skipped")

@@ -37,6 +37,7 @@ func TestAHostsLifeGoesThroughSavedPlans(t *testing.T) {
 	s.MapOf(entry("new", "renamed_from: old"))
 	review("apply", "it is renamed from old", "revoke the former id old")
 	s.Serves(masters, h)
+	s.Run(0, "keys history old "+site.OwnSource).Says(`"id": "new"`, `"former_id": "old"`)
 	review("rekey new", "revoke the old key")
 
 	// The new image has other SSH host keys, so it is not the machine for which this plan was made.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -128,6 +129,13 @@ func (m *Machine) search(ctx context.Context, key pki.PublicKey) ([]string, erro
 func (p *Pool) MayAccept(ctx context.Context, name string, key pki.PublicKey) bool {
 	holders, err := p.get(name).Holders(ctx, key)
 	return err != nil || len(holders) > 0
+}
+
+// PlacedBefore reports whether one machine is known to have had the id's accepted file, as it is now, since before a time.
+func (p *Pool) PlacedBefore(ctx context.Context, name, id string, since time.Time) bool {
+	placed, err := p.get(name).Placed(ctx, id)
+	at, dated := placed[id]
+	return err == nil && dated && at.Before(since)
 }
 
 // Read reads what one machine holds for an id.

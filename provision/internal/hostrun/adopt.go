@@ -49,6 +49,6 @@ func (h *Host) logKey(ctx context.Context) error {
 		return nil
 	}
 	h.Absent = true
-	adoption := h.SavedAdoption.Adoption(key, masters.View(ctx, addresses, h.ID(), key, true))
+	adoption := h.SavedAdoption.Adoption(h.ID(), key, masters.View(ctx, addresses, h.ID(), key, true))
 	return (&execution{Host: h, interrupted: ctx}).do(ctx, adoption...)
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"saltstrap/internal/master"
+	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
 	"saltstrap/provision/internal/plan"
 )
@@ -30,24 +32,22 @@ func (h *Host) sameMasters(ctx context.Context, former []string) ([]string, erro
 	return plan.SameMasters(former, h.Want.Host.Masters, resolved), err
 }
 
-// keyPredatesMinion reports whether every master has accepted the key on disk since before
-// the minion started. A minion with another key would not have been let in, so a newer date on the key file means nothing.
-func (h *Host) keyPredatesMinion(ctx context.Context, facts plan.Facts, started time.Time) bool {
-	accepting := 0
+// minionHoldsKey reports whether the running minion has the key on disk, though that file is newer than the process.
+// A master that has accepted the key since before the minion started has let it in with no other. So its ping is
+// harmless, and the answer settles the matter for the masters that cannot vouch.
+func (h *Host) minionHoldsKey(ctx context.Context, facts plan.Facts, started time.Time) bool {
+	var vouching []string
 	for _, view := range facts.Masters {
-		if view.Down != nil || view.Entry.Accepted != facts.Host.Key {
-			return false
-		}
-		for _, m := range h.run.Masters.Behind(ctx, view.Address) {
-			if m.Name != view.Name {
-				continue
-			}
-			placed, err := m.Placed(ctx, h.ID())
-			if at, dated := placed[h.ID()]; err != nil || !dated || !at.Before(started) {
-				return false
-			}
-			accepting++
+		if view.Down == nil && view.Entry.Accepted == facts.Host.Key && h.run.Masters.PlacedBefore(ctx, view.Name, h.ID(), started) {
+			vouching = append(vouching, view.Name)
 		}
 	}
-	return accepting > 0
+	if len(vouching) == len(facts.Masters) {
+		return len(vouching) > 0
+	}
+	trusted := *facts.Host
+	trusted.KeyReplaced, facts.Host = false, &trusted
+	pingable := slices.DeleteFunc(plan.Pingable(h.ID(), facts), func(name string) bool { return !slices.Contains(vouching, name) })
+	effort := pool.Effort{Silences: master.SilencesForProof}
+	return len(pingable) > 0 && len(h.run.Masters.Ping(ctx, h.ID(), [][]string{pingable}, effort).Answered) > 0
 }

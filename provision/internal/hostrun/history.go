@@ -1,6 +1,7 @@
 package hostrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -28,6 +29,7 @@ func (x *execution) restore(ctx context.Context, restore op.Restore) error {
 func (x *execution) adopt(ctx context.Context, adopt op.Adopt) error {
 	err := x.log(ctx, adopt.Masters, master.AdoptLine(x.run.Masters.By, x.ID(), adopt.Key))
 	if adopt.WherePossible && pool.AtFault(err) {
+		x.facts.Findings.AdoptionFailed, x.found = true, true
 		return nil
 	}
 	return err
@@ -78,11 +80,20 @@ func (h *Host) refuseBanned(ctx context.Context) error {
 	return plan.RefuseBanned(h.Want, h.run.Masters.BanOn(ctx, h.Want.Host.Masters, h.ID()))
 }
 
+// refuseBannedInRegistry finds a ban that no master could be told of. The look at the host reports a registry that fails.
+func (h *Host) refuseBannedInRegistry(ctx context.Context) error {
+	if h.run.Registry == nil || h.Want.Host.LoginOnly {
+		return nil
+	}
+	record, _ := h.run.Registry.Get(ctx, h.ID())
+	return plan.RefuseBanned(h.Want, record.Ban)
+}
+
 // connectUnlessBanned sends no password to a banned host, and does not wait for one to boot.
 // Any other login begins while the masters are being opened, and goes no further if they have a ban.
 func (h *Host) connectUnlessBanned(ctx context.Context, wait time.Duration) (refusal, err error) {
 	if login := h.Want.Host.Login; h.run.HasPasswords || login.Password != "" || login.SudoPassword != "" || wait > 0 {
-		if refusal = h.refuseBanned(ctx); refusal != nil {
+		if refusal = cmp.Or(h.refuseBanned(ctx), h.refuseBannedInRegistry(ctx)); refusal != nil {
 			return refusal, nil
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/master"
@@ -18,10 +19,11 @@ import (
 
 // CarryBans tells the masters behind the addresses, and the registry, of the bans that they missed.
 // Former masters pass on and learn only the bans of keys: the id may be another machine's by now.
-// With dryRun it only says what it would do. It reports on the masters that have any news.
-func (f Fleet) CarryBans(ctx context.Context, addresses, former []string, by model.Actor, dryRun bool) []model.MasterReport {
+// The registry is asked only about the suspects. With dryRun it only says what it would do. It reports on the masters that have any news.
+func (f Fleet) CarryBans(ctx context.Context, addresses, former, suspects []string, by model.Actor, dryRun bool) []model.MasterReport {
 	stores := slices.DeleteFunc(f.keyStores(ctx, slices.Concat(addresses, former)), func(s *keyStore) bool { return s.err != nil })
-	if len(bansOf(stores)) == 0 {
+	records, registryErr := f.recordsOf(ctx, suspects)
+	if len(bansOf(stores, records)) == 0 && registryErr == nil {
 		return nil
 	}
 	for _, store := range stores {
@@ -29,39 +31,67 @@ func (f Fleet) CarryBans(ctx context.Context, addresses, former []string, by mod
 	}
 	layout := f.layout()
 	reports := parallel.Map(stores, func(store *keyStore) model.MasterReport {
-		target := planCarry(ctx, store, stores, layout, by)
+		target := planCarry(ctx, store, bansOf(stores, records), layout, by)
 		if target.Err == nil && !dryRun && (len(target.Items) > 0 || len(target.Lines) > 0) {
 			target.Write(ctx, func(keysync.Item) bool { return true })
 		}
 		return carryReport(target, dryRun)
 	})
-	if !dryRun {
-		reports = append(reports, model.MasterReport{Master: model.TheRegistry, Error: fault.Report(f.carryToRegistry(ctx, stores))})
+	if !dryRun && registryErr == nil {
+		registryErr = f.carryToRegistry(ctx, stores)
 	}
+	reports = append(reports, model.MasterReport{Master: model.TheRegistry, Error: fault.Report(registryErr)})
 	return slices.DeleteFunc(reports, func(m model.MasterReport) bool { return m.Error == nil && len(m.Notes) == 0 })
 }
 
-// knownBan is a ban, and a master that remembers it.
+// knownBan is a ban, and a master that remembers it. The registry stands as a master with the addresses of its record.
 type knownBan struct {
 	model.Revocation
 	on *keyStore
+	// entry reads what that one holds for the id.
+	entry func(context.Context) (pki.Entry, error)
 }
 
-// bansOf returns the masters' bans by id.
-func bansOf(stores []*keyStore) map[string][]knownBan {
+// bansOf returns the bans of the masters and the records, by id.
+func bansOf(stores []*keyStore, records map[string]model.KeyRecord) map[string][]knownBan {
 	bans := map[string][]knownBan{}
 	for _, store := range stores {
 		for _, ban := range store.Info.Bans {
-			bans[ban.ID] = append(bans[ban.ID], knownBan{ban, store})
+			entry := func(ctx context.Context) (pki.Entry, error) { return store.master.Read(ctx, ban.ID) }
+			bans[ban.ID] = append(bans[ban.ID], knownBan{ban, store, entry})
+		}
+	}
+	for id, record := range records {
+		if record.Ban != nil && record.PublicKey != "" {
+			registry := &keyStore{Holding: keysync.Holding{Name: model.TheRegistry, Addresses: record.Masters}}
+			entry := func(context.Context) (pki.Entry, error) { return pki.Entry{Rejected: record.PublicKey}, nil }
+			bans[id] = append(bans[id], knownBan{*record.Ban, registry, entry})
 		}
 	}
 	return bans
 }
 
+// recordsOf reads some ids' records. It is empty without a registry.
+func (f Fleet) recordsOf(ctx context.Context, ids []string) (map[string]model.KeyRecord, error) {
+	store, err := f.Registry(ctx)
+	if store == nil || err != nil {
+		return nil, err
+	}
+	var mu sync.Mutex
+	records := map[string]model.KeyRecord{}
+	return records, parallel.FirstError(parallel.Map(ids, func(id string) error {
+		record, err := store.Get(ctx, id)
+		mu.Lock()
+		defer mu.Unlock()
+		records[id] = record
+		return err
+	}))
+}
+
 // planCarry reads only the ids whose bans the master has not heard of, so it costs nothing once all have.
-func planCarry(ctx context.Context, store *keyStore, all []*keyStore, layout keysync.Layout, by model.Actor) *keysync.Target {
+// It uses missed up.
+func planCarry(ctx context.Context, store *keyStore, missed map[string][]knownBan, layout keysync.Layout, by model.Actor) *keysync.Target {
 	target := &keysync.Target{Name: store.Name, Master: store.master, By: by}
-	missed := bansOf(all)
 	for _, own := range store.Info.Bans {
 		missed[own.ID] = slices.DeleteFunc(missed[own.ID], func(ban knownBan) bool { return ban.Fingerprint == own.Fingerprint })
 	}
@@ -115,7 +145,7 @@ func carryTo(ctx context.Context, store *keyStore, bans []knownBan, layout keysy
 		if store.former || ban.on.former || !layout.Shared(id, ban.on.Addresses, store.Addresses) {
 			continue
 		}
-		theirs, err := ban.on.master.Read(ctx, id)
+		theirs, err := ban.entry(ctx)
 		switch item := keysync.Rejection(id, have, theirs.Rejected, store.Info); {
 		case err != nil:
 			return keysync.Item{}, fmt.Errorf("asking master %s: %w", ban.on.Name, err)
@@ -159,7 +189,7 @@ func (f Fleet) carryToRegistry(ctx context.Context, stores []*keyStore) error {
 	if store == nil || err != nil {
 		return err
 	}
-	bans := bansOf(stores)
+	bans := bansOf(stores, nil)
 	for _, id := range slices.Sorted(maps.Keys(bans)) {
 		record, err := store.Get(ctx, id)
 		at := slices.IndexFunc(bans[id], func(ban knownBan) bool { return ban.Fingerprint == record.PublicKey.Fingerprint() })

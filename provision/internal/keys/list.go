@@ -135,9 +135,11 @@ func (f Fleet) records(ctx context.Context) (map[string]model.KeyRecord, error) 
 func (f Fleet) named() []string { return slices.Sorted(maps.Keys(f.Map.Masters)) }
 
 func (f Fleet) layout() keysync.Layout {
-	masters := make(map[string][]string, len(f.Map.Hosts))
+	masters, replaced := make(map[string][]string, len(f.Map.Hosts)), map[string][]string{}
 	for _, host := range f.Map.Hosts {
-		masters[host.ID] = host.Masters
+		if masters[host.ID] = host.Masters; len(host.ReplacedMasters) > 0 {
+			replaced[host.ID] = host.ReplacedMasters
+		}
 	}
-	return keysync.NewLayout(masters)
+	return keysync.NewLayout(masters).Replacing(replaced)
 }

@@ -34,6 +34,8 @@ type Revoked struct {
 	Rejections []Rejection
 	// Recorded is true if the registry changes.
 	Recorded bool
+	// KeyUnknown means that nothing named the id's key, so that the ban is on a placeholder.
+	KeyUnknown bool
 	// Missed holds a failure for each master that was not done, and for the registry.
 	Missed []error
 	Notes  []string
@@ -83,8 +85,10 @@ type ban struct {
 	mapped    bool
 	// keyGone is set when no key is accepted for the id, and keyUnknown when no file or record holds any.
 	keyGone, keyUnknown bool
-	parts               []*banPart
-	notes               []string
+	// deleted holds the fingerprints that the histories last name for an id whose key is gone.
+	deleted []string
+	parts   []*banPart
+	notes   []string
 
 	store registry.Store
 	// record is nil unless the registry has to change.
@@ -131,14 +135,13 @@ func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host, past 
 		return b
 	}
 	revocation := model.Revocation{Actor: job.By, ID: b.id, Cause: model.Banned, Reason: job.Reason}
-	var deleted []string
 	if b.keyGone {
-		deleted = distinct(parallel.Map(b.parts, func(p *banPart) string { return past.of(ctx, p.keyStore, b.id) }))
+		b.deleted = distinct(parallel.Map(b.parts, func(p *banPart) string { return past.of(ctx, p.keyStore, b.id) }))
 	}
-	if b.keyUnknown && len(deleted) > 0 {
+	if b.keyUnknown && len(b.deleted) > 0 {
 		b.notes = []string{"its key had been deleted already; the masters' histories name it, so it is banned all the same"}
 	}
-	parallel.Map(b.parts, func(p *banPart) error { return p.plan(ctx, revocation, keys, deleted) })
+	parallel.Map(b.parts, func(p *banPart) error { return p.plan(ctx, revocation, keys, b.deleted) })
 	if b.store != nil && b.registryErr == nil && record.Ban == nil {
 		revocation.Time = time.Now().UTC().Truncate(time.Second)
 		record.State, record.Ban, record.Cleaned = model.RecordRevoked, &revocation, false
@@ -146,7 +149,7 @@ func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host, past 
 		if record.PublicKey == "" && model.OnlyPublicKey(keys[0]) {
 			record.PublicKey = keys[0]
 		}
-		b.record = &record
+		b.record, revocation.Fingerprint = &record, record.PublicKey.Fingerprint()
 	}
 	return b
 }
@@ -238,6 +241,7 @@ func (p *banPart) write(ctx context.Context, masters *pool.Pool, by model.Actor)
 
 func (b *ban) report() Revoked {
 	r := Revoked{ID: b.id, Masters: b.addresses, Notes: b.notes, Recorded: b.record != nil && b.registryErr == nil}
+	r.KeyUnknown = b.keyUnknown && len(b.deleted) == 0
 	var twins []string
 	for _, p := range b.parts {
 		twins = append(twins, p.twins...)

@@ -53,7 +53,7 @@ func (p syncPlanner) plan(ctx context.Context, store *keyStore) *keysync.Target 
 	if store == p.source {
 		// Nothing changes the source but a ban that it missed.
 		read := slices.DeleteFunc(slices.Concat(p.parties(), p.witnesses), func(s *keyStore) bool { return s.err != nil })
-		return planCarry(ctx, store, read, p.layout, p.by)
+		return planCarry(ctx, store, bansOf(read, p.records), p.layout, p.by)
 	}
 	target := &keysync.Target{Name: store.Name, Master: store.master, By: p.by, Err: store.err}
 	if target.Err != nil {

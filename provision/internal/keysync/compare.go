@@ -11,6 +11,8 @@ import (
 // the masters of one datacenter are not measured against those of another.
 type Layout struct {
 	masters map[string][]string
+	// replaced holds the masters of the files, where --master has taken their place.
+	replaced map[string][]string
 	// together holds each pair of masters that share a host, and each master with itself.
 	together map[[2]string]bool
 }
@@ -25,6 +27,12 @@ func NewLayout(masters map[string][]string) Layout {
 			}
 		}
 	}
+	return l
+}
+
+// Replacing adds the masters that the files give each id, and that --master has replaced. They keep their say on revocations.
+func (l Layout) Replacing(replaced map[string][]string) Layout {
+	l.replaced = replaced
 	return l
 }
 
@@ -53,7 +61,9 @@ func (l Layout) Shared(id string, a, b []string) bool {
 
 // gives reports whether the map gives a master to the host with that id.
 func (l Layout) gives(id string, addresses []string) bool {
-	return slices.ContainsFunc(addresses, func(address string) bool { return model.ListsMaster(l.masters[id], address) })
+	return slices.ContainsFunc(addresses, func(address string) bool {
+		return model.ListsMaster(l.masters[id], address) || model.ListsMaster(l.replaced[id], address)
+	})
 }
 
 // Holding is one master's keys.

@@ -8,6 +8,7 @@ import (
 
 	"saltstrap/internal/master"
 	"saltstrap/internal/model"
+	"saltstrap/internal/pki"
 )
 
 // An Occurrence is a line of the history as all masters have it. A run may do the same thing
@@ -89,6 +90,7 @@ func (s Sync) Lessons(items []Item) (revocations, adoptions []master.HistoryLine
 			restored[item.Restore.New] = true
 		}
 	}
+	holders := pki.Holders(s.Target.Keys)
 	for _, id := range ids(s.Target.Keys) {
 		key := s.Target.Keys[id].Trusted()
 		if key == "" || key != s.Source[id].Trusted() || !s.Covers(id) {
@@ -98,7 +100,8 @@ func (s Sync) Lessons(items []Item) (revocations, adoptions []master.HistoryLine
 		if s.Repair && len(against) > 0 && against[0].Cause != model.Banned {
 			restored[key.Fingerprint()], adoptions = true, append(adoptions, master.RestoreLine(s.By, id, key, model.Runs(against)))
 		}
-		if restored[key.Fingerprint()] || s.Target.Memories[key.Fingerprint()].AcceptedAs == "" && len(against) == 0 {
+		logged := slices.Contains(holders[key], s.Target.Memories[key.Fingerprint()].AcceptedAs)
+		if restored[key.Fingerprint()] || !logged && len(against) == 0 {
 			adoptions = append(adoptions, master.AdoptLine(s.By, id, key))
 		}
 	}

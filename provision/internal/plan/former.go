@@ -9,9 +9,11 @@ import (
 )
 
 // FormerMasters lists the addresses that may accept the host's key though the map
-// no longer gives them to it.
+// no longer gives them to it, or that may have revoked it.
 func FormerMasters(want model.Host, host model.HostFacts) []string {
-	return slices.Sorted(maps.Keys(formerKeys(want, host, identify(want.ID, host, nil))))
+	who := identify(want.ID, host, nil)
+	who.journal.NewKey = false // An enrolment or rekey that is still open may have registered its key already.
+	return slices.Sorted(maps.Keys(formerKeys(want, host, who)))
 }
 
 // formerKeys maps each such address to the fingerprint that it may accept.

@@ -24,8 +24,8 @@ type Want struct {
 	// Orphan marks a Destroy of an id that was found on the masters, not named.
 	Orphan    bool
 	OlderThan time.Duration
-	// Named is set when the operator gave this host's very name.
-	Named bool
+	// Named is set when the operator gave this host's very name, and Reviewed when the work is that of a saved plan.
+	Named, Reviewed bool
 	// Trust, if set, asks for nothing but trust in the masters' new key.
 	Trust *Trust
 	// AllowNewer lets a minion get a newer Salt than its masters have.
@@ -87,6 +87,8 @@ type Facts struct {
 // Findings are facts that only the ops of a plan can bring to light. The host is planned again
 // after a phase that adds one. A finding may change later phases, but never the number of phases.
 type Findings struct {
+	// AdoptionFailed means that a master could not log a key that it had accepted by other means.
+	AdoptionFailed bool
 	// NewKey is the key that the host has made. Until then, the phases after that step are only to be shown.
 	NewKey pki.PublicKey
 	// AloneOn has the machines to which no other than the host's own minion answers under its id.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
 	"saltstrap/internal/model"
 )
 
@@ -103,7 +104,11 @@ func (p *planner) notDue() string {
 // revokedOnPurpose leaves out what a rekey that was cut off has revoked, since that is only half of a swap.
 func (p *planner) revokedOnPurpose() bool {
 	against := standing(p.host.Key, where(p.facts.Masters, func(m Master) bool { return m.Down == nil }))
-	return slices.ContainsFunc(against, func(t model.Testimony) bool { return t.Verb != "rekey" && t.Verb != "apply" })
+	return slices.ContainsFunc(against, func(t model.Testimony) bool {
+		// A watcher often learns of the rekey's revocation from the registry, before the rekey's own request arrives.
+		byWatcher := t.Verb == master.VerbWatch && p.who.journal.Operation == model.Rekey
+		return t.Verb != "rekey" && t.Verb != "apply" && !byWatcher
+	})
 }
 
 // worksBeforeEnrolled holds for a minion that an enrolment has started, and then failed on, as for one master's ping.

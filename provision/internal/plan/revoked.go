@@ -14,8 +14,9 @@ import (
 // registry remember, and not on the host's journal, which the host's owner can write.
 
 // RefuseBanned is the answer to all but rekey --force and destroy for an id that saltstrap revoke has shut out.
+// A glob or --all, forced for the sake of other hosts, must not let a stolen one back in.
 func RefuseBanned(want Want, ban *model.Revocation) error {
-	if ban == nil || want.Destroy || want.Rekey && want.Force {
+	if ban == nil || want.Destroy || want.Rekey && want.Force && (want.Named || want.Reviewed) {
 		return nil
 	}
 	return fault.New(fault.Rejected, "the host was %s", ban).
@@ -93,7 +94,7 @@ func (p *planner) checkRevoked(d keyDecision) error {
 	switch {
 	case len(against) == 0:
 		return nil
-	case p.want.Repair && against[0].Cause != model.Banned, d.newKey && onlyCleaned(against), p.finishesRepair(d, against):
+	case p.want.Repair && against[0].Cause != model.Banned, d.key == p.facts.NewKey.Public && onlyCleaned(against), p.finishesRepair(d, against):
 		return nil
 	case d.newKey && (p.want.Rekey || against[0].Cause == model.Banned):
 		return fault.New(fault.KeyRevoked, "priv_key was %s", against[0]).WithHint("change or remove priv_key and pub_key")
@@ -153,21 +154,21 @@ func (p *planner) noteRevocations() {
 // since only then can it tell a deletion by hand from a key that it never had.
 func (p *planner) remember(mustAdopt bool) []op.Op {
 	masters, against := p.witnessesOf(p.keyDecision)
-	return rememberKey(p.key, masters, against, mustAdopt)
+	return rememberKey(p.want.Host.ID, p.key, masters, against, mustAdopt)
 }
 
 // Adoption returns what the masters alone do of a saved host's adoption. They were read for key.
 // It is empty if the key was revoked since the plan was made.
-func (s Saved) Adoption(key pki.PublicKey, masters []Master) []op.Op {
+func (s Saved) Adoption(id string, key pki.PublicKey, masters []Master) []op.Op {
 	masters = where(masters, func(m Master) bool { return m.Down == nil })
 	against := standing(key, masters)
 	if len(without(model.Runs(against), s.Revocations)) > 0 {
 		return nil
 	}
-	return rememberKey(key, masters, against, true)
+	return rememberKey(id, key, masters, against, true)
 }
 
-func rememberKey(key pki.PublicKey, masters []Master, against []model.Testimony, mustAdopt bool) []op.Op {
+func rememberKey(id string, key pki.PublicKey, masters []Master, against []model.Testimony, mustAdopt bool) []op.Op {
 	masters = where(masters, func(m Master) bool { return m.Info.KeepsHistory })
 	// A master may also hold a revocation that was lifted while it was down.
 	restoring := where(masters, func(m Master) bool { return len(m.Memory.Against("", m.Witness(key).Accepts)) > 0 })
@@ -175,7 +176,9 @@ func rememberKey(key pki.PublicKey, masters []Master, against []model.Testimony,
 		restoring = masters
 	}
 	adopting := where(masters, func(m Master) bool {
-		return m.Entry.Accepted == key && (m.Memory.AcceptedAs == "" || slices.Contains(names(restoring), m.Name))
+		// After a rename by hand, the history has the key under an id that is gone.
+		unlogged := m.Memory.AcceptedAs == "" || m.Memory.AcceptedAs != id && m.SharedWith == ""
+		return m.Entry.Accepted == key && (unlogged || slices.Contains(names(restoring), m.Name))
 	})
 	return slices.Concat(
 		when[op.Op](len(restoring) > 0, op.Restore{Key: key, Masters: names(restoring), Lifts: model.Runs(against)}),
@@ -195,9 +198,7 @@ func confirmDeletion(key pki.PublicKey, masters []Master) []op.Op {
 
 // mastersRemember reports whether every master will have logged the key once the operation is done.
 func (p *planner) mastersRemember() bool {
-	masters, _ := p.witnessesOf(p.keyDecision)
-	unlogged := slices.ContainsFunc(masters, func(m Master) bool { return m.Entry.Accepted == p.key && m.Memory.AcceptedAs == "" })
-	return !unlogged && p.allKeepHistory()
+	return p.allKeepHistory() && !p.facts.Findings.AdoptionFailed
 }
 
 func (p *planner) allKeepHistory() bool {

@@ -39,6 +39,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.id }} has differed from the map for over a day"
+      - alert: SaltRevokedKeyAccepted
+        expr: saltstrap_revoked_keys{state="accepted"} > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Revoked keys that a master accepts: {{ $value }}"
       - alert: SaltOrphanKeys
         expr: saltstrap_orphans > 0
         labels: {severity: warning}

@@ -31,12 +31,13 @@ func (r *Run) status(ctx context.Context, hosts []mapfile.Host) (Report, error) 
 	} else if _, err := r.survey(ctx, Status, all); err != nil {
 		return Report{}, err
 	}
-	unseen := slices.DeleteFunc(slices.Clone(r.hosts), func(h *hostrun.Host) bool { return !h.Unseen() })
+	masters := keys.MastersOf(hosts)
+	unseen := slices.DeleteFunc(slices.Clone(r.hosts), func(h *hostrun.Host) bool { return !h.Unseen(masters) })
 	wanted := make([]*mapfile.Host, len(unseen))
 	for i, h := range unseen {
 		wanted[i] = &h.Want.Host
 	}
-	check, sightings := r.keys().Check(ctx, keys.MastersOf(hosts), wanted)
+	check, sightings := r.keys().Check(ctx, masters, wanted)
 	for i, h := range unseen {
 		h.Sighted(ctx, sightings[i])
 	}

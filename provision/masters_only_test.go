@@ -45,9 +45,16 @@ func TestMastersOnly(t *testing.T) {
 		spoil func(*modelFleet)
 		want  string
 	}{
-		"healthy":         {func(*modelFleet) {}, "unchanged answered"},
-		"one ping lost":   {func(f *modelFleet) { f.masters["m1"].losesPings = 1 }, "unchanged answered"},
-		"on hold":         {func(f *modelFleet) { f.want("a").Hold = "repair" }, "skipped"},
+		"healthy":       {func(*modelFleet) {}, "unchanged answered"},
+		"one ping lost": {func(f *modelFleet) { f.masters["m1"].losesPings = 1 }, "unchanged answered"},
+		"on hold":       {func(f *modelFleet) { f.want("a").Hold = "repair" }, "skipped"},
+		"revoked, and accepted again": {
+			func(f *modelFleet) {
+				key := f.hosts["a"].private
+				f.destroyWhileOff(Options{})
+				f.giveKey("a", key)
+			}, "failed revoked answered",
+		},
 		"stopped":         {func(f *modelFleet) { f.hosts["a"].process = nil }, "failed minion-silent silent"},
 		"one firewall":    {func(f *modelFleet) { f.masters["m2"].firewall = true }, "failed minion-silent answered"},
 		"failover":        {func(f *modelFleet) { f.masters["m2"].firewall, f.want("a").Failover = true, true }, "unchanged answered"},
@@ -77,6 +84,29 @@ func TestMastersOnly(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAHostOnHoldShowsWhatTheMastersOfOthersKnow(t *testing.T) {
+	inModel(t, []string{"a", "b"}, func(f *modelFleet) {
+		f.assign("a", nil, "m2", "m3")
+		f.run(command{goal: Apply})
+		f.want("a").Hold, f.masters["m3"].down = "repair", true
+		for _, opts := range []Options{{}, {MastersOnly: true}} {
+			report := f.wantStatus(opts, "a skipped not-sent; b unchanged answered")
+			got := report.Hosts[0].Status
+			if len(got.Masters) != 1 || got.Fingerprint != f.hosts["a"].private.Fingerprint() || len(report.Masters) > 0 {
+				f.violate("its status is %+v, and the masters' %+v", got, report.Masters)
+			}
+		}
+	})
+}
+
+func TestAPingThatCouldNotBeSentIsNoSilence(t *testing.T) {
+	inModel(t, []string{"a"}, func(f *modelFleet) {
+		f.run(command{goal: Apply})
+		f.masters["m1"].frozen, f.masters["m2"].frozen = true, true
+		f.wantStatus(Options{}, "a failed master-unresponsive not-sent")
+	})
 }
 
 func TestMastersOnlyReportsAMasterThatCannotPing(t *testing.T) {

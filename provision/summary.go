@@ -39,7 +39,7 @@ type CauseCount struct {
 func (r Report) Summary() Summary {
 	versions, causes := map[string]int{}, map[CauseCount]int{}
 	for _, host := range r.Hosts {
-		if host.Result == Skipped {
+		if host.Result == Skipped && host.Status == nil {
 			continue
 		}
 		versions[host.version()]++

@@ -59,7 +59,11 @@ func (style importStyle) render(found provision.Imported, logins map[string]mapf
 		w.line(2, "- %s:", m.ID)
 		w.line(6, "ssh_host: %s", cmp.Or(m.Address, m.ID))
 		w.login(6, model.Login{Port: style.port, User: style.user, KeyFile: style.keyFile})
-		w.line(6, "minion: {master: %s}", m.Masters)
+		if m.MasterType == "" {
+			w.line(6, "minion: {master: %s}", m.Masters)
+		} else {
+			w.line(6, "minion: {master: %s, master_type: %s}", m.Masters, m.MasterType)
+		}
 		if m.Additive || m.Hold != "" {
 			w.line(6, "saltstrap:")
 		}

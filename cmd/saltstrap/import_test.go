@@ -53,7 +53,10 @@ func TestAnImportedMapTakesOnlyLoginsFromSaltCloudsFiles(t *testing.T) {
 	style.nameGroup(map[string]mapfile.Provider{"imported": {}})
 	text := style.render(provision.Imported{
 		Aliases: map[string][]string{"salt": {"192.0.2.10", "192.0.2.20"}},
-		Minions: []provision.ImportedMinion{{ID: "web", Masters: []string{"salt"}, Additive: true}},
+		Minions: []provision.ImportedMinion{
+			{ID: "web", Masters: []string{"salt"}, Additive: true},
+			{ID: "www", Masters: []string{"salt", "spare"}, MasterType: "failover"},
+		},
 	}, map[string]mapfile.Master{"192.0.2.20": {Machines: []model.Login{{Host: "192.0.2.20", Port: 23, User: "me", Password: "hunter2"}}}})
 
 	fleet, err := mapfile.Load(mapfile.Options{ConfigDir: dir, Map: "-", Stdin: strings.NewReader(text)})
@@ -62,7 +65,7 @@ func TestAnImportedMapTakesOnlyLoginsFromSaltCloudsFiles(t *testing.T) {
 	}
 	h := fleet.Hosts[0]
 	if h.ID != "web" || h.Login.User != "ops" || len(h.Minion) != 2 || len(h.Grains) > 0 || h.Install.Version != "" || h.CloudGrain ||
-		!h.Additive {
+		!h.Additive || h.Failover || !fleet.Hosts[1].Failover {
 		t.Errorf("the map gives %+v:\n%s", h, text)
 	}
 	want := []model.Login{{Host: "192.0.2.10", User: "admin"}, {Host: "192.0.2.20", Port: 23, User: "me"}}

@@ -63,8 +63,12 @@ func TestEnrolTwiceThenAddAMaster(t *testing.T) {
 
 	masters = append(masters, s.Master("m3"))
 	provide()
+	hosts[0].Run(`sed -i 's/"key_date": "[^"]*/"key_date": "2020-03-04T05:06:07Z/' "$1"`, site.Journal)
 	s.Run(0, "apply"+version).Has("minion-01", "changed register configure restart ping")
 	s.Serves(masters, hosts...)
+	if got := masters[2].Run(`date -u -r "$1/minions/minion-01" +%FT%T`, masters[2].KeyDir); got != "2020-03-05T00:00:00" {
+		t.Errorf("on the new master, an old key dates from %s", got)
+	}
 	// A file that is newer than the minion is no other key, though only two of the masters can vouch for that.
 	hosts[1].Run("touch /etc/salt/pki/minion/minion.pem")
 	masters[2].Run(`touch "$1/minions/minion-02"`, masters[2].KeyDir)

@@ -43,7 +43,7 @@ func TestSyncSparesARunningMinion(t *testing.T) {
 	s := operate(site.New(t))
 	good, damaged := s.Master("good"), s.Master("damaged")
 	web, local := s.Minion("web", []*testbed.Master{good, damaged}), s.Minion("local", []*testbed.Master{good})
-	good.Run(`touch -d '1 hour ago' "$1"/minions/*`, good.KeyDir)
+	good.Run(`touch -d '2020-03-04 05:06 UTC' "$1"/minions/*`, good.KeyDir)
 	damaged.PutKey(testbed.Accepted, "web", testbed.NewKeyPair().Public)
 	pids := web.MinionPIDs()
 
@@ -53,6 +53,9 @@ func TestSyncSparesARunningMinion(t *testing.T) {
 	s.sync(0, "--force --from "+good.Addr+flagsOf(damaged), "replace web")
 
 	s.Holds([]*testbed.Master{good, damaged}, local, web)
+	if got := damaged.Run(`date -u -r "$1/minions/local" +%F`, damaged.KeyDir); got != "2020-03-05" {
+		t.Errorf("the copy of an old key dates from %s", got)
+	}
 	good.AwaitPing("web")
 	if now := web.MinionPIDs(); len(now) == 0 || now[0] != pids[0] {
 		t.Errorf("the minion was %v and is %v", pids, now)

@@ -100,6 +100,11 @@ func TestWhatTheMastersKnow(t *testing.T) {
 	}
 	m.Run(`mv /root/up.pub "$1/minions/up"`, m.KeyDir)
 	m.AwaitPing("up")
+	m.Run(`mv "$1/.saltstrap-history.jsonl" /root/`, m.KeyDir)
+	if out, err := s.Saltstrap("keys", "history", "-m", "map.yml", "-c", s.Home).CombinedOutput(); err != nil ||
+		string(out) != "0 key changes on record.\n" {
+		t.Errorf("once the log is moved away: %v\n%s", err, out)
+	}
 
 	m.Run(`cd "$1" && cp -p "$(readlink -f master.pem)" /root/master.pem && openssl genrsa 2048 >master.pem`, m.KeyDir)
 	s.Run(1, "status --masters-only up --metrics m.prom").Says("master-key-damaged", "is not the private half of")

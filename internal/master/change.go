@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"saltstrap/internal/fault"
 	"saltstrap/internal/model"
@@ -19,6 +20,8 @@ type Change struct {
 	By model.Actor `json:",omitzero"`
 	// Cause is why the accepted key goes, if it does. Empty means model.Revoked.
 	Cause model.Cause `json:",omitzero"`
+	// Made is when the key to accept was made, if that is known. Its file gets that date, so that a copy makes no key younger.
+	Made time.Time `json:",omitzero"`
 	// Final means that the id is being retired, so no other key is about to follow.
 	Final bool `json:",omitzero"`
 	// Guard, if set, is asked just before each attempt, and its error calls the change off.

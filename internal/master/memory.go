@@ -38,11 +38,11 @@ func Remember(fingerprint string, lines []HistoryLine) model.KeyMemory {
 			m.Lifted = append(m.Lifted, strings.Fields(line.Lifts)...)
 			m.lift(func(model.Revocation) bool { return true })
 		case line.Act == Accept:
-			m.AcceptedAs, m.AcceptedIn = line.ID, line.Run
+			m.accept(line)
 			// Only a release without Restore lines can have accepted a revoked key. Its sync did so by accident.
 			m.lift(func(r model.Revocation) bool { return line.Verb != VerbSync || r.Verb == VerbSync })
 		case line.Act == Adopt:
-			m.AcceptedAs, m.AcceptedIn = line.ID, line.Run
+			m.accept(line)
 		}
 	}
 	return m.KeyMemory
@@ -51,6 +51,12 @@ func Remember(fingerprint string, lines []HistoryLine) model.KeyMemory {
 type memory struct {
 	model.KeyMemory
 	fingerprint string
+}
+
+func (m *memory) accept(line HistoryLine) {
+	if m.AcceptedAs, m.AcceptedIn = line.ID, line.Run; m.FirstAs == "" {
+		m.FirstAs, m.FirstIn = line.ID, line.Run
+	}
 }
 
 func (m *memory) revoke(line HistoryLine, cause model.Cause) {

@@ -62,6 +62,9 @@ type KeyMemory struct {
 	// AcceptedAs is the id under which the master should still accept the key, and AcceptedIn the run that logged that.
 	AcceptedAs string `json:"accepted_as,omitempty"`
 	AcceptedIn string `json:"accepted_in,omitempty"`
+	// FirstAs and FirstIn say the same of the first time that the master accepted it.
+	FirstAs string `json:"first_as,omitempty"`
+	FirstIn string `json:"first_in,omitempty"`
 }
 
 // Banned reports whether the master knows that saltstrap revoke gave the key up.

@@ -94,7 +94,8 @@ func (w *Watcher) changesFor(records []model.KeyRecord, have map[string]pki.Entr
 		if heldBack != nil {
 			w.logf("%s: left as it is: %s; %s", record.ID, heldBack.Cause, heldBack.Hint)
 		}
-		switch change := (master.Change{ID: record.ID, From: from, To: to, Cause: causeOfRemoval(record, from.Accepted)}); {
+		change := master.Change{ID: record.ID, From: from, To: to, Cause: causeOfRemoval(record, from.Accepted), Made: record.Since}
+		switch {
 		case to == from:
 		case to.Accepted == "":
 			removals = append(removals, change)

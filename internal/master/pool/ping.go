@@ -25,6 +25,8 @@ type Pings struct {
 	// Answered holds a machine of each group that got an answer, and Silent the other groups.
 	Answered []string
 	Silent   [][]string
+	// Sent holds the machines that sent a ping, whatever came of it.
+	Sent []string
 	// Err is set when no machine of some group could send its last ping.
 	Err error
 }
@@ -35,7 +37,7 @@ func (p *Pool) Ping(ctx context.Context, id string, groups [][]string, effort Ef
 	var all Pings
 	for _, one := range parallel.Map(groups, func(group []string) Pings { return p.pingGroup(ctx, id, group, effort) }) {
 		all.Answered, all.Silent = append(all.Answered, one.Answered...), append(all.Silent, one.Silent...)
-		if all.Err == nil {
+		if all.Sent = append(all.Sent, one.Sent...); all.Err == nil {
 			all.Err = one.Err
 		}
 	}
@@ -47,19 +49,20 @@ func (p *Pool) pingGroup(ctx context.Context, id string, group []string, effort 
 	racing, enough := context.WithCancel(ctx)
 	defer enough()
 	outcomes := parallel.Map(group, func(name string) Pings {
+		var sent []string
 		for silences := 0; ; {
 			retry := time.Now().Add(pauseBetweenPings)
 			answered, err := p.get(name).ping(racing, id, p.patience)
 			if answered {
 				enough()
-				return Pings{Answered: []string{name}}
+				return Pings{Answered: []string{name}, Sent: []string{name}}
 			}
 			if err == nil {
-				silences++
+				silences, sent = silences+1, []string{name}
 			}
 			over := !time.Now().Before(deadline) && (err != nil || silences >= effort.Silences)
 			if over || fault.Is(err, fault.MasterUnresponsive) || wait.Sleep(racing, time.Until(retry)) != nil {
-				return Pings{Err: Blame(name, err)}
+				return Pings{Sent: sent, Err: Blame(name, err)}
 			}
 		}
 	})
@@ -67,6 +70,9 @@ func (p *Pool) pingGroup(ctx context.Context, id string, group []string, effort 
 		return outcomes[at]
 	}
 	silent := Pings{Silent: [][]string{group}, Err: ctx.Err()}
+	for _, one := range outcomes {
+		silent.Sent = append(silent.Sent, one.Sent...)
+	}
 	if silent.Err == nil && !slices.ContainsFunc(outcomes, func(one Pings) bool { return one.Err == nil }) {
 		silent.Err = outcomes[0].Err
 	}

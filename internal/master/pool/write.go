@@ -13,15 +13,12 @@ import (
 )
 
 // Write makes the id's files as given, on each machine that still holds what is expected of it.
-// guard is as in master.Change.
-func (p *Pool) Write(
-	ctx context.Context, id string, expect op.Expected, to pki.Entry, causes op.Causes, guard func(context.Context) error,
-) error {
+// change gives the ID, To, Made and Guard.
+func (p *Pool) Write(ctx context.Context, change master.Change, expect op.Expected, causes op.Causes) error {
 	return parallel.FirstError(parallel.Map(slices.Sorted(maps.Keys(expect)), func(name string) error {
-		from := expect[name]
-		return p.Change(ctx, name, master.Change{
-			ID: id, From: from, To: to, By: p.By, Cause: causes.Of(from.Accepted), Final: p.Final, Guard: guard,
-		})
+		here := change
+		here.From, here.By, here.Cause, here.Final = expect[name], p.By, causes.Of(expect[name].Accepted), p.Final
+		return p.Change(ctx, name, here)
 	}))
 }
 

@@ -18,6 +18,7 @@ import (
 )
 
 const (
+	oneDay         = 24 * time.Hour
 	longRunBatches = 8
 	gatherPerKey   = 40 * time.Microsecond
 )
@@ -204,6 +205,10 @@ func encodeChange(request *bytes.Buffer, change master.Change, judged map[string
 		fmt.Fprintf(request, " %s %d", fingerprint, judged[fingerprint])
 	}
 	request.WriteByte('\n')
+	// Each date takes a process, so they go by the day. They are rounded up, since a sync replaces only an older key.
+	if day := change.Made.Truncate(oneDay).Add(oneDay); change.Accepts() && change.Made.Unix() > 0 && day.Before(time.Now()) {
+		fmt.Fprintf(request, "date %s\n", day.UTC().Format("200601021504"))
+	}
 	from := change.From.Slots()
 	for i, to := range change.To.Slots() {
 		switch *to {

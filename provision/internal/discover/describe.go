@@ -26,6 +26,8 @@ type findings struct {
 	}
 	// masters is nil unless the minion listed them.
 	masters []string
+	// masterType is set if the minion uses only one of its masters at a time.
+	masterType string
 	// dropIn holds the names of the settings and grains in saltstrap's drop-in.
 	dropIn []string
 }
@@ -36,17 +38,20 @@ const maxListed = 5
 var masterAddress = regexp.MustCompile(`^[A-Za-z0-9_.:\[\]-]{1,260}$`)
 
 // parseConfig reads the answer to readConfig. It returns nothing unless all masters are plain addresses.
-func parseConfig(answer json.RawMessage) (masters, dropIn []string) {
+func parseConfig(answer json.RawMessage) (masters []string, masterType string, dropIn []string) {
 	var output string
 	var parts [3]any
 	if json.Unmarshal(answer, &output) != nil || json.Unmarshal([]byte(output), &parts) != nil || parts[0] == "func" {
-		return nil, nil
+		return nil, "", nil
 	}
 	masters = saltconf.Strings(parts[1])
 	if slices.ContainsFunc(masters, func(address string) bool { return !masterAddress.MatchString(address) || address[0] == '-' }) {
-		return nil, nil
+		return nil, "", nil
 	}
-	return masters, saltconf.Strings(parts[2])
+	if kind, _ := parts[0].(string); len(masters) > 1 && (kind == "failover" || kind == "distributed") {
+		masterType = kind
+	}
+	return masters, masterType, saltconf.Strings(parts[2])
 }
 
 // keptNote names what saltstrap's drop-in holds beyond what every one does, or is empty.
@@ -93,7 +98,7 @@ func (fleet *Fleet) describe(all map[string]*findings, given []string) {
 }
 
 func (f *findings) minion(holders map[netip.Addr]int) Minion {
-	m := Minion{ID: f.id, Masters: f.masters, Additive: f.masters == nil || len(f.dropIn) > 0}
+	m := Minion{ID: f.id, Masters: f.masters, MasterType: f.masterType, Additive: f.masters == nil || len(f.dropIn) > 0}
 	switch {
 	case f.disputed:
 		m.Hold = "the masters show two keys for it, so it was not asked"

@@ -19,7 +19,18 @@ func TestOnlyAddressesPassForMasters(t *testing.T) {
 		`'cmd.run_stdout' is not available.`:                     nil,
 	} {
 		answer, _ := json.Marshal(output)
-		if got, _ := parseConfig(answer); !slices.Equal(got, want) {
+		if got, _, _ := parseConfig(answer); !slices.Equal(got, want) {
+			t.Errorf("%s gives %q", output, got)
+		}
+	}
+}
+
+func TestAMinionThatUsesOneMasterAtATimeSaysSo(t *testing.T) {
+	for output, want := range map[string]string{
+		`["failover", ["a", "b"]]`: "failover", `["distributed", ["a", "b"]]`: "distributed", `["str", ["a", "b"]]`: "", `["failover", "a"]`: "",
+	} {
+		answer, _ := json.Marshal(output)
+		if _, got, _ := parseConfig(answer); got != want {
 			t.Errorf("%s gives %q", output, got)
 		}
 	}

@@ -28,6 +28,8 @@ type Minion struct {
 	// Address is empty when none was found.
 	Address string   `json:"ssh_host,omitempty"`
 	Masters []string `json:"masters"`
+	// MasterType is "failover" or "distributed" for a minion that uses one of its masters at a time.
+	MasterType string `json:"master_type,omitempty"`
 	// Additive is set if saltstrap may have written settings or grains to the host, which the map must not take away.
 	Additive bool `json:"additive,omitempty"`
 	// Hold says why the entry is not fit to apply as it stands, or is empty.
@@ -79,7 +81,7 @@ func Minions(ctx context.Context, masters *pool.Pool, addresses, ids []string) (
 		return fleet, err
 	}
 	for id := range routes {
-		all[id].masters, all[id].dropIn = parseConfig(answers[id])
+		all[id].masters, all[id].masterType, all[id].dropIn = parseConfig(answers[id])
 	}
 	for _, address := range addresses {
 		for _, m := range masters.Behind(ctx, address) {

@@ -16,19 +16,19 @@ import (
 // patienceBeforeRestart covers the 10 s that a pending minion sleeps between sign-ins.
 const patienceBeforeRestart = 15 * time.Second
 
-// listen pings the minion for a while, and returns the machines that got an answer.
+// listen pings the minion for a while.
 // If some group got none, it asks the host why. Every verb judges silence through here.
-func (h *Host) listen(ctx context.Context, proof op.Prove, patience time.Duration) ([]string, *plan.Silence, error) {
+func (h *Host) listen(ctx context.Context, proof op.Prove, patience time.Duration) (pool.Pings, *plan.Silence, error) {
 	effort := pool.Effort{Patience: min(patience, patienceBeforeRestart, h.run.PingTimeout)}
 	if effort.Patience == patienceBeforeRestart {
 		effort.Silences = master.SilencesForProof
 	}
 	pings := h.run.Masters.Ping(ctx, h.ID(), proof.Groups, effort)
 	if len(pings.Silent) == 0 {
-		return pings.Answered, nil, nil
+		return pings, nil, nil
 	}
 	silence := &plan.Silence{Groups: pings.Silent, PingErr: pings.Err}
-	return pings.Answered, silence, h.visit(ctx, func() (err error) {
+	return pings, silence, h.visit(ctx, func() (err error) {
 		silence.Diagnosis, err = h.machine.Diagnose(ctx, proof.Endpoints)
 		return err
 	})
@@ -65,13 +65,14 @@ func (h *Host) status(ctx context.Context, facts plan.Facts) Outcome {
 	health := plan.Assess(h.Want, facts)
 	h.Doing("pinging")
 	// Each machine gets one try, so that the report shows which of a failover pair is in use.
-	answered := h.run.Masters.Ping(ctx, h.ID(), slices.Collect(slices.Chunk(health.Pingable, 1)), pool.Effort{}).Answered
-	later, silence, err := h.listen(ctx, health.StillToProve(answered), patienceBeforeRestart)
+	first := h.run.Masters.Ping(ctx, h.ID(), slices.Collect(slices.Chunk(health.Pingable, 1)), pool.Effort{})
+	later, silence, err := h.listen(ctx, health.StillToProve(first.Answered), patienceBeforeRestart)
 	if silence != nil && err == nil {
 		err = silence.Cause(facts)
 	}
 	if health.Problem != nil {
 		err = health.Problem
 	}
-	return Outcome{Result: model.Unchanged, Err: err, Notes: health.Notes, Status: health.Status(facts, append(answered, later...))}
+	status := health.Status(facts, append(first.Sent, later.Sent...), append(first.Answered, later.Answered...))
+	return Outcome{Result: model.Unchanged, Err: err, Notes: health.Notes, Status: status}
 }

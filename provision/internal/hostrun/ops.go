@@ -112,13 +112,17 @@ func (x *execution) holdsLock(ctx context.Context) error {
 func (x *execution) write(ctx context.Context, expect op.Expected, to pki.Entry, causes op.Causes) error {
 	// The pool would take a lost host for a lost master.
 	var lost atomic.Pointer[error]
-	err := x.run.Masters.Write(ctx, x.ID(), expect, to, causes, func(ctx context.Context) error {
+	change := master.Change{ID: x.ID(), To: to, Guard: func(ctx context.Context) error {
 		err := x.holdsLock(ctx)
 		if err != nil {
 			lost.Store(&err)
 		}
 		return err
-	})
+	}}
+	if host := x.facts.Host; host != nil && to.Accepted != "" && to.Accepted == host.Key {
+		change.Made = host.KeyDate
+	}
+	err := x.run.Masters.Write(ctx, change, expect, causes)
 	if cause := lost.Load(); cause != nil {
 		return *cause
 	}

@@ -49,7 +49,7 @@ func (x *execution) deleteID(ctx context.Context, revoke op.RevokeID) error {
 	for _, name := range revoke.Masters {
 		expect[name] = pki.Entry{Accepted: revoke.Key}
 	}
-	if err := x.run.Masters.Write(ctx, revoke.ID, expect, pki.Entry{}, nil, x.holdsLock); err != nil {
+	if err := x.run.Masters.Write(ctx, master.Change{ID: revoke.ID, Guard: x.holdsLock}, expect, nil); err != nil {
 		return err
 	}
 	return x.run.Masters.Append(ctx, revoke.Masters, master.RenameLine(x.run.Masters.By, revoke.ID, x.ID()))

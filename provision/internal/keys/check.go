@@ -77,7 +77,8 @@ func (f Fleet) Check(ctx context.Context, addresses []string, unseen []*mapfile.
 		MasterHealth: f.masterHealth(ctx, addresses, stores), Disagreements: []string{}, RevokedKeys: []RevokedKey{},
 		RegistryError: fault.Report(err),
 	}
-	judged, revived := make(map[string]bool, len(f.Map.Hosts)), map[string]bool{}
+	// revived says, by id, how a key that is accepted had been revoked.
+	judged, revived := make(map[string]bool, len(f.Map.Hosts)), map[string]string{}
 	for _, host := range f.Map.Hosts {
 		judged[host.ID] = host.Hold == "" && !host.LoginOnly
 	}
@@ -86,12 +87,16 @@ func (f Fleet) Check(ctx context.Context, addresses []string, unseen []*mapfile.
 			check.Disagreements = append(check.Disagreements, found.ID)
 		}
 		revoked := revokedKeys(found)
-		if check.RevokedKeys = append(check.RevokedKeys, revoked...); slices.ContainsFunc(revoked, RevokedKey.Accepted) {
-			revived[found.ID] = true
+		check.RevokedKeys = append(check.RevokedKeys, revoked...)
+		if at := slices.IndexFunc(revoked, RevokedKey.Accepted); at >= 0 {
+			revived[found.ID] = revoked[at].Why
 		}
 	}
-	check.Orphans = slices.DeleteFunc(f.orphans(stores), func(orphan Orphan) bool { return revived[orphan.ID] })
+	check.Orphans = slices.DeleteFunc(f.orphans(stores), func(orphan Orphan) bool { return revived[orphan.ID] != "" })
 	call := <-called
+	for i, host := range call.Hosts {
+		call.Hosts[i].Revoked = revived[host.ID]
+	}
 	check.NotChecked = call.NotChecked
 	for _, store := range stores {
 		if _, checks := store.master.(master.OwnKeyChecker); store.err == nil && !checks {

@@ -29,6 +29,10 @@ type Gap struct {
 // readGaps finds the wanted ids' gaps, and dates those whose key is still there.
 func (log *masterLog) readGaps(ctx context.Context, store *keyStore, wanted func(id string) bool) {
 	log.gaps = slices.DeleteFunc(findGaps(log.lines, store.Keys), func(gap Gap) bool { return !wanted(gap.ID) })
+	if err := log.dropLoggedEarlier(ctx, store); err != nil {
+		log.Error = fault.Report(pool.Blame(store.Name, err))
+		return
+	}
 	var ids []string
 	for _, gap := range log.gaps {
 		if gap.New != "" && gap.Before.IsZero() {
@@ -45,6 +49,30 @@ func (log *masterLog) readGaps(ctx context.Context, store *keyStore, wanted func
 			log.gaps[i].Time = at
 		}
 	}
+}
+
+// dropLoggedEarlier drops the keys whose coming is in a log that has been moved away. The index still knows of them.
+func (log *masterLog) dropLoggedEarlier(ctx context.Context, store *keyStore) error {
+	opens := func(gap Gap) bool { return gap.Old == "" && gap.After.IsZero() }
+	var fingerprints []string
+	for _, gap := range log.gaps {
+		if opens(gap) {
+			fingerprints = append(fingerprints, gap.New)
+		}
+	}
+	if len(fingerprints) == 0 {
+		return nil
+	}
+	memories, err := store.master.Recall(ctx, fingerprints...)
+	inLog := map[string]bool{}
+	for _, line := range log.lines {
+		inLog[line.Run] = inLog[line.Run] || line.Inherited == ""
+	}
+	log.gaps = slices.DeleteFunc(log.gaps, func(gap Gap) bool {
+		memory := memories[gap.New]
+		return opens(gap) && memory.FirstAs == gap.ID && !inLog[memory.FirstIn]
+	})
+	return err
 }
 
 // findGaps replays one master's log, and compares each line, and at last the keys, with what came before.

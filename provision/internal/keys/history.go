@@ -43,6 +43,8 @@ func (f Fleet) History(ctx context.Context, addresses []string, wanted func(id s
 		log := readLog(ctx, store)
 		if log.Error == nil && store.Info.KeepsHistory {
 			log.readGaps(ctx, store, wanted)
+			// The same change may be old on one master, and recent on another.
+			log.gaps = slices.DeleteFunc(log.gaps, func(g Gap) bool { return !g.Latest().IsZero() && g.Latest().Before(since) })
 		}
 		log.lines = slices.DeleteFunc(log.lines, func(line master.HistoryLine) bool {
 			return !wanted(line.ID) && (line.FormerID == "" || !wanted(line.FormerID))
@@ -52,7 +54,7 @@ func (f Fleet) History(ctx context.Context, addresses []string, wanted func(id s
 	history := History{
 		Masters: []model.MasterReport{},
 		Changes: slices.DeleteFunc(merge(logs), func(c Change) bool { return c.Time.Before(since) }),
-		Gaps:    slices.DeleteFunc(mergeGaps(logs), func(g Gap) bool { return !g.Latest().IsZero() && g.Latest().Before(since) }),
+		Gaps:    mergeGaps(logs),
 	}
 	for _, log := range logs {
 		history.Masters = append(history.Masters, log.MasterReport)

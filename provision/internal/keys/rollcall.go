@@ -80,7 +80,9 @@ func (f Fleet) listRolls(ctx context.Context, stores []*keyStore, hosts []*mapfi
 	var rolls []*roll
 	behind := map[string][]*roll{}
 	rollsBehind := func(address string) []*roll {
-		if behind[address] != nil {
+		// A master that only hosts on hold have is not contacted.
+		read := func(s *keyStore) bool { return slices.Contains(s.Addresses, address) }
+		if behind[address] != nil || !slices.ContainsFunc(stores, read) {
 			return behind[address]
 		}
 		for _, m := range f.Masters.Behind(ctx, address) {
@@ -106,7 +108,7 @@ func (f Fleet) listRolls(ctx context.Context, stores []*keyStore, hosts []*mapfi
 		for n, r := range machines {
 			r.seen[host.ID] = append(r.seen[host.ID], &seen[n])
 		}
-		call.Hosts[i] = plan.Sightings{ID: host.ID, Failover: host.Failover, Masters: seen}
+		call.Hosts[i] = plan.Sightings{ID: host.ID, Failover: host.Failover, Held: host.Hold != "", Masters: seen}
 	}
 	return call, rolls
 }

@@ -17,7 +17,7 @@ type Target struct {
 	Name   string
 	Master master.Master
 	By     model.Actor
-	// SourceDates dates the keys that would replace this master's.
+	// SourceDates dates the keys that this master would get.
 	SourceDates Dates
 	Items       []Item
 	// Lines are for its history, once the items are written.
@@ -159,10 +159,10 @@ func (t *Target) write(ctx context.Context, order []int) (revoked bool) {
 	if len(order) == 0 {
 		return false
 	}
-	changes := make([]master.Change, len(order))
+	changes, made := make([]master.Change, len(order)), t.datesOfCopies(ctx, order)
 	for n, i := range order {
 		item := t.Items[i]
-		changes[n] = master.Change{ID: item.ID, From: item.From, To: item.To, By: t.By, Cause: item.Cause}
+		changes[n] = master.Change{ID: item.ID, From: item.From, To: item.To, By: t.By, Cause: item.Cause, Made: made[item.ID]}
 	}
 	for n, err := range t.Master.Write(ctx, changes...) {
 		if item := &t.Items[order[n]]; err != nil {
@@ -175,6 +175,21 @@ func (t *Target) write(ctx context.Context, order []int) (revoked bool) {
 		t.Notes = append(t.Notes, note)
 	}
 	return revoked
+}
+
+// datesOfCopies dates the keys that the items take from the source. A key without a date is copied all the same.
+func (t *Target) datesOfCopies(ctx context.Context, order []int) map[string]time.Time {
+	var ids []string
+	for _, i := range order {
+		if item := t.Items[i]; item.To.Accepted != "" && item.To.Accepted != item.From.Accepted {
+			ids = append(ids, item.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	dates, _ := t.SourceDates(ctx, ids...)
+	return dates
 }
 
 // PairNotes warns when the source's minions could not use the target whatever keys it accepts.

@@ -28,11 +28,14 @@ type Sighting struct {
 
 // Sightings is all that is known of a host without a login to it.
 type Sightings struct {
-	ID       string
-	Failover bool
-	Masters  []Sighting
+	ID string
+	// Held means that the host is on hold, and is not to be pinged.
+	Failover, Held bool
+	Masters        []Sighting
 	// Recorded is the key that the registry has accepted for the id, if any.
 	Recorded pki.PublicKey
+	// Revoked completes "The key was ...", if a master accepts a revoked key for the id.
+	Revoked string
 }
 
 // risk says why a ping could get the minion denied, or is nil. That happens to a minion
@@ -95,7 +98,7 @@ func (s Sightings) unanswered() [][]string {
 
 // ToAsk returns the machines that may ping the minion, and still need an answer.
 func (s Sightings) ToAsk() []string {
-	if s.risk() != nil {
+	if s.Held || s.risk() != nil {
 		return nil
 	}
 	return slices.Concat(s.unanswered()...)
@@ -153,6 +156,9 @@ func (s Sightings) Problem() error {
 	}
 	if risk := s.risk(); risk != nil {
 		return risk
+	}
+	if s.Revoked != "" {
+		return fault.New(fault.Revoked, "a master accepts a key for this id that was %s", s.Revoked).WithHint(lookAtHost, s.ID)
 	}
 	if silent := s.unanswered(); len(silent) > 0 {
 		return fault.New(fault.MinionSilent, "the minion does not answer %s", describeGroups(silent)).WithHint(lookAtHost, s.ID)

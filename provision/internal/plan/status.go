@@ -145,8 +145,8 @@ type MasterStatus struct {
 	LastHeard time.Time `json:"last_heard,omitzero"`
 }
 
-// Status sums the host up, given the machines that got an answer.
-func (h Health) Status(facts Facts, answered []string) *HostStatus {
+// Status sums the host up, given the machines that sent a ping, and those that got an answer.
+func (h Health) Status(facts Facts, sent, answered []string) *HostStatus {
 	host := facts.Host
 	status := &HostStatus{
 		Source: FromHost, Version: host.Version, Service: "stopped",
@@ -161,7 +161,7 @@ func (h Health) Status(facts Facts, answered []string) *HostStatus {
 		status.Service = "absent"
 	}
 	for _, m := range facts.Masters {
-		ping := pingState(slices.Contains(h.Pingable, m.Name), slices.Contains(answered, m.Name))
+		ping := pingState(slices.Contains(sent, m.Name), slices.Contains(answered, m.Name))
 		status.Masters = append(status.Masters, MasterStatus{
 			Master: m.Name, Key: keyState(m, host.Key), Denied: m.Entry.Denied != "", Ping: ping,
 		})

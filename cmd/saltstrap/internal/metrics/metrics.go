@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/pki"
 	"saltstrap/internal/text"
 	"saltstrap/provision"
 )
@@ -123,6 +124,13 @@ func (p *page) masters(check provision.Check, now time.Time) {
 		}
 	}
 	p.gauge("key_disagreements", "The ids for which the masters do not trust the same key.")(float64(len(check.Disagreements)))
+	revoked, inState := p.gauge("revoked_keys", "The revoked keys that a master holds all the same."), map[pki.State]int{}
+	for _, key := range check.RevokedKeys {
+		inState[key.State]++
+	}
+	for _, state := range []pki.State{pki.Accepted, pki.Pending} {
+		revoked(float64(inState[state]), "state", string(state))
+	}
 	p.gauge("orphans", "The accepted ids that are in no map.")(float64(len(check.Orphans)))
 	named := p.gauge("orphan_info", "1 for each of the first 1000 orphans.")
 	for _, orphan := range check.Orphans[:min(len(check.Orphans), maxOrphans)] {

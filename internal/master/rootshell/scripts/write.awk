@@ -4,6 +4,7 @@
 #   lines FINGERPRINT N    the history has N lines about a key that is to be accepted
 #   change ID FROM TO      FROM and TO are digests of the four files, joined by commas
 #          [FINGERPRINT N] for an accept: the key, and how many of its lines the sender has judged
+#   date YYYYMMDDhhmm      the time in UTC that the accepted file is to have
 #   put DIR, then |LINE    a file to write for the change above
 #   unlink DIR             a file to remove for it
 #   record HOW DIR JSON    the history's line for that put or unlink, less its time
@@ -55,6 +56,8 @@ $1 == "change" {
 	}
 }
 
+$1 == "date" && applies { dated[$2] = dated[$2] " minions/" id }
+
 $1 == "put" && applies { staged = stage "/" $2 "/" id }
 
 $1 == "unlink" && applies { print $2 "/" id > (stage "/unlink." $2) }
@@ -63,4 +66,7 @@ $1 == "record" && applies {
 	print $2, $3 "/" id, "{\"time\":\"" now "\"," substr($0, index($0, "{") + 1) > (stage "/records.new")
 }
 
-END { finish_file() }
+END {
+	finish_file()
+	for (date in dated) print date dated[date] > (stage "/dates")
+}

@@ -22,6 +22,10 @@ verdicts=$({ list_links "$@" && printf '%s\n' "$holders" "$remembered" && cat; }
 for file in "$stage"/minions*/*; do
 	[ -s "$file" ] || [ ! -e "$file" ] || { echo "$keys_dir: No space left on device" >&2 && exit 1; }
 done
+if [ -e "$stage/dates" ]; then
+	# A key is worth more than its date.
+	(cd "$stage" && while read -r date files; do echo "$files" | TZ=UTC0 xargs touch -c -t "$date"; done <dates) || :
+fi
 give_to_master "$stage"
 if [ -e "$stage/records.new" ]; then
 	: >>"$history"

@@ -23,16 +23,20 @@ func TestAStolenKeyIsShutOut(t *testing.T) {
 	s.Run(0, "apply")
 	stolen := web3.MinionKey()
 	pillar := func(m *testbed.Master) string {
-		out, _ := web3.Try(`timeout 15 salt-call --master "$1" pillar.ls 2>&1`, m.Addr)
-		return out
+		// With rejected_retry, a salt-call that is refused never ends.
+		pid := web3.Run(`: >/run/pillar; salt-call --master "$1" pillar.ls </dev/null >/run/pillar 2>&1 & echo $!`, m.Addr)
+		defer web3.Run(`kill "$1" 2>/dev/null || :`, pid)
+		s.Eventually("salt-call has its answer", func() bool { return web3.Run(`grep -E 'swordfish|rejected' /run/pillar || :`) != "" })
+		return web3.ReadFile("/run/pillar")
 	}
 	contains(t, "the pillar before", pillar(m2), "swordfish")
 
 	m2.Run("ip rule add ipproto tcp sport 22 prohibit")
-	s.Write(".ssh/config", "ConnectTimeout 3\n")
+	s.Write(".ssh/config", "Host "+m2.Addr+"\nConnectTimeout 3\n")
 	logins := web3.Logins()
 	page.follow("A minion's key", 1, "revoked on "+m1.Addr+", but not everywhere", "master "+m2.Addr)
 	m2.Run("ip rule del ipproto tcp sport 22 prohibit")
+	s.Write(".ssh/config", "")
 	if web3.Logins() != logins || m2.Key(testbed.Accepted, "web3") == "" {
 		t.Error("revoke logged in to the host, or reached the master that was cut off")
 	}

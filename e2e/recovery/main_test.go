@@ -57,7 +57,9 @@ func (f fleet) recovers() {
 		}
 	}()
 	f.Eventually("the host has recovered", func() bool {
-		left = f.host.Run(`find /etc /var/lib/saltstrap -name 'saltstrap-recovery*' -o -name '[SK]??saltstrap*' -o -path '*/saltstrap/recovery'
+		// find fails if a directory goes while it is at work.
+		left = f.host.Run(`find /etc /var/lib/saltstrap \
+			-name 'saltstrap-recovery*' -o -name '[SK]??saltstrap*' -o -path '*/saltstrap/recovery' 2>/dev/null || :
 			grep -ls 'saltstrap/recovery/ru[n]' /proc/[0-9]*/cmdline || :`)
 		return left == "" && f.host.Exists(report)
 	})

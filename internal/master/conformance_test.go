@@ -48,7 +48,8 @@ func conform(t *testing.T, bed *testbed.Bed, machine *testbed.Master, open func(
 				t.Cleanup(func() { _ = m.Close() })
 				return m
 			}}
-			defer machine.Run(`rm -rf "$1"/minions*/id* "$1"/.saltstrap-history.jsonl "$1"/.saltstrap-memory`, machine.KeyDir)
+			defer machine.Run(`rm -rf "$1"/minions*/id* "$1"/.saltstrap-history.jsonl "$1"/.saltstrap-memory "$1"/.saltstrap-rotation-owed`,
+				machine.KeyDir)
 			s.Master = s.open()
 			check.run(s)
 		})
@@ -129,6 +130,9 @@ func (s suite) rollCall() {
 	ids := []string{"web", "id1"}
 	s.machine.AwaitPing("web")
 	versions, err := s.RollCall(s.Context(), ids)
+	if err == nil && len(versions) == 0 { // Its callers ask twice too, since a minion misses a job while it signs in again.
+		versions, err = s.RollCall(s.Context(), ids)
+	}
 	if want := map[string]string{"web": s.bed.Version()}; err != nil || !maps.Equal(versions, want) {
 		s.Errorf("the roll call gave %v, %v; want %v", versions, err, want)
 	}

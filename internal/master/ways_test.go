@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"saltstrap/internal/master"
@@ -65,13 +66,17 @@ func TestEveryWayOnSalt3008(t *testing.T) {
 			t.Fatal(err)
 		}
 		ended := make(chan error)
-		watcher := &fed.Watcher{Store: store, Address: "m1", Open: shell, Log: func(string) {}}
+		var inStep atomic.Bool
+		watcher := &fed.Watcher{Store: store, Address: "m1", Open: shell, Log: func(line string) {
+			inStep.CompareAndSwap(false, strings.Contains(line, "in step with the registry"))
+		}}
 		go func() { ended <- watcher.Run(t.Context()) }()
 		t.Cleanup(func() {
 			if err := errors.Join(<-ended, store.Close()); err != nil {
 				t.Error(err)
 			}
 		})
+		bed.Eventually("the watcher has started", inStep.Load)
 		conform(t, bed, machine, opener(func(ctx context.Context) (master.Master, error) { return fed.Open(ctx, store, "m1") }))
 	})
 }

@@ -18,6 +18,8 @@ const (
 	clientTask = "run Salt's Python client"
 	// clientLife bounds the output that one client piles up. An idle one ends much sooner, by itself.
 	clientLife = time.Hour
+	// clientIdle is somewhat less than that takes, so that no request meets a client as it ends.
+	clientIdle = 80 * time.Second
 	// loadPatience is how long a ping is kept back for a client that is starting.
 	loadPatience = 2 * time.Second
 )
@@ -39,6 +41,7 @@ type saltClient struct {
 
 	mu       sync.Mutex
 	ready    time.Time
+	asked    time.Time
 	requests int
 	waiting  map[string]func(answer string)
 
@@ -62,10 +65,19 @@ type clientSlot struct {
 func (m *machine) client(ctx context.Context) *saltClient {
 	m.clients.mu.Lock()
 	defer m.clients.mu.Unlock()
+	if c := m.clients.current; c != nil && c.isIdle() {
+		c.stop(errClosed)
+	}
 	if c := m.clients.current; c == nil || c.isSpent() {
 		m.clients.current = m.startClient(context.WithoutCancel(ctx))
 	}
 	return m.clients.current
+}
+
+func (c *saltClient) isIdle() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.waiting) == 0 && time.Since(c.asked) > clientIdle
 }
 
 // isSpent is false for a client that has just failed to load Salt, until a request has learnt of that.
@@ -107,7 +119,7 @@ func (m *machine) stopClient() {
 
 func (m *machine) startClient(ctx context.Context) *saltClient {
 	c := &saltClient{
-		master: m, pipe: "/run/saltstrap-client-" + rand.Text(),
+		master: m, pipe: "/run/saltstrap-client-" + rand.Text(), asked: time.Now(),
 		listening: make(chan struct{}), loaded: make(chan struct{}),
 		waiting: map[string]func(string){}, gone: make(chan struct{}),
 	}
@@ -156,7 +168,7 @@ func (c *saltClient) onLine(line string) {
 func (c *saltClient) ask(ctx context.Context, verb, text string, onAnswer func(answer string) (more bool)) error {
 	answered := make(chan struct{})
 	c.mu.Lock()
-	c.requests++
+	c.requests, c.asked = c.requests+1, time.Now()
 	number := strconv.Itoa(c.requests)
 	c.waiting[number] = func(answer string) {
 		if !onAnswer(answer) {

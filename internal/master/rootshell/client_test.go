@@ -157,6 +157,8 @@ exit 1
 
 	r.awaitAnswer()
 	r.wantSilence("nobody")
+	r.web.StopMinion()
+	r.wantSilence("web")
 	if tries := len(r.machine.ReadFile("/run/attempts")); tries != 1 || r.saltRuns() < 2 {
 		t.Errorf("Python was tried %d times, want 1; salt ran %d times", tries, r.saltRuns())
 	}
@@ -201,11 +203,23 @@ func TestClientThatHasWorkedIsReplacedAfterAFailure(t *testing.T) {
 	}
 }
 
+func TestAnIdleClientIsReplacedBeforeItEnds(t *testing.T) {
+	r := newRig(t)
+	r.awaitAnswer()
+	before := r.clients()
+	rootshell.IdleClient(r.Master)
+	r.awaitAnswer()
+	if now := r.clients(); len(now) != 2 || slices.Equal(now, before) || r.saltRuns() > 0 {
+		t.Errorf("process and pipe were %v, and are %v; salt ran %d times", before, now, r.saltRuns())
+	}
+}
+
 // Silence lets a key be replaced, so nothing else may look like it.
 func TestClientThatDiesDuringAPingIsNotSilence(t *testing.T) {
 	r := newRig(t)
 	r.machine.Run(`mv "$1" "$1-real"`, python)
-	r.machine.WriteFile(python, "#!/bin/sh\necho ready\nread -r number _\necho \"$number published\"\nexit 1\n", 0o755)
+	// Its end becomes known only after the ping's window.
+	r.machine.WriteFile(python, "#!/bin/sh\necho ready\nread -r number _\necho \"$number published\"\nread -r _\nexit 1\n", 0o755)
 
 	if answered, err := r.Ping(t.Context(), "web"); answered || !fault.Is(err, fault.MasterFailed) {
 		t.Errorf("the ping gave %v, %v", answered, err)

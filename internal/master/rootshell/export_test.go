@@ -10,3 +10,11 @@ func AwaitClientEnd(m master.Master) {
 	slot.mu.Unlock()
 	<-client.gone
 }
+
+// IdleClient makes the running client look as if it were about to end by itself.
+func IdleClient(m master.Master) {
+	c := m.(*machine).clients.current
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.asked = c.asked.Add(-clientIdle)
+}

@@ -211,10 +211,10 @@ func (p *pinger) send(ctx context.Context, waiting map[string][]*pingRequest, wi
 			}
 		},
 	})
-	if cause := context.Cause(ctx); errors.Is(cause, context.Canceled) {
-		err = nil
-	} else if cause != nil {
+	if cause := context.Cause(ctx); cause != nil && !errors.Is(cause, context.Canceled) {
 		err = cause
+	} else if cause != nil && errors.Is(err, context.Canceled) {
+		err = nil // The window has ended.
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

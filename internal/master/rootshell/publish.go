@@ -71,9 +71,11 @@ func (c *saltClient) ping(ctx context.Context, j job) (published bool, err error
 	case master.VersionFunction:
 		verb = "version"
 	}
+	answers := 0
 	err = c.ask(ctx, verb, strings.Join(j.ids, ","), func(answer string) bool {
 		if id, ok := strings.CutPrefix(answer, "answered "); ok {
 			id, value, _ := strings.Cut(id, " ")
+			answers++
 			j.answered(id, json.RawMessage(cmp.Or(value, "true")))
 		} else if answer == "published" {
 			// An answer takes about three times as long as publishing, unless the master has stalled.
@@ -83,7 +85,21 @@ func (c *saltClient) ping(ctx context.Context, j job) (published bool, err error
 		published = answer != "unmatched"
 		return published
 	})
+	if published && answers < len(j.ids) && errors.Is(err, context.Canceled) {
+		err = cmp.Or(c.checkAlive(context.WithoutCancel(ctx)), err)
+	}
 	return published, err
+}
+
+// checkAlive fails for a client that has died, which we may not have heard yet. That must not pass for silent minions.
+func (c *saltClient) checkAlive(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callWait)
+	defer cancel()
+	// One that is busy with another job for so long is alive too.
+	if err := c.ask(ctx, "alive", "-", func(string) bool { return false }); ctx.Err() == nil {
+		return err
+	}
+	return nil
 }
 
 // publish runs a job with the salt command, to its end or until ctx ends. Salt's

@@ -3,6 +3,7 @@
 #   NUMBER ping ID,ID...   answers "unmatched", or "published" and an "answered ID" for each
 #   NUMBER read FILE ID,ID...   the same, but an "answered ID JSON" for every machine that answers
 #   NUMBER version ID,ID...     the same, where JSON is the version that the minion runs
+#   NUMBER alive -         answers "alive"
 # An answer begins with its request's number. Any error ends the process.
 import gc
 import json
@@ -21,7 +22,7 @@ import salt.config
 import salt.utils.event
 import salt.utils.jid
 
-# It outlasts the longest wait for an answer, and ends a process whose run was killed.
+# It outlasts the longest wait for an answer, and ends a process whose run was killed. See also clientIdle in client.go.
 IDLE_SECONDS = 90
 PUBLISH_SECONDS = 60
 BUS_SECONDS = 10
@@ -89,6 +90,10 @@ def publish(number: str, ids: str, function: str, **arguments: object) -> None:
         sys.exit("the event bus does not show the job")
 
 
+def alive(number: str, _: str) -> None:
+    say(number, "alive")
+
+
 def fire(number, events):
     for event in json.loads(events):
         if not client.event.fire_event(event["data"], event["tag"], timeout=BUS_SECONDS * 1000):
@@ -108,7 +113,7 @@ def serve():
     subscribed.wait()
     gc.freeze()
     gc.enable()
-    verbs = {"fire": fire, "ping": ping, "read": read, "version": version}
+    verbs = {"alive": alive, "fire": fire, "ping": ping, "read": read, "version": version}
     say("ready")
     for line in sys.stdin.buffer:
         signal.alarm(IDLE_SECONDS)

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,6 +83,10 @@ func (l masterLink) History(context.Context) (lines []master.HistoryLine, unread
 func (masterLink) Written(context.Context, ...string) (map[string]time.Time, error) { return nil, nil }
 
 func (masterLink) Placed(context.Context, ...string) (map[string]time.Time, error) { return nil, nil }
+
+func (masterLink) CheckOwnKey(context.Context) (master.OwnKey, error) {
+	return master.OwnKey{}, errors.ErrUnsupported
+}
 
 func (l masterLink) Append(_ context.Context, lines ...master.HistoryLine) error {
 	if l.m.readOnly {

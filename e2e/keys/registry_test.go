@@ -74,6 +74,9 @@ func TestAFedMasterNeedsNoSSH(t *testing.T) {
 	s.Run(0, "rekey web")
 	s.Holds([]*testbed.Master{fed}, db, web)
 	fed.AwaitPing("web")
+	fed.Run(`cd "$1" && cp -p "$(readlink -f master.pem)" /root/master.pem && openssl genrsa 2048 >master.pem`, fed.KeyDir)
+	s.Run(1, "status --masters-only").Has("web", "unchanged").Says("master-key-damaged", "master "+fed.Addr)
+	fed.Run(`cat /root/master.pem >"$1/master.pem"`, fed.KeyDir)
 
 	stop()
 	s.Run(0, "destroy db --allow-down-masters").Says(fed.Addr)

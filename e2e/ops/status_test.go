@@ -34,6 +34,10 @@ func TestWhatTheMastersKnow(t *testing.T) {
 	m.AwaitPing("gone")
 	gone.Stop()
 	stopped := time.Now()
+	// The job cache gets a return from it all the same.
+	m.WriteFile("/etc/salt/roster", "gone: {host: 127.0.0.1, port: 1}\n", 0o644)
+	m.Run(`/opt/saltstack/salt/bin/python3 -c 'import salt.scripts; salt.scripts.salt_ssh()' --raw gone true || :
+		grep -rlq --include=return.p 'Connection refused' /var/cache/salt/master/jobs`)
 	wants := func(report site.Report, id, ping, version string, heard bool) {
 		t.Helper()
 		got := report.Host(id).Status

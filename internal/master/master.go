@@ -41,6 +41,8 @@ const SilencesForProof = 2
 type Master interface {
 	// Info is what was read when the master was opened, and what it can do.
 	Info() model.MasterFacts
+	// CheckOwnKey looks at its key pair, or gives errors.ErrUnsupported. The private key stays on the master.
+	CheckOwnKey(ctx context.Context) (OwnKey, error)
 	KeyStore
 	Historian
 	Bus

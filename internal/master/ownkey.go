@@ -1,9 +1,6 @@
 package master
 
-import (
-	"context"
-	"time"
-)
+import "time"
 
 // OwnKey is the state of the files that hold a master's key pair.
 type OwnKey struct {
@@ -11,9 +8,4 @@ type OwnKey struct {
 	Written time.Time
 	// Damage says what is wrong with the files, or is empty.
 	Damage string
-}
-
-// OwnKeyChecker is a Master that can look at its own key pair. The private key stays on the master.
-type OwnKeyChecker interface {
-	CheckOwnKey(ctx context.Context) (OwnKey, error)
 }

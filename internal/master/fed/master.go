@@ -205,6 +205,14 @@ func (f *remote) CachedVersions(ctx context.Context, ids []string) (map[string]s
 	return answer.Versions, err
 }
 
+func (f *remote) CheckOwnKey(ctx context.Context) (master.OwnKey, error) {
+	answer, err := f.ask(ctx, request{Verb: verbOwnKey})
+	if fault.Is(err, fault.FedMaster) {
+		err = errors.ErrUnsupported // The watcher is too old.
+	}
+	return answer.OwnKey, err
+}
+
 // Call is refused: whoever can write to the registry must not be able to run commands on minions.
 func (f *remote) Call(_ context.Context, _ []string, function ...string) (map[string]json.RawMessage, error) {
 	name := strings.Join(function[:min(1, len(function))], "")

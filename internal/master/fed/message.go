@@ -44,6 +44,7 @@ const (
 	verbRollCall       verb = "roll-call"
 	verbContacts       verb = "contacts"
 	verbCachedVersions verb = "cached-versions"
+	verbOwnKey         verb = "own-key"
 )
 
 type request struct {
@@ -75,6 +76,7 @@ type reply struct {
 
 	Contacts map[string]master.Contact `json:"contacts,omitempty"`
 	Versions map[string]string         `json:"versions,omitempty"`
+	OwnKey   master.OwnKey             `json:"own_key,omitzero"`
 }
 
 func (r reply) err() error {

@@ -3,6 +3,7 @@ package fed
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"time"
@@ -112,6 +113,8 @@ func (w *Watcher) answer(ctx context.Context, req request) (answer reply, err er
 		answer.Contacts, err = contactLog.Contacts(ctx, req.IDs)
 	case req.Verb == verbCachedVersions && logsContacts:
 		answer.Versions, err = contactLog.CachedVersions(ctx, req.IDs)
+	case req.Verb == verbOwnKey:
+		answer.OwnKey, err = w.checkOwnKey(ctx)
 	case req.Verb == verbFire && cloudTag.MatchString(req.Event.Tag):
 		err = w.local.Fire(ctx, req.Event)
 	case req.Verb == verbRotate:
@@ -139,6 +142,16 @@ func (w *Watcher) inspect(ctx context.Context) (model.MasterFacts, error) {
 	info := fresh.Info()
 	info.AESRotationOwed = false // The watcher sees to that itself.
 	return info, fresh.Close()
+}
+
+// checkOwnKey looks afresh too, since it compares the files with the key that the master had when it was opened.
+func (w *Watcher) checkOwnKey(ctx context.Context) (master.OwnKey, error) {
+	fresh, err := w.Open(ctx)
+	if err != nil {
+		return master.OwnKey{}, err
+	}
+	own, err := fresh.CheckOwnKey(ctx)
+	return own, errors.Join(err, fresh.Close())
 }
 
 var errUnsafeID = fault.New(fault.UnsafeID, "the id is not safe as a file name").WithHint("handle it with salt-key")

@@ -3,10 +3,12 @@ package saltapi
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 
 	"saltstrap/internal/fault"
+	"saltstrap/internal/master"
 	"saltstrap/internal/parallel"
 	"saltstrap/internal/pki"
 )
@@ -60,6 +62,10 @@ func (m *machine) readAll(ctx context.Context, ids []string) ([]pki.Entry, error
 func (*machine) Written(context.Context, ...string) (map[string]time.Time, error) { return nil, nil }
 
 func (*machine) Placed(context.Context, ...string) (map[string]time.Time, error) { return nil, nil }
+
+func (*machine) CheckOwnKey(context.Context) (master.OwnKey, error) {
+	return master.OwnKey{}, errors.ErrUnsupported
+}
 
 // RotateAES has nothing to do: Salt asks for a rotation as it deletes or rejects a key.
 func (*machine) RotateAES(context.Context) (bool, error) { return false, nil }

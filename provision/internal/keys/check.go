@@ -2,11 +2,11 @@ package keys
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"saltstrap/internal/fault"
-	"saltstrap/internal/master"
 	"saltstrap/internal/master/pool"
 	"saltstrap/internal/parallel"
 	"saltstrap/mapfile"
@@ -44,6 +44,8 @@ type MasterHealth struct {
 	Standby bool `json:"standby,omitempty"`
 	// Rotating means that a rotation of its key pair is open, so it still holds the former private key.
 	Rotating bool `json:"rotating,omitempty"`
+
+	pairUnchecked bool
 }
 
 // Orphan is an id that is in no map, is not somebody else's, and is accepted.
@@ -98,13 +100,12 @@ func (f Fleet) Check(ctx context.Context, addresses []string, unseen []*mapfile.
 		call.Hosts[i].Revoked = revived[host.ID]
 	}
 	check.NotChecked = call.NotChecked
-	for _, store := range stores {
-		if _, checks := store.master.(master.OwnKeyChecker); store.err == nil && !checks {
-			check.NotChecked = append(check.NotChecked, "the key pair of master "+store.Name+": that needs a login there")
-		}
-	}
 	for i := range check.MasterHealth {
-		if m := &check.MasterHealth[i]; call.Failed[m.Master] != nil {
+		m := &check.MasterHealth[i]
+		if m.pairUnchecked {
+			check.NotChecked = append(check.NotChecked, "the key pair of master "+m.Master+": that needs a login there")
+		}
+		if call.Failed[m.Master] != nil {
 			if m.Up = false; m.Err == nil {
 				m.Err = call.Failed[m.Master]
 			}
@@ -145,11 +146,10 @@ func (f Fleet) masterHealth(ctx context.Context, addresses []string, stores []*k
 // withOwnKey adds what the master's key files show.
 // A master goes on working with damaged ones, until it restarts or a new minion comes.
 func withOwnKey(ctx context.Context, m *pool.Machine, health MasterHealth) MasterHealth {
-	checker, ok := m.Master.(master.OwnKeyChecker)
-	if !ok {
+	own, err := m.CheckOwnKey(ctx)
+	if health.pairUnchecked = errors.Is(err, errors.ErrUnsupported); health.pairUnchecked {
 		return health
 	}
-	own, err := checker.CheckOwnKey(ctx)
 	health.KeyDate = own.Written.Truncate(time.Second)
 	if own.Damage != "" {
 		health.Standby = false

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"saltstrap/internal/pki"
 	"saltstrap/provision"
 )
 
@@ -30,6 +31,7 @@ func troubled() Run {
 			MasterHealth: []provision.MasterHealth{{Master: "m1", Up: true, Version: "3008.6"}, {Master: "m2"},
 				{Master: "m3", Standby: true}},
 			Orphans: []provision.Orphan{{ID: hostile}}, Disagreements: []string{"gone"},
+			RevokedKeys: []provision.RevokedKey{{ID: "back", State: pki.Accepted}},
 		},
 	}}
 }
@@ -81,7 +83,7 @@ func TestAlerts(t *testing.T) {
 		alertTest("", "2h", "SaltstrapCheckMissing"),
 		alertTest(early.Text(), "2h", "SaltstrapCheckIncomplete"),
 		alertTest(troubled().Text(), "27h", "SaltstrapCheckOverdue", "SaltMasterDown", "SaltMinionUnhealthy", "SaltMinionDrifted",
-			"SaltOrphanKeys", "SaltMastersDisagree", "SaltMinionKeyOld"),
+			"SaltRevokedKeyAccepted", "SaltOrphanKeys", "SaltMastersDisagree", "SaltMinionKeyOld"),
 	}
 	file := filepath.Join(t.TempDir(), "test.yml")
 	if err := os.WriteFile(file, fmt.Appendf(nil, "{rule_files: [%q], evaluation_interval: 30m, tests: [%s]}", rules,

@@ -10,10 +10,13 @@ import sys
 
 import salt.cache
 import salt.config
+import salt.payload
 import salt.version
 
 # For up to this many minions, a look at each costs less than listing a big job's returns.
 FEW = 50
+# A job that a master publishes, or that a minion reports, is stored with more than these.
+SSH_JOB_FIELDS = {"jid", "tgt_type", "tgt", "user", "fun", "arg"}
 
 opts = salt.config.client_config(sys.argv[1])
 cache = salt.cache.factory(opts)
@@ -40,6 +43,15 @@ def returned_to(job: str, minions: list[str]) -> list[str]:
         return []
 
 
+def went_by_ssh(job: str) -> bool:
+    """salt-ssh stores returns under the same ids, even of failed logins, and no minion takes part."""
+    try:
+        with open(os.path.join(job, ".load.p"), "rb") as file:
+            return set(salt.payload.loads(file.read())) == SSH_JOB_FIELDS
+    except Exception:  # The job has just expired, or is still being written.
+        return False
+
+
 def asked_for_pillar(minion: str) -> bool:
     if grains_have_own_bank:
         return True
@@ -56,8 +68,9 @@ def heard(minions: list[str]) -> dict[str, float]:
         minions = [minion for minion in minions if last[minion] < date]
         if not minions:
             break
-        for minion in returned_to(job, minions):
-            last[minion] = max(last[minion], modified(os.path.join(job, minion, "return.p")))
+        returns = {minion: modified(os.path.join(job, minion, "return.p")) for minion in returned_to(job, minions)}
+        if any(returns.values()) and not went_by_ssh(job):
+            last.update((minion, time) for minion, time in returns.items() if time > last[minion])
     for minion, returned in last.items():
         cached = cache.contains(*place(minion)) and cache.updated(*place(minion)) or 0
         if cached > returned and asked_for_pillar(minion):

@@ -101,6 +101,21 @@ func TestAHostOnHoldShowsWhatTheMastersOfOthersKnow(t *testing.T) {
 	})
 }
 
+func TestARevokedKeyOnAFormerMasterIsReportedButFailsNoHost(t *testing.T) {
+	inModel(t, []string{"a", "b"}, func(f *modelFleet) {
+		f.run(command{goal: Apply})
+		f.masters["m1"].down = true
+		f.assign("a", nil, "m2")
+		f.wantOutcome(plainApply, "changed")
+		f.wantOutcome(command{goal: Rekey}, "changed")
+		f.masters["m1"].down = false
+		keys := f.wantStatus(Options{MastersOnly: true}, "a unchanged answered; b unchanged answered").RevokedKeys
+		if len(keys) != 1 || !keys[0].Superseded || fmt.Sprint(keys[0].Masters) != "[m1]" {
+			f.violate("the revoked keys are %v", keys)
+		}
+	})
+}
+
 func TestAPingThatCouldNotBeSentIsNoSilence(t *testing.T) {
 	inModel(t, []string{"a"}, func(f *modelFleet) {
 		f.run(command{goal: Apply})

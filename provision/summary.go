@@ -15,7 +15,7 @@ const (
 	NotSent     = plan.NotSent
 )
 
-// Summary counts the hosts of a status, less the skipped ones. The commonest come first.
+// Summary counts the hosts of a status, less the skipped ones of which nothing is known. The commonest come first.
 type Summary struct {
 	Versions []VersionCount `json:"versions"`
 	Causes   []CauseCount   `json:"causes"`

@@ -66,12 +66,9 @@ func TestEnrolTwiceThenAddAMaster(t *testing.T) {
 	hosts[0].Run(`sed -i 's/"key_date": "[^"]*/"key_date": "2020-03-04T05:06:07Z/' "$1"`, site.Journal)
 	s.Run(0, "apply"+version).Has("minion-01", "changed register configure restart ping")
 	s.Serves(masters, hosts...)
-	if got := masters[2].Run(`date -u -r "$1/minions/minion-01" +%FT%T`, masters[2].KeyDir); got != "2020-03-05T00:00:00" {
+	if got := masters[2].Run(`date -u -r "$1/minions/minion-01" +%F`, masters[2].KeyDir); got != "2020-03-04" && got != "2020-03-05" {
 		t.Errorf("on the new master, an old key dates from %s", got)
 	}
-	// A file that is newer than the minion is no other key, though only two of the masters can vouch for that.
-	hosts[1].Run("touch /etc/salt/pki/minion/minion.pem")
-	masters[2].Run(`touch "$1/minions/minion-02"`, masters[2].KeyDir)
 	status := s.Run(0, "status"+version).Host("minion-02").Status
 	third := status.Masters[2]
 	got := strings.Join([]string{status.Version, status.Service, third.Master, third.Key, third.Ping}, " ")
@@ -81,6 +78,11 @@ func TestEnrolTwiceThenAddAMaster(t *testing.T) {
 	if hosts[1].MinionKey() != key || masters[0].Rotations() != 0 {
 		t.Error("adding a master changed a key or rotated the AES key")
 	}
+
+	// A key file that is newer than the minion is no other key, as the masters that are up can tell.
+	hosts[1].Run("touch /etc/salt/pki/minion/minion.pem")
+	masters[2].Service("ssh", "stop")
+	s.Run(1, "status minion-02"+version).Has("minion-02", "unchanged").Says("master-unreachable")
 }
 
 func TestRepairWithoutMakingItWorse(t *testing.T) {

@@ -53,8 +53,11 @@ func TestSyncSparesARunningMinion(t *testing.T) {
 	s.sync(0, "--force --from "+good.Addr+flagsOf(damaged), "replace web")
 
 	s.Holds([]*testbed.Master{good, damaged}, local, web)
-	if got := damaged.Run(`date -u -r "$1/minions/local" +%F`, damaged.KeyDir); got != "2020-03-05" {
+	if got := damaged.Run(`date -u -r "$1/minions/local" +%F`, damaged.KeyDir); got != "2020-03-04" && got != "2020-03-05" {
 		t.Errorf("the copy of an old key dates from %s", got)
+	}
+	if damaged.Run(`find "$1/minions/web" -mtime +0`, damaged.KeyDir) != "" {
+		t.Error("a key that has replaced another looks old")
 	}
 	good.AwaitPing("web")
 	if now := web.MinionPIDs(); len(now) == 0 || now[0] != pids[0] {

@@ -20,7 +20,7 @@ type Change struct {
 	By model.Actor `json:",omitzero"`
 	// Cause is why the accepted key goes, if it does. Empty means model.Revoked.
 	Cause model.Cause `json:",omitzero"`
-	// Made is when the key to accept was made, if that is known. Its file gets that date, so that a copy makes no key younger.
+	// Made is when the key to accept was made, if that is known. Its file is backdated, so that a copy makes no key younger.
 	Made time.Time `json:",omitzero"`
 	// Final means that the id is being retired, so no other key is about to follow.
 	Final bool `json:",omitzero"`

@@ -135,6 +135,7 @@ func (m *machine) write(ctx context.Context, changes []master.Change, judged map
 	}
 	var (
 		errs         = master.Admit(ctx, changes)
+		now          = time.Now()
 		request      bytes.Buffer
 		sent         []int
 		ids          []string
@@ -146,7 +147,7 @@ func (m *machine) write(ctx context.Context, changes []master.Change, judged map
 			continue
 		}
 		sent, ids = append(sent, i), append(ids, change.ID)
-		encodeChange(&request, change, judged)
+		encodeChange(&request, change, judged, now)
 		encodeHistory(&request, change)
 		if change.Accepts() {
 			accepted, fingerprints = append(accepted, change.To.Accepted), append(fingerprints, change.To.Accepted.Fingerprint())
@@ -198,16 +199,15 @@ func (m *machine) probeAll(ctx context.Context, callers []struct{}) ([]struct{},
 }
 
 // encodeChange writes the format that write.awk describes.
-func encodeChange(request *bytes.Buffer, change master.Change, judged map[string]int) {
+func encodeChange(request *bytes.Buffer, change master.Change, judged map[string]int, now time.Time) {
 	fmt.Fprintf(request, "change %s %s %s", change.ID, digest(change.From), digest(change.To))
 	if change.Accepts() {
 		fingerprint := change.To.Accepted.Fingerprint()
 		fmt.Fprintf(request, " %s %d", fingerprint, judged[fingerprint])
 	}
 	request.WriteByte('\n')
-	// Each date takes a process, so they go by the day. They are rounded up, since a sync replaces only an older key.
-	if day := change.Made.Truncate(oneDay).Add(oneDay); change.Accepts() && change.Made.Unix() > 0 && day.Before(time.Now()) {
-		fmt.Fprintf(request, "date %s\n", day.UTC().Format("200601021504"))
+	if date := backdated(change, now); date.Before(now) {
+		fmt.Fprintf(request, "date %s\n", date.UTC().Format("200601021504.05"))
 	}
 	from := change.From.Slots()
 	for i, to := range change.To.Slots() {
@@ -219,6 +219,16 @@ func encodeChange(request *bytes.Buffer, change master.Change, judged map[string
 			fmt.Fprintf(request, "put %s\n|%s\n", pki.Directories[i], strings.ReplaceAll(string(*to), "\n", "\n|"))
 		}
 	}
+}
+
+// backdated is the date for an accepted file: now, less the key's age in whole days. Each date takes a process, so a batch
+// should have few. The time of day stays, since Salt 3006 takes a file with the same date for the same key.
+// A key that replaces another must look new, or a sync would ping the minion that is connected with the other.
+func backdated(change master.Change, now time.Time) time.Time {
+	if !change.Accepts() || change.From.Accepted != "" || change.Made.Unix() <= 0 {
+		return now
+	}
+	return now.Add(-now.Sub(change.Made).Truncate(oneDay))
 }
 
 // digest reduces an entry to base64 digits. Anybody can have a master store

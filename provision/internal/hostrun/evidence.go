@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"saltstrap/internal/master"
-	"saltstrap/internal/master/pool"
 	"saltstrap/internal/model"
 	"saltstrap/provision/internal/plan"
 )
@@ -32,22 +30,12 @@ func (h *Host) sameMasters(ctx context.Context, former []string) ([]string, erro
 	return plan.SameMasters(former, h.Want.Host.Masters, resolved), err
 }
 
-// minionHoldsKey reports whether the running minion has the key on disk, though that file is newer than the process.
-// A master that has accepted the key since before the minion started has let it in with no other. So its ping is
-// harmless, and the answer settles the matter for the masters that cannot vouch.
-func (h *Host) minionHoldsKey(ctx context.Context, facts plan.Facts, started time.Time) bool {
-	var vouching []string
-	for _, view := range facts.Masters {
-		if view.Down == nil && view.Entry.Accepted == facts.Host.Key && h.run.Masters.PlacedBefore(ctx, view.Name, h.ID(), started) {
-			vouching = append(vouching, view.Name)
-		}
-	}
-	if len(vouching) == len(facts.Masters) {
-		return len(vouching) > 0
-	}
-	trusted := *facts.Host
-	trusted.KeyReplaced, facts.Host = false, &trusted
-	pingable := slices.DeleteFunc(plan.Pingable(h.ID(), facts), func(name string) bool { return !slices.Contains(vouching, name) })
-	effort := pool.Effort{Silences: master.SilencesForProof}
-	return len(pingable) > 0 && len(h.run.Masters.Ping(ctx, h.ID(), [][]string{pingable}, effort).Answered) > 0
+// keyPredatesMinion reports whether every master that is up has accepted the key on disk since before the minion started.
+// A minion with another key would not have been let in, so a newer date on the key file means nothing.
+// One master cannot vouch for another that pings, since a minion reads its key for each master apart.
+func (h *Host) keyPredatesMinion(ctx context.Context, facts plan.Facts, started time.Time) bool {
+	up := slices.DeleteFunc(slices.Clone(facts.Masters), func(m plan.Master) bool { return m.Down != nil })
+	return len(up) > 0 && !slices.ContainsFunc(up, func(m plan.Master) bool {
+		return m.Entry.Accepted != facts.Host.Key || !h.run.Masters.PlacedBefore(ctx, m.Name, h.ID(), started)
+	})
 }

@@ -36,7 +36,7 @@ func (h *Host) observe(ctx context.Context, look func(context.Context) (model.Ho
 	facts.Now, facts.Port, facts.User = time.Now(), h.Port, h.User
 	facts.RunAge = time.Since(h.run.began)
 	facts.Masters = masters.View(ctx, want.Masters, want.ID, key, fresh)
-	if facts.Host != nil && facts.Host.KeyReplaced && h.minionHoldsKey(ctx, facts, started) {
+	if facts.Host != nil && facts.Host.KeyReplaced && h.keyPredatesMinion(ctx, facts, started) {
 		facts.Host.KeyReplaced = false
 	}
 	facts.TwinClaimed = slices.ContainsFunc(

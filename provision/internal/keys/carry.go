@@ -83,7 +83,9 @@ func (f Fleet) recordsOf(ctx context.Context, ids []string) (map[string]model.Ke
 		record, err := store.Get(ctx, id)
 		mu.Lock()
 		defer mu.Unlock()
-		records[id] = record
+		if records[id] = record; fault.Is(err, fault.RegistryFormat) {
+			return nil // That fails its own host, unless it is on hold.
+		}
 		return err
 	}))
 }

@@ -79,8 +79,8 @@ func (f Fleet) Check(ctx context.Context, addresses []string, unseen []*mapfile.
 		MasterHealth: f.masterHealth(ctx, addresses, stores), Disagreements: []string{}, RevokedKeys: []RevokedKey{},
 		RegistryError: fault.Report(err),
 	}
-	// revived says, by id, how a key that is accepted had been revoked.
-	judged, revived := make(map[string]bool, len(f.Map.Hosts)), map[string]string{}
+	// revived holds, by id, the revoked keys that are accepted.
+	judged, revived := make(map[string]bool, len(f.Map.Hosts)), map[string][]RevokedKey{}
 	for _, host := range f.Map.Hosts {
 		judged[host.ID] = host.Hold == "" && !host.LoginOnly
 	}
@@ -90,14 +90,19 @@ func (f Fleet) Check(ctx context.Context, addresses []string, unseen []*mapfile.
 		}
 		revoked := revokedKeys(found)
 		check.RevokedKeys = append(check.RevokedKeys, revoked...)
-		if at := slices.IndexFunc(revoked, RevokedKey.Accepted); at >= 0 {
-			revived[found.ID] = revoked[at].Why
+		if accepted := slices.DeleteFunc(revoked, func(key RevokedKey) bool { return !key.Accepted() }); len(accepted) > 0 {
+			revived[found.ID] = accepted
 		}
 	}
-	check.Orphans = slices.DeleteFunc(f.orphans(stores), func(orphan Orphan) bool { return revived[orphan.ID] != "" })
+	check.Orphans = slices.DeleteFunc(f.orphans(stores), func(orphan Orphan) bool { return revived[orphan.ID] != nil })
 	call := <-called
 	for i, host := range call.Hosts {
-		call.Hosts[i].Revoked = revived[host.ID]
+		// A master that the host has left may accept a key that it no longer has.
+		for _, key := range revived[host.ID] {
+			if slices.ContainsFunc(host.Masters, func(m plan.Sighting) bool { return m.Entry.Accepted.Fingerprint() == key.Fingerprint }) {
+				call.Hosts[i].Revoked = key.Why
+			}
+		}
 	}
 	check.NotChecked = call.NotChecked
 	for i := range check.MasterHealth {

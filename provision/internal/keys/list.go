@@ -59,6 +59,8 @@ type RevokedKey struct {
 	// Why completes the sentence "The key was ...".
 	Why        string           `json:"why"`
 	Revocation model.Revocation `json:"revocation"`
+	// Superseded means that the id has another key by now, which a revoke of the id would ban as well.
+	Superseded bool `json:"superseded,omitempty"`
 }
 
 // Accepted reports whether the key can sign in.
@@ -71,7 +73,7 @@ func revokedKeys(found keysync.Finding) (keys []RevokedKey) {
 		if at < 0 {
 			at = len(keys)
 			keys = append(keys, RevokedKey{ID: found.ID, State: seen.State, Fingerprint: why.Fingerprint, Why: why.String(),
-				Revocation: why.Revocation})
+				Revocation: why.Revocation, Superseded: seen.Superseded})
 		}
 		keys[at].Masters = append(keys[at].Masters, seen.Master)
 	}

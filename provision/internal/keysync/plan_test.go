@@ -246,7 +246,9 @@ func TestCompareKeepsDatacentersApart(t *testing.T) {
 	gone := records["gone"].Testimony(key(7))
 	want := []Finding{
 		{ID: "east", Twin: "old"},
-		{ID: "gone", Disagree: true, Unmapped: true, Revoked: []Sighting{{"e1", pki.Accepted, gone}, {"e2", pki.Accepted, gone}}},
+		{ID: "gone", Disagree: true, Unmapped: true, Revoked: []Sighting{
+			{Master: "e1", State: pki.Accepted, Revocation: gone}, {Master: "e2", State: pki.Accepted, Revocation: gone},
+		}},
 		{ID: "knocks", Unmapped: true},
 		{ID: "late", Disagree: true},
 		{ID: "old", Unmapped: true, Twin: "east"},

@@ -79,21 +79,45 @@ type Sighting struct {
 	Master     string
 	State      pki.State
 	Revocation model.Testimony
+	// Superseded means that some master accepts another, sound key for the id.
+	Superseded bool
+}
+
+// reported is Against, but for a master that the host has left, it also has what the host's own masters have revoked.
+// That is enough to tell the operator, though not to remove the key unasked: the map may be out of date.
+func (k Knowledge) reported(id string, key pki.PublicKey, on Holding) []model.Testimony {
+	against := k.Against(id, key, on)
+	if len(against) > 0 || key == "" || k.layout.gives(id, on.Addresses) {
+		return against
+	}
+	own := slices.IndexFunc(k.masters, func(m Holding) bool { return k.layout.gives(id, m.Addresses) })
+	if own < 0 {
+		return nil
+	}
+	// A deletion by hand there is also how a host is moved by hand.
+	return slices.DeleteFunc(k.Against(id, key, k.masters[own]), func(t model.Testimony) bool { return t.Cause == model.ByHand })
 }
 
 // Sightings returns the revoked keys that lie under an id, the accepted ones first.
 func (k Knowledge) Sightings(id string) []Sighting {
 	var accepted, pending []Sighting
+	var sound []pki.PublicKey
 	for _, m := range k.masters {
 		entry := m.Keys[id]
-		if against := k.Against(id, entry.Trusted(), m); len(against) > 0 {
-			accepted = append(accepted, Sighting{m.Name, pki.Accepted, against[0]})
+		if against := k.reported(id, entry.Trusted(), m); len(against) > 0 {
+			accepted = append(accepted, Sighting{Master: m.Name, State: pki.Accepted, Revocation: against[0]})
+		} else if entry.Trusted() != "" {
+			sound = append(sound, entry.Trusted())
 		}
-		if against := k.Against(id, entry.Pending, m); len(against) > 0 {
-			pending = append(pending, Sighting{m.Name, pki.Pending, against[0]})
+		if against := k.reported(id, entry.Pending, m); len(against) > 0 {
+			pending = append(pending, Sighting{Master: m.Name, State: pki.Pending, Revocation: against[0]})
 		}
 	}
-	return append(accepted, pending...)
+	all := slices.Concat(accepted, pending)
+	for i, seen := range all {
+		all[i].Superseded = slices.ContainsFunc(sound, func(key pki.PublicKey) bool { return k.fingerprint(key) != seen.Revocation.Fingerprint })
+	}
+	return all
 }
 
 // Fingerprints has those of the keys that any of the masters accepts, or holds as pending.

@@ -34,7 +34,7 @@ type Sightings struct {
 	Masters        []Sighting
 	// Recorded is the key that the registry has accepted for the id, if any.
 	Recorded pki.PublicKey
-	// Revoked completes "The key was ...", if a master accepts a revoked key for the id.
+	// Revoked completes "The key was ...", if one of Masters accepts a revoked key for the id.
 	Revoked string
 }
 

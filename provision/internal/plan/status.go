@@ -12,6 +12,7 @@ import (
 
 // Health is what can be said of a host without changing it.
 type Health struct {
+	// Pingable machines accept the very key that the running minion holds.
 	Pingable []string
 	// Proof is as in Plan.
 	Proof op.Prove
@@ -22,23 +23,16 @@ type Health struct {
 	Drift []Line
 }
 
-// Pingable returns the machines that accept the very key that the running minion holds.
-func Pingable(id string, facts Facts) []string {
-	host := *facts.Host
-	other := identify(id, host, facts.Masters).other
-	if !host.Running() || host.Key == "" || other != "" || host.Blocked || host.PublicKeyWrong || stale(host, facts.Masters) {
-		return nil
-	}
-	return names(where(facts.Masters, func(m Master) bool {
-		return m.Entry.Accepted == host.Key && m.Entry.Rejected == "" && !m.Info.Stopped
-	}))
-}
-
 // Assess judges a host for status.
 func Assess(want Want, facts Facts) Health {
 	host, id := *facts.Host, want.Host.ID
 	who := identify(id, host, facts.Masters)
-	health := Health{Pingable: Pingable(id, facts)}
+	var health Health
+	if host.Running() && host.Key != "" && who.other == "" && !host.Blocked && !host.PublicKeyWrong && !stale(host, facts.Masters) {
+		health.Pingable = names(where(facts.Masters, func(m Master) bool {
+			return m.Entry.Accepted == host.Key && m.Entry.Rejected == "" && !m.Info.Stopped
+		}))
+	}
 	pending, err := planApply(want, facts)
 	var stopped error
 	if fault.Is(err, fault.MasterStopped) { // That must not hide what else is wrong.

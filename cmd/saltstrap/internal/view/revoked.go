@@ -15,6 +15,9 @@ func (p *page) revokedKeys(keys []provision.RevokedKey) {
 		if key.Accepted() {
 			label, hint = p.style.Red("A revoked key is accepted:"), "to shut it out: saltstrap revoke --id "+key.ID
 		}
+		if key.Superseded {
+			hint = "the id has another key by now, so delete only this one, on the masters that hold it: salt-key -d " + key.ID
+		}
 		p.block(label + " " + text.Printable(key.ID))
 		p.text(1, "", key.Fingerprint+" on "+strings.Join(key.Masters, ", "))
 		p.text(1, "", "it was "+key.Why)

@@ -4,7 +4,7 @@
 #   lines FINGERPRINT N    the history has N lines about a key that is to be accepted
 #   change ID FROM TO      FROM and TO are digests of the four files, joined by commas
 #          [FINGERPRINT N] for an accept: the key, and how many of its lines the sender has judged
-#   date YYYYMMDDhhmm      the time in UTC that the accepted file is to have
+#   date YYYYMMDDhhmm.ss   the time in UTC that the accepted file is to have
 #   put DIR, then |LINE    a file to write for the change above
 #   unlink DIR             a file to remove for it
 #   record HOW DIR JSON    the history's line for that put or unlink, less its time

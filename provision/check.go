@@ -31,6 +31,8 @@ func (r *Run) status(ctx context.Context, hosts []mapfile.Host) (Report, error) 
 	} else if _, err := r.survey(ctx, Status, all); err != nil {
 		return Report{}, err
 	}
+	// The check reads the keys afresh, and a big fleet has no room for them twice.
+	r.shared.Masters.DropSnapshots()
 	masters := keys.MastersOf(hosts)
 	unseen := slices.DeleteFunc(slices.Clone(r.hosts), func(h *hostrun.Host) bool { return !h.Unseen(masters) })
 	wanted := make([]*mapfile.Host, len(unseen))

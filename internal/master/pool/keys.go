@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -36,6 +37,13 @@ func (m *Machine) snapshot(ctx context.Context) error {
 		m.snapshotErr = Blame(m.Name, err)
 	})
 	return m.snapshotErr
+}
+
+// DropSnapshots frees the keys that were read for the first looks. No look may be under way.
+func (p *Pool) DropSnapshots() {
+	for _, m := range p.Opened() {
+		m.snapshotOnce, m.keys, m.holders, m.memories = sync.Once{}, nil, nil, nil
+	}
 }
 
 // View reports what the machines behind the addresses hold for an id and a key. Without fresh,

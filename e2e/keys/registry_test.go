@@ -171,7 +171,9 @@ func TestAMasterThatIsFedByMongoDB(t *testing.T) {
 
 	// The record keeps the ban when the master is rebuilt again.
 	s.Run(0, "revoke web --reason sold "+site.OwnSource).Has("web", "changed revoke record")
-	m.Run(`rm -r "$1"/minions_rejected/web "$1"/.saltstrap-*`, m.KeyDir)
-	s.Run(1, "apply --repair").Has("web", "failed rejected").Says("sold")
+	rebuild := func() { m.Run(`rm -r "$1"/minions_rejected/web "$1"/.saltstrap-*`, m.KeyDir) }
+	rebuild()
+	s.Run(1, "apply --repair").Has("web", "failed rejected").Says("sold", "has now rejected: web")
+	rebuild()
 	s.sync(0, "-m map.yml --from registry", "reject web")
 }

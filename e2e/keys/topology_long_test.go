@@ -22,6 +22,11 @@ func TestAMinionFailsOverBetweenMastersThatSignTheirOwnKeys(t *testing.T) {
 	s.Map("minion: {"+site.Masters(first, second)+", master_type: failover, verify_master_pubkey_sign: true}", web)
 	s.Run(0, "apply")
 	first.AwaitPing("web")
+
+	// A monitor learns only from the map that one master's answer is enough.
+	s.Shell("saltstrap import --master " + first.Addr + " --master " + second.Addr + " >imported.yml")
+	s.says(s.Shell("cat imported.yml"), "master_type: failover")
+	s.says(s.Shell("saltstrap status -m imported.yml --masters-only"), "1 healthy")
 	first.StopService()
 	second.AwaitPing("web")
 	s.Holds([]*testbed.Master{first, second}, web)

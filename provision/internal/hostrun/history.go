@@ -1,7 +1,6 @@
 package hostrun
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -93,7 +92,10 @@ func (h *Host) refuseBannedInRegistry(ctx context.Context) error {
 // Any other login begins while the masters are being opened, and goes no further if they have a ban.
 func (h *Host) connectUnlessBanned(ctx context.Context, wait time.Duration) (refusal, err error) {
 	if login := h.Want.Host.Login; h.run.HasPasswords || login.Password != "" || login.SudoPassword != "" || wait > 0 {
-		if refusal = cmp.Or(h.refuseBanned(ctx), h.refuseBannedInRegistry(ctx)); refusal != nil {
+		if refusal = h.refuseBanned(ctx); refusal == nil {
+			refusal = h.refuseBannedInRegistry(ctx)
+		}
+		if refusal != nil {
 			return refusal, nil
 		}
 	}

@@ -149,7 +149,8 @@ func (f Fleet) planBan(ctx context.Context, job Revoke, host mapfile.Host, past 
 		if record.PublicKey == "" && model.OnlyPublicKey(keys[0]) {
 			record.PublicKey = keys[0]
 		}
-		b.record, revocation.Fingerprint = &record, record.PublicKey.Fingerprint()
+		record.Ban.Fingerprint = record.PublicKey.Fingerprint()
+		b.record = &record
 	}
 	return b
 }

@@ -159,11 +159,12 @@ func (t *Target) write(ctx context.Context, order []int) (revoked bool) {
 	if len(order) == 0 {
 		return false
 	}
-	changes, made := make([]master.Change, len(order)), t.datesOfCopies(ctx, order)
+	changes := make([]master.Change, len(order))
 	for n, i := range order {
 		item := t.Items[i]
-		changes[n] = master.Change{ID: item.ID, From: item.From, To: item.To, By: t.By, Cause: item.Cause, Made: made[item.ID]}
+		changes[n] = master.Change{ID: item.ID, From: item.From, To: item.To, By: t.By, Cause: item.Cause}
 	}
+	t.dateCopies(ctx, changes)
 	for n, err := range t.Master.Write(ctx, changes...) {
 		if item := &t.Items[order[n]]; err != nil {
 			*item = item.Refused(fault.From(err))
@@ -177,19 +178,21 @@ func (t *Target) write(ctx context.Context, order []int) (revoked bool) {
 	return revoked
 }
 
-// datesOfCopies dates the keys that the items take from the source. A key without a date is copied all the same.
-func (t *Target) datesOfCopies(ctx context.Context, order []int) map[string]time.Time {
+// dateCopies says when the keys that the changes take from the source were made. A key without a date is copied all the same.
+func (t *Target) dateCopies(ctx context.Context, changes []master.Change) {
 	var ids []string
-	for _, i := range order {
-		if item := t.Items[i]; item.To.Accepted != "" && item.To.Accepted != item.From.Accepted {
-			ids = append(ids, item.ID)
+	for _, change := range changes {
+		if change.Accepts() {
+			ids = append(ids, change.ID)
 		}
 	}
 	if len(ids) == 0 {
-		return nil
+		return
 	}
-	dates, _ := t.SourceDates(ctx, ids...)
-	return dates
+	made, _ := t.SourceDates(ctx, ids...)
+	for i, change := range changes {
+		changes[i].Made = made[change.ID]
+	}
 }
 
 // PairNotes warns when the source's minions could not use the target whatever keys it accepts.
